@@ -1,0 +1,1 @@
+"""Self-explaining models that predict through a logic rule."""

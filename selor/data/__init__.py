@@ -1,0 +1,1 @@
+"""Files, column kinds, words, data sets and splits."""

@@ -1,0 +1,31 @@
+"""The error that bad input raises, and helpers that word it."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Something the user can fix. The message names the cause and the fix."""
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known names nearest to a mistaken one."""
+    by_folded = {str(option).casefold(): str(option) for option in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=3, cutoff=0.5)
+    if nearest:
+        return f"Did you mean {' or '.join(repr(by_folded[match]) for match in nearest)}?"
+    shown = ", ".join(repr(option) for option in list(by_folded.values())[:12])
+    return f"Choose from {shown}{', ...' if len(by_folded) > 12 else '.'}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the package {module.partition('.')[0]!r}, which is not installed. "
+            f"Install it with: pip install 'selor[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""Atoms, rules and exact counting. Nothing here imports torch."""

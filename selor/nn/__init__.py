@@ -1,0 +1,1 @@
+"""Backbones, the consequent estimator, the generator and their training loop."""

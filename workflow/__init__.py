@@ -1,0 +1,1 @@
+"""The Snakemake workflow that reproduces the paper."""

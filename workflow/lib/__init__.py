@@ -1,0 +1,1 @@
+"""Code that the rules and scripts of the workflow share."""
