@@ -1,0 +1,226 @@
+"""Turns a data set's files into one labelled frame, as its entry under `sources` describes."""
+
+import csv
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.data.sources import GZIP_ERRORS, Spec, content_sha256, file_names, remedy
+from selor.data.splits import LABEL, PART
+from selor.errors import InputError, suggest
+from selor.files import PathLike
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A data set before it is split.
+
+    `frame` has the features, `LABEL` and `PART`. `provenance` has `files` (the name, sha256 and
+    rows of each, before any row is dropped), the `rows` kept, `paper_data` and a `note` for tables.
+    """
+
+    frame: pd.DataFrame
+    provenance: dict[str, Any]
+
+
+def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
+    """Read the files that `sources.local_files` or `download.download` gave."""
+    parts, records = [], []
+    for file_name, path in zip(file_names(spec), map(Path, files), strict=True):
+        with _reading(name, spec, path):
+            checksum = content_sha256(path)
+            part = _read_own(path, spec) if "path" in spec else _read_published(path, spec)
+        parts.append(part.assign(**{PART: file_name}))
+        records.append({"name": file_name, "sha256": checksum, "rows": len(part)})
+    frame = pd.concat(parts, ignore_index=True)
+
+    texts = _filled_text_columns(name, spec, frame)
+    absent = [column for column in spec.get("text_columns", []) if column not in texts]
+    frame = frame.drop(columns=absent, errors="ignore")
+    if "path" not in spec:
+        frame = frame[[*texts, spec["target"], PART]] if texts else _with_kinds(frame, spec)
+    frame = _labelled(name, spec, _kept_rows(name, spec, frame))
+    frame = frame.assign(**{column: frame[column].astype("str").fillna("") for column in texts})
+    frame = frame.astype({PART: "category"}).reset_index(drop=True)
+
+    paper_data = not absent and _are_paper_files(name, spec, records)
+    if paper_data:
+        note = ""
+    elif spec.get("in_paper"):
+        note = "stand-in data, not the paper's"
+    else:
+        note = "not a data set of the paper"
+    provenance = {"files": records, "rows": len(frame), "paper_data": paper_data, "note": note}
+    return Dataset(frame, provenance)
+
+
+class _LayoutError(Exception):
+    """A file does not hold what its entry describes."""
+
+
+@contextmanager
+def _reading(name: str, spec: Spec, path: Path) -> Iterator[None]:
+    damage = (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError, _LayoutError)
+    try:
+        yield
+    except (*GZIP_ERRORS, *damage) as error:
+        raise InputError(
+            f"{path} is cut off, damaged or in another layout ({str(error).strip()}). "
+            + remedy(name, spec)
+        ) from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {remedy(name, spec)}") from error
+
+
+def _read_own(path: Path, spec: Spec) -> pd.DataFrame:
+    from selor.data.reading.table import read_table
+
+    kinds = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
+    if spec.get("task") != "regress":
+        kinds[spec["target"]] = "category"
+    frame = read_table(path, kinds=kinds).frame
+    if spec["target"] not in frame:
+        raise InputError(
+            f"{path} has no column {spec['target']!r}. {suggest(spec['target'], frame.columns)}"
+        )
+    if reserved := sorted({LABEL, PART} & set(frame.columns) - {spec["target"]}):
+        raise InputError(f"The column name {reserved[0]!r} in {path} is reserved. Rename it.")
+    return frame
+
+
+def _read_published(path: Path, spec: Spec) -> pd.DataFrame:
+    """Every cell as a string. Nothing is guessed, so a damaged file cannot pass as another layout."""
+    layout, target = spec.get("layout", {}), spec["target"]
+    complete = spec.get("keep", {}).get("complete", False)
+    frame = pd.read_csv(
+        path,
+        dtype="str",
+        sep=layout.get("separator", ","),
+        header=None if "columns" in layout else 0,
+        quoting=csv.QUOTE_MINIMAL if layout.get("quoted", True) else csv.QUOTE_NONE,
+        comment=layout.get("comment"),
+        # Spaces after a separator are padding in a table, but belong to a text.
+        skipinitialspace=not spec.get("text_columns"),
+        na_values=["", layout.get("missing", "")],
+        keep_default_na=False,
+    )
+    columns = layout.get("columns", frame.columns)
+    if len(columns) != frame.shape[1]:
+        raise _LayoutError(f"it has {frame.shape[1]} columns, not {len(columns)}")
+    frame.columns = pd.Index(columns)
+    if target not in frame or frame.empty:
+        raise _LayoutError(f"it has no {target!r} values")
+
+    values = frame[target]
+    wrong = values.isna() & (not complete)
+    if "labels" in spec:
+        wrong |= values.notna() & ~values.isin(list(spec["labels"]))
+    if wrong.any():
+        row = int(wrong.to_numpy().argmax())
+        found = "no label" if pd.isna(values[row]) else f"the unknown label {values[row][:40]!r}"
+        raise _LayoutError(f"row {row + 1} has {found}")
+    if layout.get("escaped_newlines"):
+        for column in frame.columns.intersection(spec.get("text_columns", [])):
+            frame[column] = frame[column].str.replace("\\n", "\n", regex=False)
+    return frame
+
+
+def _filled_text_columns(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]:
+    """The text columns that hold something in every file."""
+    wanted, filled = spec.get("text_columns", []), []
+    for column in wanted:
+        if column in frame:
+            has_text = frame[column].astype("str").fillna("").str.strip() != ""
+            if has_text.groupby(frame[PART]).any().all():
+                filled.append(column)
+    if wanted and not filled:
+        raise InputError(f"The files of {name} have no text under {wanted}. {remedy(name, spec)}")
+    for column in wanted:
+        if column not in filled:
+            logger.warning("%s: the column %r is absent or empty, and is left out.", name, column)
+    return filled
+
+
+def _with_kinds(frame: pd.DataFrame, spec: Spec) -> pd.DataFrame:
+    """Features as numbers where every cell is one, and otherwise as categories."""
+    features = {}
+    for column in frame.columns.drop([spec["target"], PART]):
+        try:
+            features[column] = pd.to_numeric(frame[column])
+        except ValueError:
+            features[column] = frame[column].astype("category")
+    return frame.assign(**features)
+
+
+def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
+    keep, target = spec.get("keep", {}), spec["target"]
+    if keep.get("complete"):
+        frame = frame.dropna()
+    if unlabelled := int(frame[target].isna().sum()):
+        logger.warning("%s: %d rows have no %r, and are left out.", name, unlabelled, target)
+        frame = frame.dropna(subset=[target])
+    if "min_abs_target" in keep:
+        frame = frame[_numbers(name, frame[target]).abs() >= keep["min_abs_target"]]
+    if keep.get("distinct"):
+        frame = frame.drop_duplicates(frame.columns.drop([target, PART]))
+    return frame
+
+
+def _labelled(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with `LABEL` in place of the target column."""
+    target, features = frame[spec["target"]], frame.drop(columns=spec["target"])
+    if spec.get("task") == "regress":
+        return features.assign(**{LABEL: _numbers(name, target)})
+    if "sign_labels" in spec:
+        target = (_numbers(name, target) > 0).map(
+            dict(zip([False, True], spec["sign_labels"], strict=True))
+        )
+    elif "labels" in spec:
+        target = target.map(spec["labels"])
+    frame = features.assign(**{LABEL: target.astype("str")}).dropna(subset=[LABEL])
+
+    classes = sorted(frame[LABEL].unique())
+    if len(classes) < 2:
+        raise InputError(
+            f"The column {spec['target']!r} of {name} needs two classes or more, but has "
+            f"{classes}. Check sources.{name}.target, and that the files are complete."
+        )
+    if "positive_label" in spec and spec["positive_label"] not in classes:
+        raise InputError(
+            f"sources.{name}.positive_label is {spec['positive_label']!r}, which is not a class "
+            f"of {spec['target']!r}. {suggest(spec['positive_label'], classes)}"
+        )
+    return frame
+
+
+def _numbers(name: str, target: pd.Series) -> pd.Series:
+    plain = target if pd.api.types.is_numeric_dtype(target) else target.astype("str")
+    numbers = pd.to_numeric(plain, errors="coerce").astype("float64")
+    if len(wrong := target[~np.isfinite(numbers)]):
+        raise InputError(
+            f"The target {target.name!r} of {name} must hold finite numbers, but holds "
+            f"{str(wrong.iloc[0])[:40]!r}. Correct the file, or sources.{name}.target or .task."
+        )
+    return numbers
+
+
+def _are_paper_files(name: str, spec: Spec, records: list[dict[str, Any]]) -> bool:
+    if not spec.get("in_paper"):
+        return False
+    differences = [
+        f"{record['name']} has {key} {record[key]}, not {expected[key]}"
+        for expected, record in zip(spec["files"], records, strict=True)
+        for key in ("sha256", "rows")
+        if key in expected and expected[key] != record[key]
+    ]
+    if differences:
+        logger.warning("%s is marked as stand-in data: %s.", name, "; ".join(differences))
+    return not differences
