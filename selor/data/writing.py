@@ -44,7 +44,11 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
             cells = [_as_text(cell) for cell in frame.iloc[:, position]]
             safe.isetitem(position, np.fromiter(cells, dtype=object, count=len(cells)))
     safe.columns = pd.Index([_as_text(str(name)) for name in frame.columns])
-    return safe.to_csv(index=False, header=header, lineterminator="\n")
+    # Python 3.11 quotes a cell with a carriage return only if lines end in one. So write them
+    # that way, and shorten the line ends outside quotes, which are the even parts.
+    parts = safe.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
+    parts[::2] = [part.replace("\r\n", "\n") for part in parts[::2]]
+    return '"'.join(parts)
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
