@@ -33,6 +33,11 @@ class Dataset:
 
 def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
     """Read the files that `sources.local_files` or `download.download` gave."""
+    if spec["target"] in spec.get("text_columns", []):
+        raise InputError(
+            f"sources.{name} has {spec['target']!r} as both its target and a text column. "
+            "Take it out of text_columns."
+        )
     parts, records = [], []
     for file_name, path in zip(file_names(spec), map(Path, files), strict=True):
         with _reading(name, spec, path):
@@ -97,7 +102,7 @@ def _read_own(path: Path, spec: Spec) -> pd.DataFrame:
 
 
 def _read_published(path: Path, spec: Spec) -> pd.DataFrame:
-    """Every cell as a string. Nothing is guessed, so a damaged file cannot pass as another layout."""
+    """Every cell as a string. The layout is never guessed, so damage shows as an error."""
     layout, target = spec.get("layout", {}), spec["target"]
     complete = spec.get("keep", {}).get("complete", False)
     frame = pd.read_csv(
@@ -110,7 +115,8 @@ def _read_published(path: Path, spec: Spec) -> pd.DataFrame:
         # Spaces after a separator are padding in a table, but belong to a text.
         skipinitialspace=not spec.get("text_columns"),
         na_values=["", layout.get("missing", "")],
-        keep_default_na=False,
+        # Where incomplete rows are dropped, a cell that only says "nan" or "null" is missing too.
+        keep_default_na=complete,
     )
     columns = layout.get("columns", frame.columns)
     if len(columns) != frame.shape[1]:
@@ -161,7 +167,8 @@ def _with_kinds(frame: pd.DataFrame, spec: Spec) -> pd.DataFrame:
 
 
 def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
-    keep, target = spec.get("keep", {}), spec["target"]
+    keep = spec.get("keep", {})
+    target: str = spec["target"]
     if keep.get("complete"):
         frame = frame.dropna()
     if unlabelled := int(frame[target].isna().sum()):
@@ -176,13 +183,13 @@ def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _labelled(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with `LABEL` in place of the target column."""
-    target, features = frame[spec["target"]], frame.drop(columns=spec["target"])
+    target: pd.Series = frame[spec["target"]]
+    features: pd.DataFrame = frame.drop(columns=spec["target"])
     if spec.get("task") == "regress":
         return features.assign(**{LABEL: _numbers(name, target)})
     if "sign_labels" in spec:
-        target = (_numbers(name, target) > 0).map(
-            dict(zip([False, True], spec["sign_labels"], strict=True))
-        )
+        negative, positive = spec["sign_labels"]
+        target = (_numbers(name, target) > 0).map({False: negative, True: positive})
     elif "labels" in spec:
         target = target.map(spec["labels"])
     frame = features.assign(**{LABEL: target.astype("str")}).dropna(subset=[LABEL])
