@@ -91,7 +91,10 @@ def _read_own(path: Path, spec: Spec) -> pd.DataFrame:
     kinds = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
     if spec.get("task") != "regress":
         kinds[spec["target"]] = "category"
-    frame = read_table(path, kinds=kinds).frame
+    table = read_table(path, kinds=kinds)
+    for notice in table.notices:
+        logger.warning("%s: %s", path.name, notice)
+    frame = table.frame
     if spec["target"] not in frame:
         raise InputError(
             f"{path} has no column {spec['target']!r}. {suggest(spec['target'], frame.columns)}"
@@ -183,8 +186,8 @@ def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
 
 def _labelled(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with `LABEL` in place of the target column."""
-    target: pd.Series = frame[spec["target"]]
-    features: pd.DataFrame = frame.drop(columns=spec["target"])
+    column: str = spec["target"]
+    target, features = frame[column], frame.drop(columns=column)
     if spec.get("task") == "regress":
         return features.assign(**{LABEL: _numbers(name, target)})
     if "sign_labels" in spec:
@@ -197,13 +200,13 @@ def _labelled(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
     classes = sorted(frame[LABEL].unique())
     if len(classes) < 2:
         raise InputError(
-            f"The column {spec['target']!r} of {name} needs two classes or more, but has "
+            f"The column {column!r} of {name} needs two classes or more, but has "
             f"{classes}. Check sources.{name}.target, and that the files are complete."
         )
     if "positive_label" in spec and spec["positive_label"] not in classes:
         raise InputError(
             f"sources.{name}.positive_label is {spec['positive_label']!r}, which is not a class "
-            f"of {spec['target']!r}. {suggest(spec['positive_label'], classes)}"
+            f"of {column!r}. {suggest(spec['positive_label'], classes)}"
         )
     return frame
 
