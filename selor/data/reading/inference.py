@@ -1,0 +1,97 @@
+"""Decide how to read each column of a file that is seen for the first time."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from selor.data.columns import looks_like_text
+from selor.data.reading.categories import missing_spellings, usual_spellings
+from selor.data.reading.conventions import Evidence, undecided_order
+from selor.data.reading.dates import read_dates
+from selor.data.reading.layout import Column, Layout
+from selor.data.reading.names import match_columns, words
+from selor.data.reading.numbers import has_codes, read_numbers
+from selor.data.reading.source import Source
+from selor.data.reading.values import Values
+from selor.errors import InputError
+
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+_PROBED_VALUES = 1000
+
+
+def infer_layout(source: Source, table: dict[str, Values], kinds: Mapping[str, str]) -> Layout:
+    """The layout of a whole file. `kinds` overrides what its values suggest."""
+    chosen = {column: kinds[name] for name, column in match_columns(kinds, table).items()}
+    columns = [
+        Column.of_kind(name, chosen[name])
+        if name in chosen
+        else Column(name, _kind(source, name, values))
+        for name, values in table.items()
+    ]
+    evidence = Evidence(source)
+    for column in columns:
+        evidence.add(column, table[column.name])
+    settled = (_settle(source, evidence, column, table[column.name]) for column in columns)
+    return Layout(tuple(settled), source.delimiter)
+
+
+def _settle(source: Source, evidence: Evidence, column: Column, values: Values) -> Column:
+    if column.kind == "date" and not column.convention and evidence.lacks_order(column):
+        doubt = undecided_order(column.name, values.example(values.dates.ambiguous))
+        fix = "Write dates like 2024-01-31, or give the kind date-dmy or date-mdy."
+        if column.chosen:
+            raise InputError(f"{doubt} {fix}")
+        source.note(f"{doubt} Read it as a category. {fix}")
+        column = replace(column, kind="category")
+    if column.kind in ("number", "date"):
+        stated = column.convention
+        missing = values.texts[~values.filled & (values.texts != "")]
+        convention = stated or evidence.convention(column, same_dialect=False)
+        return replace(column, convention=convention, missing=tuple(sorted(missing)))
+    return describe_labels(column, values)
+
+
+def describe_labels(column: Column, values: Values) -> Column:
+    """A category or text column with its missing spellings and its categories filled in."""
+    absent = _absent(values)
+    column = replace(column, missing=tuple(sorted(set(values.texts[absent]) - {""})))
+    if column.kind == "text":
+        return column
+    counts = pd.Series(values.counts, index=values.texts)[~absent].groupby(level=0).sum()
+    return replace(column, categories=usual_spellings(counts))
+
+
+def _absent(values: Values) -> NDArray[np.bool_]:
+    spellings = missing_spellings(values.texts[:_PROBED_VALUES].tolist())
+    return values.texts.isin(spellings).to_numpy()
+
+
+def _kind(source: Source, name: str, values: Values) -> str:
+    # The first values rule out most kinds, which saves reading a million texts as numbers.
+    probe = values.marked[values.filled][:_PROBED_VALUES]
+    if read_numbers(probe).readable.any() and _mostly(values, values.numbers.readable):
+        if _DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
+            source.note(
+                f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
+                "If they are not, give it the kind number."
+            )
+            return "date"
+        return "category" if has_codes(values.marked) else "number"
+    spelt_dates = read_dates(probe, from_numbers=False).readable.any()
+    if spelt_dates and _mostly(values, values.dates.readable):
+        return "date"
+    present = values.codes[~_absent(values)[values.codes]]
+    return "text" if looks_like_text(values.texts.take(present)) else "category"
+
+
+def _mostly(values: Values, readable: NDArray[np.bool_]) -> bool:
+    """Whether the unreadable values are slips or marks of a gap, rather than categories."""
+    strays = values.filled & ~readable
+    share = values.rows(strays) / values.rows(values.filled)
+    if readable.sum() <= 10:
+        # Beside 1, 2 and 3, a recurring "4+" is a category.
+        return share <= 0.1 and values.rows(strays) == strays.sum()
+    return share <= (0.5 if strays.sum() <= 2 else 0.1)

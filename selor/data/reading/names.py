@@ -1,0 +1,57 @@
+"""Match names and labels however they are typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from selor.errors import InputError, suggest
+
+
+def fold(text: str) -> str:
+    """One spelling for texts that differ in letter case, character width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def squeeze(name: str) -> str:
+    """One spelling for `Study Name`, `study_name` and `studyName`."""
+    return re.sub(r"[ _]", "", fold(name))
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a column's name, also of one written in camel case."""
+    return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def match_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The column that each wanted name means. A name that means none, or two, is refused."""
+    names, known = list(wanted), list(columns)
+    found = {name: name for name in set(names).intersection(known)}
+    for spell in (fold, squeeze):
+        free: dict[str, list[str]] = {}
+        for column in sorted(set(known).difference(found.values())):
+            free.setdefault(spell(column), []).append(column)
+        for name in names:
+            if name not in found and (matches := free.pop(spell(name), None)):
+                if len(matches) > 1:
+                    raise InputError(
+                        f"{name!r} could mean the column {matches[0]!r} or {matches[1]!r}. "
+                        "Spell it exactly, or rename one."
+                    )
+                found[name] = matches[0]
+    if absent := [name for name in names if name not in found]:
+        unused = [column for column in known if column not in found.values()]
+        others = f" (nor {listed(absent[1:])})" if absent[1:] else ""
+        fix = suggest(absent[0], unused) if unused else "Add it to the file."
+        raise InputError(f"There is no column {absent[0]!r}{others}. {fix}")
+    return {name: found[name] for name in names}
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    """A few values, quoted and cut short, for a message."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(repr(text if len(text) <= 60 else f"{text[:57]}...") for text in texts[:most])
+    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

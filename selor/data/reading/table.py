@@ -1,0 +1,103 @@
+"""Read a file as typed columns: freely at fit time, and by a stored layout afterwards."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from selor.data.reading.cells import all_cells, cell_batches
+from selor.data.reading.conventions import Evidence, undecided_order
+from selor.data.reading.conversion import Audit, convert
+from selor.data.reading.inference import infer_layout
+from selor.data.reading.layout import Layout
+from selor.data.reading.names import match_columns
+from selor.data.reading.source import Source, open_source
+from selor.data.reading.values import Values
+from selor.errors import InputError
+from selor.files import PathLike
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Typed rows, how they were read, and what the user should be told."""
+
+    frame: pd.DataFrame  # indexed by position among the file's rows, from 0
+    layout: Layout
+    notices: list[str]
+
+
+def read_table(
+    path: PathLike, kinds: Mapping[str, str] | None = None, *, names: Sequence[str] | None = None
+) -> Table:
+    """Read a whole file, inferring the kind of each column that `kinds` does not name.
+
+    `names` gives the columns of a delimited file or a sheet that has no header row.
+    """
+    with open_source(path) as source:
+        table = {str(name): Values(cells) for name, cells in all_cells(source, names).items()}
+        layout = infer_layout(source, table, kinds or {})
+        for column in layout.columns:
+            audit = Audit(column)
+            audit.add(table[column.name])
+            source.notices += audit.notices()
+    frame = pd.DataFrame({c.name: convert(c, table[c.name]) for c in layout.columns})
+    return Table(frame, layout, source.notices)
+
+
+def read_as(path: PathLike, layout: Layout, rows_per_chunk: int = 50_000) -> Iterator[Table]:
+    """Read a file's rows in order, a chunk at a time, with the layout's columns and kinds.
+
+    A first pass checks the whole file. So a refusal comes before the first chunk, that chunk
+    carries all notices, and no value depends on where the chunks end.
+    """
+    with open_source(path) as source:
+        headers, settled = _survey(source, layout)
+        notices, start = list(source.notices), 0
+        for batch in cell_batches(source, layout.names):
+            for offset in range(0, len(batch), rows_per_chunk):
+                cells = batch.iloc[offset : offset + rows_per_chunk]
+                columns = {
+                    column.name: convert(column, _values(cells, headers[column.name]))
+                    for column in settled.columns
+                }
+                index = pd.RangeIndex(start, start + len(cells))
+                yield Table(pd.DataFrame(columns, index=index), settled, notices)
+                notices, start = [], index.stop
+
+
+def _values(cells: pd.DataFrame, header: str) -> Values:
+    # JSON objects leave out the keys of their missing cells.
+    return Values(cells[header] if header in cells else pd.Series("", cells.index, dtype="str"))
+
+
+def _survey(source: Source, layout: Layout) -> tuple[dict[str, str], Layout]:
+    """The header that stands for each column, and the layout with this file's conventions."""
+    evidence = Evidence(source)
+    audits = {column.name: Audit(column) for column in layout.columns}
+    headers = match_columns(layout.names, _headers(source, layout))
+    for batch in cell_batches(source, layout.names):
+        for column in layout.columns:
+            values = _values(batch, headers[column.name])
+            evidence.add(column, values)
+            audits[column.name].add(values)
+    columns = []
+    for column in layout.columns:
+        if column.kind == "date" and evidence.lacks_order(column):
+            doubt = undecided_order(column.name, evidence.doubts[column.name])
+            raise InputError(f"{doubt} Write dates like 2024-01-31.")
+        if column.kind in ("number", "date"):
+            convention = evidence.convention(column, source.delimiter == layout.delimiter)
+            column = replace(column, convention=convention)
+        columns.append(column)
+        source.notices += audits[column.name].notices()
+    return headers, Layout(tuple(columns), source.delimiter)
+
+
+def _headers(source: Source, layout: Layout) -> list[str]:
+    headers: dict[str, None] = {}
+    for batch in cell_batches(source, layout.names):
+        headers.update(dict.fromkeys(batch.columns))
+        # Only in JSON can a column first appear further down.
+        if source.format != "json" or headers.keys() >= set(layout.names):
+            break
+    return list(headers)
