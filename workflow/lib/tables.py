@@ -47,7 +47,8 @@ def mean_and_error(values: Iterable[float], digits: int = 2) -> str:
     if present.empty:
         return MISSING
     mean = f"{present.mean():z.{digits}f}"
-    return mean if len(present) == 1 else f"{mean} ± {present.sem():.{digits}f}"
+    error = present.std() / math.sqrt(len(present))
+    return mean if len(present) == 1 else f"{mean} ± {error:.{digits}f}"
 
 
 def _one_line(text: str) -> str:
@@ -98,7 +99,7 @@ def _column_text(column: pd.Series) -> list[str]:
             return MISSING
         if not isinstance(cell, float | np.floating):
             return str(cell)
-        return f"{cell:.2g}" if 0 < abs(cell) < 10**-decimals else f"{cell:z.{decimals}f}"
+        return f"{cell:.2g}" if 0 < math.fabs(cell) < 10**-decimals else f"{cell:z.{decimals}f}"
 
     return [text(cell) for cell in column]
 
@@ -166,7 +167,7 @@ def write_table(
         r"\centering",
         rf"\caption{{\textbf{{{escape_latex(title.rstrip('.'))}.}} {escape_latex(caption)}}}",
         rf"\label{{tab:{label}}}",
-        r"\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\footnotesize\setlength{\tabcolsep}{3pt}",
         *(_latex_panel(*panel) for panel in panels),
         r"\end{table}",
     ]

@@ -1,0 +1,81 @@
+"""The paper's four rater studies, and the sheets and keys that start them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from selor.errors import InputError, suggest
+from selor.evaluation.studies import comparison, precision
+from selor.evaluation.studies.sheets import instructions, write_sheet
+from selor.files import PathLike, atomic_folder, write_text
+
+DESIGNS = {"table6": precision, "table10": comparison, "table12": comparison, "table13": comparison}
+_SHEET_SUFFIXES = {".xlsx", ".csv", ".tsv", ".xls", ".xlsm", ".ods", ".numbers"}
+
+PerStudy = int | Mapping[str, int]
+
+
+def key_file(key_dir: PathLike, study: str) -> Path:
+    return Path(key_dir) / f"{study}.json"
+
+
+def _for_study(setting: PerStudy, study: str) -> int:
+    return setting if isinstance(setting, int) else setting[study]
+
+
+def write_study_sheets(
+    sheets_dir: PathLike,
+    key_dir: PathLike,
+    items: Mapping[str, pd.DataFrame],
+    *,
+    raters: PerStudy,
+    rows: PerStudy,
+    seed: int,
+) -> None:
+    """Replace `sheets_dir` with a folder of workbooks per study, and `key_dir` with their keys."""
+    with atomic_folder(sheets_dir) as sheets, atomic_folder(key_dir) as keys:
+        for study, explanations in items.items():
+            if study not in DESIGNS:
+                raise InputError(f"There is no study {study!r}. {suggest(study, DESIGNS)}")
+            design = DESIGNS[study]
+            key = design.plan(
+                explanations,
+                raters=_for_study(raters, study),
+                rows=_for_study(rows, study),
+                seed=seed,
+            )
+            key.save(key_file(keys, study))
+            for rater in key.raters:
+                form = design.form(key, rater)
+                write_sheet(form, sheets / study / f"{study}_{rater}.xlsx")
+            write_text(sheets / study / "instructions.txt", instructions(form))
+
+
+def _sheets_in(folder: Path) -> list[Path]:
+    """Spreadsheets, without lock files. Formats we cannot read count, so that they are refused."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in _SHEET_SUFFIXES and not path.name.startswith((".", "~$"))
+    )
+
+
+def returned_files(ratings_dir: PathLike | None, study: str) -> list[Path]:
+    """The sheets in `<ratings_dir>/<study>/`; none if there is no `ratings_dir`.
+
+    A mistyped or misplaced folder is an error: otherwise the paper's ratings would take the
+    place of the user's.
+    """
+    if not ratings_dir:
+        return []
+    folder = Path(ratings_dir).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"ratings_dir is {folder}, which is not a folder. Check the path.")
+    for path in _sheets_in(folder):
+        if path.relative_to(folder).parts[0] not in DESIGNS:
+            raise InputError(
+                f"{path} belongs to no study. Move it out of {folder}, or into one of its "
+                f"folders {', '.join(DESIGNS)}."
+            )
+    return _sheets_in(folder / study)
