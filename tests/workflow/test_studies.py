@@ -11,7 +11,8 @@ from scipy import stats
 
 from selor.errors import InputError
 from workflow.lib.study_figure import figure1b
-from workflow.lib.study_sheets import returned_files, write_study_sheets
+from workflow.lib.study_files import returned_files
+from workflow.lib.study_sheets import write_study_sheets
 from workflow.lib.study_tables import study_table
 
 COLUMNS = ["row", "option", "explanation", "prediction", "probability", "status"]

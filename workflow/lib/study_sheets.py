@@ -9,9 +9,9 @@ from selor.errors import InputError, suggest
 from selor.evaluation.studies import comparison, precision
 from selor.evaluation.studies.sheets import instructions, write_sheet
 from selor.files import PathLike, atomic_folder, write_text
+from workflow.lib.study_files import STUDIES
 
-DESIGNS = {"table6": precision, "table10": comparison, "table12": comparison, "table13": comparison}
-_SHEET_SUFFIXES = {".xlsx", ".csv", ".tsv", ".xls", ".xlsm", ".ods", ".numbers"}
+DESIGNS = dict.fromkeys(STUDIES, comparison) | {"table6": precision}
 
 PerStudy = int | Mapping[str, int]
 
@@ -50,32 +50,3 @@ def write_study_sheets(
                 form = design.form(key, rater)
                 write_sheet(form, sheets / study / f"{study}_{rater}.xlsx")
             write_text(sheets / study / "instructions.txt", instructions(form))
-
-
-def _sheets_in(folder: Path) -> list[Path]:
-    """Spreadsheets, without lock files. Formats we cannot read count, so that they are refused."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in _SHEET_SUFFIXES and not path.name.startswith((".", "~$"))
-    )
-
-
-def returned_files(ratings_dir: PathLike | None, study: str) -> list[Path]:
-    """The sheets in `<ratings_dir>/<study>/`; none if there is no `ratings_dir`.
-
-    A mistyped or misplaced folder is an error: otherwise the paper's ratings would take the
-    place of the user's.
-    """
-    if not ratings_dir:
-        return []
-    folder = Path(ratings_dir).expanduser()
-    if not folder.is_dir():
-        raise InputError(f"ratings_dir is {folder}, which is not a folder. Check the path.")
-    for path in _sheets_in(folder):
-        if path.relative_to(folder).parts[0] not in DESIGNS:
-            raise InputError(
-                f"{path} belongs to no study. Move it out of {folder}, or into one of its "
-                f"folders {', '.join(DESIGNS)}."
-            )
-    return _sheets_in(folder / study)

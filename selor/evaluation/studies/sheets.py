@@ -24,24 +24,23 @@ def instructions(form: Form) -> str:
     return f"{form.instructions}\n\n{_RETURNING}\n"
 
 
-def _add_menus(workbook: Workbook, form: Form) -> dict[tuple[str, ...], DataValidation]:
-    """A drop-down menu for each set of choices.
+def _add_menus(workbook: Workbook, cells: dict[tuple[str, ...], list[str]]) -> None:
+    """Give the grid's `cells`, listed by their choices, drop-down menus.
 
     The choices lie on a hidden worksheet, since a list written inline cannot hold a comma.
     """
-    sets = sorted({choices for line in form.lines for choices in line.choices.values()})
-    lists = pd.DataFrame({number: pd.Series(choices) for number, choices in enumerate(sets)})
+    lists = pd.DataFrame({number: pd.Series(choices) for number, choices in enumerate(cells)})
     add_worksheet(workbook, lists, "Choices").sheet_state = "hidden"
-    menus = {}
-    for number, choices in enumerate(sets, start=1):
+    for number, (choices, coordinates) in enumerate(cells.items(), start=1):
         column = get_column_letter(number)
-        menus[choices] = DataValidation(
+        menu = DataValidation(
             type="list",
             formula1=f"Choices!${column}$2:${column}${len(choices) + 1}",
+            sqref=" ".join(coordinates),
             showErrorMessage=True,
             error="Choose an answer from the cell's list.",
         )
-    return menus
+        workbook.worksheets[0].add_data_validation(menu)
 
 
 def write_sheet(form: Form, path: PathLike) -> None:
@@ -51,16 +50,15 @@ def write_sheet(form: Form, path: PathLike) -> None:
     grid = add_worksheet(workbook, pd.DataFrame(rows, columns=columns), "Ratings")
     paragraphs = pd.DataFrame({"Instructions": instructions(form).strip().split("\n\n")})
     guide = add_worksheet(workbook, paragraphs, "Instructions")
-    menus = _add_menus(workbook, form)
 
+    to_fill: dict[tuple[str, ...], list[str]] = {}
     for line, cells in zip(form.lines, grid.iter_rows(min_row=2), strict=True):
         for column, cell in zip(columns, cells, strict=True):
             cell.alignment = _WRAPPED
             if column in line.choices:
                 cell.fill = _YELLOW
-                menus[line.choices[column]].add(cell.coordinate)
-    for menu in menus.values():
-        grid.add_data_validation(menu)
+                to_fill.setdefault(line.choices[column], []).append(cell.coordinate)
+    _add_menus(workbook, to_fill)
     for number, column in enumerate(columns, start=1):
         width = _WIDTHS.get(column.split()[0], _DEFAULT_WIDTH)
         grid.column_dimensions[get_column_letter(number)].width = width
