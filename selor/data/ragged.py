@@ -1,0 +1,57 @@
+"""Rows of unequal length in flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+
+def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row `i` is `ids[offsets[i] : offsets[i + 1]]`."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_lists(cls, rows: Sequence[Sequence[int]]) -> Self:
+        ids = np.fromiter(chain.from_iterable(rows), np.int32)
+        return cls(ids, offsets_of([len(row) for row in rows]))
+
+    @classmethod
+    def empty(cls, rows: int) -> Self:
+        return cls(np.zeros(0, np.int32), np.zeros(rows + 1, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each id."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the ids of some rows lie in `ids`, and the offsets of that selection."""
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = offsets_of(lengths)
+        shifts = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
+        return np.arange(offsets[-1]) + shifts, offsets
+
+    def take(self, rows: np.ndarray) -> Self:
+        places, offsets = self.locate(rows)
+        return type(self)(self.ids[places], offsets)
+
+    def renumber(self, new_ids: np.ndarray) -> Self:
+        """Each id `i` replaced by `new_ids[i]`, or dropped where that is negative."""
+        ids = new_ids[self.ids].astype(np.int32)
+        return type(self)(ids[ids >= 0], offsets_of(ids >= 0)[self.offsets])

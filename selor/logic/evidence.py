@@ -1,0 +1,101 @@
+"""Exact counts of any rule over the training rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from selor.data.columns import Schema
+from selor.data.ragged import offsets_of
+from selor.data.rows import Rows
+from selor.files import read_json, write_json
+from selor.logic.connectives import Connective, connective_named
+from selor.logic.matrix import TrueMatrix
+from selor.logic.pool import Pool
+from selor.logic.task import Task, task_from_dict, task_to_dict
+
+_WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The training rows' true matrix and targets, with the atoms and connective that read them.
+
+    Each class starts on a word of its own, so a class count is a popcount over a range of words.
+    """
+
+    schema: Schema
+    task: Task
+    pool: Pool
+    connective: Connective
+    matrix: TrueMatrix
+    starts: np.ndarray  # (groups + 1,) the first word of each class
+    targets: np.ndarray  # (slots,)
+
+    @classmethod
+    def of(
+        cls, rows: Rows, targets: np.ndarray, task: Task, pool: Pool, connective: Connective
+    ) -> Self:
+        pool = connective.usable(pool, rows.schema)
+        groups = task.groups(targets)
+        sizes = np.bincount(groups, minlength=task.width)
+        starts = offsets_of(-(-sizes // 64))
+        order = np.argsort(groups, kind="stable")
+        slots = np.empty(len(rows), np.int64)
+        slots[order] = np.arange(len(rows)) + (starts * 64 - offsets_of(sizes))[groups[order]]
+        by_slot = np.zeros(starts[-1] * 64, targets.dtype)
+        by_slot[slots] = targets
+        matrix = TrueMatrix.of(pool, rows, slots, connective.ordered)
+        return cls(rows.schema, task, pool, connective, matrix, starts, by_slot)
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def matrix_of(self, rows: Rows) -> TrueMatrix:
+        """The true matrix of other rows, over the same atoms."""
+        return TrueMatrix.of(self.pool, rows, keep_order=self.connective.ordered)
+
+    def sums(self, rules: np.ndarray) -> np.ndarray:
+        """The task's sums over the covered training rows, for (rules, length) atom numbers."""
+        rules = np.ascontiguousarray(rules, dtype=np.int64)
+        step = max(1, _WORDS_AT_ONCE // self.matrix.bits.shape[1])
+        covers = (
+            self.connective.cover(self.matrix, rules[start : start + step])
+            for start in range(0, max(1, len(rules)), step)
+        )
+        return np.concatenate([self.task.tally(part, self.starts, self.targets) for part in covers])
+
+    def tidy(
+        self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rules chosen for `rows` of `matrix` as they are printed, and each atom's old place."""
+        rules = self.connective.simplify(self.matrix, rules)
+        order = self.connective.order(rules, matrix, rows)
+        return np.take_along_axis(rules, order, axis=1), order
+
+    def save(self, folder: Path) -> None:
+        description = {
+            "columns": self.schema.kinds,
+            "task": task_to_dict(self.task),
+            "connective": self.connective.name,
+            "atoms": self.pool.to_list(),
+        }
+        write_json(folder / "evidence.json", description)
+        arrays = self.matrix.to_arrays() | {"starts": self.starts, "targets": self.targets}
+        save_file(arrays, folder / "evidence.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        description = read_json(folder / "evidence.json")
+        arrays = load_file(folder / "evidence.safetensors")
+        return cls(
+            Schema(description["columns"]),
+            task_from_dict(description["task"]),
+            Pool.from_list(description["atoms"]),
+            connective_named(description["connective"]),
+            TrueMatrix.from_arrays(arrays),
+            arrays["starts"],
+            arrays["targets"],
+        )

@@ -1,0 +1,75 @@
+"""The true matrix (B.4): which rows satisfy which atoms, as packed bits."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from selor.data.ragged import Ragged, offsets_of
+from selor.data.rows import Rows
+from selor.logic import kernels
+from selor.logic.atom import WORD_OPS
+from selor.logic.pool import NULL, Pool
+
+
+@dataclass(frozen=True)
+class TrueMatrix:
+    """Row `i` is bit `slots[i]` of each atom's words. Bits of no row are 0."""
+
+    bits: np.ndarray  # (atoms, words) uint64
+    slots: np.ndarray  # (rows,)
+    texts: Ragged  # for each slot, its `contains` atoms as they occur; empty unless order counts
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    @classmethod
+    def of(
+        cls, pool: Pool, rows: Rows, slots: np.ndarray | None = None, keep_order: bool = False
+    ) -> Self:
+        slots = np.arange(len(rows)) if slots is None else slots
+        size = (int(slots.max(initial=0)) // 64 + 1) * 64
+
+        def packed(truth: np.ndarray | bool) -> np.ndarray:
+            spread = np.zeros(size, dtype=bool)
+            spread[slots] = truth
+            return np.packbits(spread, bitorder="little").view("<u8")
+
+        bits = np.zeros((len(pool), size // 64), np.uint64)
+        bits[NULL] = packed(True)
+        by_test: dict[tuple[str, str], dict[str, int]] = {}
+        for atom, number in pool.numbers.items():
+            if atom.op in WORD_OPS:
+                by_test.setdefault((atom.column, atom.op), {})[atom.value] = number
+            else:
+                bits[number] = packed(atom.holds(rows.frame[atom.column]))
+
+        texts = Ragged.empty(size)
+        for (column, op), words in by_test.items():
+            numbers = np.array(list(words.values()))
+            found = rows.words(column).numbered_by(list(words)).renumber(numbers)
+            kernels.set_bits(bits, found.ids, slots[found.rows])
+            if op == "lacks":
+                bits[numbers] = ~bits[numbers] & packed(rows.frame[column].notna().to_numpy())
+            elif keep_order:
+                lengths = np.zeros(size, np.int64)
+                lengths[slots] = found.lengths
+                texts = Ragged(found.take(np.argsort(slots)).ids, offsets_of(lengths))
+        return cls(bits, slots, texts)
+
+    def truth(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, atoms) Booleans, for a batch of rows."""
+        return kernels.read_bits(self.bits, self.slots[rows]).T
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {
+            "bits": self.bits,
+            "slots": self.slots,
+            "text_ids": self.texts.ids,
+            "text_offsets": self.texts.offsets,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        texts = Ragged(arrays["text_ids"], arrays["text_offsets"])
+        return cls(arrays["bits"], arrays["slots"], texts)

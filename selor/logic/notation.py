@@ -1,0 +1,106 @@
+"""How rules are printed and read back.
+
+age >= 37 AND `home town` == "New York" AND income is missing
+awful AND NOT friendly                  words of the column called `text`
+title contains secret BEFORE title contains revealed
+"""
+
+import json
+import re
+from typing import Any
+
+import pandas as pd
+import regex
+
+from selor.data.columns import DEFAULT_TEXT_COLUMN
+from selor.errors import InputError
+
+ALWAYS = "always"
+JOINERS = {"and": "AND", "or": "OR", "ordered_and": "BEFORE"}
+
+_RESERVED = {*JOINERS.values(), "NOT", ALWAYS}
+_BARE = regex.compile(r"\w[\w.'/&+-]*")
+_TOKEN = re.compile(r'`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|>=|==|!=|<|[^\s`"<>=!]+|\S')
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-?inf", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.]+)?", re.ASCII)
+
+Fields = tuple[str, Any, Any]  # column, operator, value
+
+
+def _can_stand_bare(text: str) -> bool:
+    return bool(_BARE.fullmatch(text)) and text not in _RESERVED
+
+
+def _value_of(token: str) -> Any:
+    if token.startswith('"'):
+        return json.loads(token, strict=False)
+    if token in ("True", "False"):
+        return token == "True"
+    if _NUMBER.fullmatch(token):
+        return int(token) if token.lstrip("+-").isdigit() else float(token)
+    return pd.Timestamp(token) if _DATE.fullmatch(token) else token
+
+
+def _value_text(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return value.isoformat().removesuffix("T00:00:00")
+    if not isinstance(value, str):
+        return repr(value)
+    mistakable = value in ("True", "False") or _NUMBER.fullmatch(value) or _DATE.fullmatch(value)
+    if _can_stand_bare(value) and not mistakable:
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def atom_text(column: str, op: str, value: Any) -> str:
+    name = column if _can_stand_bare(column) else "`" + column.replace("`", "``") + "`"
+    if op == "is missing":
+        return f"{name} is missing"
+    if op in ("contains", "lacks") and column == DEFAULT_TEXT_COLUMN:
+        word = value if _can_stand_bare(value) else json.dumps(value, ensure_ascii=False)
+        return word if op == "contains" else f"NOT {word}"
+    return f"{name} {op} {_value_text(value)}"
+
+
+def _read_atom(tokens: list[str]) -> Fields:
+    def column(token: str) -> str:
+        return token[1:-1].replace("``", "`") if token.startswith("`") else token
+
+    def word(token: str) -> str:
+        return _value_of(token) if token.startswith('"') else token
+
+    match tokens:
+        case [token]:
+            return DEFAULT_TEXT_COLUMN, "contains", word(token)
+        case ["NOT", token]:
+            return DEFAULT_TEXT_COLUMN, "lacks", word(token)
+        case [name, "is", "missing"]:
+            return column(name), "is missing", None
+        case [name, ("contains" | "lacks") as op, token]:
+            return column(name), op, word(token)
+        case [name, ("<" | ">=" | "==" | "!=") as op, token]:
+            return column(name), op, _value_of(token)
+    raise ValueError(f"{' '.join(tokens)!r} is not a condition")
+
+
+def read_rule(text: str) -> tuple[list[Fields], str]:
+    """The atoms' fields and the connective of a printed rule."""
+    tokens = _TOKEN.findall(text)
+    if tokens == [ALWAYS]:
+        return [], "and"
+    groups: list[list[str]] = [[]]
+    for token in tokens:
+        if token in JOINERS.values():
+            groups.append([])
+        else:
+            groups[-1].append(token)
+    used = [name for name, joiner in JOINERS.items() if joiner in tokens] or ["and"]
+    try:
+        if len(used) > 1:
+            raise ValueError("it mixes connectives")
+        return [_read_atom(group) for group in groups], used[0]
+    except ValueError as error:
+        raise InputError(
+            f"Cannot read the rule {text!r}: {error}. Write conditions with <, >=, ==, !=, "
+            'is missing, contains or lacks, as in: age >= 37 AND `home town` == "New York"'
+        ) from error

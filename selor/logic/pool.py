@@ -1,0 +1,126 @@
+"""The atoms that a model may cite."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from selor.data.rows import Rows
+from selor.data.words import STOP_WORDS, split_words
+from selor.errors import InputError, suggest
+from selor.logic.atom import WORD_OPS, Atom
+from selor.logic.rule import Rule
+from selor.logic.thresholds import thresholds
+
+NULL = 0  # the atom that is true of every row; it pads short rules
+
+
+@dataclass(frozen=True)
+class AtomSettings:
+    """The defaults are the paper's (C.2)."""
+
+    quantiles: int = 4
+    not_equal: bool = True
+    max_categories: int = 100
+    words: int = 5000
+    keep_stop_words: bool = False
+    lacks: bool = False
+
+
+class Pool:
+    """Numbered atoms. Number 0 is NULL, so `atoms[i]` has the number `i + 1`."""
+
+    def __init__(self, atoms: Iterable[Atom]) -> None:
+        self.atoms = tuple(dict.fromkeys(atoms))
+
+    def __len__(self) -> int:
+        return len(self.atoms) + 1
+
+    @cached_property
+    def numbers(self) -> dict[Atom, int]:
+        return {atom: number for number, atom in enumerate(self.atoms, start=1)}
+
+    def rule(self, numbers: Iterable[int], connective: str = "and") -> Rule:
+        return Rule((self.atoms[number - 1] for number in numbers if number != NULL), connective)
+
+    def named(self, names: str | Iterable[str]) -> np.ndarray:
+        """A mask of the atoms that column names, words or printed atoms refer to."""
+        mask = np.zeros(len(self), dtype=bool)
+        for name in [names] if isinstance(names, str) else names:
+            found = self._by_name.get(str(name)) or self._by_name.get(_as_printed(str(name)))
+            if not found:
+                raise InputError(
+                    f"{name!r} is not a column, word or atom that the model can cite. "
+                    + suggest(name, self._by_name)
+                )
+            mask[found] = True
+        return mask
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        others: dict[str, list[int]] = {}
+        for atom, number in self.numbers.items():
+            columns.setdefault(atom.column, []).append(number)
+            for name in {str(atom), atom.value if atom.op in WORD_OPS else str(atom)}:
+                others.setdefault(name, []).append(number)
+        return others | columns
+
+    def to_list(self) -> list[dict[str, Any]]:
+        return [atom.to_dict() for atom in self.atoms]
+
+    @classmethod
+    def from_list(cls, atoms: Iterable[dict[str, Any]]) -> Self:
+        return cls(map(Atom.from_dict, atoms))
+
+
+def _as_printed(name: str) -> str:
+    try:
+        return str(Rule.parse(name))
+    except InputError:
+        return " ".join(split_words(name))
+
+
+def _cell_atoms(cells: pd.Series, kind: str, settings: AtomSettings) -> Iterator[Atom]:
+    name = str(cells.name)
+    if kind in ("number", "date"):
+        for cut in thresholds(cells, settings.quantiles):
+            yield from (Atom(name, "<", cut), Atom(name, ">=", cut))
+    elif kind == "category":
+        counts = cells.value_counts()
+        values = sorted(counts.index, key=lambda value: (-counts.at[value], str(value)))
+        for value in values[: settings.max_categories]:
+            if counts.at[value] < len(cells):
+                yield Atom(name, "==", value)
+            # With two values, `!= a` is `== b` in other words.
+            if settings.not_equal and len(values) > 2:
+                yield Atom(name, "!=", value)
+    if 0 < cells.isna().sum() < len(cells):
+        yield Atom(name, "is missing")
+
+
+def frequent_words(rows: Rows, limit: int, skipped: frozenset[str]) -> list[tuple[str, str]]:
+    """The (column, word) pairs that most rows hold, most frequent first."""
+    ranked = []
+    for column in rows.schema.columns("text"):
+        words = rows.words(column)
+        counts = zip(words.vocabulary, words.document_frequency().tolist(), strict=True)
+        ranked += [(-n, word, column) for word, n in counts if word not in skipped]
+    return [(column, word) for _, word, column in sorted(ranked)[:limit]]
+
+
+def build_pool(rows: Rows, settings: AtomSettings, extra: Sequence[Atom] = ()) -> Pool:
+    """The atoms of the training rows: tests on cells, then words, then the `extra` ones."""
+    atoms = [
+        atom
+        for name, kind in rows.schema.kinds.items()
+        for atom in _cell_atoms(rows.frame[name], kind, settings)
+    ]
+    ops = WORD_OPS if settings.lacks else WORD_OPS[:1]
+    skipped = frozenset() if settings.keep_stop_words else STOP_WORDS
+    words = frequent_words(rows, settings.words // len(ops), skipped)
+    atoms += [Atom(column, op, word) for op in ops for column, word in words]
+    return Pool([*atoms, *extra])

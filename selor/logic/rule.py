@@ -1,0 +1,103 @@
+"""Rules as values: print, parse, compare, apply, export."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from selor.data.columns import as_frame, convert, require_columns
+from selor.data.words import split_words
+from selor.errors import InputError, suggest
+from selor.logic import sql
+from selor.logic.atom import Atom
+from selor.logic.notation import ALWAYS, JOINERS, read_rule
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Rule:
+    """Atoms joined by one connective. The rule without atoms, "always", covers every row.
+
+    Rules are equal when they have the same atoms and connective; order counts only for
+    ``ordered_and``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> rule = Rule.parse("age < 28 AND married == False")
+    >>> rule.covers(pd.DataFrame({"age": [22, 40], "married": [False, False]})).tolist()
+    [True, False]
+    >>> print(rule.to_sql())
+    "age" < 28 AND "married" = FALSE
+    """
+
+    atoms: tuple[Atom, ...]
+    connective: str
+
+    def __init__(self, atoms: Iterable[Atom] = (), connective: str = "and") -> None:
+        object.__setattr__(self, "atoms", tuple(atoms))
+        object.__setattr__(self, "connective", connective)
+        if connective not in JOINERS:
+            raise InputError(f"{connective!r} is not a connective. {suggest(connective, JOINERS)}")
+        tests = {(atom.column, atom.op) for atom in self.atoms}
+        if self._ordered and tests != {(self.atoms[0].column, "contains")}:
+            raise InputError("ordered_and joins only words that one and the same column contains.")
+
+    @property
+    def _ordered(self) -> bool:
+        return self.connective == "ordered_and" and len(self.atoms) > 1
+
+    @property
+    def _identity(self) -> Hashable:
+        atoms = self.atoms if self._ordered else frozenset(self.atoms)
+        return atoms, self.connective if len(atoms) > 1 else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rule) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __str__(self) -> str:
+        return f" {JOINERS[self.connective]} ".join(map(str, self.atoms)) or ALWAYS
+
+    def __repr__(self) -> str:
+        return f"Rule.parse({str(self)!r})"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """The rule that prints as `text`."""
+        atoms, connective = read_rule(text)
+        return cls((Atom(*fields) for fields in atoms), connective)
+
+    def covers(self, X: Any) -> np.ndarray:
+        """For each row of X, whether the rule is true of it."""
+        columns = [atom.column for atom in self.atoms]
+        frame = as_frame(X, columns[0] if columns else None)
+        require_columns(frame, columns)
+        if not self.atoms:
+            return np.ones(len(frame), dtype=bool)
+        if self._ordered:
+            texts = convert(frame[columns[0]], "text").fillna("")
+            # Each `in` consumes the iterator up to its match, so later words must come later.
+            rests = (iter(split_words(text)) for text in texts)
+            return np.array([all(a.value in rest for a in self.atoms) for rest in rests], bool)
+        truths = [atom.holds(frame[atom.column]) for atom in self.atoms]
+        return np.any(truths, axis=0) if self.connective == "or" else np.all(truths, axis=0)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rule as JSON holds it."""
+        return {"connective": self.connective, "atoms": [atom.to_dict() for atom in self.atoms]}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(map(Atom.from_dict, fields["atoms"]), fields["connective"])
+
+    def to_sql(self) -> str:
+        """A condition for a WHERE clause that selects the rows that the rule covers."""
+        if self._ordered:
+            return sql.in_order(self.atoms)
+        conditions = [sql.condition(atom) for atom in self.atoms]
+        if self.connective == "or" and len(conditions) > 1:
+            return f"({' OR '.join(conditions)})"
+        return " AND ".join(conditions) or "TRUE"

@@ -1,0 +1,116 @@
+"""Classification and regression. A consequent is made of sums over the rows a rule covers."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from selor.errors import InputError
+from selor.logic import kernels
+
+
+@dataclass(frozen=True)
+class Classification:
+    """Targets are class numbers; sums are class counts."""
+
+    name: ClassVar[str] = "classify"
+    labels: list[Any]
+
+    @classmethod
+    def of(cls, y: Any) -> Self:
+        labels = np.unique(np.asarray(y)).tolist()
+        if len(labels) < 2:
+            raise InputError(f"The target has only one class, {labels}. Give rows of two or more.")
+        return cls(labels)
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def encode(self, y: Any) -> np.ndarray:
+        codes = pd.Index(self.labels).get_indexer(pd.Index(np.asarray(y)))
+        if (codes < 0).any():
+            raise InputError(
+                f"The label {np.asarray(y)[codes < 0][0]!r} is not among the classes of the "
+                f"training rows, {self.labels}. Correct it, or leave its rows out."
+            )
+        return codes.astype(np.int64)
+
+    def decode(self, consequents: np.ndarray) -> np.ndarray:
+        return np.array(self.labels)[consequents.argmax(axis=1)]
+
+    def groups(self, targets: np.ndarray) -> np.ndarray:
+        """Each row's group; a group's rows lie together in the true matrix."""
+        return targets
+
+    def tally(self, covers: np.ndarray, starts: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return kernels.count_groups(covers, starts)
+
+    def support(self, sums: np.ndarray) -> np.ndarray:
+        return sums.sum(axis=-1)
+
+    def consequents(self, sums: np.ndarray) -> np.ndarray:
+        """Class shares among the covered rows; equal shares if there are none."""
+        support = self.support(sums)[:, None]
+        return np.where(support > 0, sums / support.clip(1), 1 / self.width)
+
+    def sides(self, sums: np.ndarray) -> np.ndarray:
+        """What rule sampling balances: the majority class."""
+        return sums.argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Targets are standardised; sums are n, the sum of targets and the sum of their squares."""
+
+    name: ClassVar[str] = "regress"
+    width: ClassVar[int] = 1
+    mean: float
+    scale: float
+
+    @classmethod
+    def of(cls, y: Any) -> Self:
+        values = np.asarray(y, dtype=np.float64)
+        return cls(float(values.mean()), float(values.std()) or 1.0)
+
+    def encode(self, y: Any) -> np.ndarray:
+        return (np.asarray(y, dtype=np.float64) - self.mean) / self.scale
+
+    def decode(self, consequents: np.ndarray) -> np.ndarray:
+        return consequents[:, 0].astype(np.float64) * self.scale + self.mean
+
+    def groups(self, targets: np.ndarray) -> np.ndarray:
+        return np.zeros(len(targets), np.int64)
+
+    def tally(self, covers: np.ndarray, starts: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return kernels.sum_powers(covers, targets)
+
+    def support(self, sums: np.ndarray) -> np.ndarray:
+        return sums[..., 0]
+
+    def consequents(self, sums: np.ndarray) -> np.ndarray:
+        """The mean target of the covered rows; that of all rows if there are none."""
+        return sums[:, 1:2] / sums[:, :1].clip(1)
+
+    def sides(self, sums: np.ndarray) -> np.ndarray:
+        """What rule sampling balances: whether the mean lies above that of all rows."""
+        return (sums[:, 1] > 0).astype(np.int64)
+
+    def spread(self, sums: np.ndarray) -> np.ndarray:
+        """The standard deviation of the covered targets in the user's units; NaN without any."""
+        support = np.where(sums[:, 0] > 0, sums[:, 0], np.nan)
+        variance = sums[:, 2] / support - (sums[:, 1] / support) ** 2
+        return np.sqrt(variance.clip(0)) * self.scale
+
+
+Task = Classification | Regression
+TASKS: dict[str, type[Task]] = {Classification.name: Classification, Regression.name: Regression}
+
+
+def task_to_dict(task: Task) -> dict[str, Any]:
+    return {"name": task.name, **asdict(task)}
+
+
+def task_from_dict(fields: dict[str, Any]) -> Task:
+    return TASKS[fields["name"]](**{key: fields[key] for key in fields if key != "name"})
