@@ -1,0 +1,103 @@
+"""What `explain` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, overload
+
+import numpy as np
+import pandas as pd
+
+from selor.logic.evidence import Evidence
+from selor.logic.rule import Rule
+from selor.logic.task import Regression
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One prediction and the rule that decided it.
+
+    Attributes
+    ----------
+    rule : Rule
+    prediction : label or float
+    support : int
+        The rows given to ``fit`` that the rule covers.
+    probability : float
+        Of the predicted class. None in regression.
+    class_counts : dict
+        ``support``, by label. None in regression.
+    spread : float
+        The standard deviation of the covered rows' targets. None in classification.
+    """
+
+    rule: Rule
+    prediction: Any
+    support: int
+    probability: float | None = None
+    class_counts: dict[Any, int] | None = None
+    spread: float | None = None
+
+    def __str__(self) -> str:
+        if self.class_counts is None:
+            return f"{self.rule} => {self.prediction:.4g} ({self.support:,} training rows)"
+        counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
+        return f"{self.rule} => {self.prediction} (probability {self.probability:.2f}; {counted})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanations(Sequence[Explanation]):
+    """One `Explanation` for each row. Rows share their rules, so each is worked out once."""
+
+    evidence: Evidence
+    numbers: np.ndarray  # (distinct rules, length) atom numbers
+    sums: np.ndarray  # (distinct rules, sums)
+    consequents: np.ndarray  # (distinct rules, width)
+    chosen: np.ndarray  # (rows,) each row's place among the distinct rules
+
+    @cached_property
+    def _distinct(self) -> list[Explanation]:
+        pool, task = self.evidence.pool, self.evidence.task
+        fields: dict[str, list[Any]] = {
+            "rule": [
+                pool.rule(row, self.evidence.connective.name) for row in self.numbers.tolist()
+            ],
+            "prediction": task.decode(self.consequents).tolist(),
+            "support": task.support(self.sums).astype(int).tolist(),
+        }
+        if isinstance(task, Regression):
+            fields["spread"] = task.spread(self.sums).tolist()
+        else:
+            counts = self.sums.astype(int).tolist()
+            fields["probability"] = self.consequents.max(axis=1).tolist()
+            fields["class_counts"] = [dict(zip(task.labels, row, strict=True)) for row in counts]
+        rows = zip(*fields.values(), strict=True)
+        return [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @overload
+    def __getitem__(self, place: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, place: slice) -> Self: ...
+    def __getitem__(self, place: int | slice) -> Explanation | Self:
+        if isinstance(place, slice):
+            return replace(self, chosen=self.chosen[place])
+        return self._distinct[self.chosen[place]]
+
+    def __repr__(self) -> str:
+        more = [f"... and {len(self) - 10:,} more"] if len(self) > 10 else []
+        return "\n".join([*map(str, self[:10]), *more]) or "no explanations"
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each explanation, with the rule as printed.
+
+        The columns are prediction, probability (in regression, spread), rule and support.
+        """
+        certainty = "spread" if isinstance(self.evidence.task, Regression) else "probability"
+        distinct = pd.DataFrame(
+            [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],
+            columns=["prediction", certainty, "rule", "support"],
+        )
+        return distinct.take(self.chosen).reset_index(drop=True)

@@ -1,0 +1,79 @@
+"""The base model: a backbone with a plain head."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from selor.files import PathLike
+from selor.logic.task import Task
+from selor.nn.backbones import Backbone, Batch, NetworkSettings, apply
+from selor.nn.features.featuriser import Features, Featuriser
+from selor.nn.objectives import OBJECTIVES
+from selor.nn.runtime import load_tensors, save_tensors, seeded
+from selor.nn.training import History, Run, TrainingSettings, train
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows to learn from."""
+
+    features: Features
+    targets: np.ndarray
+
+    def batches(self, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
+        return self.features.batches(size, rng)
+
+    def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Batch, Tensor]:
+        targets = torch.from_numpy(self.targets[rows])
+        return Batch.of(self.features.take(rows), device), targets.to(device)
+
+
+class BaseModel(nn.Module):
+    def __init__(self, backbone: Backbone, task: str, width: int) -> None:
+        super().__init__()
+        self.task = task
+        self.backbone = backbone
+        self.head = nn.Linear(backbone.size, width)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.head(self.backbone(batch))
+
+    def predict(self, features: Features) -> np.ndarray:
+        """(rows, width): class probabilities, or the standardised value."""
+        return apply(self, features, lambda b, _: OBJECTIVES[self.task].consequents(self(b)))
+
+    def save(self, path: PathLike) -> None:
+        description = {"task": self.task, "network": asdict(self.backbone.settings)}
+        save_tensors(path, self.state_dict(), description)
+
+    @classmethod
+    def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
+        weights, saved = load_tensors(path)
+        with seeded(torch.device("cpu"), 0):
+            backbone = Backbone(featuriser, NetworkSettings(**saved["network"]))
+            model = cls(backbone, saved["task"], len(weights["head.bias"]))
+        model.load_state_dict(weights)
+        return model.eval()
+
+
+def train_base(
+    featuriser: Featuriser,
+    task: Task,
+    training: Examples,
+    validation: Examples | None,
+    network: NetworkSettings,
+    settings: TrainingSettings,
+    run: Run,
+    pretrained: PathLike | None = None,
+) -> tuple[BaseModel, History]:
+    with seeded(run.device, run.seed):
+        model = BaseModel(Backbone(featuriser, network, pretrained), task.name, task.width)
+
+    def loss(examples: Examples, rows: np.ndarray) -> Tensor:
+        batch, targets = examples.batch(rows, run.device)
+        return OBJECTIVES[task.name].loss(model(batch), targets)
+
+    return model, train("base", model, loss, training, validation, settings, run)

@@ -1,0 +1,1 @@
+"""Rows as the arrays that a backbone reads. Nothing here imports torch."""

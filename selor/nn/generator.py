@@ -1,0 +1,142 @@
+"""The antecedent generator: a GRU that picks, one at a time, atoms that a row satisfies."""
+
+import copy
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from selor.files import PathLike
+from selor.logic.evidence import Evidence
+from selor.logic.matrix import TrueMatrix
+from selor.logic.pool import NULL
+from selor.nn.backbones import Backbone, Batch, NetworkSettings
+from selor.nn.base import Examples
+from selor.nn.estimator import ConsequentEstimator
+from selor.nn.features.featuriser import Featuriser
+from selor.nn.objectives import OBJECTIVES
+from selor.nn.runtime import load_tensors, save_tensors, seeded
+from selor.nn.training import History, Run, TrainingSettings, train
+
+
+@dataclass(frozen=True)
+class RuleExamples(Examples):
+    """Rows to learn from, with the atoms they satisfy."""
+
+    matrix: TrueMatrix
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Rules for a batch of rows. While training, `slope` is zero but carries the gradient."""
+
+    rules: Tensor  # (rows, length) atom numbers
+    slope: Tensor  # (rows, length, size)
+    penalty: Tensor  # (rows,)
+
+
+class Generator(nn.Module):
+    def __init__(self, backbone: Backbone, atoms: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.gru = nn.GRUCell(backbone.size, backbone.size)
+        self.scorer = nn.Linear(backbone.size, atoms)
+        self.log_smoothing = nn.Parameter(torch.zeros(()))  # b = 1
+
+    def forward(
+        self,
+        batch: Batch,
+        allowed: np.ndarray,
+        estimator: ConsequentEstimator,
+        penalties: Tensor | None = None,
+    ) -> Choice:
+        """Choose among the (rows, atoms) `allowed`: by sampling in training, else the top atom."""
+        row = self.backbone(batch)
+        # Only atoms that some row of the batch may cite are scored. NULL is the first of them.
+        among = np.flatnonzero(allowed.any(axis=0))
+        numbers = torch.from_numpy(among).to(row.device)
+        open_ = torch.from_numpy(allowed[:, among]).to(row.device)
+        weight, bias = (p.index_select(0, numbers) for p in (self.scorer.weight, self.scorer.bias))
+        embeddings = estimator.embed(numbers)
+        is_null = numbers == NULL
+
+        state, last = torch.zeros_like(row), torch.zeros_like(row)
+        picks, slopes, penalty = [], [], row.new_zeros(len(row))
+        mask = open_ & ~(is_null & open_[:, 1:].any(dim=1, keepdim=True))
+        for _ in range(estimator.max_length):
+            state = self.gru(row + last, state)
+            scores = functional.linear(state, weight, bias)
+            if self.training:
+                scores = scores - torch.rand_like(scores).clamp_(min=1e-20).log_().neg_().log_()
+            scores = scores.masked_fill(~mask, -torch.inf)
+            pick = scores.argmax(dim=1)
+            slope = torch.zeros_like(row)
+            if self.training:  # straight-through Gumbel-softmax (B.5), temperature 1
+                soft = scores.softmax(dim=1)
+                zero = soft - soft.detach()
+                slope = zero @ embeddings
+                if penalties is not None:
+                    penalty = penalty + zero @ penalties[numbers]
+            if penalties is not None:
+                penalty = penalty + penalties[numbers[pick]]
+            last = embeddings[pick] + slope
+            picks.append(pick)
+            slopes.append(slope)
+            open_ = open_.scatter(1, pick[:, None], False) & (pick != NULL)[:, None]
+            mask = open_ | is_null
+        return Choice(numbers[torch.stack(picks, dim=1)], torch.stack(slopes, dim=1), penalty)
+
+    def outputs(self, estimates: tuple[Tensor, Tensor], evidence: Evidence) -> Tensor:
+        """The smoothed prediction, from the estimator's consequents and coverage."""
+        consequents, coverage = estimates
+        objective = OBJECTIVES[evidence.task.name]
+        return objective.smooth(consequents, coverage * len(evidence), self.log_smoothing.exp())
+
+    def save(self, path: PathLike) -> None:
+        save_tensors(path, self.state_dict(), {"network": asdict(self.backbone.settings)})
+
+    @classmethod
+    def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
+        weights, saved = load_tensors(path)
+        with seeded(torch.device("cpu"), 0):
+            backbone = Backbone(featuriser, NetworkSettings(**saved["network"]))
+            generator = cls(backbone, len(weights["scorer.bias"]))
+        generator.load_state_dict(weights)
+        return generator.eval()
+
+
+def train_generator(
+    backbone: Backbone,
+    estimator: ConsequentEstimator,
+    evidence: Evidence,
+    training: RuleExamples,
+    validation: RuleExamples | None,
+    settings: TrainingSettings,
+    run: Run,
+    penalties: np.ndarray | None = None,
+) -> tuple[Generator, History]:
+    """Train a generator, on a copy of the base's backbone, through the frozen estimator.
+
+    `penalties` is the soft prior: what citing each atom adds to a row's loss.
+    """
+    with seeded(run.device, run.seed):
+        generator = Generator(copy.deepcopy(backbone), len(evidence.pool))
+    estimator.to(run.device).eval()
+    costs = None
+    if penalties is not None and penalties.any():
+        costs = torch.tensor(penalties, dtype=torch.float32, device=run.device)
+
+    def loss(examples: RuleExamples, rows: np.ndarray) -> Tensor:
+        batch, targets = examples.batch(rows, run.device)
+        choice = generator(batch, examples.matrix.truth(rows), estimator, costs)
+        # The estimator sees the rule as it will be printed, without redundant atoms.
+        rules, order = evidence.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
+        slope = choice.slope.take_along_dim(torch.from_numpy(order).to(run.device)[..., None], 1)
+        estimates = estimator(estimator.embed(torch.from_numpy(rules).to(run.device)) + slope)
+        outputs = generator.outputs(estimates, evidence)
+        return OBJECTIVES[evidence.task.name].loss(outputs, targets) + choice.penalty.mean()
+
+    return generator, train("generator", generator, loss, training, validation, settings, run)
