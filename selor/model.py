@@ -37,6 +37,7 @@ class Model:
     evidence: Evidence
     reasoner: Reasoner
     banned: tuple[int, ...] = ()  # numbers of atoms that are never cited
+    hidden_words: tuple[str, ...] = ()  # cut from every text before anything reads it
 
     def without(self, names: str | Iterable[str]) -> Self:
         named = np.flatnonzero(self.evidence.pool.named(names)).tolist()
