@@ -127,6 +127,7 @@ def _batches(source: Source, rows: Iterator[Record], titles: list[str]) -> Itera
     lines: list[int] = []
     cells: list[str] = []
     size = 0
+    earlier: list[pd.DataFrame] = []
 
     def frame() -> pd.DataFrame:
         flat = pa.array(cells, pa.large_string())
@@ -137,13 +138,14 @@ def _batches(source: Source, rows: Iterator[Record], titles: list[str]) -> Itera
     most_cells = max(BATCH_CELLS, 500 * len(names))
     for line, row in rows:
         if len(cells) >= most_cells or size >= BATCH_CHARACTERS:
-            yield frame()
+            earlier = [frame()]
+            yield earlier[0]
             lines, cells, size = [], [], 0
         lines.append(line)
         cells += row
         size += len("".join(row))
     last = frame()
-    tail = last.tail(_HEAD_ROWS).to_numpy().tolist()
+    tail = pd.concat([*earlier, last]).tail(_HEAD_ROWS).to_numpy().tolist()
     if tail and header.is_totals_row(tail[-1], tail[:-1]):
         source.note(f"Skipped line {lines[-1]}, which looks like a row of totals.")
         last = last.iloc[:-1]

@@ -30,7 +30,7 @@ def missing_spellings(values: Sequence[str]) -> frozenset[str]:
 
 
 def _key(value: str) -> str:
-    key = fold(value)
+    key = fold(value).replace("’", "'")
     return key[:-1] if len(key) > 2 and key[-1] == "." and key[-2] != "." else key
 
 
@@ -48,7 +48,7 @@ def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
         return list(values)
     by_key = {_key(category): category for category in categories}
     # Spreadsheets save the code 007 as 7, and 1 as 1.0 or 1,0.
-    numbers = pd.Series(_as_numbers(categories, POINT), index=categories).dropna()
+    numbers = pd.Series(_as_numbers(categories, POINT), index=list(categories)).dropna()
     by_number = {n: name for name, n in numbers.drop_duplicates(keep=False).items()}
     found = {
         value: by_key.get(_key(value)) or by_number.get(point) or by_number.get(comma) or value

@@ -31,7 +31,7 @@ def cell_batches(
     elif source.format == "json":
         batches = typed.json_batches(source)
     elif source.format == "xlsx":
-        batches = from_records(source, typed.sheet_records(source), expected, has_header)
+        batches = from_records(source, typed.sheet_records(source, expected), expected, has_header)
     else:
         batches = from_records(source, delimited.records(source, expected), expected, has_header)
     empty = True

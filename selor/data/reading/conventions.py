@@ -55,13 +55,22 @@ class Evidence:
                     "followed this file's."
                 )
             return (order or column.convention) if own or name in self.doubts else None
-        if len(self._by_column[name]) > 1:
-            self._source.note(f"{name!r} mixes decimal points and commas; read both as decimals.")
-        mark = self._proven(column) or (column.convention if same_dialect else None)
-        if mark or name not in self.doubts:
-            return mark
-        mark, safe = self._likely[name]
-        if not safe:
+        return self._mark(column, same_dialect)
+
+    def _mark(self, column: Column, same_dialect: bool) -> str | None:
+        name, shown = column.name, self._by_column[column.name]
+        if len(shown) > 1:
+            self._source.note(f"{name!r} mixes decimal points and commas; read each as written.")
+        proven, earlier = self._proven(column), column.convention if same_dialect else None
+        if name not in self.doubts:
+            return proven or earlier
+        likely, safe = self._likely[name]
+        mark = proven or earlier or likely
+        if mark == likely:
+            sure = safe or bool(proven or earlier)
+        else:
+            sure = proven == earlier or (len(shown) == 1 and not safe)
+        if not sure:
             self._source.note(
                 f"In {name!r}, {self.doubts[name]} is ambiguous; read it with a decimal "
                 f"{'comma' if mark == COMMA else 'point'}. If that is wrong, save the file with "

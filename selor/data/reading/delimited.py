@@ -50,11 +50,11 @@ def _find_delimiter(sample: list[str], expected: Sequence[str]) -> str:
         rows: list[list[str]] = []
         with suppress(csv.Error):
             parsed = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
-            rows.extend(row for row in parsed if "".join(row).strip())
+            rows.extend(row for row in parsed if len(row) > 1 or "".join(row).strip())
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             continue
-        width, count = widths.most_common(1)[0]
+        count = max(widths.values())
         start = next(i for i, row in enumerate(rows) if len(row) > 1)
         # Under a first line without the delimiter, only a regular table with a header of its own
         # shows that the line is a title, and not the name of a lone column of texts or decimals.

@@ -33,24 +33,32 @@ def _column(rows: Sequence[list[str]], position: int) -> list[str]:
     return [row[position] for row in rows if position < len(row) and row[position]]
 
 
-def _looks_like_data(row: list[str], below: Sequence[list[str]], share: float) -> bool:
-    """Whether at least `share` of the cells are numbers, or values that recur in their column."""
+def _looks_like_data(row: list[str], below: Sequence[list[str]], strict: bool) -> bool:
+    """Whether half the cells, or if strict any, are numbers or recur in their column."""
     below = [other for other in below if other != row]
     numbers = [cell.lstrip(STORED) for cell in row if is_number(cell)]
     recurring = sum(
         cell in _column(below, i) for i, cell in enumerate(row) if cell and not is_number(cell)
     )
-    # Years, positions and wavelengths name columns too, and they rise.
-    plain = [float(cell) for cell in numbers if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    if strict:
+        return bool(numbers or recurring)
+    # A column may be named after one of its values, as in a header "text,spam".
+    if recurring == 1 and not numbers and all(len(cell.split()) < 5 for cell in row):
+        return False
+    # Years, positions and long runs of wavelengths name columns too, and they rise.
+    spelling = r"\d+(\.\d+)?" if len(numbers) >= 10 else r"\d+"
+    plain = [float(cell) for cell in numbers if re.fullmatch(spelling, cell)]
     rising = len(plain) == len(numbers) and all(a < b for a, b in pairwise(plain))
     if rising and not recurring and (len(plain) > 1 or all(1900 <= n <= 2100 for n in plain)):
         return False
-    return len(numbers) + recurring >= max(1, share * _filled(row))
+    return len(numbers) + recurring >= _filled(row) / 2
 
 
 def _past_titles(rows: list[list[str]]) -> int:
     """The first row that is about as full as the table's rows."""
-    fullest = max(map(_filled, rows))
+    # Rows of an odd length are ragged, and say nothing about the table's width.
+    usual = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
+    fullest = max(_filled(row) for row in rows if len(row) == usual)
     for i, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         # The header of an exported index is blank.
         complete = _filled(row) + (not row[0]) >= fullest
@@ -90,10 +98,12 @@ def find_header(head: list[Record], expected: Sequence[str]) -> int:
     if max(hits) > len(wanted) / 2:
         return hits.index(max(hits))
     start = _past_titles(rows)
+    # A first row of several cells may be a header that is too short, so it yields less easily.
+    strict = _filled(rows[0]) > 1
     for position in (_past_details(head, start), start):
-        if position and not _looks_like_data(rows[position], rows[position + 1 :], share=0):
+        if position and not _looks_like_data(rows[position], rows[position + 1 :], strict):
             return position
-    if _looks_like_data(rows[0], rows[1:], share=0.5):
+    if _looks_like_data(rows[0], rows[1:], strict=False):
         cells = listed(cell.lstrip(STORED) for cell in rows[0])
         raise InputError(
             f"Line {head[0][0]} looks like data, not column names ({cells}). Add a header row."

@@ -13,7 +13,7 @@ from selor.data.reading.conventions import Evidence, undecided_order
 from selor.data.reading.dates import read_dates
 from selor.data.reading.layout import Column, Layout
 from selor.data.reading.names import match_columns, words
-from selor.data.reading.numbers import has_codes, read_numbers
+from selor.data.reading.numbers import common_unit, has_codes, read_numbers
 from selor.data.reading.source import Source
 from selor.data.reading.values import Values
 from selor.errors import InputError
@@ -25,17 +25,19 @@ _PROBED_VALUES = 1000
 def infer_layout(source: Source, table: dict[str, Values], kinds: Mapping[str, str]) -> Layout:
     """The layout of a whole file. `kinds` overrides what its values suggest."""
     chosen = {column: kinds[name] for name, column in match_columns(kinds, table).items()}
-    columns = [
-        Column.of_kind(name, chosen[name])
-        if name in chosen
-        else Column(name, _kind(source, name, values))
-        for name, values in table.items()
-    ]
     evidence = Evidence(source)
-    for column in columns:
-        evidence.add(column, table[column.name])
-    settled = (_settle(source, evidence, column, table[column.name]) for column in columns)
-    return Layout(tuple(settled), source.delimiter)
+    drafts = []
+    for name, values in table.items():
+        numeric = chosen.get(name, "number") == "number"
+        unit = common_unit(values.texts[values.filled]) if numeric else ""
+        values = values.without(unit)
+        if name in chosen:
+            column = Column.of_kind(name, chosen[name])
+        else:
+            column = Column(name, "number" if unit else _kind(source, name, values))
+        evidence.add(column, values)
+        drafts.append((replace(column, unit=unit), values))
+    return Layout(tuple(_settle(source, evidence, *draft) for draft in drafts), source.delimiter)
 
 
 def _settle(source: Source, evidence: Evidence, column: Column, values: Values) -> Column:
@@ -72,7 +74,8 @@ def _absent(values: Values) -> NDArray[np.bool_]:
 def _kind(source: Source, name: str, values: Values) -> str:
     # The first values rule out most kinds, which saves reading a million texts as numbers.
     probe = values.marked[values.filled][:_PROBED_VALUES]
-    if read_numbers(probe).readable.any() and _mostly(values, values.numbers.readable):
+    numeric = read_numbers(probe).readable
+    if numeric.any() and _mostly(values, values.numbers.readable):
         if _DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
             source.note(
                 f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
@@ -83,6 +86,12 @@ def _kind(source: Source, name: str, values: Values) -> str:
     spelt_dates = read_dates(probe, from_numbers=False).readable.any()
     if spelt_dates and _mostly(values, values.dates.readable):
         return "date"
+    if numeric.sum() > max(10, len(probe) / 2):
+        other = values.example(values.filled & ~values.numbers.readable)
+        source.note(
+            f"{name!r} mixes numbers with other values, such as {other}, so it is not read as "
+            "numbers. To read those values as missing, give it the kind number."
+        )
     present = values.codes[~_absent(values)[values.codes]]
     return "text" if looks_like_text(values.texts.take(present)) else "category"
 

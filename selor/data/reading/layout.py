@@ -21,6 +21,7 @@ class Column:
     convention: str | None = None  # the decimal mark, or "dmy" or "mdy"; None if never shown
     missing: tuple[str, ...] = ()  # what stood for a missing cell, besides a blank
     categories: tuple[str, ...] = ()
+    unit: str = ""  # what follows each number, such as " mm"
     chosen: bool = False  # whether the user gave the kind
 
     @classmethod
@@ -37,6 +38,8 @@ class Column:
         parts = [self.kind]
         if self.convention in wording:
             parts.append(wording[self.convention])
+        if self.unit:
+            parts.append(f"in {self.unit.strip()}")
         if self.categories:
             parts.append(counted(len(self.categories), "value"))
         if self.missing:
@@ -66,8 +69,8 @@ class Layout:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         columns = (
-            Column(**{key: tuple(v) if isinstance(v, list) else v for key, v in column.items()})
-            for column in stored["columns"]
+            Column(**c | {"missing": tuple(c["missing"]), "categories": tuple(c["categories"])})
+            for c in stored["columns"]
         )
         return cls(tuple(columns), stored["delimiter"])
 

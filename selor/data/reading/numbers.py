@@ -72,9 +72,18 @@ def read_numbers(values: pd.Series) -> Numbers:
     return Numbers({POINT: point, COMMA: comma}, percent)
 
 
+def common_unit(values: pd.Series) -> str:
+    """The one unit that follows all of these numbers, as in "39.1 mm", or ""."""
+    match = re.fullmatch(r"-?[\d.,]+( [^\W\d][\w/]{0,9}| ?°[CF]?)", next(iter(values), ""))
+    if not match or not values.str.endswith(match[1]).all():
+        return ""
+    return match[1] if read_numbers(values.str.removesuffix(match[1])).readable.all() else ""
+
+
 def has_codes(values: pd.Series) -> bool:
     """Whether digits would be lost as numbers: leading zeros, or more than a float holds."""
-    return bool(values.str.fullmatch(rf"0[0-9]+|{STORED}?[0-9]{{17,}}").any())
+    padded = values.str.fullmatch(rf"0[0-9]+|{STORED}?[0-9]{{17,}}")
+    return bool(padded.sum() > values.str.contains("[0-9][.,][0-9]*[1-9]").sum())
 
 
 def likely_mark(values: pd.Series, numbers: Numbers, delimiter: str | None) -> tuple[str, bool]:

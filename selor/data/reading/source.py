@@ -36,6 +36,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _CODE_PAGES = [f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)]
+JSON_ASIDE = r"(?:#|//|```).*"  # a comment, or the fence of a Markdown code block
 _SAVE_AS = "Save the table as CSV, TSV, Parquet, JSON Lines or xlsx."
 
 
@@ -47,7 +48,7 @@ class Source:
     file: IO[bytes]
     packed_size: int
     delimiter: str | None = None
-    rows: int = 0  # where the format states it
+    rows: int = 0  # where it is known before reading them
     notices: list[str] = field(default_factory=list)
 
     def note(self, notice: str) -> None:
@@ -71,7 +72,8 @@ class Source:
         start = self.head(4096).decode(self.encoding, "ignore").lstrip()
         if re.match(r"(?i)<(!doctype|html|\?xml)", start):
             raise InputError(f"This is a web page or an XML document, not a table. {_SAVE_AS}")
-        return "json" if re.match(r'(\[\s*)?\{\s*["}]', start) else "delimited"
+        is_json = re.match(rf'({JSON_ASIDE}\n\s*)*(\[\s*)?\{{\s*["}}]', start)
+        return "json" if is_json else "delimited"
 
     @cached_property
     def encoding(self) -> str:
@@ -94,7 +96,7 @@ class Source:
         """The first block that is not UTF-8, and the line of the fault."""
         self.file.seek(0)
         decoder = codecs.getincrementaldecoder("utf-8")()
-        line = 1
+        line, quoted = 1, False
         for block in iter(partial(self.file.read, _BLOCK), b""):
             limits.check_packing(self.file.tell(), self.packed_size)
             try:
@@ -102,6 +104,8 @@ class Source:
             except UnicodeDecodeError as error:
                 return block, line + block.count(b"\n", 0, error.start)
             line += block.count(b"\n")
+            quoted = quoted or b'"' in block or b"\n\n" in block
+        self.rows = 0 if quoted else line - 2
         return None
 
     def lines(self) -> Iterator[str]:

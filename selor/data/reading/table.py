@@ -9,7 +9,7 @@ from selor.data.reading.cells import all_cells, cell_batches
 from selor.data.reading.conventions import Evidence, undecided_order
 from selor.data.reading.conversion import Audit, convert
 from selor.data.reading.inference import infer_layout
-from selor.data.reading.layout import Layout
+from selor.data.reading.layout import Column, Layout
 from selor.data.reading.names import match_columns
 from selor.data.reading.source import Source, open_source
 from selor.data.reading.values import Values
@@ -36,12 +36,14 @@ def read_table(
     with open_source(path) as source:
         table = {str(name): Values(cells) for name, cells in all_cells(source, names).items()}
         layout = infer_layout(source, table, kinds or {})
+        columns = {}
         for column in layout.columns:
+            values = table.pop(column.name).without(column.unit)
             audit = Audit(column)
-            audit.add(table[column.name])
+            audit.add(values)
             source.notices += audit.notices()
-    frame = pd.DataFrame({c.name: convert(c, table[c.name]) for c in layout.columns})
-    return Table(frame, layout, source.notices)
+            columns[column.name] = convert(column, values)
+    return Table(pd.DataFrame(columns), layout, source.notices)
 
 
 def read_as(path: PathLike, layout: Layout, rows_per_chunk: int = 50_000) -> Iterator[Table]:
@@ -57,7 +59,7 @@ def read_as(path: PathLike, layout: Layout, rows_per_chunk: int = 50_000) -> Ite
             for offset in range(0, len(batch), rows_per_chunk):
                 cells = batch.iloc[offset : offset + rows_per_chunk]
                 columns = {
-                    column.name: convert(column, _values(cells, headers[column.name]))
+                    column.name: convert(column, _values(cells, headers, column))
                     for column in settled.columns
                 }
                 index = pd.RangeIndex(start, start + len(cells))
@@ -65,9 +67,11 @@ def read_as(path: PathLike, layout: Layout, rows_per_chunk: int = 50_000) -> Ite
                 notices, start = [], index.stop
 
 
-def _values(cells: pd.DataFrame, header: str) -> Values:
+def _values(cells: pd.DataFrame, headers: dict[str, str], column: Column) -> Values:
     # JSON objects leave out the keys of their missing cells.
-    return Values(cells[header] if header in cells else pd.Series("", cells.index, dtype="str"))
+    header = headers[column.name]
+    found = cells[header] if header in cells else pd.Series("", cells.index, dtype="str")
+    return Values(found).without(column.unit)
 
 
 def _survey(source: Source, layout: Layout) -> tuple[dict[str, str], Layout]:
@@ -77,7 +81,7 @@ def _survey(source: Source, layout: Layout) -> tuple[dict[str, str], Layout]:
     headers = match_columns(layout.names, _headers(source, layout))
     for batch in cell_batches(source, layout.names):
         for column in layout.columns:
-            values = _values(batch, headers[column.name])
+            values = _values(batch, headers, column)
             evidence.add(column, values)
             audits[column.name].add(values)
     columns = []

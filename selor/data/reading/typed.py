@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -19,8 +19,11 @@ import pyarrow.parquet as pq
 from selor.data.reading import limits
 from selor.data.reading.batches import BATCH_CELLS, BATCH_CHARACTERS, clean, to_frame
 from selor.data.reading.header import STORED, Record, column_names
-from selor.data.reading.source import Source
+from selor.data.reading.names import squeeze
+from selor.data.reading.source import JSON_ASIDE, Source
 from selor.errors import InputError
+
+_TOP_ROWS = 40
 
 
 def _cell(value: object) -> str:
@@ -42,8 +45,8 @@ def _cell(value: object) -> str:
     return str(value)
 
 
-def sheet_records(source: Source) -> Iterator[Record]:
-    """The rows of a workbook's first visible sheet."""
+def sheet_records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
+    """The rows of a workbook's first visible sheet that holds a table."""
     try:
         with zipfile.ZipFile(source.file) as archive:
             if not any(name.startswith("xl/") for name in archive.namelist()):
@@ -53,29 +56,40 @@ def sheet_records(source: Source) -> Iterator[Record]:
             unpacked = sum(member.file_size for member in archive.infolist())
         limits.check_size(unpacked)
         limits.check_packing(unpacked, source.packed_size)
-        yield from _sheet_rows(source)
+        yield from _sheet_rows(source, expected)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no one error for a damaged workbook
         raise InputError(f"The workbook is damaged ({error}). Save it again.") from error
 
 
-def _open_sheet(source: Source, results: bool) -> Iterator[tuple[Any, ...]]:
+def _sheets(source: Source, results: bool) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
         book = openpyxl.load_workbook(source.file, read_only=True, data_only=results)
-    sheet, *others = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-    if others:
-        source.note(f"Read the first of {len(others) + 1} sheets, {sheet.title!r}.")
-    sheet.reset_dimensions()  # some programs record them wrongly
-    return sheet.iter_rows()
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs record them wrongly
+    return {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
 
 
-def _sheet_rows(source: Source) -> Iterator[Record]:
+def _merit(sheet: Any, expected: Sequence[str]) -> tuple[bool, bool, bool]:
+    """Whether a sheet has the expected columns, a table rather than a cover note, or anything."""
+    top = sheet.iter_rows(max_row=_TOP_ROWS, values_only=True)
+    rows = [[squeeze(str(cell)) for cell in row if cell is not None] for row in top]
+    wanted = set(map(squeeze, expected))
+    has_wanted = bool(wanted) and any(wanted.issubset(row) for row in rows)
+    return has_wanted, sum(len(row) > 1 for row in rows) > 1, any(rows)
+
+
+def _sheet_rows(source: Source, expected: Sequence[str]) -> Iterator[Record]:
+    sheets = _sheets(source, results=False)
+    title = max(sheets, key=lambda title: _merit(sheets[title], expected))
+    if len(sheets) > 1:
+        source.note(f"Read the sheet {title!r}, one of {len(sheets)}.")
     results = None
-    for line, row in enumerate(_open_sheet(source, results=False), 1):
+    for line, row in enumerate(sheets[title].iter_rows(), 1):
         limits.check_rows(line)
         if any(cell.data_type == "f" for cell in row):
-            results = results or enumerate(_open_sheet(source, results=True), 1)
+            results = results or enumerate(_sheets(source, results=True)[title].iter_rows(), 1)
             computed = next(cells for number, cells in results if number == line)
             # A formula that was never computed stays its text instead of passing for a blank.
             row = tuple(
@@ -102,7 +116,8 @@ def parquet_batches(source: Source) -> Iterator[pd.DataFrame]:
         kept = [name for name in schema.names if not name.startswith("__index_level_")]
         names = column_names([clean(name) for name in kept])
         # Repeated strings stay packed until their full size is known.
-        file = pq.ParquetFile(source.file, read_dictionary=kept)
+        flat = [field.name for field in schema if not field.type.num_fields]
+        file = pq.ParquetFile(source.file, read_dictionary=flat)
         source.rows = file.metadata.num_rows
         start = 1
         for batch in file.iter_batches(max(500, BATCH_CELLS // max(1, len(kept))), columns=kept):
@@ -185,8 +200,8 @@ def _json_objects(source: Source) -> Iterator[tuple[int, Any]]:
             yield from enumerate(decode(source.head(-1).decode(source.encoding)), 1)
             return
         for line, text in enumerate(source.lines(), 1):
-            if text.strip():
-                yield line, decode(text.rstrip())
+            if text.strip() and not re.match(JSON_ASIDE, text):
+                yield line, decode(text.rstrip().removesuffix(","))
     except InputError:
         raise
     except (ValueError, RecursionError) as error:

@@ -24,6 +24,12 @@ class Values:
         self.texts = self.marked.str.removeprefix(STORED)
         self.counts = np.bincount(self.codes, minlength=len(distinct))
 
+    def without(self, unit: str) -> "Values":
+        """The same cells with a unit taken off their ends."""
+        if not unit:
+            return self
+        return Values(self.marked.str.removesuffix(unit).take(self.codes).set_axis(self.lines))
+
     @cached_property
     def filled(self) -> NDArray[np.bool_]:
         """The values that should be readable if this is a column of numbers or dates."""
