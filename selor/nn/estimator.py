@@ -24,11 +24,12 @@ _AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class EstimatorSettings:
-    layers: int = 2
+    layers: int = 1
     heads: int = 4
     feedforward: int = 128
     dropout: float = 0.0
     by_length: bool = False  # train on one length after another, as the paper does
+    min_steps: int = 100  # a small sample is repeated until an epoch has this many steps
 
 
 def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
@@ -113,7 +114,10 @@ class ConsequentEstimator(nn.Module):
 class _Lesson:
     """Rules with their counted targets. Each head's error weighs 1 / (2 var of its target)."""
 
-    def __init__(self, sample: RuleSample, taken: np.ndarray, evidence: Evidence, run: Run) -> None:
+    def __init__(
+        self, sample: RuleSample, taken: np.ndarray, evidence: Evidence, min_steps: int, run: Run
+    ) -> None:
+        self.min_steps = min_steps
         sums = sample.sums[taken]
         coverage = evidence.task.support(sums)[:, None] / len(evidence)
         if (cited := sample.lengths[taken] > 0).any():
@@ -125,7 +129,11 @@ class _Lesson:
         self.weights = [0.5 / max(float(t.var(axis=0).mean()), 1e-6) for t in targets]
 
     def batches(self, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
-        order = rng.permutation(len(self.rules)) if rng else np.arange(len(self.rules))
+        order = np.arange(len(self.rules))
+        if rng:
+            passes = max(1, self.min_steps // -(-len(order) // size))
+            size = min(size, len(order))
+            order = np.concatenate([rng.permutation(order) for _ in range(passes)])
         return [order[start : start + size] for start in range(0, len(order), size)]
 
 
@@ -164,6 +172,6 @@ def pretrain_estimator(
         lessons = {f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])}
     history = []
     for name, taken in lessons.items():
-        lesson = _Lesson(sample, taken, evidence, run)
+        lesson = _Lesson(sample, taken, evidence, settings.min_steps, run)
         history += train(name, estimator, loss, lesson, None, training, run)
     return estimator.requires_grad_(False), history
