@@ -1,0 +1,50 @@
+"""What every baseline takes and gives. Importing this does not import torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from selor.data.rows import Rows
+from selor.logic.rule import Rule
+
+if TYPE_CHECKING:
+    from selor.nn.features.featuriser import Features
+    from selor.nn.training import History
+
+OK = "ok"
+OUT_OF_BUDGET = "out of budget"
+BELOW_PRECISION = "below precision"
+NO_SUPPORT = "no supporting condition"
+
+
+@dataclass(frozen=True)
+class Split:
+    rows: Rows
+    targets: np.ndarray  # class numbers
+    features: Features | None = None  # for methods with a backbone
+
+
+@dataclass(frozen=True)
+class Reason:
+    """An explanation, read as a rule that is true of its row."""
+
+    rule: Rule
+    prediction: int  # the class number that it explains
+    status: str = OK
+    stated: float | None = None  # the frequency or precision that the method itself claims
+
+
+class Predictor(Protocol):
+    @property
+    def history(self) -> History: ...
+
+    def predict(self, split: Split) -> np.ndarray:
+        """(rows, classes) probabilities."""
+
+
+class Explainer(Protocol):
+    def explain(self, split: Split, row_numbers: np.ndarray) -> list[Reason]:
+        """One reason for each row number, in their order."""

@@ -1,0 +1,33 @@
+"""How a baseline with a backbone is trained."""
+
+from dataclasses import dataclass
+
+from selor.errors import InputError
+from selor.files import PathLike
+from selor.nn.backbones import Backbone, NetworkSettings
+from selor.nn.features.featuriser import Features, Featuriser
+from selor.nn.training import Run, TrainingSettings
+
+from .interface import Split
+
+
+@dataclass(frozen=True)
+class Training:
+    featuriser: Featuriser
+    network: NetworkSettings
+    settings: TrainingSettings
+    run: Run
+    pretrained: PathLike | None = None  # the name or folder of a Hugging Face encoder
+
+    def backbone(self) -> Backbone:
+        """A new backbone, as the base model starts from."""
+        return Backbone(self.featuriser, self.network, self.pretrained)
+
+
+def features_of(split: Split) -> Features:
+    if split.features is None:
+        raise InputError(
+            "This method has a backbone, but the split has no features. "
+            "Pass Split(rows, targets, featuriser.transform(rows))."
+        )
+    return split.features
