@@ -1,0 +1,56 @@
+import os
+import string
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # read when transformers is first imported
+
+settings.register_profile(
+    "selor",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("selor")
+
+COMMON_WORDS = """the a an and or but not no never very so too is was are were be it this that i we
+you they he she of to in on at for with about good great nice fine best love loved like friendly
+happy fun excellent bad awful poor worst hate hated boring slow rude sad terrible food film movie
+story place service staff price time day news secret people will what how why one more""".split()  # noqa: SIM905
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a CUDA device, and skips without one")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("torch finds no GPU")
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a random BERT of hidden size 16, which spells out the words it lacks."""
+    transformers = pytest.importorskip("transformers")
+    import torch
+
+    signs = string.ascii_lowercase + string.digits
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *COMMON_WORDS, *signs, *".,!?'"]
+    pieces = dict.fromkeys([*pieces, *(f"##{sign}" for sign in signs)])
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    config = transformers.BertConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+    )
+    folder = tmp_path_factory.mktemp("tiny_encoder")
+    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        transformers.BertModel(config).save_pretrained(folder)
+    return folder
