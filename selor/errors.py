@@ -27,5 +27,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise InputError(
             f"This needs the package {module.partition('.')[0]!r}, which is not installed. "
-            f"Install it with: pip install 'selor[{extra}]'"
+            f"It comes with the extra {extra!r}: in SELOR's source folder, run "
+            f'pip install ".[{extra}]"'
         ) from error

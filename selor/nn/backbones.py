@@ -1,7 +1,8 @@
 """Backbones: a row's features in, one embedding out."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from selor.errors import import_extra
+from selor.errors import InputError, import_extra
 from selor.files import PathLike
 from selor.nn.features.featuriser import Features, Featuriser
 from selor.nn.features.tokens import load_pretrained
+from selor.nn.layers import describe, rebuild
 from selor.nn.runtime import device_of, seeded
+
+_NARROWEST = 16  # below this size, the estimator's layer norms leave too little of an embedding
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,50 @@ class TableTower(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         return self.layers(batch.table)
+
+
+class OwnTower(nn.Module):
+    """A copy of the user's module, over the table or else over the dense term weights.
+
+    A linear layer follows where its output must have another `size`, or is very narrow.
+    """
+
+    def __init__(
+        self, module: nn.Module, featuriser: Featuriser, size: int | None, hidden: int
+    ) -> None:
+        super().__init__()
+        self.features = len(featuriser.table.columns) or len(featuriser.terms)
+        # A lazy batch norm's empty buffers refuse deepcopy.
+        lazy = (buffer for buffer in module.buffers() if nn.parameter.is_lazy(buffer))
+        blanks: dict[int, Any] = {id(buffer): type(buffer)() for buffer in lazy}
+        self.layers = copy.deepcopy(module, blanks).to("cpu", torch.float32).eval()
+        found = self._probe()
+        self.size = size or (found if found >= _NARROWEST else hidden)
+        self.resize = nn.Identity() if found == self.size else nn.Linear(found, self.size)
+
+    @torch.no_grad()
+    def _probe(self) -> int:
+        """The module's output size. The call also gives lazy layers their shapes."""
+        contract = (
+            f"The backbone module must map a (rows, {self.features}) float tensor to a "
+            "(rows, size) one; torch.nn.LazyLinear finds its input size by itself."
+        )
+        try:
+            output = self.layers(torch.zeros(2, self.features))
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
+            raise InputError(f"{contract} It raised: {error}") from error
+        if not isinstance(output, Tensor) or output.ndim != 2 or len(output) != 2:
+            found = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+            raise InputError(f"{contract} For 2 rows it returned {found}.")
+        return output.shape[1]
+
+    def forward(self, batch: Batch) -> Tensor:
+        inputs = batch.table
+        if not inputs.shape[1]:
+            zeros = batch.weights.new_zeros(len(inputs), self.features)
+            inputs = zeros.index_put((batch.term_rows, batch.terms), batch.weights)
+        self.layers.train(self.training and len(inputs) > 1)  # batch norms cannot learn from one
+        return self.resize(self.layers(inputs))
 
 
 class BagTower(nn.Module):
@@ -143,17 +191,23 @@ class Backbone(nn.Module):
     """The sum of a tower for the table's cells and one for the texts, where there are any.
 
     An encoder takes its weights from the name or folder `pretrained`; without one it is blank,
-    for saved weights to fill.
+    for saved weights to fill. The user's own `module` takes the place of the table's tower or,
+    without a table, of the bag of terms.
     """
 
     def __init__(
-        self, featuriser: Featuriser, settings: NetworkSettings, pretrained: PathLike | None = None
+        self,
+        featuriser: Featuriser,
+        settings: NetworkSettings,
+        pretrained: PathLike | None = None,
+        module: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.settings = settings
         self.towers = nn.ModuleDict()
+        features = len(featuriser.table.columns)
         if featuriser.tokens is None:
-            if len(featuriser.terms):
+            if len(featuriser.terms) and (features or module is None):
                 self.towers["text"] = BagTower(len(featuriser.terms), settings)
         else:
             if pretrained:
@@ -166,9 +220,29 @@ class Backbone(nn.Module):
             else:
                 self.towers["text"] = EncoderTower(encoder, settings.mixed_precision)
                 settings = replace(settings, hidden=encoder.config.hidden_size)
-        if (features := len(featuriser.table.columns)) or not self.towers:
-            self.towers["table"] = TableTower(dense_layers(features, settings))
         self.size = settings.hidden
+        if module is not None:
+            if self.towers and not features:
+                raise InputError(
+                    "The encoder reads the texts, and no other column is left for the backbone "
+                    "module. Give the encoder or the module."
+                )
+            own = OwnTower(module, featuriser, self.size if self.towers else None, self.size)
+            self.towers["own"], self.size = own, own.size
+        elif features or not self.towers:
+            self.towers["table"] = TableTower(dense_layers(features, settings))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What JSON must hold to build this backbone again, apart from its weights."""
+        own = getattr(self.towers, "own", None)
+        module = None if own is None else describe(own.layers)
+        return {"network": asdict(self.settings), "module": module}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any], featuriser: Featuriser) -> Self:
+        """A backbone for saved weights to fill."""
+        module = rebuild(fields["module"]) if fields.get("module") else None
+        return cls(featuriser, NetworkSettings(**fields["network"]), module=module)
 
     def forward(self, batch: Batch) -> Tensor:
         first, *others = (tower(batch) for tower in self.towers.values())

@@ -1,6 +1,6 @@
 """The base model: a backbone with a plain head."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -46,14 +46,13 @@ class BaseModel(nn.Module):
         return apply(self, features, lambda b, _: OBJECTIVES[self.task].consequents(self(b)))
 
     def save(self, path: PathLike) -> None:
-        description = {"task": self.task, "network": asdict(self.backbone.settings)}
-        save_tensors(path, self.state_dict(), description)
+        save_tensors(path, self.state_dict(), {"task": self.task, **self.backbone.to_dict()})
 
     @classmethod
     def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
         weights, saved = load_tensors(path)
         with seeded(torch.device("cpu"), 0):
-            backbone = Backbone(featuriser, NetworkSettings(**saved["network"]))
+            backbone = Backbone.from_dict(saved, featuriser)
             model = cls(backbone, saved["task"], len(weights["head.bias"]))
         model.load_state_dict(weights)
         return model.eval()
@@ -68,9 +67,11 @@ def train_base(
     settings: TrainingSettings,
     run: Run,
     pretrained: PathLike | None = None,
+    module: nn.Module | None = None,
 ) -> tuple[BaseModel, History]:
     with seeded(run.device, run.seed):
-        model = BaseModel(Backbone(featuriser, network, pretrained), task.name, task.width)
+        backbone = Backbone(featuriser, network, pretrained, module)
+        model = BaseModel(backbone, task.name, task.width)
 
     def loss(examples: Examples, rows: np.ndarray) -> Tensor:
         batch, targets = examples.batch(rows, run.device)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from selor.errors import InputError
 from selor.files import PathLike
 from selor.logic.evidence import Evidence
 from selor.logic.matrix import TrueMatrix
@@ -25,7 +24,7 @@ _AT_ONCE = 1024
 @dataclass(frozen=True)
 class EstimatorSettings:
     layers: int = 1
-    heads: int = 4
+    heads: int = 4  # or the next lower number that divides the embedding size
     feedforward: int = 128
     dropout: float = 0.0
     by_length: bool = False  # train on one length after another, as the paper does
@@ -57,15 +56,11 @@ class ConsequentEstimator(nn.Module):
     ) -> None:
         super().__init__()
         size = embeddings.shape[1]
-        if size % settings.heads:
-            raise InputError(
-                f"The estimator's {settings.heads} heads do not divide the backbone's embedding "
-                f"size, {size}. Change estimator.heads or the backbone's hidden size."
-            )
+        heads = max(n for n in range(1, settings.heads + 1) if size % n == 0)
         self.task, self.width, self.max_length, self.settings = task, width, max_length, settings
         self.embeddings = nn.Parameter(embeddings)
         self.positions = nn.Parameter(0.1 * torch.randn(max_length, size)) if ordered else None
-        shape = (size, settings.heads, settings.feedforward, settings.dropout)
+        shape = (size, heads, settings.feedforward, settings.dropout)
         layers = (
             nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in range(settings.layers)
         )

@@ -1,7 +1,7 @@
 """The antecedent generator: a GRU that picks, one at a time, atoms that a row satisfies."""
 
 import copy
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from selor.files import PathLike
 from selor.logic.evidence import Evidence
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import NULL
-from selor.nn.backbones import Backbone, Batch, NetworkSettings
+from selor.nn.backbones import Backbone, Batch
 from selor.nn.base import Examples
 from selor.nn.estimator import ConsequentEstimator
 from selor.nn.features.featuriser import Featuriser
@@ -96,14 +96,13 @@ class Generator(nn.Module):
         return objective.smooth(consequents, coverage * len(evidence), self.log_smoothing.exp())
 
     def save(self, path: PathLike) -> None:
-        save_tensors(path, self.state_dict(), {"network": asdict(self.backbone.settings)})
+        save_tensors(path, self.state_dict(), self.backbone.to_dict())
 
     @classmethod
     def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
         weights, saved = load_tensors(path)
         with seeded(torch.device("cpu"), 0):
-            backbone = Backbone(featuriser, NetworkSettings(**saved["network"]))
-            generator = cls(backbone, len(weights["scorer.bias"]))
+            generator = cls(Backbone.from_dict(saved, featuriser), len(weights["scorer.bias"]))
         generator.load_state_dict(weights)
         return generator.eval()
 
