@@ -4,19 +4,22 @@ import csv
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from selor.data.columns import Kind
 from selor.data.sources import GZIP_ERRORS, Spec, content_sha256, file_names, remedy
 from selor.data.splits import LABEL, PART
 from selor.errors import InputError, suggest
 from selor.files import PathLike
 
 logger = logging.getLogger(__name__)
+
+_Loaded = tuple[pd.DataFrame, dict[str, Kind], list[dict[str, Any]]]  # frame, kinds, files
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,12 @@ class Dataset:
 
     `frame` has the features, `LABEL` and `PART`. `provenance` has `files` (the name, sha256 and
     rows of each, before any row is dropped), the `rows` kept, `paper_data` and a `note` for tables.
+    `kinds` has the kind of each feature, in the frame's order.
     """
 
     frame: pd.DataFrame
     provenance: dict[str, Any]
+    kinds: dict[str, Kind]
 
 
 def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
@@ -38,25 +43,14 @@ def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
             f"sources.{name} has {spec['target']!r} as both its target and a text column. "
             "Take it out of text_columns."
         )
-    parts, records = [], []
-    for file_name, path in zip(file_names(spec), map(Path, files), strict=True):
-        with _reading(name, spec, path):
-            checksum = content_sha256(path)
-            part = _read_own(path, spec) if "path" in spec else _read_published(path, spec)
-        parts.append(part.assign(**{PART: file_name}))
-        records.append({"name": file_name, "sha256": checksum, "rows": len(part)})
-    frame = pd.concat(parts, ignore_index=True)
-
-    texts = _filled_text_columns(name, spec, frame)
-    absent = [column for column in spec.get("text_columns", []) if column not in texts]
-    frame = frame.drop(columns=absent, errors="ignore")
-    if "path" not in spec:
-        frame = frame[[*texts, spec["target"], PART]] if texts else _with_kinds(frame, spec)
-    frame = _labelled(name, spec, _kept_rows(name, spec, frame))
+    load = _load_own if "path" in spec else _load_published
+    frame, kinds, records = load(name, spec, [Path(file) for file in files])
+    texts = [column for column, kind in kinds.items() if kind == "text"]
     frame = frame.assign(**{column: frame[column].astype("str").fillna("") for column in texts})
     frame = frame.astype({PART: "category"}).reset_index(drop=True)
 
-    paper_data = not absent and _are_paper_files(name, spec, records)
+    has_texts = set(spec.get("text_columns", [])).issubset(texts)
+    paper_data = has_texts and _are_paper_files(name, spec, records)
     if paper_data:
         note = ""
     elif spec.get("in_paper"):
@@ -64,7 +58,7 @@ def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
     else:
         note = "not a data set of the paper"
     provenance = {"files": records, "rows": len(frame), "paper_data": paper_data, "note": note}
-    return Dataset(frame, provenance)
+    return Dataset(frame, provenance, kinds)
 
 
 class _LayoutError(Exception):
@@ -85,23 +79,58 @@ def _reading(name: str, spec: Spec, path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {error.strerror}. {remedy(name, spec)}") from error
 
 
-def _read_own(path: Path, spec: Spec) -> pd.DataFrame:
+def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
+    """A user's table, read and screened as the command line does it."""
+    from selor.data.reading.categories import respell
+    from selor.data.reading.names import match_columns
     from selor.data.reading.table import read_table
+    from selor.data.reading.training import prepare
 
-    kinds = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
-    if spec.get("task") != "regress":
-        kinds[spec["target"]] = "category"
-    table = read_table(path, kinds=kinds)
-    for notice in table.notices:
+    (path,), (file_name,) = files, file_names(spec)
+    with _reading(name, spec, path):
+        checksum = content_sha256(path)
+    amounts = spec.get("task") == "regress" or "sign_labels" in spec
+    given = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
+    table = read_table(path, given | {spec["target"]: "number" if amounts else "category"})
+    (target,) = match_columns([spec["target"]], table.layout.names).values()
+    if "labels" in spec and not amounts:
+        cells = table.frame[target]
+        values = respell(list(spec["labels"]), list(cells.cat.categories))
+        classes = cells.astype("str").map(dict(zip(values, spec["labels"].values(), strict=True)))
+        table = replace(table, frame=table.frame.assign(**{target: classes}))
+    training = prepare(table, target, "regress" if amounts else "classify")
+    for notice in [*table.notices, *training.notices]:
         logger.warning("%s: %s", path.name, notice)
-    frame = table.frame
-    if spec["target"] not in frame:
-        raise InputError(
-            f"{path} has no column {spec['target']!r}. {suggest(spec['target'], frame.columns)}"
-        )
-    if reserved := sorted({LABEL, PART} & set(frame.columns) - {spec["target"]}):
+    if reserved := sorted({LABEL, PART}.intersection(training.X.columns)):
         raise InputError(f"The column name {reserved[0]!r} in {path} is reserved. Rename it.")
-    return frame
+
+    frame = training.X.join(training.y).assign(**{PART: file_name})
+    spec = {key: value for key, value in spec.items() if key != "labels"} | {"target": target}
+    record = {"name": file_name, "sha256": checksum, "rows": len(table.frame)}
+    kinds = cast(dict[str, Kind], training.layout.kinds)
+    return _labelled(name, spec, _kept_rows(name, spec, frame)), kinds, [record]
+
+
+def _load_published(name: str, spec: Spec, files: list[Path]) -> _Loaded:
+    parts, records = [], []
+    for file_name, path in zip(file_names(spec), files, strict=True):
+        with _reading(name, spec, path):
+            checksum = content_sha256(path)
+            part = _read_published(path, spec)
+        parts.append(part.assign(**{PART: file_name}))
+        records.append({"name": file_name, "sha256": checksum, "rows": len(part)})
+    frame = pd.concat(parts, ignore_index=True)
+
+    kinds: dict[str, Kind]
+    if texts := _filled_text_columns(name, spec, frame):
+        frame, kinds = frame[[*texts, spec["target"], PART]], dict.fromkeys(texts, "text")
+    else:
+        frame = _with_kinds(frame, spec)
+        kinds = {
+            column: "category" if frame[column].dtype == "category" else "number"
+            for column in frame.columns.drop([spec["target"], PART])
+        }
+    return _labelled(name, spec, _kept_rows(name, spec, frame)), kinds, records
 
 
 def _read_published(path: Path, spec: Spec) -> pd.DataFrame:

@@ -51,6 +51,8 @@ def test_adult(tmp_path):
     assert frame.loc[0, ["age", "workclass"]].tolist() == [39, "State-gov"]
     assert frame.select_dtypes("number").shape[1] == 6
     assert frame.drop(columns=PART).select_dtypes("category").shape[1] == 8
+    assert list(data.kinds) == SOURCES["adult"]["layout"]["columns"][:-1]
+    assert (data.kinds["age"], data.kinds["workclass"]) == ("number", "category")
     assert json.loads(json.dumps(data.provenance)) == {
         "files": [
             SOURCES["adult"]["files"][0] | {"rows": 32561},
@@ -77,6 +79,7 @@ def test_paper_data_follows_the_bytes_not_the_name(tmp_path):
 def test_snippets_and_their_ratings_are_the_same_rows():
     data, rated = load("snippets"), load("snippets_rating").frame
     assert split_sizes("snippets", data) == [10437, 1305, 1305]
+    assert data.kinds == {"text": "text"}
     assert data.frame.text.nunique() == 13047
     assert data.frame.text.equals(rated.text)
     assert ((data.frame[LABEL] == "positive") == (rated[LABEL] > 0)).all()
@@ -189,7 +192,8 @@ def test_a_users_file(own, tmp_path, caplog):
     assert (frame.zip.tolist(), frame.zip.dtype) == (["10115", "20095", "20095"], "category")
     assert (frame.price.dtype.kind, frame.day.dtype.kind) == ("f", "M")
     assert "stars" not in frame
-    assert "1 rows have no 'stars'" in caplog.text
+    assert "Skipped 1 row without a value for 'stars'" in caplog.text
+    assert data.kinds == {"price": "number", "zip": "category", "day": "date", "review": "text"}
     assert (data.provenance["rows"], data.provenance["paper_data"]) == (3, False)
     assert_survives_parquet(frame, tmp_path)
     assert load("orders", spec=own | {"task": "regress"}).frame[LABEL].tolist() == [1.0, 2.0, 2.0]
@@ -201,10 +205,32 @@ def test_a_users_file(own, tmp_path, caplog):
         ({"target": "star"}, "Did you mean 'stars'"),
         ({"text_columns": ["reviews"]}, "Did you mean 'review'"),
         ({"positive_label": "yes"}, "not a class"),
-        ({"target": "review", "task": "regress"}, "finite numbers"),
+        ({"target": "review", "task": "regress"}, "should hold numbers"),
         ({"text_columns": ["stars"]}, "both"),
     ],
 )
 def test_mistakes_in_a_users_entry(own, change, message):
     with pytest.raises(InputError, match=message):
         load("orders", spec=own | change)
+
+
+def test_a_users_file_is_screened_as_on_the_command_line(tmp_path, caplog):
+    rows = [f"C{i},EU,{i % 7},{i % 2},{'Yes' if i % 2 else 'No'}" for i in range(40)]
+    path = tmp_path / "churn.csv"
+    path.write_text("\n".join(["Customer ID,Region,Calls,Left,CHURN", *rows]))
+    data = load("churn", spec={"path": str(path), "target": "churn", "kinds": {"left": "category"}})
+    assert data.kinds == {"Calls": "number", "Left": "category"}
+    assert list(data.frame) == ["Calls", "Left", PART, LABEL]
+    assert "id-like: 'Customer ID'" in caplog.text
+    assert "constant: 'Region'" in caplog.text
+    assert "almost perfectly from 'Left'" in caplog.text
+
+
+def test_a_users_target_is_mapped_before_its_classes_are_counted(tmp_path):
+    path = tmp_path / "tickets.csv"
+    path.write_text("x,topic,score\n" + "".join(f"{i % 9},T{i},{i - 60}\n" for i in range(120)))
+    labels = {f"t{i}": "odd" if i % 2 else "even" for i in range(110)} | {"t0": None}
+    spec = {"path": str(path), "target": "topic", "labels": labels}
+    assert load("own", spec=spec).frame[LABEL].value_counts().to_dict() == {"odd": 55, "even": 54}
+    spec = {"path": str(path), "target": "score", "sign_labels": ["low", "high"]}
+    assert load("own", spec=spec).frame[LABEL].value_counts().to_dict() == {"low": 61, "high": 59}
