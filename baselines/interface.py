@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from selor.data.rows import Rows
+from selor.errors import InputError
 from selor.logic.rule import Rule
 
 if TYPE_CHECKING:
@@ -48,3 +49,9 @@ class Predictor(Protocol):
 class Explainer(Protocol):
     def explain(self, split: Split, row_numbers: np.ndarray) -> list[Reason]:
         """One reason for each row number, in their order."""
+
+
+def require_positive(settings: object, *names: str) -> None:
+    for name in names:
+        if (value := getattr(settings, name)) < 1:
+            raise InputError(f"{name} of {type(settings).__name__} is {value}. Make it 1 or more.")

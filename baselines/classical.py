@@ -1,0 +1,45 @@
+"""A scikit-learn classifier as a baseline."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from selor.data.rows import Rows
+from selor.logic.task import Classification
+
+from .interface import Split
+
+
+@dataclass(frozen=True)
+class Classical:
+    estimator: Any
+    encode: Callable[[Rows], Any]
+    classes: int
+    history: list[dict[str, Any]]
+
+    @classmethod
+    def fit(
+        cls, estimator: Any, encode: Callable[[Rows], Any], task: Classification, training: Split
+    ) -> Self:
+        started = time.perf_counter()
+        estimator.fit(encode(training.rows), training.targets)
+        return cls(estimator, encode, task.width, [{"seconds": time.perf_counter() - started}])
+
+    def predict(self, split: Split) -> np.ndarray:
+        found = self.estimator.predict_proba(self.encode(split.rows))
+        probabilities = np.zeros((len(split.rows), self.classes))
+        probabilities[:, self.estimator.classes_] = found
+        return probabilities
+
+
+def frequent_categories(cells: pd.Series, limit: int) -> pd.Index:
+    return pd.Index(cells.value_counts().index[:limit].tolist(), dtype=object)
+
+
+def category_codes(cells: pd.Series, known: pd.Index) -> np.ndarray:
+    """Each cell's place in `known`; -1 if it is missing or unknown."""
+    return np.append(known.get_indexer(cells.cat.categories), -1)[cells.cat.codes]

@@ -1,0 +1,69 @@
+"""From a method's own features to atoms that are true of a row."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+import regex
+
+from selor.data.rows import Rows
+from selor.data.words import REPLACEMENTS, WORD_PATTERN, split_words
+from selor.logic.atom import Atom
+from selor.logic.rule import Rule
+from selor.logic.thresholds import thresholds
+
+Cuts = Mapping[str, list[Any]]  # ascending, for each column of numbers or dates
+
+_WORD = regex.compile(WORD_PATTERN)
+_SAME_LENGTH = str.maketrans(REPLACEMENTS)
+
+
+def quartile_cuts(training: Rows) -> Cuts:
+    columns = training.schema.columns("number", "date")
+    return {name: thresholds(training.frame[name], 4) for name in columns}
+
+
+def cell_atoms(column: str, cell: Any, cuts: Cuts) -> list[Atom]:
+    """What is true of a cell: that it is missing, its category, or its side of each cut."""
+    if pd.isna(cell):
+        return [Atom(column, "is missing")]
+    if column not in cuts:
+        return [Atom(column, "==", cell)]
+    return [Atom(column, "<" if cell < cut else ">=", cut) for cut in cuts[column]]
+
+
+def word_spans(text: Any) -> list[tuple[int, int, str]]:
+    """The start, end and normal form of each word of a text cell."""
+    if not isinstance(text, str):
+        return []
+    words = set(split_words(text))
+    matches = _WORD.finditer(text.translate(_SAME_LENGTH))
+    spans = [(*match.span(), "".join(split_words(match[0]))) for match in matches]
+    return [span for span in spans if span[2] in words]
+
+
+def conjunction(atoms: Iterable[Atom]) -> Rule:
+    """The atoms in their order, without those that another on the same column implies."""
+    distinct = list(dict.fromkeys(atoms))
+    return Rule(a for a in distinct if not any(_implies(b, a) for b in distinct if b != a))
+
+
+def _implies(strong: Atom, weak: Atom) -> bool:
+    if strong.column != weak.column:
+        return False
+    match strong.op, weak.op:
+        case "<", "<":
+            return strong.value < weak.value
+        case ">=", ">=":
+            return strong.value > weak.value
+        case "==", "!=":
+            return strong.value != weak.value
+    return False
+
+
+def strongest(weighted: Iterable[tuple[list[Atom], float]], limit: int) -> Rule:
+    """The conjunction of at most `limit` conditions of positive weight, the heaviest first."""
+    # Rounding leaves weights a little above zero where a model ignores a feature.
+    positive = [(atoms, weight) for atoms, weight in weighted if atoms and weight > 1e-9]
+    positive.sort(key=lambda pair: -pair[1])
+    return conjunction(atom for atoms, _ in positive[:limit] for atom in atoms)

@@ -1,0 +1,105 @@
+"""RCN (Okajima and Sadamasa 2019): a network picks one of a forest's paths, which predicts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from selor.data.rows import Rows
+from selor.logic.task import Classification
+from selor.nn.backbones import Backbone, Batch, apply
+from selor.nn.base import Examples
+from selor.nn.features.featuriser import Features
+from selor.nn.runtime import device_of, seeded
+from selor.nn.training import History, train
+
+from .forest import Forest, ForestSettings, fit_forest
+from .interface import Reason, Split
+from .training import Training, features_of
+
+_FLOOR = 1e-6  # under a path's class share, so that a pure path cannot make the loss infinite
+
+
+@dataclass(frozen=True)
+class _Examples(Examples):
+    paths: np.ndarray  # (rows, trees)
+
+
+class RuleChooser(nn.Module):
+    log_shares: Tensor  # (paths, classes)
+
+    def __init__(self, backbone: Backbone, shares: np.ndarray) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.head = nn.Linear(backbone.size, len(shares))
+        self.register_buffer("log_shares", torch.from_numpy(shares).float().clamp(_FLOOR).log())
+
+    def forward(self, batch: Batch, paths: Tensor) -> Tensor:
+        """(rows, trees): a score for each path that a row takes."""
+        return self.head(self.backbone(batch)).gather(1, paths)
+
+    def loss(self, batch: Batch, paths: Tensor, targets: Tensor) -> Tensor:
+        """The cross-entropy of the paths' class shares, mixed by the softmax of their scores."""
+        joint = self(batch, paths).log_softmax(dim=1) + self.log_shares[paths, targets[:, None]]
+        return -joint.logsumexp(dim=1).mean()
+
+
+@dataclass(frozen=True)
+class Rcn:
+    network: RuleChooser
+    forest: Forest
+    shares: np.ndarray  # (paths, classes), counted over the training rows
+    history: History
+
+    def _choose(self, features: Features, paths: np.ndarray) -> np.ndarray:
+        def best(batch: Batch, rows: np.ndarray) -> Tensor:
+            taken = torch.from_numpy(paths[rows]).to(device_of(self.network))
+            return taken.gather(1, self.network(batch, taken).argmax(dim=1, keepdim=True))[:, 0]
+
+        return apply(self.network, features, best)
+
+    def predict(self, split: Split) -> np.ndarray:
+        return self.shares[self._choose(features_of(split), self.forest.paths(split.rows))]
+
+    def explain(self, split: Split, row_numbers: np.ndarray) -> list[Reason]:
+        if not len(row_numbers):
+            return []
+        rows = Rows(split.rows.frame.iloc[row_numbers], split.rows.schema)
+        chosen = self._choose(features_of(split).take(row_numbers), self.forest.paths(rows))
+        return [
+            Reason(
+                self.forest.rule(path, rows.frame.iloc[row]),
+                int(self.shares[path].argmax()),
+                stated=float(self.shares[path].max()),
+            )
+            for row, path in enumerate(chosen)
+        ]
+
+
+def fit_rcn(
+    task: Classification,
+    training: Split,
+    validation: Split | None,
+    how: Training,
+    forest: ForestSettings,
+) -> Rcn:
+    trees, device = fit_forest(task, training, forest, how.run.seed), how.run.device
+
+    def examples_of(split: Split) -> _Examples:
+        return _Examples(features_of(split), split.targets, trees.paths(split.rows))
+
+    learned = examples_of(training)
+    cells = (learned.paths * task.width + learned.targets[:, None]).ravel()
+    counts = np.bincount(cells, minlength=trees.path_count * task.width).reshape(-1, task.width)
+    shares = task.consequents(counts)
+    with seeded(device, how.run.seed):
+        network = RuleChooser(how.backbone(), shares)
+
+    def loss(examples: _Examples, rows: np.ndarray) -> Tensor:
+        batch, targets = examples.batch(rows, device)
+        return network.loss(batch, torch.from_numpy(examples.paths[rows]).to(device), targets)
+
+    held_out = examples_of(validation) if validation else None
+    history = train("rcn", network, loss, learned, held_out, how.settings, how.run)
+    return Rcn(network, trees, shares, history)

@@ -1,0 +1,109 @@
+"""SENN's network: logits that are a sum of concepts, each times its relevance."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from selor.nn.backbones import Backbone, Batch, EncoderTower
+from selor.nn.features.featuriser import Featuriser
+
+_TERM_SIZE = 16  # of the vector through which a term's relevance depends on its row
+
+
+@dataclass(frozen=True)
+class Concepts:
+    """h(x). Kinds that a backbone does not read are empty."""
+
+    table: Tensor  # (rows, features)
+    weights: Tensor  # (terms of all rows,)
+    vectors: Tensor  # (rows, longest, size), the tokens' embeddings
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """theta(x)_i h(x)_i for each concept and class."""
+
+    table: Tensor  # (rows, features, classes)
+    terms: Tensor  # (terms of all rows, classes)
+    tokens: Tensor  # (rows, longest, classes)
+
+    def logits(self, batch: Batch) -> Tensor:
+        dense = self.table.sum(dim=1) + self.tokens.sum(dim=1)
+        return dense.index_add(0, batch.term_rows, self.terms)
+
+
+class SennNetwork(nn.Module):
+    def __init__(self, backbone: Backbone, featuriser: Featuriser, classes: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.classes = classes
+        if features := len(featuriser.table.columns):
+            self.table_head = nn.Linear(backbone.size, features * classes)
+        if terms := len(featuriser.terms):
+            self.term_vectors = nn.Parameter(0.01 * torch.randn(terms, _TERM_SIZE))
+            self.term_head = nn.Linear(backbone.size, classes * _TERM_SIZE)
+            nn.init.normal_(self.term_head.bias)
+        if self.encoder:
+            size = self.encoder.encoder.get_input_embeddings().embedding_dim
+            self.token_head = nn.Linear(backbone.size, size)
+            self.class_vectors = nn.Parameter(torch.randn(size, classes))
+
+    @property
+    def encoder(self) -> EncoderTower | None:
+        """The tower that is fine-tuned, if there is one."""
+        return next((t for t in self.backbone.towers.values() if isinstance(t, EncoderTower)), None)
+
+    def concepts(self, batch: Batch) -> Concepts:
+        none = batch.table.new_zeros(len(batch.table), 0, 0)
+        vectors = self.encoder.token_vectors(batch) if self.encoder else none
+        return Concepts(batch.table, batch.weights, vectors)
+
+    def contributions(self, batch: Batch, x: Concepts, h: Concepts) -> Contributions:
+        """The relevances computed from `x`, times the concepts `h`."""
+        rows, encoder = len(batch.table), self.encoder
+        batch = replace(batch, table=x.table, weights=x.weights)
+        parts = [tower(batch) for tower in self.backbone.towers.values() if tower is not encoder]
+        if encoder:
+            states = encoder.states(batch, x.vectors)
+            parts.append(states[:, 0])
+        context = torch.stack(parts).sum(dim=0)
+
+        table = tokens = context.new_zeros(rows, 0, self.classes)
+        terms = context.new_zeros(0, self.classes)
+        if hasattr(self, "table_head"):
+            table = self.table_head(context).view(rows, -1, self.classes) * h.table[..., None]
+        if hasattr(self, "term_head"):
+            readers = self.term_head(context).view(rows, self.classes, _TERM_SIZE)
+            own = functional.embedding(batch.terms, self.term_vectors)[:, None]
+            terms = (readers.index_select(0, batch.term_rows) * own).sum(dim=2) * h.weights[:, None]
+        if encoder:
+            # A token's relevance is a vector for each class. The scale keeps long texts in range.
+            scale = batch.mask / batch.mask.sum(dim=1, keepdim=True).clamp(min=1).sqrt()
+            relevances = self.token_head(states + context[:, None]) * scale[..., None]
+            tokens = (relevances * h.vectors) @ self.class_vectors
+        return Contributions(table, terms, tokens)
+
+    def forward(self, batch: Batch) -> Tensor:
+        concepts = self.concepts(batch)
+        return self.contributions(batch, concepts, concepts).logits(batch)
+
+    def logits_and_penalty(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits, and for each row |grad_x f - theta^T J_h| of its entry in `classes`.
+
+        The concepts are the inputs, so J_h is the identity, and the difference is the part of the
+        gradient that flows through theta. Giving theta its own copy of the inputs isolates it.
+        """
+        h = self.concepts(batch)
+        inputs = [part.clone().requires_grad_() for part in (h.table, h.weights, h.vectors)]
+        with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
+            logits = self.contributions(batch, Concepts(*inputs), h).logits(batch)
+        chosen = logits.gather(1, classes[:, None]).sum()
+        table, weights, vectors = torch.autograd.grad(
+            chosen, inputs, create_graph=True, materialize_grads=True
+        )
+        squares = table.square().sum(dim=1) + vectors.square().sum(dim=(1, 2))
+        squares = squares.index_add(0, batch.term_rows, weights.square())
+        return logits, (squares + 1e-12).sqrt()  # the root has no derivative at 0
