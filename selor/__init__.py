@@ -1,1 +1,45 @@
 """Self-explaining models that predict through a logic rule."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from selor.errors import InputError
+    from selor.estimators import SelorClassifier, SelorRegressor, load
+    from selor.explanations import Explanation, Explanations
+    from selor.logic.atom import Atom
+    from selor.logic.rule import Rule
+
+__version__ = "0.1.0"
+__all__ = [
+    "Atom",
+    "Explanation",
+    "Explanations",
+    "InputError",
+    "Rule",
+    "SelorClassifier",
+    "SelorRegressor",
+    "load",
+]
+
+# Imported on first use, so that `import selor` and `selor --help` answer at once.
+_HOMES = {
+    "Atom": "selor.logic.atom",
+    "Explanation": "selor.explanations",
+    "Explanations": "selor.explanations",
+    "InputError": "selor.errors",
+    "Rule": "selor.logic.rule",
+    "SelorClassifier": "selor.estimators",
+    "SelorRegressor": "selor.estimators",
+    "load": "selor.estimators",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'selor' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,6 +1,6 @@
 """What `explain` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, overload
@@ -29,6 +29,9 @@ class Explanation:
         ``support``, by label. None in regression.
     spread : float
         The standard deviation of the covered rows' targets. None in classification.
+    contrast : Explanation or None
+        With ``explain(X, contrast=True)``, the strongest rule that is also true of the row but
+        speaks for another class. None if the row has no such rule.
     """
 
     rule: Rule
@@ -37,6 +40,7 @@ class Explanation:
     probability: float | None = None
     class_counts: dict[Any, int] | None = None
     spread: float | None = None
+    contrast: "Explanation | None" = None
 
     def __str__(self) -> str:
         if self.class_counts is None:
@@ -54,6 +58,19 @@ class Explanations(Sequence[Explanation]):
     sums: np.ndarray  # (distinct rules, sums)
     consequents: np.ndarray  # (distinct rules, width)
     chosen: np.ndarray  # (rows,) each row's place among the distinct rules
+    contrasts: "Explanations | None" = None  # for the same rows; "always" stands for none
+
+    @classmethod
+    def of(
+        cls,
+        evidence: Evidence,
+        rules: np.ndarray,
+        consequents: Callable[[np.ndarray, np.ndarray, Evidence], np.ndarray],
+    ) -> Self:
+        """From each row's rule as atom numbers, and what follows from rules and their sums."""
+        numbers, chosen = np.unique(rules, axis=0, return_inverse=True)
+        sums = evidence.sums(numbers)
+        return cls(evidence, numbers, sums, consequents(numbers, sums, evidence), chosen.ravel())
 
     @cached_property
     def _distinct(self) -> list[Explanation]:
@@ -83,8 +100,12 @@ class Explanations(Sequence[Explanation]):
     def __getitem__(self, place: slice) -> Self: ...
     def __getitem__(self, place: int | slice) -> Explanation | Self:
         if isinstance(place, slice):
-            return replace(self, chosen=self.chosen[place])
-        return self._distinct[self.chosen[place]]
+            contrasts = None if self.contrasts is None else self.contrasts[place]
+            return replace(self, chosen=self.chosen[place], contrasts=contrasts)
+        explanation = self._distinct[self.chosen[place]]
+        if self.contrasts is not None and (contrast := self.contrasts[place]).rule.atoms:
+            return replace(explanation, contrast=contrast)
+        return explanation
 
     def __repr__(self) -> str:
         more = [f"... and {len(self) - 10:,} more"] if len(self) > 10 else []
@@ -93,11 +114,20 @@ class Explanations(Sequence[Explanation]):
     def to_frame(self) -> pd.DataFrame:
         """One row for each explanation, with the rule as printed.
 
-        The columns are prediction, probability (in regression, spread), rule and support.
+        The columns are prediction, probability (in regression, spread), rule and support. With
+        contrasts they follow again as contrast_prediction and so on, empty where a row has none.
         """
         certainty = "spread" if isinstance(self.evidence.task, Regression) else "probability"
         distinct = pd.DataFrame(
             [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],
             columns=["prediction", certainty, "rule", "support"],
         )
-        return distinct.take(self.chosen).reset_index(drop=True)
+        frame = distinct.take(self.chosen).reset_index(drop=True)
+        if self.contrasts is None:
+            return frame
+        # Nullable types, or the empty cells would turn whole numbers and Booleans into floats.
+        contrasts = self.contrasts.to_frame().convert_dtypes(
+            convert_string=False, convert_floating=False
+        )
+        found = self.contrasts.numbers.any(axis=1)[self.contrasts.chosen]
+        return frame.join(contrasts[found].add_prefix("contrast_"))

@@ -55,7 +55,7 @@ def read_manifest(folder: PathLike) -> dict[str, Any]:
     if newer:
         raise InputError(
             f"The model in {folder} has format {version}, newer than the format {FORMAT} that "
-            "this version of selor reads. Upgrade with: pip install --upgrade selor"
+            "this version of selor reads. Install a newer selor, or fit the model again with this one."
         )
     if manifest.get("checksum") != _checksum(manifest):
         raise _damaged(folder, f"{MANIFEST} has changed since it was saved")
@@ -97,6 +97,13 @@ def save_model(
 
     `notes` is whatever else the caller needs back from the manifest.
     """
+    try:
+        json.dumps([dict(params), dict(notes or {})])
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"A model's notes and parameters are saved as JSON: {error}. "
+            "Give a dict of strings, numbers, Booleans, lists and dicts."
+        ) from error
     check_replaceable(folder)
     with atomic_folder(folder) as temporary:
         model.evidence.save(temporary)
@@ -106,6 +113,7 @@ def save_model(
             "reasoner": model.reasoner.name,
             "banned": model.banned,
             "hidden_words": model.hidden_words,
+            "given_columns": model.given_columns,
             "params": dict(params),
             "notes": dict(notes or {}),
             "files": {name: sha256(temporary / name) for name in _files(temporary)},
@@ -123,7 +131,12 @@ def load_model(folder: PathLike) -> Model:
             raise _damaged(folder, f"{name} is missing")
         if sha256(folder / name) != checksum:
             raise _damaged(folder, f"{name} has changed since it was saved")
+    if manifest["reasoner"] not in _REASONERS:
+        raise InputError(
+            f"The model in {folder} is of the kind {manifest['reasoner']!r}, which this version of "
+            "selor does not know. Install a newer selor, or fit the model again with this one."
+        )
     module, name = _REASONERS[manifest["reasoner"]]
     reasoner = getattr(importlib.import_module(module), name).load(folder)
-    banned, hidden_words = tuple(manifest["banned"]), tuple(manifest["hidden_words"])
-    return Model(Evidence.load(folder), reasoner, banned, hidden_words)
+    priors = {key: tuple(manifest[key]) for key in ("banned", "hidden_words", "given_columns")}
+    return Model(Evidence.load(folder), reasoner, **priors)

@@ -1,0 +1,137 @@
+"""The scikit-learn estimators, and opening a saved one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from selor import inputs, parameters, saved
+from selor.estimator_base import SelorEstimator
+from selor.files import PathLike
+from selor.logic.task import Classification, Regression, Task
+
+
+class SelorClassifier(ClassifierMixin, SelorEstimator):
+    """A classifier whose every prediction is a short rule, true of the row, with its counts.
+
+    Parameters
+    ----------
+    consequent : {"counted", "neural"}, default="counted"
+        "counted" searches for the rule whose exact training counts best match the backbone, and
+        predicts from those counts. "neural" is the paper's method: a network generates the rule,
+        and another estimates what follows from it.
+    backbone : str, path, torch module or scikit-learn estimator, default="auto"
+        What reads the whole row and picks the rule. "mlp" and "bag" are small networks for cells
+        and for words; any other string is a Hugging Face name or folder, which is fine-tuned. A
+        module maps a (rows, features) tensor to an embedding. An estimator needs "counted".
+    connective : {"and", "or", "ordered_and"}, default="and"
+        The last two need "neural", and "ordered_and" exactly one text column.
+    max_length : int, default=4
+        The most atoms in a rule.
+    min_support : int or "auto", default="auto"
+        The fewest training rows that a rule may cover. With "neural" it bounds only the rules
+        that the estimator is pretrained on.
+    length_penalty : float or "auto", default="auto"
+        What each atom of a rule costs, in log loss. With "neural", "auto" is 0.
+    text_columns : "auto" or list of str, default="auto"
+        The columns that are read as words. "auto" takes those with varied strings of several words.
+    exclude : list of str, default=()
+        Columns, words or printed atoms that no rule may cite. The columns and words are kept from
+        the backbone too.
+    extra_atoms : list of str or Atom, default=()
+        Further conditions that rules may cite, such as ``"age >= 65"``.
+    atom_penalties : dict, optional
+        From a column, word or printed atom to what citing it costs, on top of `length_penalty`.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where networks run.
+    random_state : int, RandomState or None, default=0
+    verbose : bool, default=False
+        Show progress bars on stderr.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels, in the order of the columns of `predict_proba`.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Absent after fitting on an array, whose columns are called x0, x1, ...
+    notes_ : dict
+        The notes that the model was saved with.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": range(200), "pet": ["cat", "dog"] * 100})
+    >>> y = ["walks" if pet == "dog" else "stays" for pet in X["pet"]]
+    >>> model = SelorClassifier().fit(X, y)
+    >>> explanation = model.explain(pd.DataFrame({"age": [30], "pet": ["dog"]}))[0]
+    >>> print(explanation.rule, "=>", explanation.prediction, explanation.class_counts)
+    pet == dog => walks {'stays': 0, 'walks': 100}
+    """
+
+    def _checked(self, y: Any, rows: int) -> np.ndarray:
+        return inputs.labels_of(y, rows)
+
+    def _task(self, y: np.ndarray) -> Task:
+        return inputs.classification_of(y)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        check_is_fitted(self)
+        task = self.model_.evidence.task
+        return task.decode(np.eye(task.width))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes): for each row, the probabilities that its rule gives `classes_`."""
+        explanations = self.explain(X)
+        return explanations.consequents[explanations.chosen]
+
+
+class SelorRegressor(RegressorMixin, SelorEstimator):
+    """A regressor that predicts the mean target of the training rows that a short rule covers.
+
+    It takes the parameters of `SelorClassifier`. Penalties are in units of squared error, on a
+    target scaled to variance 1.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"rooms": [1, 2, 3, 4] * 50, "garden": [True] * 100 + [False] * 100})
+    >>> model = SelorRegressor().fit(X, 200 + 100 * X["garden"])
+    >>> explanation = model.explain(X)[0]
+    >>> print(explanation.rule, "=>", round(explanation.prediction), explanation.support)
+    garden == True => 300 100
+    """
+
+    def _checked(self, y: Any, rows: int) -> np.ndarray:
+        return inputs.values_of(y, rows)
+
+    def _task(self, y: np.ndarray) -> Task:
+        return Regression.of(y)
+
+
+def load(folder: PathLike, device: str = "cpu") -> SelorClassifier | SelorRegressor:
+    """Open a model that ``model.save``, ``selor fit`` or the workflow wrote.
+
+    Parameters
+    ----------
+    folder : path
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where the model's networks run, wherever they were trained.
+
+    Returns
+    -------
+    SelorClassifier or SelorRegressor
+
+    Raises
+    ------
+    InputError
+        If the folder is not a model, is damaged, or has a newer format.
+    """
+    manifest, model = saved.read_manifest(folder), saved.load_model(folder)
+    if device != "cpu":
+        model = replace(model, reasoner=model.reasoner.to(device))
+    kind = SelorClassifier if isinstance(model.evidence.task, Classification) else SelorRegressor
+    return kind(**parameters.from_json(manifest["params"]))._adopt(model, manifest["notes"])

@@ -1,0 +1,128 @@
+"""The X and y that an estimator is given, checked.
+
+Some messages hold a phrase that scikit-learn's own estimators use, since callers match on it.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils.validation import column_or_1d
+
+from selor.data.columns import as_frame
+from selor.errors import InputError
+from selor.logic.task import Classification
+
+_MANY_CLASSES = 100
+
+
+def is_lone_column(X: Any) -> bool:
+    """Whether X is a list or Series of cells, rather than a table."""
+    if isinstance(X, list | tuple):
+        return not (X and isinstance(X[0], list | tuple | np.ndarray | pd.Series))
+    return len(getattr(X, "shape", ())) == 1
+
+
+def array_names(columns: int) -> list[str]:
+    return [f"x{place}" for place in range(columns)]
+
+
+def training_frame(X: Any) -> pd.DataFrame:
+    frame = as_frame(X)
+    if not len(frame):
+        raise InputError("X has no rows. Give rows to learn from.")
+    if not frame.shape[1]:
+        raise InputError(
+            f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required. "
+            "Give at least one column."
+        )
+    return frame
+
+
+def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
+    """X under the `columns` of fit: matched by name where both have names, else by position."""
+    if is_lone_column(X):
+        return X
+    frame = as_frame(X)
+    if hasattr(X, "columns"):
+        unnamed = list(columns) == array_names(len(columns))
+        if not unnamed or not set(columns).isdisjoint(frame.columns):
+            return frame
+    if frame.shape[1] != len(columns):
+        raise InputError(
+            f"X has {frame.shape[1]} features, but {reader} is expecting {len(columns)} features "
+            "as input. Give the columns that it was fitted on, in their order."
+        )
+    return frame.set_axis(list(columns), axis=1)
+
+
+def _target_cells(y: Any, rows: int) -> pd.Series:
+    if y is None:
+        raise InputError("This requires y to be passed, but the target y is None.")
+    if hasattr(y, "to_pandas"):
+        y = y.to_pandas()
+    cells = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if cells.ndim == 2 and cells.shape[1] == 1:
+        cells = column_or_1d(cells, warn=True)
+    if cells.ndim != 1:
+        raise InputError(f"y has the shape {cells.shape}. Give one column: a target for each row.")
+    if len(cells) != rows:
+        raise InputError(f"X has {rows:,} rows, but y has {len(cells):,}. Give each row a target.")
+    targets = pd.Series(cells).infer_objects()
+    if types.is_complex_dtype(targets):
+        raise InputError("Complex data not supported: y. Use real numbers.")
+    _refuse(targets.isna().to_numpy(), "missing (NaN or None)")
+    if types.is_float_dtype(targets):
+        _refuse(np.isinf(targets.to_numpy()), "infinite")
+    return targets
+
+
+def _refuse(bad: np.ndarray, what: str) -> None:
+    if bad.any():
+        raise InputError(
+            f"y is {what} in {bad.sum():,} row(s), first at position {bad.argmax()}. "
+            "Correct those targets, or leave their rows out."
+        )
+
+
+def labels_of(y: Any, rows: int) -> np.ndarray:
+    """y as strings, whole numbers or Booleans, all of one kind."""
+    labels = _target_cells(y, rows)
+    found = types.infer_dtype(labels)
+    if found == "floating" and (labels % 1 != 0).any():
+        raise InputError(
+            "Unknown label type: y is continuous, but classes are strings, whole numbers or "
+            "Booleans. Use SelorRegressor, or turn y into classes."
+        )
+    if found not in ("string", "integer", "floating", "boolean", "empty"):
+        raise InputError(
+            f"Unknown label type: y holds {found} values. Make all labels strings, whole numbers "
+            "or Booleans, for example with y.astype(str)."
+        )
+    return labels.to_numpy()
+
+
+def classification_of(labels: np.ndarray) -> Classification:
+    task = Classification.of(labels)
+    if task.width > max(_MANY_CLASSES, len(labels) / 2):
+        raise InputError(
+            f"y has {task.width:,} classes in {len(labels):,} rows, like an id or a quantity. "
+            "Use SelorRegressor for a quantity, or merge the rare classes."
+        )
+    return task
+
+
+def values_of(y: Any, rows: int) -> np.ndarray:
+    """y as finite floats."""
+    values = _target_cells(y, rows)
+    found = types.infer_dtype(values)
+    if found not in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        raise InputError(
+            f"y holds {found} values, but regression needs numbers. Convert it with "
+            "pandas.to_numeric, or use SelorClassifier for labels."
+        )
+    numbers = values.to_numpy(np.float64)
+    _refuse(np.isinf(numbers), "infinite")
+    return numbers
