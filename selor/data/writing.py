@@ -5,14 +5,16 @@ import logging
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from openpyxl import Workbook
-from openpyxl.cell import Cell
+from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
 
 from selor.errors import InputError
@@ -49,6 +51,11 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
     parts = safe.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
     parts[::2] = [part.replace("\r\n", "\n") for part in parts[::2]]
     return '"'.join(parts)
+
+
+def csv_parts(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
+    """`csv_text` of a frame that comes in parts."""
+    return (csv_text(frame, header=not part) for part, frame in enumerate(frames))
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
@@ -90,13 +97,27 @@ def _fill(cell: Cell, value: Any) -> bool:
     return text != value
 
 
-def add_worksheet(workbook: Workbook, frame: pd.DataFrame, title: str) -> Worksheet:
-    """Append a worksheet that holds the frame under a bold, frozen header."""
-    if len(frame) >= MAX_ROWS or frame.shape[1] > MAX_COLUMNS:
+def check_sheet_size(rows: int, columns: int) -> None:
+    if rows >= MAX_ROWS or columns > MAX_COLUMNS:
         raise InputError(
-            f"A worksheet cannot hold {len(frame):,} rows and {frame.shape[1]:,} columns "
+            f"A worksheet cannot hold {rows:,} rows and {columns:,} columns "
             f"(the limits are {MAX_ROWS - 1:,} and {MAX_COLUMNS:,}). Write a .csv file instead."
         )
+
+
+def _report_changed(cells: int) -> None:
+    if cells:
+        logger.warning(
+            "%d cell(s) had control characters or more than %d characters, which a workbook "
+            "cannot hold; they were replaced or cut short. A .csv file keeps them whole.",
+            cells,
+            MAX_CELL_LENGTH,
+        )
+
+
+def add_worksheet(workbook: Workbook, frame: pd.DataFrame, title: str) -> Worksheet:
+    """Append a worksheet that holds the frame under a bold, frozen header."""
+    check_sheet_size(*frame.shape)
     sheet = workbook.create_sheet(title)
     rows: list[Iterable[Any]] = [map(str, frame.columns), *frame.itertuples(index=False, name=None)]
     changed = sum(
@@ -104,13 +125,7 @@ def add_worksheet(workbook: Workbook, frame: pd.DataFrame, title: str) -> Worksh
         for line, row in enumerate(rows, start=1)
         for column, value in enumerate(row, start=1)
     )
-    if changed:
-        logger.warning(
-            "%d cell(s) had control characters or more than %d characters, which a workbook "
-            "cannot hold; they were replaced or cut short. A .csv file keeps them whole.",
-            changed,
-            MAX_CELL_LENGTH,
-        )
+    _report_changed(changed)
     for column in range(1, frame.shape[1] + 1):
         sheet.cell(1, column).font = Font(bold=True)
     sheet.freeze_panes = "A2"
@@ -129,8 +144,34 @@ def save_workbook(workbook: Workbook, path: PathLike) -> None:
         workbook.save(temporary)
 
 
-def write_workbook(frame: pd.DataFrame, path: PathLike, *, title: str = "Sheet1") -> None:
-    """Write the frame atomically as an .xlsx file with one worksheet."""
-    workbook = new_workbook()
-    add_worksheet(workbook, frame, title)
+def write_workbook(
+    frames: pd.DataFrame | Iterable[pd.DataFrame],
+    path: PathLike,
+    *,
+    title: str = "Sheet1",
+    widths: Iterable[int] = (),
+) -> None:
+    """Write a frame, or its parts as they come, atomically as an .xlsx file with one worksheet."""
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet(title)
+    sheet.freeze_panes = "A2"
+    for column, width in enumerate(widths, start=1):
+        sheet.column_dimensions[get_column_letter(column)].width = width
+
+    def append(values: Iterable[Any], font: Font | None = None) -> int:
+        filled = [(WriteOnlyCell(sheet), value) for value in values]
+        changed = sum(_fill(cell, value) for cell, value in filled)
+        for cell, _ in filled if font else ():
+            cell.font = font
+        sheet.append([cell for cell, _ in filled])
+        return changed
+
+    rows = changed = 0
+    with closing(sheet):
+        for part, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
+            check_sheet_size(rows := rows + len(frame), frame.shape[1])
+            if not part:
+                changed += append(map(str, frame.columns), Font(bold=True))
+            changed += sum(map(append, frame.itertuples(index=False, name=None)))
+    _report_changed(changed)
     save_workbook(workbook, path)

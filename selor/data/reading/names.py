@@ -22,8 +22,8 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
-def match_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
-    """The column that each wanted name means. A name that means none, or two, is refused."""
+def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The column that each wanted name means, if any. A name that means two is refused."""
     names, known = list(wanted), list(columns)
     found = {name: name for name in set(names).intersection(known)}
     for spell in (fold, squeeze):
@@ -38,12 +38,21 @@ def match_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, st
                         "Spell it exactly, or rename one."
                     )
                 found[name] = matches[0]
+    return {name: found[name] for name in names if name in found}
+
+
+def match_columns(wanted: Iterable[str], columns: Iterable[str], why: str = "") -> dict[str, str]:
+    """As `find_columns`, but a name that means no column is refused, saying `why` it is wanted."""
+    names, known = list(wanted), list(columns)
+    found = find_columns(names, known)
     if absent := [name for name in names if name not in found]:
         unused = [column for column in known if column not in found.values()]
         others = f" (nor {listed(absent[1:])})" if absent[1:] else ""
         fix = suggest(absent[0], unused) if unused else "Add it to the file."
-        raise InputError(f"There is no column {absent[0]!r}{others}. {fix}")
-    return {name: found[name] for name in names}
+        if why and unused and not fix.startswith("Did you mean"):
+            fix = f"Add it, or rename the column that holds it; the others are {listed(unused)}."
+        raise InputError(f"There is no column {absent[0]!r}{others}{why}. {fix}")
+    return found
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:

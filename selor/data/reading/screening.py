@@ -1,5 +1,7 @@
 """Find the columns that cannot help a model, and those that help it too much."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -8,6 +10,8 @@ from selor.data.reading.names import words
 
 _ID_WORDS = {"id", "uuid", "guid"}
 _ID_ENDINGS = {"no", "nr", "number", "key", "index"}
+# USERID and userid have no seam to split at; ordinary words such as paid and lipid are no ids.
+_JOINED_ID = re.compile(r".{3,}(?<![aiou])(?<!ac|ip|al|ol|um|ap|gr|br|ov|rb|ig|am)id")
 _ENOUGH_ROWS = 20
 _SAMPLE_ROWS = 20_000
 _GROUPS = 50
@@ -28,7 +32,8 @@ def _is_id(name: str, kind: str, cells: pd.Series, distinct: int) -> bool:
     if kind in ("date", "text") or (kind == "number" and (cells.dropna() % 1).any()):
         return False
     parts = words(name) or ["id"]  # such as #
-    if _ID_WORDS.intersection(parts) or parts[-1] in _ID_ENDINGS or parts[0] == "unnamed":
+    ends_so = parts[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(parts[-1])
+    if _ID_WORDS.intersection(parts) or ends_so or parts[0] == "unnamed":
         return distinct == len(cells) or distinct > max(_ENOUGH_ROWS, len(cells) / 3)
     if kind == "category":
         return distinct > max(_ENOUGH_ROWS, len(cells) / 2)

@@ -10,7 +10,7 @@ from selor.data.reading.conventions import Evidence, undecided_order
 from selor.data.reading.conversion import Audit, convert
 from selor.data.reading.inference import infer_layout
 from selor.data.reading.layout import Column, Layout
-from selor.data.reading.names import match_columns
+from selor.data.reading.names import find_columns, match_columns
 from selor.data.reading.source import Source, open_source
 from selor.data.reading.values import Values
 from selor.errors import InputError
@@ -24,6 +24,7 @@ class Table:
     frame: pd.DataFrame  # indexed by position among the file's rows, from 0
     layout: Layout
     notices: list[str]
+    rows_in_file: int
 
 
 def read_table(
@@ -43,19 +44,25 @@ def read_table(
             audit.add(values)
             source.notices += audit.notices()
             columns[column.name] = convert(column, values)
-    return Table(pd.DataFrame(columns), layout, source.notices)
+    frame = pd.DataFrame(columns)
+    return Table(frame, layout, source.notices, len(frame))
 
 
-def read_as(path: PathLike, layout: Layout, rows_per_chunk: int = 50_000) -> Iterator[Table]:
+def read_as(
+    path: PathLike, layout: Layout, rows_per_chunk: int = 50_000, optional: Sequence[str] = ()
+) -> Iterator[Table]:
     """Read a file's rows in order, a chunk at a time, with the layout's columns and kinds.
+
+    Of the layout's columns, the `optional` ones are left out if the file lacks them.
 
     A first pass checks the whole file. So a refusal comes before the first chunk, that chunk
     carries all notices, and no value depends on where the chunks end.
     """
     with open_source(path) as source:
-        headers, settled = _survey(source, layout)
+        needed = [name for name in layout.names if name not in optional]
+        headers, settled, rows = _survey(source, layout, needed)
         notices, start = list(source.notices), 0
-        for batch in cell_batches(source, layout.names):
+        for batch in cell_batches(source, needed):
             for offset in range(0, len(batch), rows_per_chunk):
                 cells = batch.iloc[offset : offset + rows_per_chunk]
                 columns = {
@@ -63,7 +70,7 @@ def read_as(path: PathLike, layout: Layout, rows_per_chunk: int = 50_000) -> Ite
                     for column in settled.columns
                 }
                 index = pd.RangeIndex(start, start + len(cells))
-                yield Table(pd.DataFrame(columns, index=index), settled, notices)
+                yield Table(pd.DataFrame(columns, index=index), settled, notices, rows)
                 notices, start = [], index.stop
 
 
@@ -74,12 +81,18 @@ def _values(cells: pd.DataFrame, headers: dict[str, str], column: Column) -> Val
     return Values(found).without(column.unit)
 
 
-def _survey(source: Source, layout: Layout) -> tuple[dict[str, str], Layout]:
-    """The header that stands for each column, and the layout with this file's conventions."""
-    evidence = Evidence(source)
+def _survey(
+    source: Source, layout: Layout, needed: list[str]
+) -> tuple[dict[str, str], Layout, int]:
+    """The header that stands for each column, the layout with this file's conventions, its rows."""
+    present = _headers(source, layout, needed)
+    match_columns(needed, present, why=", which the model reads")
+    headers = find_columns(layout.names, present)
+    layout = layout.select(headers)
+    evidence, rows = Evidence(source), 0
     audits = {column.name: Audit(column) for column in layout.columns}
-    headers = match_columns(layout.names, _headers(source, layout))
-    for batch in cell_batches(source, layout.names):
+    for batch in cell_batches(source, needed):
+        rows += len(batch)
         for column in layout.columns:
             values = _values(batch, headers, column)
             evidence.add(column, values)
@@ -94,12 +107,12 @@ def _survey(source: Source, layout: Layout) -> tuple[dict[str, str], Layout]:
             column = replace(column, convention=convention)
         columns.append(column)
         source.notices += audits[column.name].notices()
-    return headers, Layout(tuple(columns), source.delimiter)
+    return headers, Layout(tuple(columns), source.delimiter), rows
 
 
-def _headers(source: Source, layout: Layout) -> list[str]:
+def _headers(source: Source, layout: Layout, needed: list[str]) -> list[str]:
     headers: dict[str, None] = {}
-    for batch in cell_batches(source, layout.names):
+    for batch in cell_batches(source, needed):
         headers.update(dict.fromkeys(batch.columns))
         # Only in JSON can a column first appear further down.
         if source.format != "json" or headers.keys() >= set(layout.names):

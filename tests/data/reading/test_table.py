@@ -244,7 +244,7 @@ def test_new_categories_and_stray_cells_are_kept_and_said(save, layout):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("day,prize\n2024-01-01,1\n", "no column 'price'. Did you mean 'prize'"),
+        ("day,prize\n2024-01-01,1\n", "no column 'price', which the model reads. Did you mean 'prize'"),
         ("day,price\n01/02/2024,1\n", "order of 'day' is ambiguous"),
         ("day,price\n2024-01-01,cheap\n", "should hold numbers"),
         ("day,price\n" + "2024-01-01,1\n" * 200 + "1\n", "Line 202"),

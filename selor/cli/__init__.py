@@ -1,0 +1,1 @@
+"""The `selor` command."""

@@ -1,0 +1,91 @@
+"""The commands and their options."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from selor import __version__
+
+_EXAMPLES = """\
+example:
+  selor fit customers.csv --target Churn --out model
+  selor explain model new_customers.csv --out explained.html
+"""
+_DATA = "a table with a header: CSV, TSV, Parquet, JSON Lines or xlsx, plain or gzipped"
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**32):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to {2**32 - 1}")
+    return int(text)
+
+
+def _kind(text: str) -> tuple[str, str]:
+    column, _, kind = text.rpartition("=")  # a column's name may hold a = of its own
+    if not column:
+        raise argparse.ArgumentTypeError(f"write {text!r} as COLUMN=KIND, as in zip=category")
+    return column, kind.strip().lower()
+
+
+def _repeatable(parser: argparse.ArgumentParser, option: str, help: str, **more: Any) -> None:
+    parser.add_argument(option, action="append", default=[], help=f"{help}; repeatable", **more)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="selor",
+        description="Fit a model whose every prediction is a short rule, and read its rules.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"selor {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        return commands.add_parser(name, help=summary, description=description)
+
+    fit = command("fit", "learn to predict a column of a table, and save the model")
+    fit.add_argument("data", metavar="DATA", type=_path, help=_DATA)
+    fit.add_argument("--target", metavar="COLUMN", required=True, help="the column to predict")
+    fit.add_argument(
+        "--out", metavar="MODEL", type=_path, required=True, help="the folder to save the model as"
+    )
+    _repeatable(fit, "--text", "read this column as free text", metavar="COLUMN")
+    _repeatable(fit, "--exclude", "a column, word or condition to keep out", metavar="NAME")
+    _repeatable(
+        fit,
+        "--kind",
+        "read a column as number, category, date, date-dmy, date-mdy or text",
+        metavar="COLUMN=KIND",
+        type=_kind,
+    )
+    fit.add_argument("--task", choices=("classify", "regress"), help="default: told by the target")
+    fit.add_argument("--seed", metavar="N", type=_seed, default=0, help="default: 0")
+    fit.add_argument(
+        "--no-scores", action="store_true", help="skip the second fit, which gives the scores"
+    )
+
+    explain = command("explain", "predict each row, with the rule that decides it")
+    rules = command("rules", "list the rules used on a table, and how each does on it")
+    for reader in (explain, rules):
+        reader.add_argument("model", metavar="MODEL", type=_path, help="a saved model's folder")
+        reader.add_argument("data", metavar="DATA", type=_path, help=_DATA)
+    explain.add_argument(
+        "--out",
+        metavar="FILE",
+        type=_path,
+        help="a .csv, .jsonl, .xlsx or .html file; default: print a table, or CSV when piped",
+    )
+    _repeatable(explain, "--without", "a column, word or condition not to cite", metavar="NAME")
+    rules.add_argument(
+        "--target", metavar="COLUMN", help="the column of true values; default: as at fit"
+    )
+    command("reproduce", "run the paper's workflow in this folder, with Snakemake's arguments")
+    return parser

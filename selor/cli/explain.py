@@ -1,0 +1,96 @@
+"""`selor explain`: one result for each row, written as the file is read."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+from tqdm import tqdm
+
+from selor.cli import page, terminal
+from selor.cli.opened import Opened
+from selor.data import writing
+from selor.data.reading.layout import Column
+from selor.data.reading.names import counted, find_columns
+from selor.data.reading.table import Table
+from selor.errors import InputError
+from selor.explanations import Explanations
+from selor.files import atomic_file
+
+FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
+_SHEET_WIDTHS = (16, 12, 80, 10)
+
+
+def run(options: argparse.Namespace) -> None:
+    out: Path | None = options.out
+    suffix = _format_of(out, options.data) if out else None
+    opened = Opened.from_folder(options.model)
+    if options.without:
+        columns = find_columns(options.without, opened.layout.names)
+        names = [columns.get(name, name) for name in options.without]
+        opened = replace(opened, model=opened.model.without(names))
+
+    # The page shows the file's own answer beside the model's. As text, no cell of it is refused.
+    target = Column(opened.target.name, "text") if opened.target and suffix == ".html" else None
+    tables = opened.read(options.data, target)
+    first = next(tables)  # the whole file has now been checked, and nothing is written yet
+    if suffix == ".xlsx":
+        writing.check_sheet_size(first.rows_in_file, len(_SHEET_WIDTHS))
+    rows = first.rows_in_file
+    # A bar would be drawn among rows that go to the same terminal.
+    shown = terminal.is_watched() and bool(out or not sys.stdout.isatty())
+    with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not shown) as bar:
+        parts = _explained(opened, chain([first], tables), bar)
+        frames = (explanations.to_frame() for _, explanations in parts)
+        if out is None:
+            terminal.print_frames(frames)
+            return
+        if suffix == ".html":
+            _write(out, page.render(parts, opened, options.data.name))
+        elif suffix == ".xlsx":
+            writing.write_workbook(
+                frames, out.resolve(), title="Explanations", widths=_SHEET_WIDTHS
+            )
+        else:
+            _write(out, writing.csv_parts(frames) if suffix == ".csv" else _json_lines(frames))
+    terminal.say(f"Explained {counted(rows, 'row')} in {out}.")
+
+
+def _format_of(out: Path, data: Path) -> str:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out a file's name, such as explained.csv.")
+    if out.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot tell the format of {out}. End its name in {', '.join(FORMATS)}.")
+    if out.exists() and data.exists() and out.samefile(data):
+        raise InputError(f"{out} is the input, which would be lost. Choose another --out.")
+    return out.suffix.lower()
+
+
+def _explained(
+    opened: Opened, tables: Iterable[Table], bar: tqdm
+) -> Iterator[tuple[pd.DataFrame, Explanations]]:
+    for table in tables:
+        yield table.frame, opened.model.explain(opened.features(table))
+        bar.update(len(table.frame))
+
+
+def _json_lines(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    for frame in frames:
+        records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        yield "".join(f"{encode(record)}\n" for record in records)
+
+
+def _write(out: Path, texts: Iterable[str]) -> None:
+    try:
+        with (
+            atomic_file(out.resolve()) as temporary,
+            temporary.open("w", encoding="utf-8", newline="") as file,
+        ):
+            file.writelines(texts)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error

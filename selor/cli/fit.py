@@ -1,0 +1,102 @@
+"""`selor fit`: the saved model counts every labelled row; a second fit gives the scores."""
+
+import argparse
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from selor import saved
+from selor.cli import terminal
+from selor.data.reading.layout import Layout
+from selor.data.reading.names import counted, find_columns, squeeze
+from selor.data.reading.table import Table, read_table
+from selor.data.reading.training import Training, prepare
+from selor.errors import InputError
+
+
+def run(options: argparse.Namespace) -> None:
+    _check_out(options.out)
+    table = read_table(options.data, _kinds(options))
+    excluded = find_columns(options.exclude, table.layout.names)
+    training = _prepare(table, options, set(excluded.values()))
+    terminal.say(*_readings(options.data, table, training, set(excluded.values())), "")
+    terminal.note(*table.notices, *training.notices)
+    del table
+
+    # Imported only now, so that bad input is refused at once.
+    from selor.cli import report
+    from selor.cli.opened import plain_columns, reading_notes
+    from selor.data.reading.plain import with_plain_values
+    from selor.estimators import SelorClassifier, SelorRegressor
+
+    X, y = with_plain_values(training.X, plain_columns(training.layout)), _targets(training.y)
+    model = (SelorClassifier if training.task == "classify" else SelorRegressor)(
+        text_columns=[name for name, kind in training.layout.kinds.items() if kind == "text"],
+        exclude=[name for name in options.exclude if name not in excluded],
+        random_state=options.seed,
+        verbose=terminal.is_watched(),
+    )
+    terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
+    model.fit(X, y).save(options.out, notes=reading_notes(training.layout, training.target_layout))
+    following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
+    terminal.say(f"Saved the model in {options.out}. Try: {following}")
+
+    scores = [] if options.no_scores else report.scores(model, X, y, training.task, options.seed)
+    terminal.say("")
+    terminal.show([*report.top_rules(model, X), *scores])
+
+
+def _check_out(folder: Path) -> None:
+    saved.check_replaceable(folder)
+    parent = next(path for path in folder.resolve().parents if path.exists())
+    if not os.access(parent, os.W_OK):
+        raise InputError(f"The folder {parent} is not writable. Choose another --out.")
+
+
+def _kinds(options: argparse.Namespace) -> dict[str, str]:
+    """The kinds that the options ask for, with each column named once."""
+    kinds: dict[str, str] = {}
+    for name, kind in [*options.kind, *((name, "text") for name in options.text)]:
+        if kinds.setdefault(name, kind) != kind:
+            raise InputError(f"{name!r} is given two kinds, {kinds[name]} and {kind}. Keep one.")
+    given = [kind for name, kind in kinds.items() if squeeze(name) == squeeze(options.target)]
+    if "text" in given:
+        raise InputError(f"{options.target!r} is the target, so it cannot be a text to learn from.")
+    if options.task == "regress" and not given:
+        kinds[options.target] = "number"
+    return kinds
+
+
+def _prepare(table: Table, options: argparse.Namespace, excluded: set[str]) -> Training:
+    if excluded.intersection(find_columns([options.target], table.layout.names).values()):
+        raise InputError(f"{options.target!r} is the target, so it cannot be excluded.")
+    kept = table.layout.select(name for name in table.layout.names if name not in excluded)
+    return prepare(replace(table, layout=kept), options.target, options.task)
+
+
+def _targets(y: pd.Series) -> np.ndarray:
+    if y.dtype == "category" and set(y.cat.categories) == {"True", "False"}:
+        return (y == "True").to_numpy()
+    return np.asarray(y)
+
+
+def _readings(path: Path, table: Table, training: Training, excluded: set[str]) -> Iterator[str]:
+    (target,) = training.target_layout.columns
+    task = f"{training.y.nunique()} classes" if training.task == "classify" else "regression"
+    uses = dict.fromkeys(training.layout.names, "feature") | dict.fromkeys(excluded, "excluded")
+    uses[target.name] = f"target ({task})"
+    columns = (target if column.name == target.name else column for column in table.layout.columns)
+    missing = table.frame.isna().sum()
+    rows = [
+        (name, uses.get(name, "left out"), int(missing[name]) or None, reading)
+        for name, reading in Layout(tuple(columns)).describe().items()
+    ]
+    yield f"Read {counted(len(table.frame), 'row')} of {path}:"
+    header = ["column", "use", "missing", "read as"]
+    yield from (f"  {line}" for line in terminal.table(header, [rows], right=["missing"]))
+    yield "To change this, give --kind COLUMN=KIND, --text COLUMN, --exclude NAME or --task TASK."

@@ -1,0 +1,76 @@
+"""`selor rules`: each rule chosen for a file's rows, and how it does on them."""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+
+import pandas as pd
+
+from selor.cli import terminal
+from selor.cli.opened import Opened
+from selor.data.reading import limits
+from selor.data.reading.layout import Column
+from selor.data.reading.names import counted, find_columns
+from selor.errors import InputError
+
+
+def run(options: argparse.Namespace) -> None:
+    opened = Opened.from_folder(options.model)
+    target = _target_column(opened, options.target)
+    parts = []
+    for table in opened.read(options.data, target, needed=bool(options.target)):
+        limits.check_rows(table.rows_in_file)
+        parts.append(table.frame)
+    frame = pd.concat(parts)
+
+    X, y = frame[opened.layout.names], None
+    if target and target.name in frame and (found := _targets(opened, frame[target.name])).size:
+        if skipped := len(X) - len(found):
+            terminal.note(f"Skipped {counted(skipped, 'row')} without a value for {target.name!r}.")
+        X, y = X.loc[found.index], found
+    else:
+        terminal.note(
+            f"There are no values of {repr(target.name) if target else 'the target'}, so the rows "
+            "are only counted. To see how the rules do, name the true values with --target."
+        )
+    rules = opened.model.rules(X, y)
+    if sys.stdout.isatty():
+        rules = _for_people(rules)
+    elif "class_counts" in rules:
+        rules["class_counts"] = [json.dumps(n, ensure_ascii=False) for n in rules["class_counts"]]
+    terminal.print_frames([rules])
+
+
+def _target_column(opened: Opened, name: str | None) -> Column | None:
+    if name is None:
+        return opened.target
+    if find_columns([name], opened.layout.names):
+        raise InputError(f"{name!r} is a column that the model reads, so it is not its target.")
+    if opened.target:
+        return replace(opened.target, name=name)
+    if all(type(label) in (int, float) for label in opened.labels):
+        return Column(name, "number")
+    return Column(name, "category", categories=tuple(map(str, opened.labels)))
+
+
+def _targets(opened: Opened, cells: pd.Series) -> pd.Series:
+    """The cells that hold a target, in the type of the model's labels."""
+    if opened.labels and isinstance(opened.labels[0], bool):
+        cells = cells.astype("str").map({"True": True, "False": False})
+    return cells.dropna()
+
+
+def _for_people(rules: pd.DataFrame) -> pd.DataFrame:
+    """The columns that fit a terminal, with each interval beside its estimate."""
+    shown = rules.filter(["rule", "prediction", "probability", "spread", "support"])
+    for where in ("holds", "chosen"):
+        shown[where] = rules[where]
+        for measure in ("precision", "mean"):
+            if f"{where}_{measure}" in rules:
+                ends = rules[[f"{where}_{measure}", f"{where}_low", f"{where}_high"]]
+                texts = ends.map(terminal.cell_text).itertuples(index=False)
+                shown[f"{where}_{measure}"] = [
+                    f"{value} ({low} to {high})" if low else value for value, low, high in texts
+                ]
+    return shown

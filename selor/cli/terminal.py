@@ -1,0 +1,143 @@
+"""Results go to stdout; notices and progress go to stderr."""
+
+import io
+import logging
+import os
+import re
+import sys
+import unicodedata
+import warnings
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A terminal would obey these rather than show them.
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+Row = Sequence[object]
+
+
+def _visible(text: str) -> str:
+    return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
+
+
+def is_watched() -> bool:
+    """Whether progress bars would reach a person rather than a log."""
+    return sys.stderr.isatty()
+
+
+def say(*lines: str) -> None:
+    with suppress(BrokenPipeError):  # a fit goes on though nobody listens
+        print(_visible("\n".join(lines)), file=sys.stderr, flush=True)
+
+
+def show(lines: Iterable[str]) -> None:
+    """Print lines of a result, for a person to read."""
+    write(f"{_visible(line)}\n" for line in lines)
+
+
+def write(texts: Iterable[str]) -> None:
+    """Write to stdout as texts come, and end quietly if its reader leaves, as `head` does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    try:
+        sys.stdout.writelines(texts)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more on exit, and would report the pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    shown = (sign for sign in text if unicodedata.category(sign) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(sign) in "WF") for sign in shown)
+
+
+def cell_text(value: object) -> str:
+    """A value as a table shows it: numbers short, with thousands marks."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float):
+        if 1000 <= abs(value) < 1e15:
+            return f"{value:,.0f}"
+        return f"{value:.3f}" if 0.01 <= abs(value) < 100 or not value else f"{value:.4g}"
+    return f"{value:,}" if type(value) is int else str(value).replace("\n", "\\n")
+
+
+def table(
+    header: Sequence[str], parts: Iterable[Iterable[Row]], right: Container[str]
+) -> Iterator[str]:
+    """The lines of a table whose rows come in parts, with the columns in `right` aligned right."""
+    widths: list[int] = []
+    for part in parts:
+        rows = [[_visible(cell_text(value)) for value in row] for row in part]
+        if not widths:
+            rows.insert(0, list(header))
+            widths = [0] * len(header)
+        widths = [max([width, *(_width(row[i]) for row in rows)]) for i, width in enumerate(widths)]
+        for row in rows:
+            gaps = [" " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)]
+            cells = zip(header, row, gaps, strict=True)
+            padded = (gap + cell if name in right else cell + gap for name, cell, gap in cells)
+            yield "  ".join(padded).rstrip()
+
+
+def frame_table(frames: Iterable["pd.DataFrame"]) -> Iterator[str]:
+    """A table of rules. The rule comes last, so that a long one wraps and can be copied whole."""
+    rest = iter(frames)
+    first = next(rest)
+    header = [*first.columns.drop("rule"), "rule"]
+    labels = ["prediction"] if "probability" in header else []
+    parts = (
+        frame[header].astype(dict.fromkeys(labels, "str")).itertuples(index=False)
+        for frame in chain([first], rest)
+    )
+    return table(header, parts, right=set(header) - {"rule", *labels})
+
+
+def print_frames(frames: Iterable["pd.DataFrame"]) -> None:
+    """A table on a terminal, and CSV anywhere else."""
+    from selor.data.writing import csv_parts
+
+    if sys.stdout.isatty():
+        show(frame_table(frames))
+    else:
+        write(csv_parts(frames))
+
+
+class _Notices(logging.Handler):
+    """Says each notice once, though `fit` fits twice and `explain` works in chunks."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (notice := record.getMessage()) not in self._said:
+            self._said.add(notice)
+            say(f"Note: {notice}")
+
+
+def note(*notices: object) -> None:
+    for notice in notices:
+        logging.getLogger("selor").warning("%s", notice)
+
+
+@contextmanager
+def notices() -> Iterator[None]:
+    """Show the library's log messages and all warnings as notices."""
+    logger, handler = logging.getLogger("selor"), _Notices()
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(message)
+            yield
+    finally:
+        logger.removeHandler(handler)
