@@ -1,0 +1,1 @@
+"""Counted SELOR: rules found by search, with consequents counted on the training rows."""

@@ -1,0 +1,98 @@
+"""Fitting the default guide: which members it gets, and how far held-out rows trust each."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+from scipy.special import log_softmax
+from tqdm import tqdm
+
+from selor.counted.blend import BlendGuide, as_scores
+from selor.counted.cells import CellRanks
+from selor.counted.members import Lesson, fit_boosting, fit_forest, fit_words
+from selor.data.rows import Rows
+from selor.logic.task import Task
+from selor.nn.features.terms import TermEncoder
+
+_TERMS = 200_000
+_SLOPES = 4_000_000  # terms times classes
+_SMALL = 5000  # rows; below it a forest adds to boosting
+_FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one for all
+_MOST_HELD_OUT = 20_000
+_REAL_GAIN = 4.0  # nats over all held-out rows, which chance reaches about once in 200 times
+
+
+def _folds(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Stratified folds: five fifths of small data, and of large data a tenth or less."""
+    order = rng.permutation(len(groups))
+    order = order[np.argsort(groups[order], kind="stable")]
+    order = order[np.bincount(groups)[groups[order]] > 1]
+    parts = 5 if len(groups) < _SMALL else max(10, len(groups) // _MOST_HELD_OUT)
+    used = int(np.clip(25_000 // len(groups), 1, 5))
+    return [np.sort(order[part::parts]) for part in range(min(used, len(order)))]
+
+
+def _loss(scores: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log likelihood of the targets, and its gradient."""
+    if scores.shape[1] == 1:
+        errors = scores - targets[:, None]
+        return float((errors**2).sum() / 2), errors
+    logs, rows = log_softmax(scores, axis=1), np.arange(len(targets))
+    gradient = np.exp(logs)
+    gradient[rows, targets] -= 1
+    return float(-logs[rows, targets].sum()), gradient
+
+
+def _weigh(scores: np.ndarray, prior: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+    """Weights of (members, rows, width) held-out scores, and the nats they gain over the prior."""
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient = _loss(prior + np.tensordot(weights, scores, 1), targets)
+        # A faint pull to 0 keeps the weights finite where the classes separate.
+        return loss + 0.05 * weights @ weights, np.tensordot(scores, gradient, 2) + 0.1 * weights
+
+    none = np.zeros(len(scores))
+    found = optimize.minimize(objective, none, jac=True, bounds=[(0, None)] * len(scores))
+    return found.x, objective(none)[0] - found.fun
+
+
+def fit_blend(
+    rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool = False
+) -> BlendGuide:
+    rng, width = np.random.default_rng(seed), task.width
+    lesson = Lesson(targets, width, _folds(task.groups(targets), rng), int(rng.integers(2**31)))
+    prior = np.array([targets.mean()])
+    if width > 1:
+        prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
+    cells = CellRanks.fit(rows)
+    terms = TermEncoder.fit(rows, min(_TERMS, _SLOPES // width))
+    constant = BlendGuide(CellRanks({}, {}), TermEncoder({}), {}, {}, prior.tolist())
+
+    plan: dict[str, tuple[Callable[[Any, Lesson], tuple[Any, np.ndarray]], Any]] = {}
+    ranks = cells.transform(rows)
+    if len(cells) and width <= _FEW_CLASSES:
+        plan["boosting"] = fit_boosting, ranks
+    if len(cells) and (width > _FEW_CLASSES or len(rows) < _SMALL):
+        plan["forest"] = fit_forest, ranks
+    if len(terms):
+        plan["words"] = fit_words, terms.transform(rows)
+    if not plan or not lesson.folds:
+        return constant
+
+    members, held_out = {}, []
+    for name, (fit, inputs) in tqdm(plan.items(), "guide", disable=not progress, leave=False):
+        members[name], outputs = fit(inputs, lesson)
+        held_out.append(as_scores(name, outputs, width))
+    centres = np.mean(held_out, axis=1)
+    weights, gain = _weigh(np.array(held_out) - centres[:, None], prior, targets[lesson.held_out])
+    if gain < _REAL_GAIN:
+        return constant
+    kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
+    return BlendGuide(
+        cells,
+        terms if "words" in kept else TermEncoder({}),
+        {name: members[name] for name in kept},
+        kept,
+        (prior - weights @ centres).tolist(),
+    )

@@ -1,0 +1,58 @@
+"""The two stages of counted SELOR: fit a guide, and set up the search that follows it."""
+
+from typing import Any
+
+import numpy as np
+
+from selor.counted.guide import Guide
+from selor.counted.reasoner import CountedReasoner
+from selor.counted.settings import SearchSettings, search_terms, word_atoms
+from selor.data.rows import Rows
+from selor.errors import InputError
+from selor.logic.evidence import Evidence
+from selor.logic.search_pairs import hidden_pairs
+from selor.logic.task import Task
+
+_WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
+
+
+def fit_guide(
+    backbone: Any,
+    rows: Rows,
+    targets: np.ndarray,
+    task: Task,
+    run_seed: int,
+    device: str = "auto",
+    progress: bool = False,
+) -> Guide:
+    """The guide for "auto" or a scikit-learn estimator; `targets` are as `task` encodes them.
+
+    Both run on the CPU, whatever the `device`. A network becomes a guide through `NetworkGuide`.
+    """
+    if isinstance(backbone, str) and backbone == "auto":
+        from selor.counted.blend_fitting import fit_blend
+
+        return fit_blend(rows, targets, task, run_seed, progress)
+    from selor.counted.estimator_guide import EstimatorGuide
+
+    return EstimatorGuide.fit(backbone, rows, targets, task, run_seed)
+
+
+def counted_reasoner(
+    guide: Guide,
+    evidence: Evidence,
+    settings: SearchSettings,
+    penalties: np.ndarray | None = None,
+) -> CountedReasoner:
+    """`penalties` has a number for each atom, which adds to the cost of a rule that cites it."""
+    size = len(evidence.pool)
+    penalties = np.zeros(size) if penalties is None else np.array(penalties, np.float64)
+    if penalties.shape != (size,) or not (penalties > -np.inf).all():
+        raise InputError(f"Give one penalty, a number, for each of the {size} atoms.")
+    settings, words = settings.resolved(evidence), word_atoms(evidence)
+    terms = search_terms(evidence, settings, np.ones(size, bool))
+    candidates = np.append(np.flatnonzero(~words)[1:], np.flatnonzero(words)[:_WORDS_IN_PAIRS])
+    if settings.max_length == 1 or not settings.pairs:
+        candidates = candidates[:0]
+    pairs = hidden_pairs(evidence, candidates, terms.min_support, settings.pairs)
+    return CountedReasoner(guide, settings, penalties, pairs)

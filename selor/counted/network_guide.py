@@ -1,0 +1,41 @@
+"""A base model as the guide."""
+
+import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+
+from selor.data.rows import Rows
+from selor.nn.base import BaseModel
+from selor.nn.features.featuriser import Featuriser
+from selor.nn.runtime import choose_device
+
+
+@dataclass(frozen=True)
+class NetworkGuide:
+    name: ClassVar[str] = "network"
+    featuriser: Featuriser
+    base_model: BaseModel
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        # In single precision, the size of a batch changes a row's sixth digit, and with it the
+        # rule of about one row in 10,000.
+        features = self.featuriser.transform(rows)
+        parts = ("table", "weights", "embeddings")
+        doubled = {name: getattr(features, name).astype(np.float64) for name in parts}
+        return copy.deepcopy(self.base_model).double().predict(replace(features, **doubled))
+
+    def to(self, device: str) -> Self:
+        self.base_model.to(choose_device(device))
+        return self
+
+    def save(self, folder: Path) -> None:
+        self.featuriser.save(folder)
+        self.base_model.save(folder / "guide.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        featuriser = Featuriser.load(folder)
+        return cls(featuriser, BaseModel.load(folder / "guide.safetensors", featuriser))

@@ -1,0 +1,269 @@
+"""The beam search for each row's best conjunction, judged by exact training counts."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+
+from selor.logic.evidence import Evidence
+from selor.logic.kernels import ONE, kernel
+from selor.logic.matrix import TrueMatrix
+from selor.logic.search_counts import Counter, count_extensions, counter_of, shift
+
+_ROWS_A_THREAD = 2048
+_RULES_A_ROW = 2048  # about as many as the search of one row counts
+_CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
+
+
+class Terms(NamedTuple):
+    """What a rule must meet, and what it costs."""
+
+    max_length: int
+    beam: int
+    min_support: int
+    costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
+    bars: np.ndarray  # (atoms,) the least `shift` that each must make, given the rule's others
+    one_sided: np.ndarray  # (atoms,) whether that shift must be towards the rule's prediction
+    pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
+
+
+class _Beam(NamedTuple):
+    """The best rules of one length, in no order. An empty place has an infinite score."""
+
+    rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
+    scores: np.ndarray  # (beam,) misfit plus costs
+
+
+def matching_rules(
+    evidence: Evidence, matrix: TrueMatrix, guidance: np.ndarray, terms: Terms
+) -> np.ndarray:
+    """(rows, max_length): for each row of `matrix`, the rule whose counts best match its guidance.
+
+    `guidance` is (rows, width): class probabilities, or the standardised value.
+    """
+    return _search(evidence, matrix, guidance, np.full(len(matrix), -1), terms)
+
+
+def opposing_rules(
+    evidence: Evidence, matrix: TrueMatrix, classes: np.ndarray, terms: Terms
+) -> np.ndarray:
+    """(rows, max_length): for each row, its surest rule for another class than `classes[row]`."""
+    return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, terms)
+
+
+def _threads(rows: int) -> int:
+    if rows < 2 * _ROWS_A_THREAD:
+        return 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    cores = int(limit) if limit.isdigit() else joblib.cpu_count()
+    return max(1, min(cores, 8, rows // _ROWS_A_THREAD))
+
+
+def _search(
+    evidence: Evidence, matrix: TrueMatrix, guidance: np.ndarray, opposed: np.ndarray, terms: Terms
+) -> np.ndarray:
+    def search(rows: np.ndarray) -> np.ndarray:
+        counter = counter_of(evidence, len(rows) * _RULES_A_ROW)
+        goals = guidance[rows].astype(np.float64, order="C"), opposed[rows].astype(np.int64)
+        return _search_rows(counter, terms, matrix.bits, matrix.slots[rows], *goals)
+
+    parts = np.array_split(np.arange(len(matrix)), _threads(len(matrix)))
+    if len(parts) == 1:
+        return search(parts[0])
+    with ThreadPoolExecutor(len(parts)) as pool:
+        return np.concatenate(list(pool.map(search, parts)))
+
+
+@kernel
+def _misfits(
+    sums: np.ndarray, goal: np.ndarray, opposed: int, regression: bool, min_support: int
+) -> np.ndarray:
+    """For each rule's sums, how badly it serves: 0 at best, infinite without enough support."""
+    classes = sums.shape[1]
+    misfits = np.full(len(sums), np.inf)
+    entropy, log_prior = 0.0, -np.log(classes)
+    for q in goal:
+        entropy -= q * np.log(q) if q > 0 and not regression else 0.0
+    for i in range(len(sums)):
+        n = 0.0
+        for c in range(1 if regression else classes):
+            n += sums[i, c]
+        if n < min_support:
+            continue
+        if regression:
+            misfits[i] = (goal[0] - sums[i, 1] / n) ** 2 / 2
+        elif opposed < 0:  # the Kullback-Leibler divergence of the rule's shares from the guide's
+            misfit = np.log(n + 1) - entropy
+            for c in range(classes):
+                misfit -= goal[c] * (np.log(sums[i, c] + 1 / classes) if sums[i, c] else log_prior)
+            misfits[i] = misfit
+        else:  # one minus the lower end of Wilson's interval
+            most = 0.0
+            for c in range(classes):
+                most = max(most, sums[i, c] if c != opposed else 0.0)
+            spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
+            misfits[i] = 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)
+    return misfits
+
+
+@kernel
+def _earns_place(
+    terms: Terms, atom: int, inner: np.ndarray, outer: np.ndarray, regression: bool
+) -> bool:
+    """Whether `atom`, which narrows the sums `outer` to `inner`, makes a difference that counts."""
+    if terms.one_sided[atom] and not regression:
+        top = inner.argmax()
+        if inner[top] * outer.sum() <= outer[top] * inner.sum():
+            return False
+    return shift(inner, outer, regression) > terms.bars[atom]
+
+
+@kernel
+def _offer(
+    counter: Counter,
+    terms: Terms,
+    parent: np.ndarray,
+    atom: int,
+    sums: np.ndarray,
+    score: float,
+    beam: _Beam,
+) -> None:
+    """Put `parent AND atom` in the place of the beam's worst, if the parent's atoms still count."""
+    rule = parent.copy()
+    length = np.count_nonzero(parent) + 1
+    place = length - 1
+    while place and rule[place - 1] > atom:
+        rule[place] = rule[place - 1]
+        place -= 1
+    rule[place] = atom
+    for other in beam.rules:
+        same = 0
+        while same < length and other[same] == rule[same]:
+            same += 1
+        if same == length:
+            return
+    others, outer = parent.copy(), np.empty((1, len(sums)))
+    for i in range(length - 1):
+        others[i] = 0
+        count_extensions(counter, others, rule[place : place + 1], outer)
+        if not _earns_place(terms, parent[i], sums, outer[0], len(counter.targets) > 0):
+            return
+        others[i] = parent[i]
+    worst = beam.scores.argmax()
+    beam.scores[worst] = score
+    for i in range(length):
+        beam.rules[worst, i] = rule[i]
+
+
+@kernel
+def _extend(
+    counter: Counter,
+    terms: Terms,
+    goal: np.ndarray,
+    opposed: int,
+    parent: np.ndarray,
+    atoms: np.ndarray,
+    beam: _Beam,
+) -> None:
+    """Offer the beam `parent` with each of `atoms`, of which the first is NULL."""
+    regression = len(counter.targets) > 0
+    fresh, size, paid = np.empty_like(atoms), 0, 0.0
+    for atom in atoms:
+        cited = False
+        for other in parent:
+            cited |= other == atom != 0
+        fresh[size] = atom
+        size += not cited
+    for atom in parent:
+        paid += terms.costs[atom] if atom else 0.0
+    sums = np.empty((size, counter.sums.shape[1]))
+    count_extensions(counter, parent, fresh[:size], sums)
+    scores = _misfits(sums, goal, opposed, regression, terms.min_support)
+    for i in range(1, size):
+        scores[i] += paid + terms.costs[fresh[i]]
+    scores[0] = np.inf
+    while scores.min() < beam.scores.max():
+        i = scores.argmin()
+        if _earns_place(terms, fresh[i], sums[i], sums[0], regression):
+            _offer(counter, terms, parent, fresh[i], sums[i], scores[i], beam)
+        scores[i] = np.inf
+
+
+@kernel
+def _search_row(
+    counter: Counter,
+    terms: Terms,
+    goal: np.ndarray,
+    opposed: int,
+    holds: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Write the row's best rule into `best`, which starts as NULLs."""
+    atoms = np.flatnonzero(holds)
+    sums = np.empty((1, counter.sums.shape[1]))
+    count_extensions(counter, best, atoms[:1], sums)
+    lowest = np.inf if opposed >= 0 else _misfits(sums, goal, -1, len(counter.targets) > 0, 0)[0]
+    cheapest = np.inf
+    for atom in atoms[1:]:
+        cheapest = min(cheapest, terms.costs[atom])
+    parents = _Beam(np.zeros((1, len(best)), np.int64), np.zeros(1))
+    for length in range(1, len(best) + 1):
+        if lowest <= length * cheapest:  # not even a perfect match would pay for this length
+            return
+        beam = _Beam(np.zeros((terms.beam, len(best)), np.int64), np.full(terms.beam, np.inf))
+        for b in range(len(parents.scores)):
+            if parents.scores[b] < np.inf:
+                _extend(counter, terms, goal, opposed, parents.rules[b], atoms, beam)
+        if length == 2:
+            _try_pairs(counter, terms, goal, opposed, holds, beam)
+        for b in range(terms.beam):
+            if beam.scores[b] < lowest:
+                count_extensions(counter, beam.rules[b], atoms[:1], sums)
+                if opposed < 0 or sums[0, opposed] < sums[0].max():
+                    lowest = beam.scores[b]
+                    for i in range(length):
+                        best[i] = beam.rules[b, i]
+        parents = beam
+
+
+@kernel
+def _try_pairs(
+    counter: Counter, terms: Terms, goal: np.ndarray, opposed: int, holds: np.ndarray, beam: _Beam
+) -> None:
+    pairs = terms.pairs
+    parent, partners = np.zeros(terms.max_length, np.int64), np.zeros(len(pairs) + 1, np.int64)
+    size = 1
+    for p in range(len(pairs)):
+        if holds[pairs[p, 0]] and holds[pairs[p, 1]]:
+            partners[size] = pairs[p, 1]
+            size += 1
+        if size > 1 and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
+            parent[0] = pairs[p, 0]
+            _extend(counter, terms, goal, opposed, parent, partners[:size], beam)
+            size = 1
+
+
+@kernel
+def _search_rows(
+    counter: Counter,
+    terms: Terms,
+    bits: np.ndarray,
+    slots: np.ndarray,
+    goals: np.ndarray,
+    opposed: np.ndarray,
+) -> np.ndarray:
+    rules = np.zeros((len(slots), terms.max_length), np.int64)
+    column, word = np.empty(len(bits), np.uint64), -1
+    holds = np.empty(len(bits), np.bool_)
+    for row, slot in enumerate(slots):
+        if slot >> 6 != word:
+            word = slot >> 6
+            for atom in range(len(bits)):
+                column[atom] = bits[atom, word] if terms.costs[atom] < np.inf else 0
+        for atom in range(len(bits)):
+            holds[atom] = (column[atom] >> np.uint64(slot & 63)) & ONE
+        holds[0] = True
+        _search_row(counter, terms, goals[row], opposed[row], holds, rules[row])
+    return rules

@@ -1,0 +1,164 @@
+"""Counts for the rule search: a rule's extensions, remembered, and the test of an atom's worth.
+
+Sums are class counts, or in regression n, the sum of targets and the sum of their squares.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selor.logic.evidence import Evidence
+from selor.logic.kernels import ONE, count_both, kernel, lowest_bit, popcount
+from selor.logic.task import Regression
+
+_MEMO_BYTES = 2**26
+_SPARSE = 4  # a cover with bits in under a quarter of its words is read word by word
+
+
+class Counter(NamedTuple):
+    """The training bits, and a memo of fixed size in which a new rule may replace an old one."""
+
+    bits: np.ndarray  # (atoms, words)
+    starts: np.ndarray  # the first word of each class
+    targets: np.ndarray  # (slots,) in regression, else empty
+    keys: np.ndarray  # (atoms,) random words; a rule's key is the XOR of its atoms' keys
+    known: np.ndarray  # (places,) the key of the rule in each place of the memo
+    sums: np.ndarray  # (places, sums)
+
+
+def counter_of(evidence: Evidence, expected_rules: int) -> Counter:
+    regression = isinstance(evidence.task, Regression)
+    width = 3 if regression else evidence.task.width
+    places = 2 ** (max(2, min(expected_rules, _MEMO_BYTES // (8 * width + 8))).bit_length() - 1)
+    return Counter(
+        evidence.matrix.bits,
+        evidence.starts,
+        evidence.targets if regression else np.zeros(0),
+        np.random.default_rng(0).integers(1, 2**64, len(evidence.pool), np.uint64),
+        np.zeros(places, np.uint64),
+        np.empty((places, width)),
+    )
+
+
+@kernel
+def count_extensions(
+    counter: Counter, rule: np.ndarray, atoms: np.ndarray, sums: np.ndarray
+) -> None:
+    """Write into `sums[i]` the sums of `rule AND atoms[i]`. NULL may pad `rule`, or be an atom."""
+    bits, starts, targets, keys, known, memo = counter
+    base = keys[0]
+    for atom in rule:
+        base ^= keys[atom] if atom else np.uint64(0)
+    last = np.uint64(len(known) - 1)
+    missed = np.empty(len(atoms), np.int64)
+    misses = 0
+    for i, atom in enumerate(atoms):
+        key = base ^ keys[atom] if atom else base
+        if known[key & last] == key:
+            for s in range(memo.shape[1]):
+                sums[i, s] = memo[key & last, s]
+        else:
+            missed[misses] = i
+            misses += 1
+    if not misses:
+        return
+
+    cover = bits[0].copy()
+    for atom in rule:
+        truth = bits[atom]
+        for w in range(len(cover)):
+            cover[w] &= truth[w]
+    words = np.flatnonzero(cover)
+    if len(targets):
+        _sum_targets(bits, cover, words, targets, atoms, missed[:misses], sums)
+    else:
+        _count_classes(bits, cover, words, starts, atoms, missed[:misses], sums)
+    for i in missed[:misses]:
+        key = base ^ keys[atoms[i]] if atoms[i] else base
+        known[key & last] = key
+        for s in range(memo.shape[1]):
+            memo[key & last, s] = sums[i, s]
+
+
+@kernel
+def _count_classes(
+    bits: np.ndarray,
+    cover: np.ndarray,
+    words: np.ndarray,
+    starts: np.ndarray,
+    atoms: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    classes = len(starts) - 1
+    if len(words) * _SPARSE > len(cover) > 16 * classes:
+        for i in wanted:
+            for c in range(classes):
+                low, high = starts[c], starts[c + 1]
+                sums[i, c] = count_both(cover[low:high], bits[atoms[i], low:high])
+        return
+    ends = np.searchsorted(words, starts)
+    for i in wanted:
+        atom = atoms[i]
+        for c in range(classes):
+            total = 0
+            for place in range(ends[c], ends[c + 1]):
+                w = np.uint64(words[np.uint64(place)])  # unsigned: no test for a negative index
+                total += popcount(cover[w] & bits[atom, w])
+            sums[i, c] = total
+
+
+@kernel
+def _sum_targets(
+    bits: np.ndarray,
+    cover: np.ndarray,
+    words: np.ndarray,
+    targets: np.ndarray,
+    atoms: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for i in wanted:
+        n, total, squares = 0, 0.0, 0.0
+        for w in words:
+            rest = cover[w] & bits[atoms[i], w]
+            while rest:
+                y = targets[np.uint64(w * 64 + lowest_bit(rest))]
+                rest &= rest - ONE
+                n, total, squares = n + 1, total + y, squares + y * y
+        sums[i, 0], sums[i, 1], sums[i, 2] = n, total, squares
+
+
+@kernel
+def _information(count: float, expected: float) -> float:
+    return count * np.log(count / expected) if count > 0 else 0.0
+
+
+@kernel
+def shift(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
+    """How far the rows of `inner` differ from the other rows of `outer`, as a squared z score.
+
+    For classes it is the largest likelihood-ratio statistic of one class against the rest, which
+    unlike the normal approximation does not overrate a few rows of a rare class.
+    """
+    n, total = (inner[0], outer[0]) if regression else (inner.sum(), outer.sum())
+    if n == 0 or n == total:
+        return 0.0
+    if regression:
+        mean = outer[1] / total
+        variance = outer[2] / total - mean**2
+        if variance < 1e-12:
+            return 0.0
+        return n * (inner[1] / n - mean) ** 2 / (variance * (1 - n / total))
+    largest = 0.0
+    for c in range(len(inner) if len(inner) > 2 else 1):
+        if 0 < outer[c] < total:
+            share, inside, outside = outer[c] / total, inner[c], outer[c] - inner[c]
+            information = (
+                _information(inside, n * share)
+                + _information(n - inside, n * (1 - share))
+                + _information(outside, (total - n) * share)
+                + _information(total - n - outside, (total - n) * (1 - share))
+            )
+            largest = max(largest, 2 * information)
+    return largest
