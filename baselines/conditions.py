@@ -38,7 +38,7 @@ def word_spans(text: Any) -> list[tuple[int, int, str]]:
         return []
     words = set(split_words(text))
     matches = _WORD.finditer(text.translate(_SAME_LENGTH))
-    spans = [(*match.span(), "".join(split_words(match[0]))) for match in matches]
+    spans = [(match.start(), match.end(), "".join(split_words(match[0]))) for match in matches]
     return [span for span in spans if span[2] in words]
 
 

@@ -55,7 +55,7 @@ def _token_words(tokens: TokenEncoder, row: Rows) -> Iterator[tuple[int, str, st
             words = segments[segment]
             found = bisect_right(words, start, key=lambda span: span[1])
             if found < len(words) and words[found][0] < end:
-                yield place, *words[found][2:]
+                yield place, words[found][2], words[found][3]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from baselines.anchor import Anchor, AnchorSettings
+from baselines.interface import BELOW_PRECISION, OK, OUT_OF_BUDGET, Split
+from baselines.lime import Lime, LimeSettings
+from baselines.neighbourhood import Neighbourhood
+from selor.data.columns import Schema
+from selor.data.rows import Rows
+from selor.errors import InputError
+from selor.logic.rule import Rule
+
+pytest.importorskip("lime")
+pytest.importorskip("anchor")
+
+LIME = LimeSettings(text_samples=300, table_samples=600, batch_size=250)
+METHODS = pytest.mark.parametrize(
+    ("method", "settings"), [(Lime, LIME), (Anchor, AnchorSettings(budget=20_000))]
+)
+PLANTED = {
+    "table": "colour == red AND flag == True",
+    "text": "body contains great AND body contains food",
+    "pair": "title contains food AND body contains great",
+    "mixed": "colour == red AND body contains great",
+}
+
+
+class Planted:
+    """A model that predicts class 2 where a rule holds, and otherwise class 0."""
+
+    def __init__(self, rule):
+        self.rule = Rule.parse(rule)
+        self.calls = []
+
+    def __call__(self, frame):
+        self.calls.append(len(frame))
+        return np.where(self.rule.covers(frame)[:, None], [0.1, 0.1, 0.8], [0.8, 0.1, 0.1])
+
+
+def covered_rows(model, split):
+    rows = np.flatnonzero(model.rule.covers(split.rows.frame))
+    return rows[rows > 4][:2]
+
+
+@METHODS
+@pytest.mark.parametrize("shape", PLANTED)
+def test_a_planted_rule_is_recovered(problem, shape, method, settings):
+    p, model = problem(shape), Planted(PLANTED[shape])
+    rows = covered_rows(model, p.held_out)
+    reasons = method(model, p.training.rows, settings, 0).explain(p.held_out, rows)
+    assert len(reasons) == 2
+    for reason in reasons:
+        assert (reason.prediction, reason.status) == (2, OK)
+        if method is Lime:  # it also lists whatever noise gave a small positive weight
+            assert (Rule(reason.rule.atoms[:2]), reason.stated) == (model.rule, None)
+        else:
+            assert (reason.rule, reason.stated) == (model.rule, 1)
+    assert max(model.calls) == settings.batch_size
+
+
+@METHODS
+@pytest.mark.parametrize(
+    ("planted", "cell"), [("x >= 0.003", 0.0035), ("x < 0.002", 0.001), ("x is missing", None)]
+)
+def test_bounds_are_exact_and_missing_cells_are_named(method, settings, planted, cell):
+    x = np.tile([0.001, 0.002, 0.003, np.nan], 100)
+    frame = pd.DataFrame({"x": x, "noise": np.random.default_rng(0).random(400)})
+    schema, model = Schema.infer(frame), Planted(planted)
+    split = Split(Rows(pd.DataFrame({"x": [cell], "noise": [0.5]}), schema), np.zeros(1))
+    (reason,) = method(model, Rows(frame, schema), settings, 0).explain(split, np.arange(1))
+    assert Rule(reason.rule.atoms[:1]) == model.rule
+
+
+@METHODS
+@pytest.mark.parametrize("shape", PLANTED)
+def test_awkward_rows_get_true_rules(problem, shape, method, settings):
+    p = problem(shape)
+
+    def model(frame):
+        signs = frame.map(lambda cell: len(str(cell))).sum(axis=1).to_numpy()
+        return np.eye(2)[signs % 2]
+
+    small = type(settings)(**vars(settings) | {"budget": 600})
+    reasons = method(model, p.training.rows, small, 0).explain(p.held_out, np.arange(5))
+    frame = p.held_out.rows.frame
+    assert [reason.prediction for reason in reasons] == model(frame[:5]).argmax(axis=1).tolist()
+    assert all(reason.rule.covers(frame)[row] for row, reason in enumerate(reasons))
+    assert any(reason.rule.atoms for reason in reasons)
+
+
+@METHODS
+def test_a_row_has_its_own_random_numbers(problem, method, settings):
+    p, model = problem("mixed"), Planted("day >= 2020-01-01T00:00:01")
+
+    def explain(seed, *rows):
+        reasons = method(model, p.training.rows, settings, seed).explain(p.held_out, np.array(rows))
+        return [(str(reason.rule), reason.stated) for reason in reasons]
+
+    before = np.random.get_state()  # noqa: NPY002
+    together = explain(0, 7, 8, 9)
+    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
+    assert explain(0, 9, 7) == [together[2], together[0]]
+    assert explain(1, 7, 8, 9) != together
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"), [(Lime, LimeSettings(budget=400)), (Anchor, AnchorSettings(budget=400))]
+)
+def test_an_explanation_out_of_budget_is_marked_and_kept(problem, method, settings):
+    p, model = problem("mixed"), Planted(PLANTED["mixed"])
+    rows = covered_rows(model, p.held_out)[:1]
+    (reason,) = method(model, p.training.rows, settings, 0).explain(p.held_out, rows)
+    assert reason.status == OUT_OF_BUDGET
+    assert set(reason.rule.atoms) & set(model.rule.atoms)
+    assert sum(model.calls) <= 400 + 1  # the row itself is not an altered one
+
+
+def test_an_anchor_that_misses_its_precision_is_marked():
+    frame = pd.DataFrame({"x": np.arange(400)})
+    rows = Rows(frame, Schema.infer(frame))
+    explainer = Anchor(
+        lambda copies: np.eye(2)[copies.x.astype(int) % 2], rows, AnchorSettings(), 0
+    )
+    (reason,) = explainer.explain(Split(rows, np.zeros(400)), np.array([7]))
+    assert reason.status == BELOW_PRECISION
+    assert reason.stated == pytest.approx(0.5, abs=0.15)
+
+
+def test_a_copy_loses_only_the_words_taken_out():
+    frame = pd.DataFrame({"title": ["Good?"], "body": ["Good food, GOOD mood."]})
+    rows = Rows(frame, Schema(dict.fromkeys(frame, "text")))
+    kept = np.array([[True] * 4, [True, False, True, True]])
+    copies = Neighbourhood(rows.frame, rows, {}).copies(np.zeros((2, 0), int), kept, "UNK")
+    assert copies.to_numpy().tolist() == [frame.iloc[0].tolist(), ["Good?", "UNK food, UNK mood."]]
+
+
+def test_bad_settings_are_named():
+    with pytest.raises(InputError, match="precision is 95"):
+        AnchorSettings(precision=95)
+    with pytest.raises(InputError, match="budget of LimeSettings is 0"):
+        LimeSettings(budget=0)
