@@ -44,17 +44,27 @@ def _loss(scores: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     return float(-logs[rows, targets].sum()), gradient
 
 
-def _weigh(scores: np.ndarray, prior: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
-    """Weights of (members, rows, width) held-out scores, and the nats they gain over the prior."""
+def _weigh(
+    scores: np.ndarray, prior: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Weights and a start for (members, rows, width) scores, and the nats gained over the prior."""
+    count, centres = len(scores), scores.mean(axis=1)
+    scores = scores - centres[:, None]
+    # A faint pull to 0 keeps all finite where classes separate, and holds rare classes' starts.
+    pull = np.repeat([0.1, 0.5], [count, len(prior)])
 
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, gradient = _loss(prior + np.tensordot(weights, scores, 1), targets)
-        # A faint pull to 0 keeps the weights finite where the classes separate.
-        return loss + 0.05 * weights @ weights, np.tensordot(scores, gradient, 2) + 0.1 * weights
+    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, slope = _loss(prior + x[count:] + np.tensordot(x[:count], scores, 1), targets)
+        gradient = np.append(np.tensordot(scores, slope, 2), slope.sum(axis=0))
+        return loss + pull @ x**2 / 2, gradient + pull * x
 
-    none = np.zeros(len(scores))
-    found = optimize.minimize(objective, none, jac=True, bounds=[(0, None)] * len(scores))
-    return found.x, objective(none)[0] - found.fun
+    def fitted(most: float) -> optimize.OptimizeResult:
+        bounds = [(0, most)] * count + [(-np.inf, np.inf)] * len(prior)
+        return optimize.minimize(objective, np.zeros(len(pull)), jac=True, bounds=bounds)
+
+    found = fitted(np.inf)
+    weights, shift = np.split(found.x, [count])
+    return weights, prior + shift - weights @ centres, fitted(0).fun - found.fun
 
 
 def fit_blend(
@@ -84,8 +94,7 @@ def fit_blend(
     for name, (fit, inputs) in tqdm(plan.items(), "guide", disable=not progress, leave=False):
         members[name], outputs = fit(inputs, lesson)
         held_out.append(as_scores(name, outputs, width))
-    centres = np.mean(held_out, axis=1)
-    weights, gain = _weigh(np.array(held_out) - centres[:, None], prior, targets[lesson.held_out])
+    weights, start, gain = _weigh(np.array(held_out), prior, targets[lesson.held_out])
     if gain < _REAL_GAIN:
         return constant
     kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
@@ -94,5 +103,5 @@ def fit_blend(
         terms if "words" in kept else TermEncoder({}),
         {name: members[name] for name in kept},
         kept,
-        (prior - weights @ centres).tolist(),
+        start.tolist(),
     )

@@ -261,7 +261,7 @@ def _search_rows(
         if slot >> 6 != word:
             word = slot >> 6
             for atom in range(len(bits)):
-                column[atom] = bits[atom, word] if terms.costs[atom] < np.inf else 0
+                column[atom] = bits[atom, word] * np.uint64(terms.costs[atom] < np.inf)
         for atom in range(len(bits)):
             holds[atom] = (column[atom] >> np.uint64(slot & 63)) & ONE
         holds[0] = True
