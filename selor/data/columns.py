@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from selor.errors import InputError, suggest
@@ -85,6 +86,15 @@ def _categories(cells: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))
 
 
+def _numbers(cells: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(cells)
+    if str(numbers.dtype).lower() not in ("float32", "float[pyarrow]"):
+        return pd.Series(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
+    # Through its printed form, or a single-precision 0.7 would satisfy `< 0.7`.
+    printed = pa.array(numbers.to_numpy(dtype=np.float32, na_value=np.nan)).cast(pa.string())
+    return pd.Series(printed.cast(pa.float64()).to_numpy())
+
+
 def _dates(cells: pd.Series) -> pd.Series:
     if types.is_numeric_dtype(cells) and cells.notna().any():
         raise ValueError("it holds numbers")
@@ -99,7 +109,7 @@ def convert(cells: pd.Series, kind: Kind) -> pd.Series:
         if kind == "number":
             if types.is_datetime64_any_dtype(cells) or types.is_complex_dtype(cells):
                 raise ValueError(f"it holds {cells.dtype}")
-            return pd.Series(pd.to_numeric(cells).to_numpy(dtype=np.float64, na_value=np.nan))
+            return _numbers(cells)
         if kind == "date":
             return _dates(cells)
         return _categories(cells) if kind == "category" else cells.astype("str")
@@ -142,5 +152,5 @@ class Schema:
 def on_number_line(cells: pd.Series) -> np.ndarray:
     """Converted numbers as they are, converted dates as seconds since 1970; NaN if missing."""
     if types.is_datetime64_any_dtype(cells):
-        return ((cells - pd.Timestamp(0)) / pd.Timedelta(seconds=1)).to_numpy(np.float64)
+        return (cells.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     return cells.to_numpy(np.float64)

@@ -44,7 +44,9 @@ def split_words(text: str) -> list[str]:
     """The words of a text, in order and in small letters."""
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    return _WORD.findall(unicodedata.normalize("NFC", text).translate(_TRANSLATION).lower())
+    small = unicodedata.normalize("NFC", text).translate(_TRANSLATION).lower()
+    # Some marks combine with the small letter only.
+    return _WORD.findall(unicodedata.normalize("NFC", small))
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Words:
 
     def numbered_by(self, words: Sequence[str] | pd.Index) -> Ragged:
         """The texts as indices into `words`, without the other words."""
-        return self.texts.renumber(pd.Index(words, dtype=object).get_indexer(self.vocabulary))
+        known = pd.Index(np.asarray(words, dtype=object), dtype=object)
+        return self.texts.renumber(known.get_indexer(self.vocabulary))
 
     def document_frequency(self) -> np.ndarray:
         """For each word of the vocabulary, the number of texts that hold it."""

@@ -3,6 +3,7 @@
 import datetime
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -14,7 +15,7 @@ from selor.errors import InputError, suggest
 from selor.logic.notation import atom_text
 
 Op = Literal["<", ">=", "==", "!=", "is missing", "contains", "lacks"]
-WORD_OPS = ("contains", "lacks")
+WORD_OPS: tuple[Op, ...] = ("contains", "lacks")
 
 
 def _threshold(value: Any) -> int | float | pd.Timestamp:
@@ -31,6 +32,35 @@ def _word(value: Any) -> str:
     if len(words) != 1:
         raise InputError(f"A word atom tests exactly one word, but {value!r} has {len(words)}.")
     return words[0]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column, converted once for all the atoms that test it."""
+
+    series: pd.Series
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return self.series.notna().to_numpy()
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        return convert(self.series, "number").to_numpy()
+
+    @cached_property
+    def dates(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(convert(self.series, "date"))
+
+    @cached_property
+    def categories(self) -> tuple[np.ndarray, dict[Any, int]]:
+        """Each cell's code, and each value's."""
+        found = pd.Categorical(convert(self.series, "category"))
+        return found.codes, {value: code for code, value in enumerate(found.categories)}
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        return [split_words(text) for text in convert(self.series, "text").fillna("")]
 
 
 @dataclass(frozen=True)
@@ -59,11 +89,15 @@ class Atom:
             value = _threshold(value)
         elif self.op == "is missing":
             value = None
-        elif not isinstance(value, str | bool | int | float):
+        elif not isinstance(value, str | bool | int | float) or value != value:
             raise InputError(f"{self.op} compares with a string, Boolean or number, not {value!r}.")
         object.__setattr__(self, "value", value)
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         return atom_text(self.column, self.op, self.value)
 
     @property
@@ -73,20 +107,20 @@ class Atom:
             return "date" if isinstance(self.value, pd.Timestamp) else "number"
         return "text" if self.op in WORD_OPS else "category"
 
-    def holds(self, cells: pd.Series) -> np.ndarray:
+    def holds(self, cells: "pd.Series | Cells") -> np.ndarray:
         """For each cell of the atom's column, whether it passes the test."""
-        present = cells.notna().to_numpy()
+        cells = cells if isinstance(cells, Cells) else Cells(cells)
         if self.op == "is missing":
-            return ~present
+            return ~cells.present
         if self.op in WORD_OPS:
-            texts = convert(cells, "text").fillna("")
-            found = np.array([self.value in split_words(text) for text in texts], dtype=bool)
-            return present & (found == (self.op == "contains"))
+            found = np.array([self.value in words for words in cells.words], dtype=bool)
+            return cells.present & (found == (self.op == "contains"))
         if self.op in ("==", "!="):
-            equal = (cells == self.value).to_numpy(dtype=bool, na_value=False)
-            return present & (equal == (self.op == "=="))
-        values = convert(cells, self.kind)
-        return (values < self.value if self.op == "<" else values >= self.value).to_numpy()
+            codes, numbers = cells.categories
+            equal = codes == numbers.get(self.value, len(numbers))
+            return cells.present & (equal == (self.op == "=="))
+        values = cells.dates if self.kind == "date" else cells.numbers
+        return values < self.value if self.op == "<" else values >= self.value
 
     def to_dict(self) -> dict[str, Any]:
         """The atom as JSON holds it; a date becomes an ISO string."""

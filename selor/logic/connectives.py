@@ -66,7 +66,7 @@ class OrderedAnd(Connective):
                 f"ordered_and orders the words of one text column, but the data has {len(columns)}."
                 " Join the texts into one column, or use the connective 'and'."
             )
-        return Pool(atom for atom in pool.atoms if atom.op == "contains")
+        return Pool(a for a in pool.atoms if (a.column, a.op) == (columns[0], "contains"))
 
     def simplify(self, training: TrueMatrix, rules: np.ndarray) -> np.ndarray:
         return rules

@@ -70,7 +70,7 @@ class Evidence:
     def tidy(
         self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rules chosen for `rows` of `matrix` as they are printed, and each atom's old place."""
+        """The rules chosen for `rows` of `matrix` as printed, and each atom's old place."""
         rules = self.connective.simplify(self.matrix, rules)
         order = self.connective.order(rules, matrix, rows)
         return np.take_along_axis(rules, order, axis=1), order

@@ -1,7 +1,7 @@
 """Compiled loops over packed bits. `bits` is (atoms, words); a rule is a row of atom numbers."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -15,17 +15,19 @@ ONE = np.uint64(1)
 def kernel(function: Function) -> Function:
     """Compile on first use, and cache the result on disk where a folder is writable."""
     try:
-        return numba.njit(cache=True, nogil=True)(function)
+        return cast(Function, numba.njit(cache=True, nogil=True)(function))
     except RuntimeError:
-        return numba.njit(nogil=True)(function)
+        return cast(Function, numba.njit(nogil=True)(function))
 
 
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
+def _popcount(typing_context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return numba.int64(numba.uint64), emit
+
+
+popcount: Any = intrinsic(_popcount)
 
 
 @kernel
@@ -50,9 +52,11 @@ def set_bits(bits: np.ndarray, atoms: np.ndarray, slots: np.ndarray) -> None:
 @kernel
 def read_bits(bits: np.ndarray, slots: np.ndarray) -> np.ndarray:
     truth = np.empty((len(bits), len(slots)), np.bool_)
+    words, masks = (slots >> 6).astype(np.uint64), ONE << (slots & 63).astype(np.uint64)
     for atom in range(len(bits)):
+        own, found = bits[atom], truth[atom]
         for i in range(len(slots)):
-            truth[atom, i] = (bits[atom, slots[i] >> 6] >> np.uint64(slots[i] & 63)) & ONE
+            found[i] = own[words[i]] & masks[i] != 0
     return truth
 
 

@@ -1,6 +1,7 @@
 """The true matrix (B.4): which rows satisfy which atoms, as packed bits."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
 from selor.logic import kernels
-from selor.logic.atom import WORD_OPS
+from selor.logic.atom import WORD_OPS, Cells
 from selor.logic.pool import NULL, Pool
 
 
@@ -38,11 +39,12 @@ class TrueMatrix:
         bits = np.zeros((len(pool), size // 64), np.uint64)
         bits[NULL] = packed(True)
         by_test: dict[tuple[str, str], dict[str, int]] = {}
+        column_cells = lru_cache(maxsize=1)(lambda column: Cells(rows.frame[str(column)]))
         for atom, number in pool.numbers.items():
             if atom.op in WORD_OPS:
                 by_test.setdefault((atom.column, atom.op), {})[atom.value] = number
             else:
-                bits[number] = packed(atom.holds(rows.frame[atom.column]))
+                bits[number] = packed(atom.holds(column_cells(atom.column)))
 
         texts = Ragged.empty(size)
         for (column, op), words in by_test.items():

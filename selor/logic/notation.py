@@ -38,7 +38,7 @@ def _value_of(token: str) -> Any:
         return token == "True"
     if _NUMBER.fullmatch(token):
         return int(token) if token.lstrip("+-").isdigit() else float(token)
-    return pd.Timestamp(token) if _DATE.fullmatch(token) else token
+    return token
 
 
 def _value_text(value: Any) -> str:
@@ -78,6 +78,8 @@ def _read_atom(tokens: list[str]) -> Fields:
             return column(name), "is missing", None
         case [name, ("contains" | "lacks") as op, token]:
             return column(name), op, word(token)
+        case [name, ("<" | ">=") as op, token] if _DATE.fullmatch(token):
+            return column(name), op, pd.Timestamp(token)
         case [name, ("<" | ">=" | "==" | "!=") as op, token]:
             return column(name), op, _value_of(token)
     raise ValueError(f"{' '.join(tokens)!r} is not a condition")

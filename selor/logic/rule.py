@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from selor.data.columns import as_frame, convert, require_columns
-from selor.data.words import split_words
+from selor.data.columns import as_frame, require_columns
 from selor.errors import InputError, suggest
 from selor.logic import sql
-from selor.logic.atom import Atom
+from selor.logic.atom import Atom, Cells
 from selor.logic.notation import ALWAYS, JOINERS, read_rule
 
 
@@ -78,11 +77,11 @@ class Rule:
         if not self.atoms:
             return np.ones(len(frame), dtype=bool)
         if self._ordered:
-            texts = convert(frame[columns[0]], "text").fillna("")
             # Each `in` consumes the iterator up to its match, so later words must come later.
-            rests = (iter(split_words(text)) for text in texts)
+            rests = map(iter, Cells(frame[columns[0]]).words)
             return np.array([all(a.value in rest for a in self.atoms) for rest in rests], bool)
-        truths = [atom.holds(frame[atom.column]) for atom in self.atoms]
+        cells = {column: Cells(frame[column]) for column in columns}
+        truths = [atom.holds(cells[atom.column]) for atom in self.atoms]
         return np.any(truths, axis=0) if self.connective == "or" else np.all(truths, axis=0)
 
     def to_dict(self) -> dict[str, Any]:

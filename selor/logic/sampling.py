@@ -105,8 +105,9 @@ def sample_rules(
             for chunk in np.array_split(candidates, 1 + len(candidates) // 50_000):
                 sums = evidence.sums(chunk)
                 support = task.support(sums)
-                frequent = support >= min_df
                 narrow = support <= settings.max_coverage * len(evidence)
+                # A rule that covers too much is worth extending only where that narrows it.
+                frequent = (support >= min_df) & (narrow | connective.narrows)
                 found.append((chunk[frequent], task.sides(sums[frequent]), narrow[frequent]))
         rules, sides, narrow = map(np.concatenate, zip(*found, strict=True))
         parents = rules[_balanced(sides, _PARENTS_PER_RULE * wanted, rng)]

@@ -21,6 +21,8 @@ def _literal(value: Any) -> str:
     if isinstance(value, str):
         return "'" + value.replace("'", "''") + "'"
     text = repr(value)
+    if text in ("inf", "-inf"):
+        return f"CAST('{text}' AS DOUBLE PRECISION)"
     # Without an exponent a long literal is a DECIMAL, which may round to another double.
     return f"{text}e0" if isinstance(value, float) and len(text) > 15 and "e" not in text else text
 
@@ -28,7 +30,7 @@ def _literal(value: Any) -> str:
 def _words(column: str) -> str:
     old, new = "".join(REPLACEMENTS), "".join(REPLACEMENTS.values())
     text = f"lower(translate(nfc_normalize({_name(column)}), {_literal(old)}, {_literal(new)}))"
-    return f"regexp_extract_all({text}, {_literal(WORD_PATTERN)})"
+    return f"regexp_extract_all(nfc_normalize({text}), {_literal(WORD_PATTERN)})"
 
 
 def condition(atom: Atom) -> str:

@@ -32,7 +32,7 @@ class Classification:
         codes = pd.Index(self.labels).get_indexer(pd.Index(np.asarray(y)))
         if (codes < 0).any():
             raise InputError(
-                f"The label {np.asarray(y)[codes < 0][0]!r} is not among the classes of the "
+                f"The label {np.asarray(y)[codes < 0].tolist()[0]!r} is not among the classes of the "
                 f"training rows, {self.labels}. Correct it, or leave its rows out."
             )
         return codes.astype(np.int64)
@@ -60,6 +60,16 @@ class Classification:
         return sums.argmax(axis=1)
 
 
+def _numbers(y: Any) -> np.ndarray:
+    try:
+        values = np.asarray(y, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"A regression target must hold numbers ({error}).") from error
+    if not np.isfinite(values).all():
+        raise InputError("The target contains NaN or infinity. Leave those rows out.")
+    return values
+
+
 @dataclass(frozen=True)
 class Regression:
     """Targets are standardised; sums are n, the sum of targets and the sum of their squares."""
@@ -71,11 +81,11 @@ class Regression:
 
     @classmethod
     def of(cls, y: Any) -> Self:
-        values = np.asarray(y, dtype=np.float64)
+        values = _numbers(y)
         return cls(float(values.mean()), float(values.std()) or 1.0)
 
     def encode(self, y: Any) -> np.ndarray:
-        return (np.asarray(y, dtype=np.float64) - self.mean) / self.scale
+        return (_numbers(y) - self.mean) / self.scale
 
     def decode(self, consequents: np.ndarray) -> np.ndarray:
         return consequents[:, 0].astype(np.float64) * self.scale + self.mean

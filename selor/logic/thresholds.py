@@ -1,6 +1,7 @@
 """Where to cut a column of numbers or dates, at values that are short to print."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def _windows(values: np.ndarray, quantiles: int) -> list[tuple[float, float, flo
     """For each cut: the range (low, high] that it may take, and the quantile itself."""
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= quantiles:
-        return [(low, high, high) for low, high in zip(distinct, distinct[1:], strict=False)]
+        return [(low, high, high) for low, high in pairwise(distinct)]
     if counts.max() > len(values) / 2:
         # Every quantile of a mostly-zero column is zero; those of its other values say more.
         values = values[values != distinct[counts.argmax()]]

@@ -1,0 +1,53 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selor.data.words import STOP_WORDS, Words, split_words
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Don't stop_me, it's 'A-1'!", "don't stop me it's a 1"),
+        ("Don’t", "don't"),
+        ("CAFÉ cafe\u0301 Straße", "café café straße"),
+        ("İstanbul ΟΔΟΣ οδος", "istanbul οδοσ οδοσ"),
+        ("Очень ХОРОШО", "очень хорошо"),
+        ("बहुत अच्छा नहीं।", "बहुत अच्छा नहीं"),
+        ("খুব ভালো।", "খুব ভালো"),
+        ("很好吃，wifi快", "很 好 吃 wifi 快"),
+        ("このカメラは良い", "こ の カメラ は 良 い"),
+        ("정말 좋아요", "정말 좋아요"),
+        ("جيد، می\u200cخواهم", "جيد می\u200cخواهم"),
+        ("good❤\ufe0f👍bad\u00a0", "good bad"),
+        ("J\u030c", "\u01f0"),
+        ("", ""),
+    ],
+)
+def test_words_in_many_scripts(text, words):
+    assert split_words(text) == words.split()
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_the_shortcut_for_ascii_finds_the_same_words(text):
+    assert [*split_words(text), "é"] == split_words(text + " é")
+
+
+@given(st.text())
+def test_a_word_splits_into_itself(text):
+    assert all(split_words(word) == [word] for word in split_words(text))
+
+
+def test_negations_are_not_stop_words():
+    assert not STOP_WORDS & {"no", "not", "nor", "never", "don't", "can't", "without", "but"}
+
+
+def test_a_column_of_texts():
+    words = Words.of(["b a b", None, "", "a c"])
+    assert dict(zip(words.vocabulary, words.document_frequency(), strict=True)) == {
+        "a": 2,
+        "b": 1,
+        "c": 1,
+    }
+    numbered = words.numbered_by(["c", "b", "z"])
+    assert (numbered.ids.tolist(), numbered.lengths.tolist()) == ([1, 1, 0], [2, 0, 0, 1])
