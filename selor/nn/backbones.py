@@ -66,13 +66,17 @@ def dense_layers(features: int, settings: NetworkSettings) -> nn.Sequential:
     )
 
 
+def _at_least_one_column(table: Tensor) -> Tensor:
+    return table if table.shape[1] else table.new_zeros(len(table), 1)
+
+
 class TableTower(nn.Module):
     def __init__(self, layers: nn.Module) -> None:
         super().__init__()
         self.layers = layers
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.layers(batch.table)
+        return self.layers(_at_least_one_column(batch.table))
 
 
 class OwnTower(nn.Module):
@@ -85,7 +89,7 @@ class OwnTower(nn.Module):
         self, module: nn.Module, featuriser: Featuriser, size: int | None, hidden: int
     ) -> None:
         super().__init__()
-        self.features = len(featuriser.table.columns) or len(featuriser.terms)
+        self.features = len(featuriser.table.columns) or len(featuriser.terms) or 1
         # A lazy batch norm's empty buffers refuse deepcopy.
         lazy = (buffer for buffer in module.buffers() if nn.parameter.is_lazy(buffer))
         blanks: dict[int, Any] = {id(buffer): type(buffer)() for buffer in lazy}
@@ -230,7 +234,7 @@ class Backbone(nn.Module):
             own = OwnTower(module, featuriser, self.size if self.towers else None, self.size)
             self.towers["own"], self.size = own, own.size
         elif features or not self.towers:
-            self.towers["table"] = TableTower(dense_layers(features, settings))
+            self.towers["table"] = TableTower(dense_layers(features or 1, settings))
 
     def to_dict(self) -> dict[str, Any]:
         """What JSON must hold to build this backbone again, apart from its weights."""

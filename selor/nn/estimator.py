@@ -42,6 +42,22 @@ def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
     return np.where(counts > 0, totals / counts.clip(1), totals[NULL] / counts[NULL])
 
 
+class _Layer(nn.TransformerEncoderLayer):
+    """Torch's layer without the reshaping that, for a few atoms, takes a quarter of its time."""
+
+    def forward(self, atoms: Tensor) -> Tensor:  # type: ignore[override]
+        attention = self.self_attn
+        projected = functional.linear(atoms, attention.in_proj_weight, attention.in_proj_bias)
+        parts = projected.unflatten(2, (3, attention.num_heads, -1)).unbind(2)
+        query, key, value = (part.transpose(1, 2) for part in parts)
+        dropout = attention.dropout if self.training else 0.0
+        mixed = functional.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        mixed = attention.out_proj(mixed.transpose(1, 2).flatten(2))
+        atoms = self.norm1(atoms + self.dropout1(mixed))
+        wide = self.dropout(self.linear1(atoms).relu())
+        return self.norm2(atoms + self.dropout2(self.linear2(wide)))
+
+
 class ConsequentEstimator(nn.Module):
     """Atom embeddings -> Transformer encoder -> mean -> one head for each estimate."""
 
@@ -61,9 +77,7 @@ class ConsequentEstimator(nn.Module):
         self.embeddings = nn.Parameter(embeddings)
         self.positions = nn.Parameter(0.1 * torch.randn(max_length, size)) if ordered else None
         shape = (size, heads, settings.feedforward, settings.dropout)
-        layers = (
-            nn.TransformerEncoderLayer(*shape, batch_first=True) for _ in range(settings.layers)
-        )
+        layers = (_Layer(*shape, batch_first=True) for _ in range(settings.layers))
         self.encoder = nn.Sequential(*layers)
         self.consequent, self.coverage = (
             nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, outputs))
@@ -75,11 +89,17 @@ class ConsequentEstimator(nn.Module):
 
     def forward(self, embedded: Tensor) -> tuple[Tensor, Tensor]:
         """(rules, width) consequents and (rules, 1) coverage, from (rules, length, size)."""
+        return self.activate(self.logits(embedded))
+
+    def logits(self, embedded: Tensor) -> Tensor:
+        """(rules, width + 1): those of the consequent, then that of the coverage."""
         if self.positions is not None:
             embedded = embedded + self.positions
         pooled = self.encoder(embedded).mean(dim=1)
-        consequents = OBJECTIVES[self.task].consequents(self.consequent(pooled))
-        return consequents, self.coverage(pooled).sigmoid()
+        return torch.cat([self.consequent(pooled), self.coverage(pooled)], dim=1)
+
+    def activate(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        return OBJECTIVES[self.task].consequents(logits[:, :-1]), logits[:, -1:].sigmoid()
 
     @torch.no_grad()
     def estimate(self, rules: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -152,7 +172,9 @@ def pretrain_estimator(
             torch.tensor(embeddings, dtype=torch.float32),
             *(task.name, task.width, max_length, evidence.connective.ordered, settings),
         )
-    typical = torch.tensor(task.support(sample.sums[~sample.held_out]).mean() / len(evidence))
+    lengths = sample.lengths.clip(1)
+    usable = ~sample.held_out & (lengths <= (longest or max_length))
+    typical = torch.tensor(task.support(sample.sums[usable]).mean() / len(evidence))
     nn.init.constant_(estimator.get_parameter("coverage.2.bias"), typical.logit(1e-6).item())
 
     def loss(lesson: _Lesson, rows: np.ndarray) -> Tensor:
@@ -160,8 +182,6 @@ def pretrain_estimator(
         parts = zip(estimates, lesson.targets, lesson.weights, strict=True)
         return torch.stack([w * functional.mse_loss(e, t[rows]) for e, t, w in parts]).sum()
 
-    lengths = sample.lengths.clip(1)
-    usable = ~sample.held_out & (lengths <= (longest or max_length))
     lessons = {"estimator": usable}
     if settings.by_length:
         lessons = {f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])}

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from selor.nn.backbones import Backbone, Batch
 from selor.nn.base import Examples
 from selor.nn.estimator import ConsequentEstimator
 from selor.nn.features.featuriser import Featuriser
+from selor.nn.memory import RuleMemory
 from selor.nn.objectives import OBJECTIVES
 from selor.nn.runtime import load_tensors, save_tensors, seeded
 from selor.nn.training import History, Run, TrainingSettings, train
@@ -38,6 +39,31 @@ class Choice:
     penalty: Tensor  # (rows,)
 
 
+def _listed(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The atoms allowed in any row; each row's places among those, padded; and how many."""
+    numbers = np.flatnonzero(allowed.any(axis=0))
+    own = np.ascontiguousarray(allowed[:, numbers])
+    rows, found = np.divmod(np.flatnonzero(own), len(numbers))
+    counts = np.bincount(rows, minlength=len(own))
+    places = np.zeros((len(own), counts.max()), np.int64)
+    places[np.arange(counts.max()) < counts[:, None]] = found
+    return numbers, places, counts
+
+
+class _Slope(torch.autograd.Function):
+    """`(soft - soft.detach()) @ embeddings[places]` for each row, without multiplying zeros."""
+
+    @staticmethod
+    def forward(context: Any, soft: Tensor, places: Tensor, embeddings: Tensor) -> Tensor:
+        context.save_for_backward(places, embeddings)
+        return (0 * soft[:, :1]).repeat(1, embeddings.shape[1])  # a NaN must reach the loss
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        places, embeddings = context.saved_tensors
+        return (gradients[0] @ embeddings.T).gather(1, places), None, None
+
+
 class Generator(nn.Module):
     def __init__(self, backbone: Backbone, atoms: int) -> None:
         super().__init__()
@@ -55,38 +81,38 @@ class Generator(nn.Module):
     ) -> Choice:
         """Choose among the (rows, atoms) `allowed`: by sampling in training, else the top atom."""
         row = self.backbone(batch)
-        # Only atoms that some row of the batch may cite are scored. NULL is the first of them.
-        among = np.flatnonzero(allowed.any(axis=0))
-        numbers = torch.from_numpy(among).to(row.device)
-        open_ = torch.from_numpy(allowed[:, among]).to(row.device)
+        # Only atoms that some row may cite are scored, and each row chooses from a list of its own.
+        numbers, places, counts = (torch.from_numpy(a).to(row.device) for a in _listed(allowed))
         weight, bias = (p.index_select(0, numbers) for p in (self.scorer.weight, self.scorer.bias))
         embeddings = estimator.embed(numbers)
-        is_null = numbers == NULL
+        costs = None if penalties is None else penalties[numbers][places]
 
+        # Added to the scores: 0 for an open place, else -inf. NULL, at place 0, is a last resort.
+        closed = torch.arange(places.shape[1], device=row.device) >= counts[:, None]
+        closed[:, 0] = counts > 1
+        barrier = row.new_zeros(places.shape).masked_fill_(closed, -torch.inf)
         state, last = torch.zeros_like(row), torch.zeros_like(row)
         picks, slopes, penalty = [], [], row.new_zeros(len(row))
-        mask = open_ & ~(is_null & open_[:, 1:].any(dim=1, keepdim=True))
         for _ in range(estimator.max_length):
             state = self.gru(row + last, state)
-            scores = functional.linear(state, weight, bias)
+            scores = functional.linear(state, weight, bias).gather(1, places) + barrier
             if self.training:
                 scores = scores - torch.rand_like(scores).clamp_(min=1e-20).log_().neg_().log_()
-            scores = scores.masked_fill(~mask, -torch.inf)
-            pick = scores.argmax(dim=1)
+            pick = scores.argmax(dim=1, keepdim=True)
             slope = torch.zeros_like(row)
             if self.training:  # straight-through Gumbel-softmax (B.5), temperature 1
                 soft = scores.softmax(dim=1)
-                zero = soft - soft.detach()
-                slope = zero @ embeddings
-                if penalties is not None:
-                    penalty = penalty + zero @ penalties[numbers]
-            if penalties is not None:
-                penalty = penalty + penalties[numbers[pick]]
-            last = embeddings[pick] + slope
-            picks.append(pick)
+                slope = _Slope.apply(soft, places, embeddings.detach())
+                if costs is not None:
+                    penalty = penalty + ((soft - soft.detach()) * costs).sum(dim=1)
+            if costs is not None:
+                penalty = penalty + costs.gather(1, pick)[:, 0]
+            picks.append(places.gather(1, pick)[:, 0])
             slopes.append(slope)
-            open_ = open_.scatter(1, pick[:, None], False) & (pick != NULL)[:, None]
-            mask = open_ | is_null
+            last = embeddings.index_select(0, picks[-1]) + slope
+            barrier = barrier.scatter(1, pick, -torch.inf)
+            barrier[pick[:, 0] == NULL] = -torch.inf
+            barrier[:, 0] = 0
         return Choice(numbers[torch.stack(picks, dim=1)], torch.stack(slopes, dim=1), penalty)
 
     def outputs(self, estimates: tuple[Tensor, Tensor], evidence: Evidence) -> Tensor:
@@ -124,6 +150,8 @@ def train_generator(
     with seeded(run.device, run.seed):
         generator = Generator(copy.deepcopy(backbone), len(evidence.pool))
     estimator.to(run.device).eval()
+    memory = RuleMemory(estimator)
+    remembering = memory.pays
     costs = None
     if penalties is not None and penalties.any():
         costs = torch.tensor(penalties, dtype=torch.float32, device=run.device)
@@ -133,9 +161,15 @@ def train_generator(
         choice = generator(batch, examples.matrix.truth(rows), estimator, costs)
         # The estimator sees the rule as it will be printed, without redundant atoms.
         rules, order = evidence.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
-        slope = choice.slope.take_along_dim(torch.from_numpy(order).to(run.device)[..., None], 1)
-        estimates = estimator(estimator.embed(torch.from_numpy(rules).to(run.device)) + slope)
+        moved = torch.from_numpy(order).to(run.device)[..., None].expand_as(choice.slope)
+        slope = choice.slope.gather(1, moved)
+        if remembering:
+            estimates = memory(rules, slope)
+        else:
+            estimates = estimator(estimator.embed(torch.from_numpy(rules).to(run.device)) + slope)
         outputs = generator.outputs(estimates, evidence)
         return OBJECTIVES[evidence.task.name].loss(outputs, targets) + choice.penalty.mean()
 
-    return generator, train("generator", generator, loss, training, validation, settings, run)
+    # Rounding depends on what is remembered, and a resumed training starts with nothing.
+    history = train("generator", generator, loss, training, validation, settings, run, memory.clear)
+    return generator, history

@@ -37,7 +37,8 @@ class NeuralReasoner:
     @torch.no_grad()
     def consequents(self, rules: np.ndarray, sums: np.ndarray, evidence: Evidence) -> np.ndarray:
         outputs = self.generator.outputs(self.estimator.estimate(rules), evidence)
-        return OBJECTIVES[evidence.task.name].consequents(outputs).cpu().numpy()
+        # The last digits of a double still depend on the other rules of the batch.
+        return OBJECTIVES[evidence.task.name].consequents(outputs).cpu().numpy().round(10)
 
     def to(self, device: str) -> Self:
         for module in (self.generator, self.estimator):

@@ -1,6 +1,7 @@
 """Devices, seeds and weight files."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +19,7 @@ from selor.files import PathLike, atomic_file
 def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if name.partition(":")[0] not in ("cpu", "cuda"):
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
         raise InputError(f"{name!r} is not a device. Use 'auto', 'cpu', 'cuda' or 'cuda:1'.")
     if name.startswith("cuda") and not torch.cuda.is_available():
         raise InputError(f"device={name!r}, but torch finds no GPU. Use device='auto' or 'cpu'.")

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -52,12 +52,15 @@ Data = TypeVar("Data", bound=Batched)
 class _State:
     """All that an epoch hands to the next. Random state needs no saving: each epoch is seeded."""
 
-    def __init__(self, module: nn.Module) -> None:
+    def __init__(self, module: nn.Module, settings: TrainingSettings, seed: int) -> None:
         self.module = module
+        self.epochs = settings.epochs
         self.learned = {name: p for name, p in module.named_parameters() if p.requires_grad}
         self.optimiser = torch.optim.Adam(self.learned.values(), fused=True)
         self.best: dict[str, Tensor] = {}
         self.history: History = []
+        shapes = {name: list(tensor.shape) for name, tensor in self._changing().items()}
+        self.origin = asdict(settings) | {"epochs": None, "seed": int(seed), "shapes": shapes}
 
     def _changing(self) -> dict[str, Tensor]:
         return {**self.learned, **dict(self.module.named_buffers())}
@@ -70,10 +73,15 @@ class _State:
         tensors |= {f"best/{name}": tensor for name, tensor in self.best.items()}
         for number, moments in self.optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{name}": tensor for name, tensor in moments.items()}
-        save_tensors(path, tensors, self.history)
+        save_tensors(path, tensors, {"origin": self.origin, "history": self.history})
 
     def load(self, path: Path) -> None:
-        tensors, self.history = load_tensors(path)
+        tensors, saved = load_tensors(path)
+        if saved["origin"] != self.origin or len(saved["history"]) > self.epochs:
+            log.warning(f"Starting afresh: {path} is from a training with other settings.")
+            return
+        self.history = saved["history"]
+        log.info(f"{path.stem}: resuming after epoch {len(self.history)}")
         groups: dict[str, dict[str, Tensor]] = {}
         for key, tensor in tensors.items():
             group, _, name = key.partition("/")
@@ -84,10 +92,10 @@ class _State:
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
 
 
-def _finite(loss: Tensor, where: str, settings: TrainingSettings) -> float:
-    if not math.isfinite(value := loss.item()):
+def _finite(number: Tensor, where: str, settings: TrainingSettings, what: str = "loss") -> float:
+    if not math.isfinite(value := number.item()):
         raise InputError(
-            f"The loss became {value} in {where}: training diverged. Lower learning_rate "
+            f"The {what} became {value} in {where}: training diverged. Lower learning_rate "
             f"(now {settings.learning_rate:g}), or turn mixed_precision off if it is on."
         )
     return value
@@ -101,21 +109,22 @@ def train(
     validation: Data | None,
     settings: TrainingSettings,
     run: Run,
+    before_epoch: Callable[[], None] = lambda: None,
 ) -> History:
     """Minimise `loss(data, rows)`, a mean over rows, with Adam.
 
     The module is left at its epoch of lowest validation loss, or else its last, in eval mode.
     """
-    state = _State(module.to(run.device))
+    state = _State(module.to(run.device), settings, run.seed)
     checkpoint = run.checkpoints / f"{name}.safetensors" if run.checkpoints else None
     if checkpoint and checkpoint.exists():
         state.load(checkpoint)
-        log.info(f"{name}: resuming after epoch {len(state.history)}")
 
     epochs = range(len(state.history), settings.epochs)
     for epoch in tqdm(epochs, desc=name, unit="epoch", leave=False, disable=not run.progress):
         where = f"epoch {epoch + 1} of {name}"
         state.optimiser.param_groups[0]["lr"] = settings.learning_rate * settings.decay**epoch
+        before_epoch()
         started, losses = time.perf_counter(), []
         with seeded(run.device, run.seed, epoch + 1) as rng:
             module.train()
@@ -125,6 +134,8 @@ def train(
                 losses.append(_finite(value, where, settings))
                 value.backward()
                 state.optimiser.step()
+        for weights in state.learned.values():  # no loss has seen the last step's result
+            _finite(weights.detach().sum(), where, settings, "weights")
         record = {"loss": float(np.mean(losses)), "seconds": time.perf_counter() - started}
         if validation is not None:
             module.eval()

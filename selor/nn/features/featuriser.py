@@ -64,7 +64,7 @@ class Features:
         ]
 
     def save(self, path: PathLike) -> None:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for name, part in vars(self).items():
             pieces = vars(part) if isinstance(part, Ragged) else {"": part}
             arrays |= {f"{name}.{piece}": np.ascontiguousarray(a) for piece, a in pieces.items()}

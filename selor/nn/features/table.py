@@ -68,7 +68,9 @@ class TableEncoder:
         return [
             name
             for name, code in self.codes.items()
-            for _ in range(len(code.get("categories", code.get("shift"))) + code["missing"])
+            for _ in range(
+                len(code["shift" if "shift" in code else "categories"]) + code["missing"]
+            )
         ]
 
     def transform(self, rows: Rows) -> np.ndarray:

@@ -86,7 +86,7 @@ class TermEncoder:
         blocks = [sparse.csr_array((len(rows), 0), dtype=np.float32)]
         for column, (vocabulary, keys, idf) in self._lookups.items():
             owners, found = _term_keys(rows.words(column), vocabulary)
-            terms = keys.get_indexer(found)
+            terms = keys.get_indexer(pd.Index(found))
             block = _count(owners[terms >= 0], terms[terms >= 0], (len(rows), len(keys)))
             block.data = ((1 + np.log(block.data)) * idf[block.indices]).astype(np.float32)
             block.data /= np.repeat(np.sqrt((block * block).sum(axis=1)), np.diff(block.indptr))

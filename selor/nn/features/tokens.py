@@ -16,7 +16,8 @@ def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
     """A part of a Hugging Face model, from its name or folder."""
     transformers = import_extra("transformers", "transformers")
     try:
-        return getattr(transformers, auto_class).from_pretrained(str(source), **options)
+        load = getattr(transformers, auto_class).from_pretrained
+        return load(str(source), trust_remote_code=False, **options)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot load the Hugging Face model {str(source)!r}: {str(error).splitlines()[0]} "
