@@ -80,8 +80,8 @@ class SennNetwork(nn.Module):
             own = functional.embedding(batch.terms, self.term_vectors)[:, None]
             terms = (readers.index_select(0, batch.term_rows) * own).sum(dim=2) * h.weights[:, None]
         if encoder:
-            # A token's relevance is a vector for each class. The scale keeps long texts in range.
-            scale = batch.mask / batch.mask.sum(dim=1, keepdim=True).clamp(min=1).sqrt()
+            # A token's relevance is a vector for each class. The mean keeps long texts in range.
+            scale = batch.mask / batch.mask.sum(dim=1, keepdim=True).clamp(min=1)
             relevances = self.token_head(states + context[:, None]) * scale[..., None]
             tokens = (relevances * h.vectors) @ self.class_vectors
         return Contributions(table, terms, tokens)

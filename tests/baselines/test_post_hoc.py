@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,7 +83,7 @@ def test_awkward_rows_get_true_rules(problem, shape, method, settings):
         signs = frame.map(lambda cell: len(str(cell))).sum(axis=1).to_numpy()
         return np.eye(2)[signs % 2]
 
-    small = type(settings)(**vars(settings) | {"budget": 600})
+    small = replace(settings, budget=600)
     reasons = method(model, p.training.rows, small, 0).explain(p.held_out, np.arange(5))
     frame = p.held_out.rows.frame
     assert [reason.prediction for reason in reasons] == model(frame[:5]).argmax(axis=1).tolist()
@@ -91,7 +93,13 @@ def test_awkward_rows_get_true_rules(problem, shape, method, settings):
 
 @METHODS
 def test_a_row_has_its_own_random_numbers(problem, method, settings):
-    p, model = problem("mixed"), Planted("day >= 2020-01-01T00:00:01")
+    p = problem("mixed")
+
+    def model(frame):  # no anchor is perfect, so a stated precision shows the draws
+        signs = frame.map(lambda cell: len(str(cell))).sum(axis=1).to_numpy()
+        return np.eye(2)[(signs % 12 == 0).astype(int)]
+
+    settings = replace(settings, budget=600)
 
     def explain(seed, *rows):
         reasons = method(model, p.training.rows, settings, seed).explain(p.held_out, np.array(rows))
