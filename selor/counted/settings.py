@@ -6,20 +6,21 @@ from numbers import Integral, Real
 from typing import Literal, Self
 
 import numpy as np
+from scipy.special import entr
 
-from selor.data.words import STOP_WORDS
 from selor.errors import InputError
 from selor.logic.atom import WORD_OPS
 from selor.logic.evidence import Evidence
-from selor.logic.pool import AtomSettings
+from selor.logic.pool import NULL, AtomSettings
 from selor.logic.search import Terms
+from selor.logic.task import Regression
 
 Auto = Literal["auto"]
 
-COUNTED_ATOMS = AtomSettings(quantiles=10, not_equal=False, words=5000, keep_stop_words=True)
+COUNTED_ATOMS = AtomSettings(quantiles=20, not_equal=False, words=5000, keep_stop_words=True)
 
 _LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "min_support": 1}
-_MAY_BE_AUTO = ("min_support", "length_penalty", "min_z")
+_MAY_BE_AUTO = ("min_support", "length_penalty", "min_effect", "min_z")
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,13 @@ class SearchSettings:
     max_length: int = 4
     min_support: int | Auto = "auto"
     length_penalty: float | Auto = "auto"
+    min_effect: float | Auto = "auto"  # how far each atom must move the consequent
     min_z: float | Auto = "auto"  # how surely each test of a cell must shift the counts
-    min_word_z: float = 2.0
-    stop_word_penalty: float = 0.05
-    beam: int = 4
+    min_word_z: float = 1.0
+    weak_word_penalty: float = 0.15  # for a word that says nothing by itself
+    rarity_penalty: float = 1.0  # divided by the rule's support
+    one_way_penalty: float = 0.03  # for a rule whose atoms all speak against its prediction
+    beam: int = 6
     pairs: int = 512
 
     def __post_init__(self) -> None:
@@ -53,9 +57,13 @@ class SearchSettings:
         words = word_atoms(evidence)
         cells = max(1, len(words) - 1 - words.sum())
         rows_a_class = len(evidence) / max(2, evidence.task.width)
+        # Any one word is rare, so rules of words must make do with fewer rows.
+        support = math.sqrt(rows_a_class) / (12 if words.any() else 2)
+        uncertainty = _uncertainty(evidence)
         automatic = {
-            "min_support": int(np.clip(0.5 * math.sqrt(rows_a_class), 3, 50)),
-            "length_penalty": 0.003,
+            "min_support": min(len(evidence), int(np.clip(support, 3, 50))),
+            "length_penalty": 0.008 * uncertainty,
+            "min_effect": 0.005 * uncertainty,
             # Among m atoms of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + cells)),
         }
@@ -63,9 +71,36 @@ class SearchSettings:
         return replace(self, **chosen)
 
 
+def _uncertainty(evidence: Evidence) -> float:
+    """The nats that there are to explain, up to a half. Where one class is rare they are few."""
+    if isinstance(evidence.task, Regression):
+        return 0.5
+    return min(0.5, float(entr(evidence.task.consequents(evidence.sums(np.array([[NULL]])))).sum()))
+
+
 def word_atoms(evidence: Evidence) -> np.ndarray:
     """A mask of the atoms that test for a word."""
     return np.array([False, *(atom.op in WORD_OPS for atom in evidence.pool.atoms)])
+
+
+def _strengths(evidence: Evidence, atoms: np.ndarray) -> np.ndarray:
+    """How many times likelier each atom is in one class than in the others, cautiously; 1 at least.
+
+    In regression, a mean one standard deviation off counts like a ratio of e squared.
+    """
+    sums = evidence.sums(np.append(NULL, atoms)[:, None])
+    everyone, sums = sums[0], sums[1:]
+    if isinstance(evidence.task, Regression):
+        support = sums[:, 0].clip(1)
+        logs = 2 * (np.abs(sums[:, 1] / support - everyone[1] / everyone[0]) - support**-0.5)
+    else:
+        # One more row, shared in proportion, keeps a class that never has the atom finite.
+        shares = (everyone + 1e-9) / (everyone + 1e-9).sum()
+        inside = sums + shares
+        outside = inside.sum(axis=1, keepdims=True) - inside
+        errors = np.sqrt(1 / inside + 1 / outside.clip(1))
+        logs = (np.log(inside / shares) - np.log(outside / (1 - shares)) - errors).max(axis=1)
+    return np.exp(logs.clip(0, 10))
 
 
 def search_terms(evidence: Evidence, settings: SearchSettings, allowed: np.ndarray) -> Terms:
@@ -76,12 +111,15 @@ def search_terms(evidence: Evidence, settings: SearchSettings, allowed: np.ndarr
             "Use 'and', or consequent='neural' without a contrast."
         )
     settings, words = settings.resolved(evidence), word_atoms(evidence)
-    stops = words & np.array([False, *(atom.value in STOP_WORDS for atom in evidence.pool.atoms)])
-    costs = float(settings.length_penalty) + settings.stop_word_penalty * stops
+    costs = np.full(len(words), float(settings.length_penalty))
+    costs[words] += settings.weak_word_penalty / _strengths(evidence, np.flatnonzero(words)) ** 2
     return Terms(
         settings.max_length,
         settings.beam,
         int(settings.min_support),
+        settings.rarity_penalty,
+        settings.one_way_penalty,
+        float(settings.min_effect),
         np.where(allowed, costs, np.inf),
         np.where(words, settings.min_word_z, float(settings.min_z)) ** 2,
         words,

@@ -10,11 +10,11 @@ import numpy as np
 from selor.logic.evidence import Evidence
 from selor.logic.kernels import ONE, kernel
 from selor.logic.matrix import TrueMatrix
-from selor.logic.search_counts import Counter, count_extensions, counter_of, shift
+from selor.logic.search_counts import Counter, count_extensions, counter_of
+from selor.logic.search_scores import effect, favours, misfits, shift
 
 _ROWS_A_THREAD = 2048
 _RULES_A_ROW = 2048  # about as many as the search of one row counts
-_CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
 
 
 class Terms(NamedTuple):
@@ -23,9 +23,12 @@ class Terms(NamedTuple):
     max_length: int
     beam: int
     min_support: int
+    rarity: float  # divided by its support, it adds to a rule's cost
+    one_way: float  # the cost of a rule whose atoms all speak against its prediction
+    min_effect: float  # the least `effect` of each atom, given the rule's others
     costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
-    bars: np.ndarray  # (atoms,) the least `shift` that each must make, given the rule's others
-    one_sided: np.ndarray  # (atoms,) whether that shift must be towards the rule's prediction
+    bars: np.ndarray  # (atoms,) likewise the least `shift`
+    one_sided: np.ndarray  # (atoms,) whether it must be towards the rule's prediction
     pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
 
 
@@ -34,6 +37,7 @@ class _Beam(NamedTuple):
 
     rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
     scores: np.ndarray  # (beam,) misfit plus costs
+    backed: np.ndarray  # (beam,) whether any atom speaks for the rule's prediction
 
 
 def matching_rules(
@@ -77,47 +81,21 @@ def _search(
 
 
 @kernel
-def _misfits(
-    sums: np.ndarray, goal: np.ndarray, opposed: int, regression: bool, min_support: int
-) -> np.ndarray:
-    """For each rule's sums, how badly it serves: 0 at best, infinite without enough support."""
-    classes = sums.shape[1]
-    misfits = np.full(len(sums), np.inf)
-    entropy, log_prior = 0.0, -np.log(classes)
-    for q in goal:
-        entropy -= q * np.log(q) if q > 0 and not regression else 0.0
-    for i in range(len(sums)):
-        n = 0.0
-        for c in range(1 if regression else classes):
-            n += sums[i, c]
-        if n < min_support:
-            continue
-        if regression:
-            misfits[i] = (goal[0] - sums[i, 1] / n) ** 2 / 2
-        elif opposed < 0:  # the Kullback-Leibler divergence of the rule's shares from the guide's
-            misfit = np.log(n + 1) - entropy
-            for c in range(classes):
-                misfit -= goal[c] * (np.log(sums[i, c] + 1 / classes) if sums[i, c] else log_prior)
-            misfits[i] = misfit
-        else:  # one minus the lower end of Wilson's interval
-            most = 0.0
-            for c in range(classes):
-                most = max(most, sums[i, c] if c != opposed else 0.0)
-            spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
-            misfits[i] = 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)
-    return misfits
+def _empty_beam(terms: Terms) -> _Beam:
+    rules = np.zeros((terms.beam, terms.max_length), np.int64)
+    return _Beam(rules, np.full(terms.beam, np.inf), np.zeros(terms.beam, np.bool_))
 
 
 @kernel
 def _earns_place(
     terms: Terms, atom: int, inner: np.ndarray, outer: np.ndarray, regression: bool
 ) -> bool:
-    """Whether `atom`, which narrows the sums `outer` to `inner`, makes a difference that counts."""
-    if terms.one_sided[atom] and not regression:
-        top = inner.argmax()
-        if inner[top] * outer.sum() <= outer[top] * inner.sum():
-            return False
-    return shift(inner, outer, regression) > terms.bars[atom]
+    """Whether `atom`, which narrows the sums `outer` to `inner`, makes a sure and real change."""
+    return (
+        (regression or not terms.one_sided[atom] or favours(inner, outer))
+        and effect(inner, outer, regression) >= terms.min_effect
+        and shift(inner, outer, regression) > terms.bars[atom]
+    )
 
 
 @kernel
@@ -127,10 +105,15 @@ def _offer(
     parent: np.ndarray,
     atom: int,
     sums: np.ndarray,
+    parent_sums: np.ndarray,
     score: float,
     beam: _Beam,
 ) -> None:
-    """Put `parent AND atom` in the place of the beam's worst, if the parent's atoms still count."""
+    """Put `parent AND atom` in the place of the beam's worst, if each atom earns its place."""
+    regression = len(counter.targets) > 0
+    if not _earns_place(terms, atom, sums, parent_sums, regression):
+        return
+    backed = regression or favours(sums, parent_sums)
     rule = parent.copy()
     length = np.count_nonzero(parent) + 1
     place = length - 1
@@ -148,11 +131,12 @@ def _offer(
     for i in range(length - 1):
         others[i] = 0
         count_extensions(counter, others, rule[place : place + 1], outer)
-        if not _earns_place(terms, parent[i], sums, outer[0], len(counter.targets) > 0):
+        if not _earns_place(terms, parent[i], sums, outer[0], regression):
             return
         others[i] = parent[i]
+        backed |= favours(sums, outer[0])
     worst = beam.scores.argmax()
-    beam.scores[worst] = score
+    beam.scores[worst], beam.backed[worst] = score, backed
     for i in range(length):
         beam.rules[worst, i] = rule[i]
 
@@ -180,14 +164,13 @@ def _extend(
         paid += terms.costs[atom] if atom else 0.0
     sums = np.empty((size, counter.sums.shape[1]))
     count_extensions(counter, parent, fresh[:size], sums)
-    scores = _misfits(sums, goal, opposed, regression, terms.min_support)
+    scores = misfits(sums, goal, opposed, regression, terms.min_support, terms.rarity)
     for i in range(1, size):
         scores[i] += paid + terms.costs[fresh[i]]
     scores[0] = np.inf
     while scores.min() < beam.scores.max():
         i = scores.argmin()
-        if _earns_place(terms, fresh[i], sums[i], sums[0], regression):
-            _offer(counter, terms, parent, fresh[i], sums[i], scores[i], beam)
+        _offer(counter, terms, parent, fresh[i], sums[i], sums[0], scores[i], beam)
         scores[i] = np.inf
 
 
@@ -204,25 +187,28 @@ def _search_row(
     atoms = np.flatnonzero(holds)
     sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, best, atoms[:1], sums)
-    lowest = np.inf if opposed >= 0 else _misfits(sums, goal, -1, len(counter.targets) > 0, 0)[0]
-    cheapest = np.inf
+    lowest, cheapest = np.inf, np.inf
+    if opposed < 0:
+        lowest = misfits(sums, goal, opposed, len(counter.targets) > 0, np.int64(0), terms.rarity)[0]
     for atom in atoms[1:]:
         cheapest = min(cheapest, terms.costs[atom])
-    parents = _Beam(np.zeros((1, len(best)), np.int64), np.zeros(1))
+    parents = _empty_beam(terms)
+    parents.scores[0] = 0
     for length in range(1, len(best) + 1):
         if lowest <= length * cheapest:  # not even a perfect match would pay for this length
             return
-        beam = _Beam(np.zeros((terms.beam, len(best)), np.int64), np.full(terms.beam, np.inf))
-        for b in range(len(parents.scores)):
+        beam = _empty_beam(terms)
+        for b in range(terms.beam):
             if parents.scores[b] < np.inf:
                 _extend(counter, terms, goal, opposed, parents.rules[b], atoms, beam)
         if length == 2:
             _try_pairs(counter, terms, goal, opposed, holds, beam)
         for b in range(terms.beam):
-            if beam.scores[b] < lowest:
+            score = beam.scores[b] + terms.one_way * (not beam.backed[b])
+            if score < lowest:
                 count_extensions(counter, beam.rules[b], atoms[:1], sums)
                 if opposed < 0 or sums[0, opposed] < sums[0].max():
-                    lowest = beam.scores[b]
+                    lowest = score
                     for i in range(length):
                         best[i] = beam.rules[b, i]
         parents = beam

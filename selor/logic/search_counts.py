@@ -1,4 +1,4 @@
-"""Counts for the rule search: a rule's extensions, remembered, and the test of an atom's worth.
+"""Counts for the rule search: the sums of a rule's extensions, remembered across rows.
 
 Sums are class counts, or in regression n, the sum of targets and the sum of their squares.
 """
@@ -127,38 +127,3 @@ def _sum_targets(
                 rest &= rest - ONE
                 n, total, squares = n + 1, total + y, squares + y * y
         sums[i, 0], sums[i, 1], sums[i, 2] = n, total, squares
-
-
-@kernel
-def _information(count: float, expected: float) -> float:
-    return count * np.log(count / expected) if count > 0 else 0.0
-
-
-@kernel
-def shift(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
-    """How far the rows of `inner` differ from the other rows of `outer`, as a squared z score.
-
-    For classes it is the largest likelihood-ratio statistic of one class against the rest, which
-    unlike the normal approximation does not overrate a few rows of a rare class.
-    """
-    n, total = (inner[0], outer[0]) if regression else (inner.sum(), outer.sum())
-    if n == 0 or n == total:
-        return 0.0
-    if regression:
-        mean = outer[1] / total
-        variance = outer[2] / total - mean**2
-        if variance < 1e-12:
-            return 0.0
-        return n * (inner[1] / n - mean) ** 2 / (variance * (1 - n / total))
-    largest = 0.0
-    for c in range(len(inner) if len(inner) > 2 else 1):
-        if 0 < outer[c] < total:
-            share, inside, outside = outer[c] / total, inner[c], outer[c] - inner[c]
-            information = (
-                _information(inside, n * share)
-                + _information(n - inside, n * (1 - share))
-                + _information(outside, (total - n) * share)
-                + _information(total - n - outside, (total - n) * (1 - share))
-            )
-            largest = max(largest, 2 * information)
-    return largest

@@ -4,7 +4,8 @@ import numpy as np
 
 from selor.logic.evidence import Evidence
 from selor.logic.kernels import kernel
-from selor.logic.search_counts import Counter, count_extensions, counter_of, shift
+from selor.logic.search_counts import Counter, count_extensions, counter_of
+from selor.logic.search_scores import shift
 
 _MOST_ATOMS = 2000
 _WORK = 10**9  # operations on words of bits, about a second's worth
