@@ -78,7 +78,7 @@ def _cells(values: dict[Any, Any], kinds: dict[str, str], rule: Rule) -> list[Ce
             cells.append(Cell(name, highlighted(text, words), True, name in missing))
         elif name in cited or place < _UNCITED_CELLS:
             cells.append(Cell(name, [(text, False)], False, name in cited))
-    return cells
+    return sorted(cells, key=lambda cell: cell.is_text)
 
 
 def _rows(frame: pd.DataFrame, explanations: Explanations, opened: Opened) -> Iterator[Row]:

@@ -13,8 +13,9 @@ from selor.data.splits import LABEL, cap_rows
 from selor.errors import InputError
 from selor.estimator_base import SelorEstimator
 
-HELD_OUT_SHARE = 0.2
+_HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
+_ERROR = "mean absolute error"  # the one score in the target's own units
 _TOP_RULES = 10
 _SAMPLE_ROWS = 5_000
 
@@ -33,7 +34,7 @@ def top_rules(model: SelorEstimator, X: pd.DataFrame) -> Iterator[str]:
 
 def held_out_rows(y: np.ndarray, task: str, seed: int) -> np.ndarray:
     """A mask of stratified rows to score on. Every class keeps a row to learn from."""
-    count = min(round(HELD_OUT_SHARE * len(y)), _MOST_HELD_OUT)
+    count = min(round(_HELD_OUT_SHARE * len(y)), _MOST_HELD_OUT)
     rows = pd.DataFrame({LABEL: y, "row": np.arange(len(y))})
     return ~rows["row"].isin(cap_rows(rows, len(y) - count, seed, task)["row"]).to_numpy()
 
@@ -56,20 +57,24 @@ def scores(
     if task == "classify":
         labels, counts = np.unique(y[~held], return_counts=True)
         usual = labels[counts.argmax()]
-        name, baseline = f"majority baseline ({usual})", np.full(len(truth), usual)
+        rival, baseline = f"majority baseline ({usual})", np.full(len(truth), usual)
         measures = {"accuracy": metrics.accuracy_score, "macro-F1": _macro_f1}
     else:
-        name, baseline = "mean baseline", np.full(len(truth), y[~held].mean())
-        measures = {"R²": metrics.r2_score, "mean absolute error": metrics.mean_absolute_error}
+        rival, baseline = "mean baseline", np.full(len(truth), y[~held].mean())
+        measures = {"R²": metrics.r2_score, _ERROR: metrics.mean_absolute_error}
     rows = [
-        [who, *(float(measure(truth, guess)) for measure in measures.values())]
-        for who, guess in (("SELOR", predicted), (name, baseline))
+        [who, *(_score_text(name, measure(truth, guess)) for name, measure in measures.items())]
+        for who, guess in (("SELOR", predicted), (rival, baseline))
     ]
     return [
         "",
         f"Scores on {len(truth):,} held-out rows, by a second fit that never saw them:",
         *(f"  {line}" for line in terminal.table(["", *measures], [rows], right=measures)),
     ]
+
+
+def _score_text(name: str, score: float) -> str:
+    return terminal.cell_text(float(score)) if name == _ERROR else f"{score:z.3f}"
 
 
 def _macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:

@@ -244,7 +244,10 @@ def test_new_categories_and_stray_cells_are_kept_and_said(save, layout):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("day,prize\n2024-01-01,1\n", "no column 'price', which the model reads. Did you mean 'prize'"),
+        (
+            "day,prize\n2024-01-01,1\n",
+            "no column 'price', which the model reads. Did you mean 'prize'",
+        ),
         ("day,price\n01/02/2024,1\n", "order of 'day' is ambiguous"),
         ("day,price\n2024-01-01,cheap\n", "should hold numbers"),
         ("day,price\n" + "2024-01-01,1\n" * 200 + "1\n", "Line 202"),
@@ -274,3 +277,11 @@ def test_a_lone_text_column_needs_no_quotes(save):
 def test_json_rows_may_leave_keys_out(save):
     frame, _ = again(save('{"b": 1}\n{}\n{"a": 2}\n'), Layout.from_kinds({"a": "number"}))
     np.testing.assert_array_equal(frame["a"], [NAN, NAN, 2])
+
+
+def test_an_optional_column_is_read_only_where_it_is(save):
+    layout = Layout.from_kinds({"price": "number", "sold": "category"})
+    (table,) = read_as(save("price,other\n1,a\n2,b\n"), layout, optional=["sold"])
+    assert (list(table.frame), table.rows_in_file) == (["price"], 2)
+    (table,) = read_as(save("SOLD,price\nyes,1\n"), layout, optional=["sold"])
+    assert table.frame.to_dict("list") == {"price": [1], "sold": ["yes"]}

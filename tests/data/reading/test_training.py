@@ -152,3 +152,11 @@ def test_public_samples(name, target, task, left_out):
     for column in set(reference.select_dtypes("number")) & set(training.X):
         np.testing.assert_allclose(training.X[column], reference[column])
     assert ("almost perfectly" in " ".join(training.notices)) == name.startswith("webis")
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("PASSENGERID", False), ("userid", False), ("PREPAID", True), ("bid", True)]
+)
+def test_an_id_is_known_in_any_letter_case(save, name, kept):
+    rows = "".join(f"{i * 37 % 101},{i % 3},{i % 2}\n" for i in range(40))
+    assert (name in prepare(read_table(save(f"{name},x,y\n{rows}")), "y").X) == kept

@@ -1,0 +1,121 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+
+from selor import Rule
+from selor.cli import opened, page
+
+HOSTILE = '</script><img src=x onerror="alert(1)">'
+
+
+class Page(HTMLParser):
+    """The tags of a page, and for each row its text and what is highlighted in it."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.rows, self.marks, self._open = [], [], [], set()
+        self.html = path.read_text("utf-8")
+        self.feed(self.html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self._open.add(tag)
+        assert not {"src", "href"} & set(dict(attributes))
+        if tag == "article":
+            self.rows.append("")
+            self.marks.append([])
+        elif tag == "mark" and "article" in self._open:
+            self.marks[-1].append("")
+
+    def handle_endtag(self, tag):
+        self._open.discard(tag)
+
+    def handle_data(self, text):
+        if "article" in self._open:
+            self.rows[-1] += text
+            if "mark" in self._open:
+                self.marks[-1][-1] += text
+
+
+@pytest.fixture
+def explained(selor, tmp_path):
+    def run(model, data):
+        assert selor("explain", model, data, "--out", tmp_path / "out.html").status == 0
+        return Page(tmp_path / "out.html")
+
+    return run
+
+
+def test_the_cells_of_each_rule_are_highlighted(selor, explained, fitted, customers):
+    shown = explained(fitted[1], fitted[0])
+    rules = selor("explain", fitted[1], fitted[0]).frame.rule
+    assert shown.tags.count("tr") == 1 + rules.nunique()
+    rows = customers.astype("str").to_dict("records")
+    for row, rule, text, marks in zip(rows, rules, shown.rows, shown.marks, strict=True):
+        assert set(marks) == {f"{a.column} {row[a.column]}" for a in Rule.parse(rule).atoms}
+        assert rule in text
+        assert f"churn in the file: {row['churn']}" in text
+
+
+def test_words_are_highlighted_as_the_model_splits_them():
+    text = "Not knotted; İYİ isn’t cafe\u0301, 这个好吃 not"
+    pieces = page.highlighted(text, {"not", "iyi", "isn't", "café", "好"})
+    assert [part for part, on in pieces if on] == ["Not", "İYİ", "isn’t", "café", "好", "not"]
+    assert "".join(part for part, _ in pieces) == text.replace("e\u0301", "é")
+
+
+def test_markup_stays_text(explained, fit):
+    columns = {"<b>": [HOSTILE, "b"] * 30, "text": [f"{HOSTILE} good", "plain"] * 30}
+    frame = pd.DataFrame(columns | {"y": [HOSTILE, "fine"] * 30})
+    shown = explained(*fit(frame, "--text", "text"))
+    assert (shown.tags.count("script"), shown.tags.count("img")) == (1, 0)
+    assert f"<b> {HOSTILE}" in shown.rows[0]
+    assert f"text: {HOSTILE} good" in shown.rows[0]
+
+
+def test_a_long_file_shows_its_first_rows_but_counts_all(explained, fitted, monkeypatch):
+    monkeypatch.setattr(opened, "_ROWS_AT_ONCE", 150)
+    monkeypatch.setattr(page, "MAX_ROWS", 160)
+    shown = explained(fitted[1], fitted[0])
+    assert [int(row.split(".")[0]) for row in shown.rows] == list(range(1, 161))
+    assert "first 160 of 400" in shown.html
+    assert sum(map(int, re.findall(r'data-value="(\d+)"><button>', shown.html))) == 400
+
+
+CLICKS = """<script>
+const column = (n) => [...document.querySelectorAll("#rules tbody tr")].map((r) => r.cells[n]);
+const supports = () => column(3).map((cell) => Number(cell.textContent));
+const articles = [...document.querySelectorAll("article")];
+const visible = () => articles.filter((article) => article.offsetParent).length;
+const found = {};
+for (const order of ["falling", "rising"]) {
+  document.querySelectorAll("#rules th button")[3].click();
+  found[order] = supports();
+}
+column(4)[0].firstChild.click();
+[found.chosen, found.picked] = [Number(column(4)[0].textContent), visible()];
+document.querySelector("#filter button").click();
+document.body.textContent = JSON.stringify({ ...found, all: visible() });
+</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_rules_sort_and_pick_their_rows_in_a_browser(explained, fitted, tmp_path):
+    clicked = tmp_path / "clicked.html"
+    clicked.write_text(explained(fitted[1], fitted[0]).html + CLICKS, "utf-8")
+    quiet = "gpu quic background-networking component-update sync"
+    flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet.split())]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")
+    command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", clicked.as_uri()]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
+    found = json.loads(re.search("<body>(.*)</body>", done.stdout, re.DOTALL)[1])
+    assert found["rising"] == sorted(found["rising"]) == found["falling"][::-1]
+    assert found["rising"][0] < found["rising"][-1]
+    assert 0 < found["picked"] == found["chosen"] < found["all"] == 400
