@@ -1,3 +1,153 @@
+# Every setting of the workflow, with the values of the preset `quick`.
+# Override one with `--config key=value`, or many with `--configfile FILE`.
+
+preset: quick                # quick, small or paper: an overlay in workflow/presets/
+datasets: [adult, snippets]  # names under `sources`, at the end of this file
+data_dir: null               # DIR/<dataset>/ is used where it exists, instead of a download
+results_dir: results
+ratings_dir: null            # sheets that raters returned (docs/studies.md)
+
+methods: [majority, reference, base, forest, senn, rcn, selor, selor_counted]
+table_backbones: [mlp]       # names under `backbones`; experiments use the first
+text_backbones: [bag]
+seeds: [0, 1, 2]
+sweep_seeds: 1               # how many of the seeds a sweep uses
+split_seed: 7                # of the split and of label noise; the same for all seeds
+max_rows: null               # a cap on each split, for a trial run
+
+device: auto                 # auto, cpu, or cuda to ask for GPUs even where none is seen
+preload: true                # fork local jobs from a process that has imported torch already
+resources: {threads: 1, mem_mb: 4000, runtime: 60}  # a job's; runtime in minutes
+
+# SELOR as published (docs/method.md).
+max_length: 4                # atoms in a rule
+connective: and              # and, or, ordered_and (one text column only)
+atoms:
+  quantiles: 4               # numbers are cut at the quartiles
+  not_equal: true            # categories get != as well as ==
+  max_categories: 100        # the most frequent values of a column
+  words: 5000                # the most frequent words
+  keep_stop_words: false
+  lacks: false               # true makes half the word atoms "NOT word"
+sampling:
+  rules: 5000                # for each length, to pretrain the estimator on
+  min_df: auto               # the fewest rows that a sampled rule covers; auto is 200 or less
+  max_coverage: 0.95
+  held_out: 0.1              # further rules that test the estimator, as a share of `rules`
+estimator:
+  layers: 1
+  heads: 4
+  feedforward: 128
+  dropout: 0
+  by_length: false           # true trains on one length after another
+  min_steps: 100             # a small sample is repeated until an epoch has this many steps
+  training: {epochs: 3, batch_size: 128, learning_rate: 0.002, decay: 0.75}
+
+# What people know about a data set; names are columns, words or printed atoms.
+priors: {}
+# priors:
+#   adult:
+#     ban: [fnlwgt]                   # never cited; the backbone still reads it
+#     extra_atoms: ["age >= 65"]
+#     penalties: {race: 0.1}          # added to the loss of a row that cites it
+
+# Counted SELOR (docs/counted.md). Its guide is the base model; `atoms.words` and `max_length` apply.
+counted:
+  atoms: {quantiles: 10, not_equal: false, max_categories: 100, keep_stop_words: true}
+  min_support: auto
+  length_penalty: auto
+
+# The baselines (docs/baselines.md).
+senn: {robustness: 0.01, concepts: 5}
+forest: {trees: 100, depth: 4, words: 5000}  # also RCN's rules
+explainers:
+  methods: [lime, anchor]    # these need the extra `explainers`
+  rows: 20                   # the first test rows, which are in random order
+  # `budget` is the number of altered rows that the base model may see for one explanation.
+  lime: {text_samples: 3000, table_samples: 5000, features: 10, budget: 5000}
+  anchor: {precision: 0.95, budget: 50000}
+
+# `training` holds for the base model and, unless `generator`, `senn` or `rcn` override parts of
+# it, for those too. `decay` multiplies the learning rate each epoch.
+backbones:
+  mlp:
+    numbers: piecewise       # maximum (the paper's), standard or piecewise
+    hidden: 64
+    training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75}
+    generator: {epochs: 6, decay: 0.7}
+  bag:                       # an embedding bag over TF-IDF words and word pairs
+    terms: 100000
+    hidden: 64
+    training: {epochs: 3, batch_size: 128, learning_rate: 0.002, decay: 0.8}
+    generator: {epochs: 6, learning_rate: 0.003}
+    senn: {learning_rate: 0.0005}
+  tiny_bert:
+    encoder: google/bert_uncased_L-2_H-128_A-2  # any Hugging Face name or folder
+    max_tokens: 128
+    max_rows: 5000           # this backbone's own cap on each split
+    training: {epochs: 3, batch_size: 32, learning_rate: 0.0005, decay: 0.8}
+    generator: {epochs: 5}
+  minilm:
+    encoder: sentence-transformers/all-MiniLM-L6-v2
+    frozen: true             # the encoder runs once, and dense layers learn from its output
+    max_tokens: 256
+    hidden: 64
+    training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75}
+  dnn:                       # this and the next two are the paper's
+    numbers: maximum
+    hidden: 512
+    training: &paper {epochs: 10, batch_size: 16, learning_rate: 0.00001, decay: 0.95}
+    resources: {runtime: 240}
+  bert:
+    encoder: google-bert/bert-base-uncased
+    max_tokens: 512
+    mixed_precision: false   # true computes in bfloat16 on a GPU that has it
+    training: *paper
+    resources: &transformer {threads: 4, mem_mb: 32000, runtime: 1440}
+  roberta:
+    encoder: FacebookAI/roberta-base
+    max_tokens: 512
+    mixed_precision: false
+    training: *paper
+    resources: *transformer
+
+# An experiment runs on those of its data sets that `datasets` selects (docs/reproduce.md).
+# A sweep also has the main run's value, and reuses that run.
+experiments:
+  estimator: {datasets: [adult]}                            # figure5
+  rules: {datasets: [adult], values: [10, 100, 1000]}       # figure6
+  length: {datasets: [adult], values: [1, 2, 3, 4]}         # figure7, table12
+  words: {datasets: [snippets], values: [10, 100, 1000]}    # figure7, table13
+  noise: {datasets: [adult], values: [0.1, 0.2]}            # shares of training labels flipped
+  connectives: {datasets: [snippets]}
+  stability: {datasets: [snippets]}
+  clusters: {datasets: [snippets], count: 8}
+  steering:
+    datasets: [snippets]
+    ban: {snippets: [movie, film], yelp: [vegas]}
+  edits:                                                    # table14: a text, then edits of it
+    datasets: [snippets]
+    cases:
+      - - The plot is dull and the acting is terrible.
+        - The script is dull and the cast is terrible.
+        - The plot is clever and the acting is wonderful.
+      - - Great service, and the best value I have found in years.
+        - Great service, and the best value I have seen in months.
+        - Poor service, and the worst value I have found in years.
+      - - We were happy with it and would recommend it to a friend.
+        - We were not happy with it and would never recommend it to a friend.
+  regression: {datasets: [snippets_rating]}                 # runs whatever `datasets` selects
+  cost: {rows: 1000, post_hoc_rows: 5}                      # test rows that are timed
+  validity:
+    datasets: [adult]        # tables that get noise columns
+    backbone: mlp
+    rows: 8000               # of each planted or real table, a fifth of them held out
+    noise_columns: 5
+  studies:
+    datasets: [adult, snippets]
+    raters: {table6: 3, table10: 9, table12: 6, table13: 6}
+    rows: {table6: 50, table10: 20, table12: 50, table13: 50}
+
 # Where each data set comes from, how it is read and how it is split (docs/data.md).
 sources:
   # Your own file needs only `path` and `target`. Add its name to `datasets` to run it.

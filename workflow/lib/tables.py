@@ -41,14 +41,17 @@ _LINE_WIDTH = 90  # characters of \footnotesize text
 _WIDEST_UNWRAPPED = 24
 
 
+def with_error(mean: float, error: float, digits: int = 2) -> str:
+    """Mean ± error; the mean alone if there is no error to give."""
+    if pd.isna(mean):
+        return MISSING
+    return f"{mean:z.{digits}f}" + ("" if pd.isna(error) else f" ± {error:.{digits}f}")
+
+
 def mean_and_error(values: Iterable[float], digits: int = 2) -> str:
     """Mean ± standard error of the values that are not missing; the mean alone for one."""
-    present = pd.Series(list(values), dtype="Float64").dropna()
-    if present.empty:
-        return MISSING
-    mean = f"{present.mean():z.{digits}f}"
-    error = present.std() / math.sqrt(len(present))
-    return mean if len(present) == 1 else f"{mean} ± {error:.{digits}f}"
+    present = pd.Series(list(values), dtype="Float64").dropna().astype(float)
+    return with_error(present.mean(), present.std() / math.sqrt(len(present) or 1), digits)
 
 
 def _one_line(text: str) -> str:

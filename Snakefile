@@ -1,0 +1,31 @@
+"""Reproduce "Self-explaining deep models with logic rule reasoning" (Lee et al., NeurIPS 2022)."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+from workflow.lib.config import ROOT, checked, preset_file
+
+
+configfile: str(ROOT / "config.yaml")
+configfile: str(preset_file(config["preset"]))
+
+
+config.update(checked(config))
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/base.smk"
+include: "workflow/rules/selor.smk"
+include: "workflow/rules/baselines.smk"
+include: "workflow/rules/experiments.smk"
+include: "workflow/rules/present.smk"
+include: "workflow/rules/targets.smk"
+
+
+rule all:
+    """Every table and figure, the rater sheets, metrics.csv and report.html."""
+    input:
+        list(TARGETS.values()),
+    default_target: True

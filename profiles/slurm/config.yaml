@@ -1,0 +1,3 @@
+executor: slurm
+jobs: 50
+retries: 2

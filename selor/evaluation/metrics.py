@@ -1,0 +1,50 @@
+"""Scores of predictions. Classes are numbers, and every score is a fraction."""
+
+import numpy as np
+from sklearn import metrics
+
+_BINS = 10
+
+
+def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(metrics.f1_score(truth, predicted, average="macro", zero_division=0))
+
+
+def paper_pr_auc(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The paper's "AUC": the trapezoid under a precision-recall curve of yes/no predictions."""
+    precision, recall, _ = metrics.precision_recall_curve(truth, predicted.astype(float))
+    return float(metrics.auc(recall, precision))
+
+
+def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
+    """The gap between accuracy and confidence, averaged over the rows of ten equal-width bins."""
+    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, weights=right - confidence)).sum() / len(right))
+
+
+def classification_scores(
+    truth: np.ndarray, probabilities: np.ndarray, positive: int = 1
+) -> dict[str, float]:
+    """With two classes the ranking scores are those of `positive`; with more, the classes' mean.
+
+    A class that is absent from `truth`, or is all of it, has no ranking score.
+    """
+    predicted = probabilities.argmax(axis=1)
+    classes = [positive] if probabilities.shape[1] == 2 else list(range(probabilities.shape[1]))
+    ranked = [
+        (
+            metrics.roc_auc_score(truth == c, probabilities[:, c]),
+            metrics.average_precision_score(truth == c, probabilities[:, c]),
+            paper_pr_auc(truth == c, predicted == c),
+        )
+        for c in classes
+        if 0 < (truth == c).sum() < len(truth)
+    ]
+    roc_auc, average_precision, pr_auc = np.mean(ranked or [[np.nan] * 3], axis=0).tolist()
+    return {
+        "macro_f1": macro_f1(truth, predicted),
+        "roc_auc": roc_auc,
+        "average_precision": average_precision,
+        "paper_pr_auc": pr_auc,
+        "ece": calibration_error(predicted == truth, probabilities.max(axis=1)),
+    }

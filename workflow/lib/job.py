@@ -1,0 +1,100 @@
+"""What every script's `main` is given, and how it is run."""
+
+import errno
+import hashlib
+import json
+import logging
+import shutil
+import sys
+import traceback
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from selor.errors import InputError
+from selor.files import PathLike, atomic_file
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Job:
+    def __init__(self, snakemake: Any) -> None:
+        self.input, self.output = snakemake.input, snakemake.output
+        self.wildcards, self.config = snakemake.wildcards, snakemake.config
+        self.rule, self.threads = snakemake.rule, snakemake.threads
+        self.resources = snakemake.resources
+        self.settings: dict[str, Any] = snakemake.params.get("settings", {})
+        self._code = snakemake.params.code
+        self._log = Path(snakemake.log[0])
+
+    @property
+    def seed(self) -> int:
+        return int(self.wildcards.seed)
+
+    def use_threads(self, threads: int) -> None:
+        self.threads = threads
+        threadpool_limits(threads)
+
+    @property
+    def _all_checkpoints(self) -> Path:
+        return self._log.with_suffix(".checkpoints")
+
+    @cached_property
+    def checkpoints(self) -> Path:
+        """A folder named after the job's settings, code and inputs, so no other job's is used.
+
+        It is no output or log, since Snakemake deletes those before it tries a job again.
+        """
+        files = [file for path in map(Path, self.input) for file in [path, *path.rglob("*")]]
+        stamps = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
+        folder = self._all_checkpoints / _digest([self.settings, self._code, sorted(stamps)])
+        for other in self._all_checkpoints.glob("*"):
+            if other != folder:
+                shutil.rmtree(other)
+        for partial in folder.glob(".*"):
+            partial.unlink()
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def run(self, main: Callable[["Job"], None]) -> None:
+        terminal, file = logging.StreamHandler(), logging.FileHandler(self._log, encoding="utf-8")
+        terminal.setLevel(logging.WARNING)
+        terminal.setFormatter(logging.Formatter(f"{self.rule}: %(message)s"))
+        file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        logging.basicConfig(handlers=[terminal, file], level=logging.WARNING, force=True)
+        logging.captureWarnings(True)
+        for package in ("selor", "baselines", "workflow"):
+            logging.getLogger(package).setLevel(logging.INFO)
+        log = logging.getLogger(__name__)
+        log.info("%s with %s", self.rule, json.dumps(self.settings))
+        try:
+            self.use_threads(self.threads)
+            main(self)
+        except InputError as error:
+            log.error(error)
+            sys.exit(2)
+        except Exception as error:
+            full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+            if full or "No space left" in str(error):
+                log.error("The disk is full. Free some space and run the same command again.")
+            else:
+                log.error(traceback.format_exc())
+            sys.exit(1)
+        shutil.rmtree(self._all_checkpoints, ignore_errors=True)
+        log.info("done")
+
+
+def run(main: Callable[[Job], None]) -> None:
+    """Call a script's `main` with the `snakemake` object that Snakemake put beside it."""
+    Job(main.__globals__["snakemake"]).run(main)
+
+
+def write_frame(path: PathLike, frame: pd.DataFrame) -> None:
+    with atomic_file(path) as temporary:
+        frame.to_parquet(temporary)

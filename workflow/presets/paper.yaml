@@ -1,0 +1,34 @@
+# The settings of the paper's appendix (C.2), and the full grids. It needs GPUs (docs/cluster.md).
+datasets: [adult, yelp, clickbait]
+table_backbones: [dnn]
+text_backbones: [bert, roberta]
+seeds: [0, 1, 2, 3, 4]
+sweep_seeds: 5
+resources: {mem_mb: 16000, runtime: 240}
+
+sampling: {rules: 10000, min_df: 200}
+estimator:
+  layers: 6
+  heads: 8
+  feedforward: 2048
+  dropout: 0.1
+  by_length: true
+  min_steps: 0
+  training: {epochs: 10, batch_size: 16, learning_rate: 0.00001, decay: 0.95}
+explainers: {rows: 200}
+
+experiments:
+  estimator: {datasets: &all [adult, yelp, clickbait]}
+  rules: {datasets: *all, values: [10, 100, 1000, 5000]}
+  length: {datasets: *all}
+  words: {datasets: [yelp, clickbait], values: [10, 100, 1000, 10000]}
+  noise: {datasets: *all, values: [0.05, 0.1, 0.15, 0.2]}
+  connectives: {datasets: [yelp]}
+  stability: {datasets: [yelp]}
+  clusters: {datasets: [yelp], count: 10}
+  steering: {datasets: [yelp]}
+  edits: {datasets: [yelp]}
+  cost: {post_hoc_rows: 20}
+  studies:
+    datasets: [adult, yelp]
+    rows: {table6: 500, table10: 50}

@@ -1,0 +1,18 @@
+# A target asks for each of its files, so that any missing one is made again.
+TARGETS = {
+    **{name: expand(rules.write_table.output, table=name) for name in TABLES},
+    **{name: expand(rules.publish_figure.output, figure=name) for name in FIGURES},
+    "study_sheets": list(rules.write_study_sheets.output),
+    "metrics": list(rules.collect_metrics.output),
+    "report": list(rules.write_report.output),
+}
+ALIASES = {"metrics.csv": TARGETS["metrics"], "report.html": TARGETS["report"]}
+
+
+for target, files in (TARGETS | ALIASES).items():
+
+    rule:
+        name:
+            target
+        input:
+            files,

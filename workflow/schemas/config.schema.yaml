@@ -1,0 +1,180 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: config.yaml explains each key. Entries under `sources` follow source.schema.yaml.
+
+$defs:
+  closed: &closed {type: object, additionalProperties: false}
+  count: &count {type: integer, minimum: 1}
+  cap: &cap {type: [integer, "null"], minimum: 1}
+  flag: &flag {type: boolean}
+  weight: &weight {type: number, minimum: 0}
+  share: &share {type: number, minimum: 0, exclusiveMaximum: 1}
+  fraction: &fraction {type: number, exclusiveMinimum: 0, maximum: 1}
+  seed: &seed {type: integer, minimum: 0, maximum: 2147483647}
+  count_or_auto: &count_or_auto {type: [integer, string], minimum: 1, pattern: "^auto$"}
+  folder: &folder {type: [string, "null"], minLength: 1}
+  name: &name {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]*$"}
+  names: &names {type: array, items: *name, uniqueItems: true}
+  some_names: &some_names {<<: *names, minItems: 1}
+  texts: &texts {type: array, items: {type: string}}
+  training: &training
+    <<: *closed
+    properties:
+      epochs: *count
+      batch_size: *count
+      learning_rate: {type: number, exclusiveMinimum: 0}
+      decay: *fraction
+  resources: &resources
+    <<: *closed
+    properties: {threads: *count, mem_mb: *count, runtime: *count}
+  experiment: &experiment
+    <<: *closed
+    properties: {datasets: *names}
+  sweep: &sweep
+    <<: *closed
+    properties: {datasets: *names, values: {type: array, items: *count}}
+  per_study: &per_study
+    <<: *closed
+    properties: {table6: *count, table10: *count, table12: *count, table13: *count}
+
+<<: *closed
+properties:
+  preset: *name
+  datasets: *some_names
+  data_dir: *folder
+  results_dir: {type: string, pattern: "^[^{}]+$"}
+  ratings_dir: *folder
+  methods:
+    <<: *some_names
+    items: {enum: [majority, reference, base, forest, senn, rcn, selor, selor_counted]}
+  table_backbones: *some_names
+  text_backbones: *some_names
+  seeds: {type: array, items: *seed, minItems: 1, uniqueItems: true}
+  sweep_seeds: *count
+  split_seed: *seed
+  max_rows: *cap
+  device: {enum: [auto, cpu, cuda]}
+  preload: *flag
+  resources: *resources
+
+  max_length: *count
+  connective: {enum: [and, or, ordered_and]}
+  atoms:
+    <<: *closed
+    properties:
+      <<: &atoms
+        quantiles: {type: integer, minimum: 2}
+        not_equal: *flag
+        max_categories: *count
+        keep_stop_words: *flag
+      words: *count
+      lacks: *flag
+  sampling:
+    <<: *closed
+    properties: {rules: *count, min_df: *count_or_auto, max_coverage: *fraction, held_out: *share}
+  estimator:
+    <<: *closed
+    properties:
+      layers: *count
+      heads: *count
+      feedforward: *count
+      dropout: *share
+      by_length: *flag
+      min_steps: {type: integer, minimum: 0}
+      training: *training
+  priors:
+    type: object
+    additionalProperties:
+      <<: *closed
+      properties:
+        ban: *texts
+        extra_atoms: *texts
+        penalties: {type: object, propertyNames: {type: string}, additionalProperties: *weight}
+  counted:
+    <<: *closed
+    properties:
+      atoms: {<<: *closed, properties: *atoms}
+      min_support: *count_or_auto
+      length_penalty: {type: [number, string], minimum: 0, pattern: "^auto$"}
+
+  senn:
+    <<: *closed
+    properties: {robustness: *weight, concepts: *count, tokens_at_once: *count}
+  forest:
+    <<: *closed
+    properties: {trees: *count, depth: *count, words: *count}
+  explainers:
+    <<: *closed
+    properties:
+      methods: {<<: *names, items: {enum: [lime, anchor]}}
+      rows: *count
+      lime:
+        <<: *closed
+        properties: {text_samples: *count, table_samples: *count, features: *count, budget: *count}
+      anchor:
+        <<: *closed
+        properties: {precision: *share, budget: *count}
+
+  backbones:
+    type: object
+    propertyNames: {<<: *name, not: {const: none}}
+    additionalProperties:
+      <<: *closed
+      required: [training]
+      dependentRequired: {frozen: [encoder]}
+      properties:
+        encoder: {type: string, minLength: 1}
+        frozen: *flag
+        max_tokens: {type: integer, minimum: 8}
+        mixed_precision: *flag
+        numbers: {enum: [maximum, standard, piecewise]}
+        terms: *count
+        hidden: *count
+        dropout: *share
+        max_rows: *cap
+        training: {<<: *training, required: [epochs, batch_size, learning_rate, decay]}
+        generator: *training
+        senn: *training
+        rcn: *training
+        resources: *resources
+
+  experiments:
+    <<: *closed
+    properties:
+      estimator: *experiment
+      rules: *sweep
+      length: *sweep
+      words: *sweep
+      noise:
+        <<: *closed
+        properties: {datasets: *names, values: {type: array, items: *share}}
+      connectives: *experiment
+      stability: *experiment
+      clusters:
+        <<: *closed
+        properties: {datasets: *names, count: *count}
+      steering:
+        <<: *closed
+        properties: {datasets: *names, ban: {type: object, additionalProperties: *texts}}
+      edits:
+        <<: *closed
+        properties:
+          datasets: *names
+          cases: {type: array, minItems: 1, items: {<<: *texts, minItems: 1}}
+      regression: *experiment
+      cost:
+        <<: *closed
+        properties: {datasets: *names, rows: *count, post_hoc_rows: *count}
+      validity:
+        <<: *closed
+        properties:
+          datasets: *names
+          backbone: *name
+          rows: {type: integer, minimum: 100}
+          noise_columns: *count
+      studies:
+        <<: *closed
+        properties: {datasets: *names, raters: *per_study, rows: *per_study}
+
+  sources:
+    type: object
+    propertyNames: *name

@@ -1,0 +1,1 @@
+"""One script for each rule, and for each table and figure."""

@@ -1,0 +1,10 @@
+from selor.data.download import download
+from workflow.lib.job import Job, run
+
+
+def main(job: Job) -> None:
+    download(job.wildcards.dataset, job.settings, job.output.folder)
+
+
+if __name__ == "__main__":
+    run(main)

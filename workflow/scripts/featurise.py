@@ -1,0 +1,25 @@
+from selor.files import atomic_folder
+from selor.nn.backbones import NetworkSettings, cache_embeddings
+from selor.nn.features.featuriser import FeatureSettings, Featuriser
+from workflow.lib.devices import device_of
+from workflow.lib.job import Job, run
+from workflow.lib.networks import encoder_folder
+from workflow.lib.splits import Splits
+
+
+def main(job: Job) -> None:
+    splits, encoder = Splits.of(job), encoder_folder(job)
+    parts = [splits.train, splits.validation, splits.test]
+    settings = FeatureSettings(**job.settings["features"])
+    featuriser = Featuriser.fit(splits.train.rows, settings, encoder)
+    network = NetworkSettings(mixed_precision=job.settings["mixed_precision"])
+    features = [featuriser.transform(part.rows) for part in parts]
+    features = cache_embeddings(featuriser, features, network, encoder, device_of(job))
+    with atomic_folder(job.output.features) as folder:
+        featuriser.save(folder)
+        for part, encoded in zip(parts, features, strict=True):
+            encoded.save(folder / f"{part.name}.safetensors")
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,18 @@
+from workflow.lib.job import Job, run
+from workflow.lib.results import Results
+from workflow.lib.sweep_figures import Sweep, draw_sweeps
+
+TITLE = "Figure 7: SELOR, by rule length and by number of atoms"
+CAPTION = "The atoms are the most frequent words; the backbone reads the whole text throughout."
+
+
+def main(job: Job) -> None:
+    sweeps = [
+        Sweep("length", "length", "Most atoms in a rule"),
+        Sweep("words", "words", "Atoms to choose from", logarithmic=True),
+    ]
+    draw_sweeps(Results(job), sweeps, TITLE, CAPTION)
+
+
+if __name__ == "__main__":
+    run(main)

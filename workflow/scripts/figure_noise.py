@@ -1,0 +1,15 @@
+from workflow.lib.job import Job, run
+from workflow.lib.results import Results
+from workflow.lib.sweep_figures import Sweep, draw_sweeps
+
+TITLE = "Label noise"
+CAPTION = "Every stage sees the flipped training labels; validation and test labels stay clean."
+
+
+def main(job: Job) -> None:
+    sweep = Sweep("runs", "noise", "Share of training labels flipped")
+    draw_sweeps(Results(job), [sweep], TITLE, CAPTION)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,17 @@
+from baselines.forest import ForestSettings, fit_forest
+from baselines.interface import Split
+from workflow.lib.answers import predicted, write_answers
+from workflow.lib.job import Job, run
+from workflow.lib.splits import Splits
+
+
+def main(job: Job) -> None:
+    splits = Splits.of(job)
+    training, test = (Split(part.rows, part.targets) for part in (splits.train, splits.test))
+    forest = fit_forest(splits.task, training, ForestSettings(**job.settings), job.seed)
+    answers = predicted(splits.task, forest.predict(test))
+    write_answers(job.output.answers, splits.test.labels, answers)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,18 @@
+from selor.data.datasets import load_dataset
+from selor.data.sources import files_in, local_files
+from selor.files import atomic_folder, write_json
+from workflow.lib.job import Job, run
+
+
+def main(job: Job) -> None:
+    name = job.wildcards.dataset
+    source = job.config["sources"][name]  # the params leave out where its files lie
+    files = local_files(name, source, job.config["data_dir"])
+    dataset = load_dataset(name, source, files or files_in(job.input.download, source))
+    with atomic_folder(job.output.data) as folder:
+        dataset.frame.to_parquet(folder / "rows.parquet")
+        write_json(folder / "data.json", {"kinds": dataset.kinds, "provenance": dataset.provenance})
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,11 @@
+from baselines.anchor import Anchor, AnchorSettings
+from workflow.lib.job import Job, run
+from workflow.lib.rivals import explain_base
+
+
+def main(job: Job) -> None:
+    explain_base(job, Anchor, AnchorSettings(**job.settings["anchor"]))
+
+
+if __name__ == "__main__":
+    run(main)

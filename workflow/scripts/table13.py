@@ -1,0 +1,12 @@
+from workflow.lib.job import Job, run
+from workflow.lib.study_tables import study_table
+from workflow.lib.tables import write_table
+
+
+def main(job: Job) -> None:
+    table = study_table("table13", job.input.key or None, job.input.returned)
+    write_table(job.output, **table._asdict())
+
+
+if __name__ == "__main__":
+    run(main)

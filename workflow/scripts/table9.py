@@ -1,0 +1,44 @@
+import pandas as pd
+
+from workflow.lib.job import Job, run
+from workflow.lib.paths import NO_BACKBONE
+from workflow.lib.reported import reported
+from workflow.lib.results import METHODS, OURS, Results
+from workflow.lib.score_tables import beside, our_means, two_panels
+
+TITLE = "Table 9: classification performance"
+CAPTION = (
+    "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
+    "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
+    "Counted SELOR; SENN and RCN start afresh."
+)
+
+
+def _averages(frame: pd.DataFrame) -> pd.DataFrame:
+    """The paper's last column, which only says something over all of its data sets."""
+    cells = frame[frame["backbone"] != NO_BACKBONE]
+    means = cells.pivot_table("mean", "source", "method", sort=False)
+    means = means.rename(index=lambda source: f"{source}, mean of the cells")
+    printed = reported("table9_averages").set_index("method")["mean"]
+    means.loc["reported, as printed"] = printed
+    return means.rename(columns=METHODS).rename_axis(index="Source")
+
+
+def main(job: Job) -> None:
+    results, paper = Results(job), reported("table9")
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    frame = beside(our_means(results.scores(), "macro_f1"), paper.assign(seeds=5), "macro_f1")
+    shown = two_panels(results, frame)
+    if set(frame.loc[frame["source"] == OURS, "dataset"]) == set(paper["dataset"]):
+        shown["Average"] = _averages(frame)
+    epochs = "; ".join(
+        f"{backbone} {'/'.join(map(str, stages.values()))}"
+        for backbone, stages in results.settings["epochs"].items()
+    )
+    caption = f"{CAPTION} Epochs of base/SENN/RCN/generator: {epochs}."
+    return results.write(TITLE, caption, frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

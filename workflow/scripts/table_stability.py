@@ -1,0 +1,47 @@
+from dataclasses import replace
+from itertools import groupby
+
+import pandas as pd
+
+from selor.evaluation.stability import stability
+from workflow.lib.job import Job, run
+from workflow.lib.reported import reported
+from workflow.lib.results import METHODS, OURS, REPORTED, Results
+from workflow.lib.tables import with_error
+
+TITLE = "Stability of explanations across seeds"
+CAPTION = (
+    "Percentages over the test rows (C.6): the mean over pairs of seeds, ± the standard deviation "
+    "among the pairs. A row's share is the number of atoms in both its rules over their mean "
+    "length."
+)
+MEASURES = {"atoms_shared": "Atoms shared", "rules_identical": "Rules identical"}
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    records = []
+    for _, group in groupby(results.runs, lambda each: replace(each, seed=0)):
+        runs = list(group)
+        pairs = 100 * stability([results.rules(each) for each in runs])
+        values = pairs.mean().to_dict() | pairs.std().add_suffix("_sd").to_dict()
+        records.append(results.record(runs[0], seeds=len(runs), **values))
+    paper = reported("stability").assign(source=REPORTED, method="selor")
+    frame = pd.concat([pd.DataFrame(records), paper])
+    shown = [
+        {
+            "Data": results.name(row["dataset"]) if row["source"] == OURS else row["dataset"],
+            "Source": row["source"],
+            "Method": METHODS[row["method"]],
+            "Seeds": row["seeds"],
+            **{title: with_error(row[m], row[f"{m}_sd"]) for m, title in MEASURES.items()},
+        }
+        for row in frame.to_dict("records")
+    ]
+    return results.write(TITLE, CAPTION, frame, pd.DataFrame(shown))
+
+
+if __name__ == "__main__":
+    run(main)

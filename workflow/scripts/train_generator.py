@@ -1,0 +1,34 @@
+from pathlib import Path
+
+from selor.logic.evidence import Evidence
+from selor.nn.estimator import ConsequentEstimator
+from selor.nn.generator import RuleExamples, train_generator
+from selor.nn.training import TrainingSettings
+from workflow.lib.devices import training_run
+from workflow.lib.job import Job, run
+from workflow.lib.networks import load_base, load_features, load_featuriser, record_training
+from workflow.lib.priors import penalties_for
+from workflow.lib.splits import Splits
+
+
+def main(job: Job) -> None:
+    splits, evidence = Splits.of(job), Evidence.load(Path(job.input.evidence))
+    train, validation = splits.train, splits.validation
+    generator, history = train_generator(
+        load_base(job, load_featuriser(job)).backbone,
+        ConsequentEstimator.load(job.input.estimator),
+        evidence,
+        RuleExamples(load_features(job, train), train.targets, evidence.matrix),
+        RuleExamples(
+            load_features(job, validation), validation.targets, evidence.matrix_of(validation.rows)
+        ),
+        TrainingSettings(**job.settings["training"]),
+        training_run(job),
+        penalties_for(evidence.pool, job.settings),
+    )
+    generator.save(job.output.generator)
+    record_training(job, history)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,57 @@
+import logging
+from collections.abc import Callable
+
+import pandas as pd
+
+from workflow.lib.inputs import shown_inputs
+from workflow.lib.job import Job, run
+from workflow.lib.paths import Run
+from workflow.lib.plan import POST_HOC
+from workflow.lib.results import Results
+from workflow.lib.study_sheets import write_study_sheets
+
+OPTIONS: dict[str, Callable[[Run], str]] = {
+    "table6": lambda each: each.method,
+    "table10": lambda each: each.method,
+    "table12": lambda each: f"length {each.length}",
+    "table13": lambda each: f"{each.words} atoms",
+}
+
+
+def _items(results: Results, each: Run, option: str) -> pd.DataFrame:
+    answers = results.answers(each)
+    return pd.DataFrame(
+        {
+            "dataset": each.dataset,
+            "row": answers.index,
+            "input": shown_inputs(results.splits(each), len(answers)),
+            "option": option,
+            "explanation": answers["rule"].replace("always", ""),
+            "prediction": answers["prediction"],
+            "probability": None if each.method in POST_HOC else results.probabilities(each).max(1),
+            "status": answers["status"],
+        }
+    )
+
+
+def _can_be_rated(study: str, items: pd.DataFrame) -> bool:
+    if study == "table6":
+        return items.loc[items["explanation"] != "", "prediction"].nunique() == 2
+    return items["option"].nunique() > 1
+
+
+def main(job: Job) -> None:
+    results, studies = Results(job), {}
+    for study, option in OPTIONS.items():
+        parts = [_items(results, each, option(each)) for each in results.group(study)]
+        items = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"dataset": []})
+        if len(items := items.groupby("dataset").filter(lambda g, s=study: _can_be_rated(s, g))):
+            studies[study] = items
+        else:
+            logging.warning(f"No sheets for {study}: the selected runs leave nothing to compare.")
+    settings = {key: job.settings[key] for key in ("raters", "rows", "seed")}
+    write_study_sheets(job.output.sheets, job.output.key, studies, **settings)
+
+
+if __name__ == "__main__":
+    run(main)
