@@ -76,7 +76,7 @@ class SelorEstimator(BaseEstimator, ABC):
     def _adopt(self, model: Model, notes: Mapping[str, Any]) -> Self:
         self.model_, self.notes_ = model, dict(notes)
         self.n_features_in_ = len(model.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.columns != inputs.array_names(len(model.columns)):
             self.feature_names_in_ = np.array(model.columns, dtype=object)
         return self

@@ -126,8 +126,8 @@ class Explanations(Sequence[Explanation]):
         if self.contrasts is None:
             return frame
         # Nullable types, or the empty cells would turn whole numbers and Booleans into floats.
-        contrasts = self.contrasts.to_frame().convert_dtypes(
-            convert_string=False, convert_floating=False
-        )
-        found = self.contrasts.numbers.any(axis=1)[self.contrasts.chosen]
+        contrasts = self.contrasts.to_frame()
+        exact = contrasts.select_dtypes(["integer", "bool"])
+        contrasts[exact.columns] = exact.convert_dtypes()
+        found = np.count_nonzero(self.contrasts.numbers, axis=1)[self.contrasts.chosen] > 0
         return frame.join(contrasts[found].add_prefix("contrast_"))

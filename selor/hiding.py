@@ -17,9 +17,10 @@ def cut_words(text: str, words: Collection[str]) -> str:
     text = unicodedata.normalize("NFC", text)
     folded = text.translate(_TRANSLATION).lower()  # sign for sign, so places carry over
     pieces, start = [], 0
-    if any(word in folded for word in words):
+    composed = unicodedata.normalize("NFC", folded)
+    if any(word in composed for word in words):
         for match in _WORD.finditer(folded):
-            if match[0] in words:
+            if unicodedata.normalize("NFC", match[0]) in words:
                 pieces.append(text[start : match.start()])
                 start = match.end()
     # Every text gets single spaces, or a gap would tell a tokenizer where a word stood.

@@ -20,6 +20,7 @@ _REASONERS = {
     "counted": ("selor.counted.reasoner", "CountedReasoner"),
     "neural": ("selor.nn.reasoner", "NeuralReasoner"),
 }
+_UPGRADE = "Install a newer selor, or fit the model again with this one."
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -55,7 +56,7 @@ def read_manifest(folder: PathLike) -> dict[str, Any]:
     if newer:
         raise InputError(
             f"The model in {folder} has format {version}, newer than the format {FORMAT} that "
-            "this version of selor reads. Install a newer selor, or fit the model again with this one."
+            f"this version of selor reads. {_UPGRADE}"
         )
     if manifest.get("checksum") != _checksum(manifest):
         raise _damaged(folder, f"{MANIFEST} has changed since it was saved")
@@ -134,7 +135,7 @@ def load_model(folder: PathLike) -> Model:
     if manifest["reasoner"] not in _REASONERS:
         raise InputError(
             f"The model in {folder} is of the kind {manifest['reasoner']!r}, which this version of "
-            "selor does not know. Install a newer selor, or fit the model again with this one."
+            f"selor does not know. {_UPGRADE}"
         )
     module, name = _REASONERS[manifest["reasoner"]]
     reasoner = getattr(importlib.import_module(module), name).load(folder)
