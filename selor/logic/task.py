@@ -31,8 +31,9 @@ class Classification:
     def encode(self, y: Any) -> np.ndarray:
         codes = pd.Index(self.labels).get_indexer(pd.Index(np.asarray(y)))
         if (codes < 0).any():
+            unknown = np.asarray(y)[codes < 0].tolist()[0]
             raise InputError(
-                f"The label {np.asarray(y)[codes < 0].tolist()[0]!r} is not among the classes of the "
+                f"The label {unknown!r} is not among the classes of the "
                 f"training rows, {self.labels}. Correct it, or leave its rows out."
             )
         return codes.astype(np.int64)

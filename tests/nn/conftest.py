@@ -57,6 +57,7 @@ def _fit(
     frozen=False,
     lacks=False,
     epochs=6,
+    learning_rate=0.01,
     run=None,
     penalties=None,
     mixed_precision=False,
@@ -70,7 +71,7 @@ def _fit(
     featuriser = Featuriser.fit(rows, FeatureSettings(frozen=frozen), encoder)
     network, training = (
         NetworkSettings(16, dropout, mixed_precision),
-        TrainingSettings(epochs, 32, 0.01),
+        TrainingSettings(epochs, 32, learning_rate),
     )
     [features] = cache_embeddings(
         featuriser, [featuriser.transform(rows)], network, encoder, run.device

@@ -32,5 +32,6 @@ def test_a_model_trained_on_a_gpu_opens_on_the_cpu(fit, table, tmp_path):
 def test_mixed_precision_trains(fit, reviews, tiny_encoder, frozen):
     frame, y = reviews
     options = {"encoder": tiny_encoder, "frozen": frozen, "mixed_precision": True, "epochs": 10}
-    predictions = fit(frame, y, run=GPU, **options).model.explain(frame).to_frame()["prediction"]
+    model = fit(frame, y, run=GPU, learning_rate=3e-3, **options).model
+    predictions = model.explain(frame).to_frame()["prediction"]
     assert (predictions == y).mean() > 0.8
