@@ -1,6 +1,6 @@
 """Counted SELOR with default settings beside the usual first choice, on the same 75/25 splits.
 
-    SELOR_DATA_DIR=DIR python -m benchmarks.accuracy [DATASET ...]
+SELOR_DATA_DIR=DIR python -m benchmarks.accuracy [DATASET ...]
 """
 
 import argparse

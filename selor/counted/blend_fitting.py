@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 from tqdm import tqdm
 
 from selor.counted.blend import BlendGuide, as_scores
-from selor.counted.cells import CellRanks
+from selor.counted.cells import CellRanks, find_crossings
 from selor.counted.members import Lesson, fit_boosting, fit_forest, fit_words
 from selor.data.rows import Rows
 from selor.logic.task import Task
@@ -17,6 +17,7 @@ from selor.nn.features.terms import TermEncoder
 
 _TERMS = 200_000
 _SLOPES = 4_000_000  # terms times classes
+_FEWEST = 6  # rows; fewer cannot show a real gain
 _SMALL = 5000  # rows; below it a forest adds to boosting
 _FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one for all
 _MOST_HELD_OUT = 20_000
@@ -75,9 +76,9 @@ def fit_blend(
     prior = np.array([targets.mean()])
     if width > 1:
         prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
-    cells = CellRanks.fit(rows)
+    cells = CellRanks.fit(rows, find_crossings(rows, targets, task, rng))
     terms = TermEncoder.fit(rows, min(_TERMS, _SLOPES // width))
-    constant = BlendGuide(CellRanks({}, {}), TermEncoder({}), {}, {}, prior.tolist())
+    constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist())
 
     plan: dict[str, tuple[Callable[[Any, Lesson], tuple[Any, np.ndarray]], Any]] = {}
     ranks = cells.transform(rows)
@@ -87,7 +88,7 @@ def fit_blend(
         plan["forest"] = fit_forest, ranks
     if len(terms):
         plan["words"] = fit_words, terms.transform(rows)
-    if not plan or not lesson.folds:
+    if not plan or not lesson.folds or len(rows) < _FEWEST:
         return constant
 
     members, held_out = {}, []

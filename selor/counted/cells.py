@@ -6,11 +6,38 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import on_number_line
+from selor.data.columns import Schema, on_number_line
 from selor.data.rows import Rows
+from selor.logic.atom import Atom
+from selor.logic.connectives import And
+from selor.logic.evidence import Evidence
+from selor.logic.pool import AtomSettings, build_pool
+from selor.logic.search_pairs import hidden_pairs
+from selor.logic.task import Task
 
 _CATEGORIES = 250
 _STEPS = 1024
+_CROSSINGS = 8
+_CROSSING_ROWS = 10_000
+
+
+def find_crossings(
+    rows: Rows, targets: np.ndarray, task: Task, rng: np.random.Generator
+) -> list[list[dict[str, Any]]]:
+    """Pairs of atoms that matter only together. A tree, cutting once at a time, would miss them."""
+    schema = Schema({name: kind for name, kind in rows.schema.kinds.items() if kind != "text"})
+    if len(schema.kinds) < 2:
+        return []
+    taken = rng.permutation(len(rows))[:_CROSSING_ROWS]
+    sample = Rows(rows.frame.take(taken), schema)
+    pool = build_pool(sample, AtomSettings(quantiles=10, not_equal=False))
+    evidence = Evidence.of(sample, targets[taken], task, pool, And())
+    by_columns: dict[frozenset[str], list[dict[str, Any]]] = {}
+    for pair in hidden_pairs(evidence, np.arange(1, len(pool)), min_support=1):
+        atoms = pool.rule(pair).atoms
+        if len(columns := frozenset(atom.column for atom in atoms)) == 2:
+            by_columns.setdefault(columns, [atom.to_dict() for atom in atoms])
+    return list(by_columns.values())[:_CROSSINGS]
 
 
 @dataclass(frozen=True)
@@ -22,9 +49,10 @@ class CellRanks:
 
     steps: dict[str, list[float]]
     categories: dict[str, list[Any]]
+    crossings: list[list[dict[str, Any]]]  # each adds a column: whether its two atoms differ
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, rows: Rows, crossings: list[list[dict[str, Any]]]) -> Self:
         steps, categories = {}, {}
         for name in rows.schema.columns("number", "date"):
             values = on_number_line(rows.frame[name])
@@ -41,10 +69,10 @@ class CellRanks:
             counts = rows.frame[name].value_counts()
             if len(counts):
                 categories[name] = counts.index[counts > 1][:_CATEGORIES].tolist()
-        return cls(steps, categories)
+        return cls(steps, categories, crossings)
 
     def __len__(self) -> int:
-        return len(self.steps) + len(self.categories)
+        return len(self.steps) + len(self.categories) + len(self.crossings)
 
     def transform(self, rows: Rows) -> np.ndarray:
         """(rows, columns). Rare and unseen categories share the last rank."""
@@ -56,4 +84,7 @@ class CellRanks:
             cells = rows.frame[name].cat
             found = pd.Index(known, dtype=object).get_indexer(cells.categories)
             ranks[:, place] = np.append(np.where(found < 0, len(known), found), np.nan)[cells.codes]
+        for place, pair in enumerate(self.crossings, len(self) - len(self.crossings)):
+            first, second = (a.holds(rows.frame[a.column]) for a in map(Atom.from_dict, pair))
+            ranks[:, place] = first != second
         return ranks

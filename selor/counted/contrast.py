@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from selor.counted.settings import SearchSettings, search_terms
+from selor.counted.settings import SearchSettings
+from selor.counted.terms import atom_terms, search_terms
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.evidence import Evidence
-from selor.logic.search import opposing_rules
+from selor.logic.search import Terms, opposing_rules
 from selor.logic.task import Regression
 
 _ATOM_COST = 0.02  # each atom must raise the other class's assured share by this much
@@ -23,9 +24,16 @@ def contrast_rules(
 
     The rule meets the same demands as one that predicts. A row without any gets NULLs.
     """
+    settings = settings.resolved(evidence)
+    terms = search_terms(settings, atom_terms(evidence, settings), allowed)
+    return contrasts_on_terms(rows, evidence, predicted, terms)
+
+
+def contrasts_on_terms(
+    rows: Rows, evidence: Evidence, predicted: np.ndarray, terms: Terms
+) -> np.ndarray:
     if isinstance(evidence.task, Regression):
         raise InputError("A contrast is a rule for another class. In regression, leave it out.")
-    terms, matrix = search_terms(evidence, settings, allowed), evidence.matrix_of(rows)
-    terms = terms._replace(costs=terms.costs + _ATOM_COST)
+    terms, matrix = terms._replace(costs=terms.costs + _ATOM_COST), evidence.matrix_of(rows)
     rules = opposing_rules(evidence, matrix, np.asarray(predicted), terms)
     return evidence.tidy(rules, matrix, np.arange(len(rows)))[0]

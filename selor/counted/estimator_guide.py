@@ -1,5 +1,6 @@
 """A user's scikit-learn estimator as the guide."""
 
+import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -14,14 +15,15 @@ from sklearn.utils import get_tags
 from selor.data.rows import Rows
 from selor.errors import InputError, import_extra
 from selor.files import read_json, write_json
-from selor.logic.task import Task
+from selor.logic.task import Regression, Task, task_from_dict, task_to_dict
 from selor.nn.features.table import TableEncoder
 from selor.nn.features.terms import TermEncoder
 
 _TERMS = 50_000
 _DENSE_TERMS = 2000
 _DIGITS = 9  # later ones vary with the batch in some estimators, and would decide ties
-_TRUSTED = ("sklearn.", "numpy.")
+_TRUSTED_CLASSES = ("sklearn.", "numpy.")
+_TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.")  # others may open files
 
 
 def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
@@ -32,6 +34,16 @@ def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
     for name in rows.schema.columns("text"):
         frame[name] = frame[name].fillna("")
     return frame.iloc[:, 0] if form == "texts" else frame
+
+
+def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
+    """Amounts in the user's units. Classes as numbers, which all accept, unless some are named."""
+    if isinstance(task, Regression):
+        values = task.decode(targets[:, None])
+        return np.where(np.abs(values) < 1e-12 * task.scale, 0, values)  # a zero stays one
+    params = estimator.get_params().items()
+    named = any(name.endswith("class_weight") and isinstance(value, dict) for name, value in params)
+    return np.array(task.labels)[targets] if named else targets
 
 
 def _forms(estimator: Any, rows: Rows) -> list[str]:
@@ -52,7 +64,7 @@ class EstimatorGuide:
     form: str  # "frame", "texts" or "numbers"
     table: TableEncoder
     terms: TermEncoder
-    width: int
+    task: Task
 
     @classmethod
     def fit(cls, estimator: Any, rows: Rows, targets: np.ndarray, task: Task, seed: int) -> Self:
@@ -72,9 +84,9 @@ class EstimatorGuide:
             if form == "numbers":
                 limit = _TERMS if get_tags(estimator).input_tags.sparse else _DENSE_TERMS
                 table, terms = TableEncoder.fit(rows, "standard"), TermEncoder.fit(rows, limit)
-            guide = cls(clone(estimator).set_params(**unseeded), form, table, terms, task.width)
+            guide = cls(clone(estimator).set_params(**unseeded), form, table, terms, task)
             try:
-                guide.estimator.fit(guide._inputs(rows), targets)
+                guide.estimator.fit(guide._inputs(rows), _own_targets(estimator, targets, task))
             except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
                 failures.append(error)
             else:
@@ -105,12 +117,12 @@ class EstimatorGuide:
             ) from error
 
     def _outputs(self, inputs: Any) -> np.ndarray:
-        if self.width == 1:
-            return np.reshape(self.estimator.predict(inputs), (-1, 1))
+        if isinstance(self.task, Regression):
+            return self.task.encode(self.estimator.predict(inputs)).reshape(-1, 1)
         if hasattr(self.estimator, "predict_proba"):
             return self.estimator.predict_proba(inputs)
         if not hasattr(self.estimator, "decision_function"):
-            return np.eye(self.width)[self.estimator.predict(inputs)]
+            return self.estimator.predict(inputs)[:, None] == self.estimator.classes_
         margins = self.estimator.decision_function(inputs)
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         return softmax(margins, axis=1)
@@ -123,23 +135,38 @@ class EstimatorGuide:
         skops.dump(self.estimator, folder / "guide.skops")
         _vetted_types(folder / "guide.skops")  # a model that would not load is not written
         description = {"form": self.form, "table": self.table.codes, "terms": self.terms.codes}
-        write_json(folder / "guide.json", description | {"width": self.width})
+        write_json(folder / "guide.json", description | {"task": task_to_dict(self.task)})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         path, saved = folder / "guide.skops", read_json(folder / "guide.json")
         estimator = import_extra("skops.io", "skops").load(path, trusted=_vetted_types(path))
         table, terms = TableEncoder(saved["table"]), TermEncoder(saved["terms"])
-        return cls(estimator, saved["form"], table, terms, saved["width"])
+        return cls(estimator, saved["form"], table, terms, task_from_dict(saved["task"]))
+
+
+def _is_trusted(name: str) -> bool:
+    if not name.startswith(_TRUSTED_CLASSES):
+        return False
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"The backbone holds {name}, which is not in the installed release. "
+            "Install the scikit-learn and NumPy that saved the model, or fit it again."
+        ) from error
+    # Judged by where it is defined, since a module also offers whatever it imports.
+    home = f"{getattr(found, '__module__', '')}."
+    return home.startswith(_TRUSTED_CLASSES if isinstance(found, type) else _TRUSTED_FUNCTIONS)
 
 
 def _vetted_types(path: Path) -> list[str]:
     """The file's types beyond those that skops trusts, if all are scikit-learn's or NumPy's."""
     types = import_extra("skops.io", "skops").get_untrusted_types(file=path)
-    if foreign := [name for name in types if not name.startswith(_TRUSTED)]:
+    if foreign := [name for name in types if not _is_trusted(name)]:
         raise InputError(
             f"The backbone holds {', '.join(foreign)}, which could run any code when a model is "
-            "loaded. A saved backbone may have only parts of scikit-learn and NumPy: replace "
+            "loaded. A saved backbone may have only classes of scikit-learn and NumPy: replace "
             "these, or keep the model with joblib, among people you trust."
         )
     return types

@@ -6,7 +6,8 @@ import numpy as np
 
 from selor.counted.guide import Guide
 from selor.counted.reasoner import CountedReasoner
-from selor.counted.settings import SearchSettings, search_terms, word_atoms
+from selor.counted.settings import SearchSettings, word_atoms
+from selor.counted.terms import atom_terms
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.evidence import Evidence
@@ -50,9 +51,10 @@ def counted_reasoner(
     if penalties.shape != (size,) or not (penalties > -np.inf).all():
         raise InputError(f"Give one penalty, a number, for each of the {size} atoms.")
     settings, words = settings.resolved(evidence), word_atoms(evidence)
-    terms = search_terms(evidence, settings, np.ones(size, bool))
-    candidates = np.append(np.flatnonzero(~words)[1:], np.flatnonzero(words)[:_WORDS_IN_PAIRS])
-    if settings.max_length == 1 or not settings.pairs:
-        candidates = candidates[:0]
-    pairs = hidden_pairs(evidence, candidates, terms.min_support, settings.pairs)
-    return CountedReasoner(guide, settings, penalties, pairs)
+    arrays = atom_terms(evidence, settings)
+    arrays["costs"] += penalties
+    if settings.max_length > 1 and settings.pairs:
+        atoms = np.append(np.flatnonzero(~words)[1:], np.flatnonzero(words)[:_WORDS_IN_PAIRS])
+        pairs = hidden_pairs(evidence, atoms, int(settings.min_support))[: settings.pairs]
+        arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]
+    return CountedReasoner(guide, settings, arrays)

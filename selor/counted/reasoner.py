@@ -7,9 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from selor.counted.contrast import contrast_rules
+from selor.counted.contrast import contrasts_on_terms
 from selor.counted.guide import Guide, load_guide
-from selor.counted.settings import SearchSettings, search_terms
+from selor.counted.settings import SearchSettings
+from selor.counted.terms import search_terms
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.files import read_json, write_json
@@ -23,8 +24,7 @@ class CountedReasoner:
     name: ClassVar[str] = "counted"
     guide: Guide
     settings: SearchSettings  # without any "auto"
-    penalties: np.ndarray  # (atoms,) added to the cost of a rule that cites the atom
-    pairs: np.ndarray  # (pairs, 2) rules that the beam alone would miss
+    arrays: dict[str, np.ndarray]  # those of `Terms`; the costs include the user's penalties
 
     def choose(self, rows: Rows, evidence: Evidence, allowed: np.ndarray) -> np.ndarray:
         guidance = self.guide.predict(rows)
@@ -33,8 +33,7 @@ class CountedReasoner:
                 f"The backbone must predict {evidence.task.width} finite number(s) for each row, "
                 "but did not. Check the rows for extreme values, or use backbone='auto'."
             )
-        terms, matrix = search_terms(evidence, self.settings, allowed), evidence.matrix_of(rows)
-        terms = terms._replace(costs=terms.costs + self.penalties, pairs=self.pairs)
+        terms, matrix = search_terms(self.settings, self.arrays, allowed), evidence.matrix_of(rows)
         rules = matching_rules(evidence, matrix, guidance, terms)
         return evidence.tidy(rules, matrix, np.arange(len(rows)))[0]
 
@@ -42,7 +41,8 @@ class CountedReasoner:
         self, rows: Rows, evidence: Evidence, allowed: np.ndarray, predicted: np.ndarray
     ) -> np.ndarray:
         """(rows, length): each row's surest rule for another class than `predicted`, or NULLs."""
-        return contrast_rules(rows, evidence, allowed, predicted, self.settings)
+        terms = search_terms(self.settings, self.arrays, allowed)
+        return contrasts_on_terms(rows, evidence, predicted, terms)
 
     def consequents(self, rules: np.ndarray, sums: np.ndarray, evidence: Evidence) -> np.ndarray:
         """The covered rows' mean, or their class shares with one more row split evenly."""
@@ -57,11 +57,11 @@ class CountedReasoner:
     def save(self, folder: Path) -> None:
         description = {"guide": self.guide.name, "settings": asdict(self.settings)}
         write_json(folder / "search.json", description)
-        save_file({"penalties": self.penalties, "pairs": self.pairs}, folder / "search.safetensors")
+        save_file(self.arrays, folder / "search.safetensors")
         self.guide.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "search.json")
         guide, settings = load_guide(saved["guide"], folder), SearchSettings(**saved["settings"])
-        return cls(guide, settings, **load_file(folder / "search.safetensors"))
+        return cls(guide, settings, load_file(folder / "search.safetensors"))

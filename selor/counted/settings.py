@@ -12,7 +12,6 @@ from selor.errors import InputError
 from selor.logic.atom import WORD_OPS
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL, AtomSettings
-from selor.logic.search import Terms
 from selor.logic.task import Regression
 
 Auto = Literal["auto"]
@@ -81,47 +80,3 @@ def _uncertainty(evidence: Evidence) -> float:
 def word_atoms(evidence: Evidence) -> np.ndarray:
     """A mask of the atoms that test for a word."""
     return np.array([False, *(atom.op in WORD_OPS for atom in evidence.pool.atoms)])
-
-
-def _strengths(evidence: Evidence, atoms: np.ndarray) -> np.ndarray:
-    """How many times likelier each atom is in one class than in the others, cautiously; 1 at least.
-
-    In regression, a mean one standard deviation off counts like a ratio of e squared.
-    """
-    sums = evidence.sums(np.append(NULL, atoms)[:, None])
-    everyone, sums = sums[0], sums[1:]
-    if isinstance(evidence.task, Regression):
-        support = sums[:, 0].clip(1)
-        logs = 2 * (np.abs(sums[:, 1] / support - everyone[1] / everyone[0]) - support**-0.5)
-    else:
-        # One more row, shared in proportion, keeps a class that never has the atom finite.
-        shares = (everyone + 1e-9) / (everyone + 1e-9).sum()
-        inside = sums + shares
-        outside = inside.sum(axis=1, keepdims=True) - inside
-        errors = np.sqrt(1 / inside + 1 / outside.clip(1))
-        logs = (np.log(inside / shares) - np.log(outside / (1 - shares)) - errors).max(axis=1)
-    return np.exp(logs.clip(0, 10))
-
-
-def search_terms(evidence: Evidence, settings: SearchSettings, allowed: np.ndarray) -> Terms:
-    """The settings as the search takes them, without pairs."""
-    if evidence.connective.name != "and":
-        raise InputError(
-            f"Rules are searched with the connective 'and' only, not {evidence.connective.name!r}. "
-            "Use 'and', or consequent='neural' without a contrast."
-        )
-    settings, words = settings.resolved(evidence), word_atoms(evidence)
-    costs = np.full(len(words), float(settings.length_penalty))
-    costs[words] += settings.weak_word_penalty / _strengths(evidence, np.flatnonzero(words)) ** 2
-    return Terms(
-        settings.max_length,
-        settings.beam,
-        int(settings.min_support),
-        settings.rarity_penalty,
-        settings.one_way_penalty,
-        float(settings.min_effect),
-        np.where(allowed, costs, np.inf),
-        np.where(words, settings.min_word_z, float(settings.min_z)) ** 2,
-        words,
-        np.zeros((0, 2), np.int64),
-    )

@@ -33,7 +33,7 @@ class Terms(NamedTuple):
 
 
 class _Beam(NamedTuple):
-    """The best rules of one length, in no order. An empty place has an infinite score."""
+    """The best rules of one length, in no order. An empty place has the score to beat."""
 
     rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
     scores: np.ndarray  # (beam,) misfit plus costs
@@ -105,15 +105,12 @@ def _offer(
     parent: np.ndarray,
     atom: int,
     sums: np.ndarray,
-    parent_sums: np.ndarray,
     score: float,
+    backed: bool,
     beam: _Beam,
 ) -> None:
-    """Put `parent AND atom` in the place of the beam's worst, if each atom earns its place."""
+    """Put `parent AND atom` in the place of the beam's worst, if the parent's atoms still count."""
     regression = len(counter.targets) > 0
-    if not _earns_place(terms, atom, sums, parent_sums, regression):
-        return
-    backed = regression or favours(sums, parent_sums)
     rule = parent.copy()
     length = np.count_nonzero(parent) + 1
     place = length - 1
@@ -165,13 +162,13 @@ def _extend(
     sums = np.empty((size, counter.sums.shape[1]))
     count_extensions(counter, parent, fresh[:size], sums)
     scores = misfits(sums, goal, opposed, regression, terms.min_support, terms.rarity)
+    worst = beam.scores.max()
     for i in range(1, size):
-        scores[i] += paid + terms.costs[fresh[i]]
-    scores[0] = np.inf
-    while scores.min() < beam.scores.max():
-        i = scores.argmin()
-        _offer(counter, terms, parent, fresh[i], sums[i], sums[0], scores[i], beam)
-        scores[i] = np.inf
+        score = scores[i] + paid + terms.costs[fresh[i]]
+        if score < worst and _earns_place(terms, fresh[i], sums[i], sums[0], regression):
+            backed = regression or favours(sums[i], sums[0])
+            _offer(counter, terms, parent, fresh[i], sums[i], score, backed, beam)
+            worst = beam.scores.max()
 
 
 @kernel
@@ -189,23 +186,26 @@ def _search_row(
     count_extensions(counter, best, atoms[:1], sums)
     lowest, cheapest = np.inf, np.inf
     if opposed < 0:
-        lowest = misfits(sums, goal, opposed, len(counter.targets) > 0, np.int64(0), terms.rarity)[0]
+        lowest = misfits(sums, goal, opposed, len(counter.targets) > 0, np.int64(0), terms.rarity)[
+            0
+        ]
     for atom in atoms[1:]:
         cheapest = min(cheapest, terms.costs[atom])
     parents = _empty_beam(terms)
-    parents.scores[0] = 0
     for length in range(1, len(best) + 1):
         if lowest <= length * cheapest:  # not even a perfect match would pay for this length
             return
         beam = _empty_beam(terms)
-        for b in range(terms.beam):
-            if parents.scores[b] < np.inf:
+        if length == len(best) or lowest <= (length + 1) * cheapest:
+            beam.scores[:] = lowest  # no longer rule will grow from these, so they must win
+        for b in range(terms.beam if length > 1 else 1):
+            if length == 1 or parents.rules[b, 0]:
                 _extend(counter, terms, goal, opposed, parents.rules[b], atoms, beam)
         if length == 2:
             _try_pairs(counter, terms, goal, opposed, holds, beam)
         for b in range(terms.beam):
             score = beam.scores[b] + terms.one_way * (not beam.backed[b])
-            if score < lowest:
+            if beam.rules[b, 0] and score < lowest:
                 count_extensions(counter, beam.rules[b], atoms[:1], sums)
                 if opposed < 0 or sums[0, opposed] < sums[0].max():
                     lowest = score

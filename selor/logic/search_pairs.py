@@ -9,13 +9,12 @@ from selor.logic.search_scores import shift
 
 _MOST_ATOMS = 2000
 _WORK = 10**9  # operations on words of bits, about a second's worth
+_MARGIN = 4.0
 _SYNERGY = 3.0  # an atom's shift beside its partner, over its shift alone
 
 
-def hidden_pairs(
-    evidence: Evidence, candidates: np.ndarray, min_support: int, limit: int
-) -> np.ndarray:
-    """(pairs, 2), sorted: up to `limit` pairs whose atoms each matter mainly beside the other.
+def hidden_pairs(evidence: Evidence, candidates: np.ndarray, min_support: int) -> np.ndarray:
+    """(pairs, 2), the surest first: pairs whose atoms each matter mainly beside the other.
 
     All pairs of `candidates` are counted, or on very large data all those of the first ones.
     """
@@ -25,8 +24,8 @@ def hidden_pairs(
     atoms = np.sort(candidates[: min(_MOST_ATOMS, int(np.sqrt(2 * _WORK / work)))])
     shifts = _joint_shifts(counter, np.append(0, atoms), min_support)[1:, 1:]
     # Among m pairs of noise, the largest squared z score is about 2 log m.
-    first, second = np.nonzero(shifts > 2 * np.log(1 + len(atoms) ** 2))
-    kept = np.sort(np.argsort(-shifts[first, second], kind="stable")[:limit])
+    first, second = np.nonzero(shifts > 2 * np.log(1 + len(atoms) ** 2) + _MARGIN)
+    kept = np.argsort(-shifts[first, second], kind="stable")
     return np.column_stack([atoms[first[kept]], atoms[second[kept]]])
 
 
