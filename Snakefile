@@ -1,4 +1,4 @@
-"""Reproduce "Self-explaining deep models with logic rule reasoning" (Lee et al., NeurIPS 2022)."""
+# Reproduces "Self-explaining deep models with logic rule reasoning" (Lee et al., NeurIPS 2022).
 
 from snakemake.utils import min_version
 
@@ -28,4 +28,3 @@ rule all:
     """Every table and figure, the rater sheets, metrics.csv and report.html."""
     input:
         list(TARGETS.values()),
-    default_target: True

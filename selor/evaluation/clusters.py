@@ -33,7 +33,7 @@ def describe_clusters(
     assigned = KMeans(clusters, n_init=4, random_state=seed).fit_predict(embeddings)
     records = []
     for cluster in np.unique(assigned):
-        rows = np.flatnonzero(assigned == cluster)
+        rows = np.flatnonzero(assigned == cluster).tolist()
         cited = Counter(str(atom) for row in rows for atom in rules[row].atoms)
         records.append(
             {

@@ -40,7 +40,9 @@ def classification_scores(
         for c in classes
         if 0 < (truth == c).sum() < len(truth)
     ]
-    roc_auc, average_precision, pr_auc = np.mean(ranked or [[np.nan] * 3], axis=0).tolist()
+    roc_auc, average_precision, pr_auc = np.mean(
+        ranked or [(np.nan, np.nan, np.nan)], axis=0
+    ).tolist()
     return {
         "macro_f1": macro_f1(truth, predicted),
         "roc_auc": roc_auc,

@@ -15,7 +15,10 @@ Config = dict[str, Any]
 
 _PRESETS = ROOT / "workflow" / "presets"
 _SCHEMAS = ROOT / "workflow" / "schemas"
-_WORDS = {"boolean": {"true": True, "false": False}, "null": {"null": None, "none": None, "": None}}
+_WORDS: dict[str, dict[str, Any]] = {
+    "boolean": {"true": True, "false": False},
+    "null": {"null": None, "none": None, "": None},
+}
 _NO_BEARING_ON_SCORES = {
     *("preset", "datasets", "methods", "data_dir", "results_dir", "ratings_dir"),
     *("device", "preload", "resources", "sources", "experiments"),

@@ -11,7 +11,6 @@ import pandas as pd
 from selor.errors import InputError, suggest
 from selor.evaluation.metrics import classification_scores
 from selor.logic.rule import Rule
-from selor.logic.task import Classification
 from workflow.lib.answers import PROBABILITY
 from workflow.lib.job import Job
 from workflow.lib.paths import NO_BACKBONE, Run
@@ -48,6 +47,15 @@ def summarise(frame: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
     return groups.agg(mean="mean", standard_error="sem", seeds="size").reset_index()
 
 
+def _cap(run: Run) -> str:
+    return "" if run.rows == "all" else f"at most {int(run.rows):,} rows a split"
+
+
+def _backbone_and_cap(run: Run) -> str:
+    backbone = "" if run.backbone == NO_BACKBONE else run.backbone
+    return " on ".join(filter(None, [backbone, _cap(run)]))
+
+
 class Results:
     def __init__(self, job: Job) -> None:
         self.job, self.settings = job, job.settings
@@ -72,9 +80,7 @@ class Results:
         return _splits(self.file("split", run))
 
     def labels(self, run: Run) -> list[str]:
-        task = self.splits(run).task
-        assert isinstance(task, Classification)
-        return task.labels
+        return self.splits(run).classes.labels
 
     def positive(self, run: Run) -> str:
         """The class that scores refer to: `positive_label`, or else the last by name."""
@@ -103,8 +109,7 @@ class Results:
 
     def mark(self, run: Run) -> str:
         """How a run's data differs from the paper's; empty if it does not."""
-        cap = "" if run.rows == "all" else f"at most {int(run.rows):,} rows a split"
-        return "; ".join(filter(None, [self.splits(run).about["provenance"]["note"], cap]))
+        return "; ".join(filter(None, [self.splits(run).about["provenance"]["note"], _cap(run)]))
 
     def name(self, dataset: str) -> str:
         """A data set's name, with a dagger unless it is the paper's data."""
@@ -120,17 +125,11 @@ class Results:
 
     def grid(self) -> str:
         """The sentences that end every caption: what ran, and what is not the paper's."""
-        by_dataset: dict[str, list[Run]] = {}
-        for run in self.runs:
-            by_dataset.setdefault(run.dataset, []).append(run)
         parts, notes = [], []
-        for dataset, runs in by_dataset.items():
-            details = listing(
-                " ".join(filter(None, [backbone, cap]))
-                for run in runs
-                if (backbone := run.backbone * (run.backbone != NO_BACKBONE))
-                + (cap := "" if run.rows == "all" else f"on at most {int(run.rows):,} rows a split")
-            )
+        for dataset in dict.fromkeys(run.dataset for run in self.runs):
+            runs = [run for run in self.runs if run.dataset == dataset]
+            shown = [run for run in runs if run.backbone != NO_BACKBONE] or runs
+            details = listing(filter(None, map(_backbone_and_cap, shown)))
             parts.append(f"{dataset} ({details})" if details else dataset)
             if note := self.splits(runs[0]).about["provenance"]["note"]:
                 notes.append(f"† {dataset}: {note}.")
@@ -152,6 +151,13 @@ class Results:
         """A row of a table's CSV."""
         names = {"dataset": run.dataset, "backbone": run.backbone, "method": run.method}
         return {"source": OURS, **names, **values, "data": self.mark(run)}
+
+    def records(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
+        """Rows of a table's CSV."""
+        *first, last = (fields := self.record(run))
+        return pd.DataFrame(fields | dict(frame))[
+            [*first, *frame.columns.difference(first, sort=False), last]
+        ]
 
     def panels(self, frame: pd.DataFrame, columns: dict[str, str]) -> dict[str, pd.DataFrame]:
         """One panel for each data set, with the given columns under their headings."""

@@ -27,7 +27,7 @@ def beside(ours: pd.DataFrame, paper: pd.DataFrame, metric: str) -> pd.DataFrame
     return frame[columns].astype({"seeds": "Int64"})
 
 
-def by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
+def _by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for (dataset, backbone, source), group in frame.groupby(
         ["dataset", "backbone", "source"], sort=False
@@ -50,7 +50,7 @@ def by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
 def two_panels(results: Results, frame: pd.DataFrame, prefix: str = "") -> dict[str, pd.DataFrame]:
     plain = frame["backbone"] == NO_BACKBONE
     parts = {"With a backbone": frame[~plain], "Without a backbone": frame[plain]}
-    return {prefix + name: by_method(results, part) for name, part in parts.items() if len(part)}
+    return {prefix + name: _by_method(results, part) for name, part in parts.items() if len(part)}
 
 
 def reported_table11(metric: str) -> pd.DataFrame:

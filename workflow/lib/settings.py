@@ -156,7 +156,7 @@ class StageSettings:
     def validity(self, w: Any) -> Settings:
         own = self.config["experiments"]["validity"]
         # A planted table is no data set of the config, and has no priors.
-        table = {"sources": {"table": {}}, "priors": {}}
+        table: Config = {"sources": {"table": {}}, "priors": {}}
         stages = StageSettings(Plan(self.config | table))
         lineup = stages._lineup(stages.plan.run("table", "selor", own["backbone"]))
         rows = {"post_hoc_rows": self.config["explainers"]["rows"]}

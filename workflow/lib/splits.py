@@ -11,7 +11,7 @@ from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.data.splits import LABEL, flip_labels
 from selor.files import PathLike, read_json
-from selor.logic.task import task_from_dict
+from selor.logic.task import Classification, task_from_dict
 from workflow.lib.job import Job
 
 PARTS = ("train", "validation", "test")
@@ -48,6 +48,12 @@ class Splits:
         self.task = task_from_dict(self.about["task"])
         self.train = Part(self, "train", noise)
         self.validation, self.test = Part(self, "validation"), Part(self, "test")
+
+    @property
+    def classes(self) -> Classification:
+        """The task, for a method that cannot regress."""
+        assert isinstance(self.task, Classification)
+        return self.task
 
     @classmethod
     def of(cls, job: Job) -> Self:

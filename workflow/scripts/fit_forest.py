@@ -8,7 +8,7 @@ from workflow.lib.splits import Splits
 def main(job: Job) -> None:
     splits = Splits.of(job)
     training, test = (Split(part.rows, part.targets) for part in (splits.train, splits.test))
-    forest = fit_forest(splits.task, training, ForestSettings(**job.settings), job.seed)
+    forest = fit_forest(splits.classes, training, ForestSettings(**job.settings), job.seed)
     answers = predicted(splits.task, forest.predict(test))
     write_answers(job.output.answers, splits.test.labels, answers)
 

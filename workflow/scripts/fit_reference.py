@@ -9,7 +9,7 @@ def main(job: Job) -> None:
     splits = Splits.of(job)
     training, test = (Split(part.rows, part.targets) for part in (splits.train, splits.test))
     fit = {"majority": fit_majority, "reference": fit_reference}[job.wildcards.method]
-    probabilities = fit(splits.task, training, job.seed).predict(test)
+    probabilities = fit(splits.classes, training, job.seed).predict(test)
     write_answers(job.output.answers, splits.test.labels, predicted(splits.task, probabilities))
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 
 from baselines.interface import Split
 from selor.data.rows import Rows
-from selor.logic.task import Classification
 from selor.nn.base import BaseModel
 from selor.nn.training import Run
 from workflow.lib import networks
@@ -45,9 +44,8 @@ def main(job: Job) -> None:
     splits, featuriser = Splits.of(job), networks.load_featuriser(job)
     base = networks.load_base(job, featuriser)
     training, validation = (networks.load_split(job, p) for p in (splits.train, splits.validation))
-    assert isinstance(splits.task, Classification)
     how = Run(job.seed, device_of(job)), networks.encoder_folder(job)
-    lineup = Lineup(splits.task, training, validation, featuriser, job.settings, *how, epochs=1)
+    lineup = Lineup(splits.classes, training, validation, featuriser, job.settings, *how, epochs=1)
     warm_up = replace(lineup, training=_first_rows(training), validation=_first_rows(validation))
 
     records = []

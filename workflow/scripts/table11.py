@@ -1,8 +1,10 @@
 import pandas as pd
 
 from workflow.lib.job import Job, run
-from workflow.lib.results import Results
-from workflow.lib.score_tables import beside, by_method, our_means, reported_table11
+from workflow.lib.paths import NO_BACKBONE
+from workflow.lib.results import METHODS, OURS, Results
+from workflow.lib.score_tables import beside, our_means, reported_table11
+from workflow.lib.tables import MISSING, with_error
 
 TITLE = "Table 11: SELOR against a fully transparent model"
 CAPTION = (
@@ -10,6 +12,7 @@ CAPTION = (
     "a precision-recall curve of yes/no predictions."
 )
 METRICS = {"macro_f1": "Macro-F1", "paper_pr_auc": 'The paper\'s "AUC"'}
+_ROW = ["dataset", "source", "method", "backbone"]
 
 
 def main(job: Job) -> None:
@@ -17,12 +20,21 @@ def main(job: Job) -> None:
     if not results.runs:
         return results.write_not_run(TITLE)
     scores = results.scores()
-    parts = {
-        heading: beside(our_means(scores, metric), reported_table11(metric), metric)
-        for metric, heading in METRICS.items()
-    }
-    shown = {heading: by_method(results, part) for heading, part in parts.items()}
-    return results.write(TITLE, CAPTION, pd.concat(parts.values()), shown)
+    frame = pd.concat(beside(our_means(scores, m), reported_table11(m), m) for m in METRICS)
+    shown = [
+        {
+            "Data": results.name(str(dataset)) if source == OURS else dataset,
+            "Source": source,
+            "Method": METHODS[str(method)],
+            "Backbone": MISSING if backbone == NO_BACKBONE else backbone,
+            **{
+                METRICS[row["metric"]]: with_error(row["mean"], row["standard_error"])
+                for row in group.to_dict("records")
+            },
+        }
+        for (dataset, source, method, backbone), group in frame.groupby(_ROW, sort=False)
+    ]
+    return results.write(TITLE, CAPTION, frame, pd.DataFrame(shown))
 
 
 if __name__ == "__main__":

@@ -42,8 +42,8 @@ def main(job: Job) -> None:
         schema = model.evidence.schema
         rows = pd.DataFrame({schema.columns("text")[0]: texts["text"]})
         answers = model.explain(rows.reindex(columns=list(schema.kinds))).to_frame()
-        records += [results.record(each, **row) for row in texts.join(answers).to_dict("records")]
-    frame = pd.DataFrame(records)
+        records.append(results.records(each, texts.join(answers)))
+    frame = pd.concat(records)
     return results.write(
         TITLE, CAPTION, frame.drop(columns="marked"), results.panels(frame, COLUMNS)
     )

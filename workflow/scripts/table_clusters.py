@@ -43,8 +43,8 @@ def main(job: Job) -> None:
             each.seed,
         )
         clusters[["accuracy", "positive_share"]] *= 100
-        records += [results.record(each, **row) for row in clusters.to_dict("records")]
-    frame = pd.DataFrame(records)
+        records.append(results.records(each, clusters))
+    frame = pd.concat(records)
     return results.write(TITLE, CAPTION, frame, results.panels(frame, COLUMNS))
 
 

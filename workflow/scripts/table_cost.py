@@ -24,11 +24,7 @@ def main(job: Job) -> None:
     results = Results(job)
     if not results.runs:
         return results.write_not_run(TITLE)
-    frame = pd.DataFrame(
-        results.record(each, **row)
-        for each in results.runs
-        for row in results.frame("cost", each).to_dict("records")
-    )
+    frame = pd.concat(results.records(each, results.frame("cost", each)) for each in results.runs)
     rounded = frame["ms_per_row"].map(lambda value: f"{float(f'{value:.3g}'):,g}")
     shown = results.panels(frame.assign(milliseconds=rounded), COLUMNS)
     return results.write(TITLE, f"{CAPTION} Hardware: {listing(frame['hardware'])}.", frame, shown)

@@ -21,7 +21,8 @@ def main(job: Job) -> None:
     results = Results(job)
     if not results.runs:
         return results.write_not_run(TITLE)
-    scores, parts, shown = results.scores(), [], {}
+    scores, parts = results.scores(), []
+    shown: dict[str, pd.DataFrame] = {}
     for metric, heading in METRICS.items():
         parts.append(beside(our_means(scores, metric), reported_table11(metric), metric))
         shown |= two_panels(results, parts[-1], f"{heading}. ")

@@ -27,7 +27,7 @@ def main(job: Job) -> None:
         runs = list(group)
         pairs = 100 * stability([results.rules(each) for each in runs])
         values = pairs.mean().to_dict() | pairs.std().add_suffix("_sd").to_dict()
-        records.append(results.record(runs[0], seeds=len(runs), **values))
+        records.append(results.record(runs[0], seeds=len(runs)) | values)
     paper = reported("stability").assign(source=REPORTED, method="selor")
     frame = pd.concat([pd.DataFrame(records), paper])
     shown = [

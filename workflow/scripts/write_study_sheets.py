@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Callable
+from functools import partial
 
 import pandas as pd
 
@@ -45,7 +46,7 @@ def main(job: Job) -> None:
     for study, option in OPTIONS.items():
         parts = [_items(results, each, option(each)) for each in results.group(study)]
         items = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"dataset": []})
-        if len(items := items.groupby("dataset").filter(lambda g, s=study: _can_be_rated(s, g))):
+        if len(items := items.groupby("dataset").filter(partial(_can_be_rated, study))):
             studies[study] = items
         else:
             logging.warning(f"No sheets for {study}: the selected runs leave nothing to compare.")
