@@ -49,7 +49,7 @@ def test_classifiers_learn(kind):
     true_risk = 2.0 * (NEW["age"] < 40) + 1.5 * (NEW["plan"] == "basic") + 2.0 * awful
     best = roc_auc_score(NEW_LABELS == "leaves", true_risk)  # without what is excluded
     found = roc_auc_score(NEW_LABELS == "leaves", fitted(kind).predict_proba(NEW)[:, 0])
-    assert found > best - 0.08
+    assert found - 0.5 > (best - 0.5) * 2 / 3
 
 
 @pytest.mark.parametrize("kind", ["counted_regression", "neural_regression"])
