@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -63,7 +63,7 @@ class BlendGuide:
         return self
 
     def save(self, folder: Path) -> None:
-        description = {"cells": asdict(self.cells), "terms": self.terms.codes}
+        description: dict[str, Any] = {"cells": asdict(self.cells), "terms": self.terms.codes}
         description |= {"weights": self.weights, "start": self.start}
         write_json(folder / "guide.json", description)
         for name, member in self.members.items():

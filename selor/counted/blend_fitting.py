@@ -21,16 +21,18 @@ _FEWEST = 6  # rows; fewer cannot show a real gain
 _SMALL = 5000  # rows; below it a forest adds to boosting
 _FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one for all
 _MOST_HELD_OUT = 20_000
-_REAL_GAIN = 4.0  # nats over all held-out rows, which chance reaches about once in 200 times
+_RARE_HELD_OUT = 200  # rows outside the largest class that the folds should hold
+_REAL_GAIN = 9.0  # nats over all held-out rows, which random labels seldom reach
 
 
 def _folds(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Stratified folds: five fifths of small data, and of large data a tenth or less."""
+    """Stratified folds: five fifths of small data, and of large data one to five tenths or less."""
     order = rng.permutation(len(groups))
     order = order[np.argsort(groups[order], kind="stable")]
     order = order[np.bincount(groups)[groups[order]] > 1]
     parts = 5 if len(groups) < _SMALL else max(10, len(groups) // _MOST_HELD_OUT)
-    used = int(np.clip(25_000 // len(groups), 1, 5))
+    rare = len(groups) - np.bincount(groups).max() or len(groups)
+    used = int(np.clip(max(25_000 // len(groups), _RARE_HELD_OUT * parts // rare), 1, 5))
     return [np.sort(order[part::parts]) for part in range(min(used, len(order)))]
 
 
@@ -96,7 +98,7 @@ def fit_blend(
         members[name], outputs = fit(inputs, lesson)
         held_out.append(as_scores(name, outputs, width))
     weights, start, gain = _weigh(np.array(held_out), prior, targets[lesson.held_out])
-    if gain < _REAL_GAIN:
+    if gain < min(_REAL_GAIN, len(lesson.held_out) / 4):
         return constant
     kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
     return BlendGuide(

@@ -19,7 +19,7 @@ Auto = Literal["auto"]
 COUNTED_ATOMS = AtomSettings(quantiles=20, not_equal=False, words=5000, keep_stop_words=True)
 
 _LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "min_support": 1}
-_MAY_BE_AUTO = ("min_support", "length_penalty", "min_effect", "min_z")
+_MAY_BE_AUTO = ("min_support", "length_penalty", "rarity_penalty", "min_effect", "min_z")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class SearchSettings:
     min_z: float | Auto = "auto"  # how surely each test of a cell must shift the counts
     min_word_z: float = 1.0
     weak_word_penalty: float = 0.15  # for a word that says nothing by itself
-    rarity_penalty: float = 1.0  # divided by the rule's support
+    rarity_penalty: float | Auto = "auto"  # divided by the rule's support
     one_way_penalty: float = 0.03  # for a rule whose atoms all speak against its prediction
     beam: int = 6
     pairs: int = 512
@@ -62,6 +62,7 @@ class SearchSettings:
         automatic = {
             "min_support": min(len(evidence), int(np.clip(support, 3, 50))),
             "length_penalty": 0.008 * uncertainty,
+            "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
             "min_effect": 0.005 * uncertainty,
             # Among m atoms of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + cells)),

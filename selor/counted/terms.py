@@ -65,7 +65,7 @@ def search_terms(
         settings.max_length,
         settings.beam,
         int(settings.min_support),
-        settings.rarity_penalty,
+        float(settings.rarity_penalty),
         settings.one_way_penalty,
         float(settings.min_effect),
         **arrays | {"costs": np.where(allowed, arrays["costs"], np.inf)},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ class Planted:
         if self.rule is None:
             hits = [{atom.column for atom in rule.atoms} >= set(self.columns) for rule in rules]
         else:
-            hits = [self._is_planted(rules[row]) for row in np.flatnonzero(self.rule.covers(X))]
+            hits = [self._is_planted(rule) for rule in compress(rules, self.rule.covers(X))]
         return float(np.mean(hits)) if hits else float("nan")
 
     def _is_planted(self, rule: Rule) -> bool:

@@ -186,9 +186,9 @@ def _search_row(
     count_extensions(counter, best, atoms[:1], sums)
     lowest, cheapest = np.inf, np.inf
     if opposed < 0:
-        lowest = misfits(sums, goal, opposed, len(counter.targets) > 0, np.int64(0), terms.rarity)[
-            0
-        ]
+        lowest = misfits(
+            sums, goal, opposed, len(counter.targets) > 0, min(terms.min_support, 1), terms.rarity
+        )[0]
     for atom in atoms[1:]:
         cheapest = min(cheapest, terms.costs[atom])
     parents = _empty_beam(terms)
