@@ -65,3 +65,10 @@ def test_too_many_rows_leave_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"\.csv"):
         write_workbook(pd.DataFrame({"a": [1, 2, 3]}), tmp_path / "o.xlsx")
     assert (tmp_path / "o.xlsx").read_text() == "old"
+
+
+def test_a_frame_in_parts_has_one_header(tmp_path):
+    parts = [pd.DataFrame({"a": [1, 2]}), pd.DataFrame({"a": ["=3"]})]
+    assert "".join(writing.csv_parts(parts)) == "a\n1\n2\n'=3\n"
+    write_workbook(iter(parts), tmp_path / "o.xlsx")
+    assert list(load_workbook(tmp_path / "o.xlsx").active.values) == [("a",), (1,), (2,), ("=3",)]
