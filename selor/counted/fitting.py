@@ -48,8 +48,8 @@ def counted_reasoner(
     """`penalties` has a number for each atom, which adds to the cost of a rule that cites it."""
     size = len(evidence.pool)
     penalties = np.zeros(size) if penalties is None else np.array(penalties, np.float64)
-    if penalties.shape != (size,) or not (penalties > -np.inf).all():
-        raise InputError(f"Give one penalty, a number, for each of the {size} atoms.")
+    if penalties.shape != (size,) or not (penalties >= 0).all():
+        raise InputError(f"Give one penalty of at least 0 for each of the {size} atoms.")
     settings, words = settings.resolved(evidence), word_atoms(evidence)
     arrays = atom_terms(evidence, settings)
     arrays["costs"] += penalties

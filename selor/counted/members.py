@@ -12,6 +12,7 @@ from selor.counted.blend import Linear
 from selor.counted.trees import Trees
 
 _ROUNDS = 400
+_ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
 _FOREST_TREES = 100
 _FOREST_ROWS = 50_000  # for each tree
 _FOREST_VALUES = 20_000  # leaves times classes, for each tree
@@ -47,7 +48,7 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
     for fold in lesson.folds:
         model = kind(
             learning_rate=0.15,
-            max_iter=_ROUNDS,
+            max_iter=int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS)),
             max_leaf_nodes=12 if small else 31,
             min_samples_leaf=int(np.clip(len(y) // 50, 1, 20)),
             l2_regularization=1.0,
