@@ -86,7 +86,7 @@ def test_changes_without_bearing_rerun_nothing(finished, edit):
         ("sampling={min_df: 7}", SAMPLE),
         ("priors={adult: {ban: [race]}}", {"build_atoms": 1, "fit_counted": 1} | SAMPLE),
         ("backbones={mlp: {hidden: 8}}", BASE | RIVALS),
-        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1} | SHOWN),
+        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1, "write_table": 2}),
         ("explainers={lime: {features: 3}}", {"run_lime": 1, "write_table": 1}),
         ("split_seed=8", SPLIT),
     ],

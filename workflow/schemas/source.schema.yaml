@@ -31,7 +31,7 @@ properties:
   text_columns: {type: array, items: {type: string}, uniqueItems: true}
   kinds:
     type: object
-    additionalProperties: {enum: [number, category, date]}
+    additionalProperties: {enum: [number, category, date, date-dmy, date-mdy]}
 
   split:
     type: object
