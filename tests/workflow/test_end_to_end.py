@@ -2,8 +2,13 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +18,7 @@ import yaml
 from sklearn import metrics
 
 import selor
+from selor.files import sha256
 from workflow.lib.exhibits import FIGURES, TABLES
 
 ROOT = Path(__file__).parents[2]
@@ -146,6 +152,41 @@ def test_the_report_is_one_offline_page(results):
     assert page.count('src="data:image/png') == len(FIGURES)
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
+
+
+def test_returned_sheets_replace_the_papers_ratings(results, tmp_path):
+    assert set(table(results, "table10").source) == {"reported"}
+    folder = shutil.copytree(results.parents[1], tmp_path / "copy")
+    (folder / "ratings/table10").mkdir(parents=True)
+    for blank in results.glob("studies/sheets/table10/*.xlsx"):
+        sheet = pd.read_excel(blank, dtype=object)
+        for good in sheet.filter(like="Good"):
+            sheet[good] = sheet[good.replace("Good", "Explanation")].map(lambda _: "yes", "ignore")
+        sheet = sheet.assign(Best="A").rename(columns=str.upper)
+        sheet.to_csv(folder / "ratings/table10" / f"{blank.stem}.csv", sep=";", index=False)
+    snakemake(folder, "table_claims", ratings_dir="ratings")
+    ratings, claims = (table(folder / "results/quick", n) for n in ("table10", "table_claims"))
+    assert set(ratings.source) == {"ours"}
+    assert list(ratings.query("measure == 'good' and option == 'rcn'").average) == [100, 100]
+    assert set(claims[claims.claim == "People prefer SELOR"].verdict) <= {"holds", "differs"}
+
+
+def test_a_download_is_fetched_by_its_rule_and_marked(tmp_path):
+    rows = "".join(f'"{1 + n % 2}","review {n}"\n' for n in range(40))
+    with zipfile.ZipFile(tmp_path / "yelp.zip", "w") as archive:
+        for name in ("train", "test"):
+            archive.writestr(f"yelp/{name}.csv", rows)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server, pytest.MonkeyPatch.context() as patch:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        url = f"http://127.0.0.1:{server.server_port}/yelp.zip"
+        source = {"download": {"url": url, "sha256": sha256(tmp_path / "yelp.zip")}}
+        snakemake(tmp_path, "table8", datasets=["yelp"], sources={"yelp": source})
+        server.shutdown()
+    ours = table(tmp_path / "results/quick", "table8").iloc[0]
+    assert (ours.train, ours.validation, ours.test) == (40, 20, 20)
+    assert ours.data.startswith("stand-in data")
 
 
 def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):

@@ -42,6 +42,10 @@ class Plan:
     def is_text(self, dataset: str) -> bool:
         return bool(self.config["sources"][dataset].get("text_columns"))
 
+    def may_have_words(self, dataset: str) -> bool:
+        """The reader can find a text column in a user's table."""
+        return self.is_text(dataset) or "path" in self.config["sources"][dataset]
+
     def backbones(self, dataset: str) -> list[str]:
         return self.config["text_backbones" if self.is_text(dataset) else "table_backbones"]
 
@@ -63,7 +67,7 @@ class Plan:
         config = self.config
         backbone = NO_BACKBONE if method in PLAIN else backbone or self.backbones(dataset)[0]
         caps = [config["max_rows"], config["backbones"].get(backbone, {}).get("max_rows")]
-        text = self.is_text(dataset)
+        text = self.may_have_words(dataset)
         return Run(
             dataset=dataset,
             backbone=backbone,

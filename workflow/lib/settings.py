@@ -92,7 +92,7 @@ class StageSettings:
         return prior and prior | {"strict": int(w.words) in (0, self.config["atoms"]["words"])}
 
     def _atoms(self, w: Any, section: Settings) -> Settings:
-        unused = () if self.plan.is_text(w.dataset) else ("keep_stop_words",)
+        unused = () if self.plan.may_have_words(w.dataset) else ("keep_stop_words",)
         return _without(section, "words", "lacks", *unused)
 
     def atoms(self, w: Any) -> Settings:

@@ -3,7 +3,7 @@ from workflow.lib.results import Results
 from workflow.lib.sweep_figures import Sweep, draw_sweeps
 
 TITLE = "Figure 7: SELOR, by rule length and by number of atoms"
-CAPTION = "The atoms are the most frequent words; the backbone reads the whole text throughout."
+CAPTION = "On text, the atoms are the most frequent words; the backbone reads all words."
 
 
 def main(job: Job) -> None:

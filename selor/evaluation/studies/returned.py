@@ -1,10 +1,11 @@
 """Read and check the sheets that raters send back."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from selor.data.reading.cells import read_cells
+from selor.data.reading.names import find_columns
 from selor.errors import InputError
 from selor.evaluation.studies.key import ID, Form, Line
 from selor.files import PathLike
@@ -79,9 +80,11 @@ def _sheet_problems(rows: dict[int, Row], form: Form) -> Iterator[str]:
             yield f"item {name} is missing. Copy its line from the blank sheet, and rate it."
 
 
-def _read_rows(path: Path) -> dict[int, Row]:
+def _read_rows(path: Path, headers: Iterable[str]) -> dict[int, Row]:
     """A sheet's rows by line number, without the empty ones."""
     cells = read_cells(path)
+    found = find_columns(headers, cells.columns)
+    cells = cells.rename(columns={theirs: ours for ours, theirs in found.items()})
     if ID not in cells:
         raise InputError(
             f"{path} has no column '{ID}'. Keep the ratings, with their header, on the first "
@@ -94,7 +97,7 @@ def _read_rows(path: Path) -> dict[int, Row]:
 
 
 def _read_sheet(path: Path, forms: Sequence[Form]) -> dict[str, Row]:
-    rows = _read_rows(path)
+    rows = _read_rows(path, dict.fromkeys([ID, *(c for form in forms for c in form.columns)]))
     form = _form_of(path, list(rows.values()), forms)
     if lost := [column for column in form.columns if column not in next(iter(rows.values()))]:
         raise InputError(f"{path} has no column {lost[0]!r}. Restore it from the blank sheet.")
