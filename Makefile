@@ -20,14 +20,14 @@ $(READY): pyproject.toml envs/requirements.txt envs/snakemake.sh
 
 # After a crash. Never run it while another run is using this folder.
 resume: $(READY)
-	$(BIN)/snakemake --unlock $(ARGS)
+	$(BIN)/snakemake $(or $(TARGET),all) --unlock $(ARGS)
 	$(BIN)/snakemake $(or $(TARGET),all) --cores $(CORES) $(ARGS)
 
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-slurm: $(READY)
-	tests/slurm/run.sh
+	tests/slurm/run.sh $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -4,13 +4,17 @@ import errno
 import hashlib
 import json
 import logging
+import os
+import select
 import shutil
 import sys
+import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -18,9 +22,37 @@ from threadpoolctl import threadpool_limits
 from selor.errors import InputError
 from selor.files import PathLike, atomic_file
 
+log = logging.getLogger(__name__)
+
+_DISK_FULL = "The disk is full. Free some space and run the same command again."
+
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _end_with_snakemake() -> None:
+    """A job that outlived a killed Snakemake would write beside its own second attempt."""
+    if not (pid := os.environ.get("SELOR_SNAKEMAKE_PID")):
+        return
+    try:
+        select.select([os.pidfd_open(int(pid))], [], [])  # readable once that process has ended
+    except ProcessLookupError:
+        pass
+    except (AttributeError, OSError):  # only Linux 5.3 and later can tell
+        return
+    os._exit(1)
+
+
+def _disk_is_full(error: Exception) -> bool:
+    """Compiled writers raise errors of their own, which only quote the system's words."""
+    return any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT))
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    with suppress(OSError):  # the terminal has had the message before the log file is tried
+        log.error(message)
+    sys.exit(status)
 
 
 class Job:
@@ -62,30 +94,31 @@ class Job:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def run(self, main: Callable[["Job"], None]) -> None:
-        terminal, file = logging.StreamHandler(), logging.FileHandler(self._log, encoding="utf-8")
+    def _start_log(self) -> None:
+        terminal = logging.StreamHandler()
+        file = logging.FileHandler(self._log, encoding="utf-8", delay=True)
         terminal.setLevel(logging.WARNING)
         terminal.setFormatter(logging.Formatter(f"{self.rule}: %(message)s"))
         file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         logging.basicConfig(handlers=[terminal, file], level=logging.WARNING, force=True)
         logging.captureWarnings(True)
+        logging.raiseExceptions = False  # on a full disk, each line would print a traceback
         for package in ("selor", "baselines", "workflow"):
             logging.getLogger(package).setLevel(logging.INFO)
-        log = logging.getLogger(__name__)
-        log.info("%s with %s", self.rule, json.dumps(self.settings))
+
+    def run(self, main: Callable[["Job"], None]) -> None:
+        threading.Thread(target=_end_with_snakemake, daemon=True).start()
+        self._start_log()
         try:
+            log.info("%s with %s", self.rule, json.dumps(self.settings))
             self.use_threads(self.threads)
             main(self)
+        except KeyboardInterrupt:
+            sys.exit(130)
         except InputError as error:
-            log.error(error)
-            sys.exit(2)
+            _fail(str(error), 2)
         except Exception as error:
-            full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-            if full or "No space left" in str(error):
-                log.error("The disk is full. Free some space and run the same command again.")
-            else:
-                log.error(traceback.format_exc())
-            sys.exit(1)
+            _fail(_DISK_FULL if _disk_is_full(error) else traceback.format_exc(), 1)
         shutil.rmtree(self._all_checkpoints, ignore_errors=True)
         log.info("done")
 

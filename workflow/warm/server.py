@@ -17,7 +17,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -27,7 +26,11 @@ _PRELOADED = (
     *("safetensors.torch", "torch._dynamo", "matplotlib.figure", "sklearn.ensemble"),
     *("sklearn.cluster", "sklearn.feature_extraction.text", "sklearn.linear_model", "numba"),
 )
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Neither a pool of threads nor a started CUDA driver survives a fork.
+_FORKABLE = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
+}
 
 
 def start() -> None:
@@ -44,35 +47,43 @@ def start() -> None:
             return
         listener.listen(1024)
         lifeline, _ = os.pipe()  # its other end closes when this process ends
-        subprocess.Popen(
+        server = subprocess.Popen(
             [sys.executable, "-P", __file__, str(listener.fileno()), str(lifeline)],
             pass_fds=[listener.fileno(), lifeline],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _FORKABLE,
         )
         os.close(lifeline)
-    os.environ["SELOR_WARM_SOCKET"], os.environ["SELOR_WARM_PYTHON"] = address, sys.executable
+    atexit.register(server.wait)
+    atexit.register(server.kill)
+    os.environ["SELOR_WARM_SOCKET"], os.environ["SELOR_WARM_PREFIX"] = address, sys.prefix
     os.environ["PYTHONPATH"] += os.pathsep + str(Path(__file__).parent)
 
 
-def _die_with(connection: socket.socket) -> None:
-    with suppress(OSError):
-        connection.recv(1)
-    os._exit(1)
+def _die_with(lifeline: int) -> None:
+    """Have the kernel end this process when the other end closes, whatever it is busy with."""
+    import fcntl
+
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([lifeline], [], [], 0)[0]:  # it has closed already
+        os._exit(1)
 
 
 def _work(connection: socket.socket) -> None:
     """Take on the client's streams, folder and environment, and run its script."""
     for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
         os.dup2(stream, number)
+        os.close(stream)
     request = json.loads(connection.makefile().readline())
     os.chdir(request["cwd"])
     os.environ.clear()
     os.environ.update(request["env"])
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     connection.sendall(b".")
-    threading.Thread(target=_die_with, args=[connection], daemon=True).start()
+    _die_with(connection.fileno())
     status = 0
     try:
         runpy.run_path(request["script"], run_name="__main__")
@@ -89,16 +100,17 @@ def _work(connection: socket.socket) -> None:
 
 def serve(listener: socket.socket, lifeline: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _die_with(lifeline)
     gc.disable()
     for module in _PRELOADED:
         with suppress(ImportError):
             importlib.import_module(module)
-    # Numba builds its tables of types on first use.
-    importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
+    with suppress(ImportError, AttributeError):  # Numba builds its tables of types on first use
+        importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that ended jobs need no waiting for
-    while lifeline not in select.select([listener.fileno(), lifeline], [], [])[0]:
+    while True:
         connection, _ = listener.accept()
         if os.fork() == 0:
             try:
@@ -107,7 +119,6 @@ def serve(listener: socket.socket, lifeline: int) -> None:
             finally:
                 os._exit(0)
         connection.close()
-    os._exit(0)
 
 
 if __name__ == "__main__":

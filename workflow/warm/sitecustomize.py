@@ -20,14 +20,15 @@ def hand_over(address: str) -> None:
                 return
         except OSError:
             return  # nothing has run, so this process runs the script itself
-        status = connection.recv(1)
+        # Read to the end: a job holds its GPU until its process is gone.
+        status = connection.makefile("rb").read()
     if not status:
         print("The job was killed, perhaps for lack of memory.", file=sys.stderr, flush=True)
     os._exit(status[0] if status else 137)
 
 
 if (
-    os.environ.get("SELOR_WARM_PYTHON") == sys.executable  # not a conda environment's
+    os.environ.get("SELOR_WARM_PREFIX") == sys.prefix  # not a conda environment's
     and len(sys.orig_argv) == 2
     and f".snakemake{os.sep}scripts{os.sep}" in sys.orig_argv[1]
 ):
