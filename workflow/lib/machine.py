@@ -1,12 +1,15 @@
 """What jobs ask of the machine or the cluster. None of it is a param, so none reruns a job."""
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from selor.files import atomic_file
 from workflow.lib.config import Config
 
 
@@ -22,11 +25,37 @@ def local_gpus() -> int:
     return min(found, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
 
 
+def _plain_path_to_python() -> str:
+    """Snakemake starts jobs with Python's path unquoted, so one with spaces needs a stand-in."""
+    if (quoted := shlex.quote(sys.executable)) == sys.executable:
+        return sys.executable
+    with atomic_file(stand_in := ".snakemake/python") as script:
+        script.write_text(f'#!/bin/sh\nexec {quoted} "$@"\n', encoding="utf-8")
+        script.chmod(0o755)
+    return stand_in
+
+
 class Machine:
     def __init__(self, config: Config, workflow: Any) -> None:
         self.config = config
         self.workflow = workflow
-        self.local = workflow.local_exec and workflow.is_main_process
+        # Here a job takes a GPU from the others. On a cluster that is the scheduler's business.
+        workflow.resource_scopes.setdefault("gpu", "local")
+        os.environ["SELOR_SNAKEMAKE_PID"] = str(os.getpid())  # so that jobs can end with it
+        sys.executable = _plain_path_to_python()
+
+    @property
+    def local(self) -> bool:
+        """Whether jobs run on this machine.
+
+        The executor is not known while the Snakefile is read, nor in a dry run. Every remote one
+        needs `--jobs`, though, which Snakemake otherwise takes as another word for `--cores`.
+        """
+        workflow = self.workflow
+        if not workflow.is_main_process:
+            return False
+        known = workflow.executor_plugin is not None and not workflow.dryrun
+        return workflow.local_exec if known else workflow.resource_settings.nodes is None
 
     def cap_resources(self) -> None:
         """Never run more jobs at once than this machine has cores or GPUs for."""
