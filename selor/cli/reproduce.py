@@ -1,8 +1,11 @@
 """`selor reproduce`: the packaged workflow, in the current folder."""
 
-import subprocess
+import os
 import sys
 from pathlib import Path
+from typing import NoReturn
+
+from selor.errors import import_extra
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -13,12 +16,33 @@ def workflow_folder() -> Path:
     return packaged if packaged.is_dir() else _PACKAGE.parent
 
 
-def main(args: list[str]) -> int:
-    folder = workflow_folder()
-    # Ours come last: an option that takes many values would swallow a target after it.
+def _profile(name: str) -> str:
+    """The packaged Slurm profile, unless the user has a profile of that name."""
+    if name.rstrip("/") not in ("slurm", "profiles/slurm"):
+        return name
+    from snakemake.cli import get_profile_dir
+
+    if get_profile_dir(name):
+        return name
+    import_extra("snakemake_executor_plugin_slurm", "slurm")
+    return str(workflow_folder() / "profiles" / "slurm")
+
+
+def snakemake_arguments(args: list[str]) -> list[str]:
     end = args.index("--") if "--" in args else len(args)
-    ours = ["--snakefile", str(folder / "Snakefile")]
-    if not any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in args):
+    theirs: list[str] = []
+    for word in args[:end]:
+        if word.startswith("--profile="):
+            word = "--profile=" + _profile(word.removeprefix("--profile="))
+        theirs.append(_profile(word) if theirs[-1:] == ["--profile"] else word)
+    # Ours come last: an option that takes many values would swallow a target after it.
+    ours = ["--snakefile", str(workflow_folder() / "Snakefile")]
+    if not any(word.startswith(("--cores", "-c", "--jobs", "-j", "--profile")) for word in theirs):
         ours += ["--cores", "all"]
-    launcher = [sys.executable, "-P", str(folder / "workflow" / "launcher.py")]
-    return subprocess.run([*launcher, *args[:end], *ours, *args[end:]], check=False).returncode
+    return [*theirs, *ours, *args[end:]]
+
+
+def main(args: list[str]) -> NoReturn:
+    """Become Snakemake, so that Ctrl-C and `kill` reach it and leave nothing behind."""
+    launcher = workflow_folder() / "workflow" / "launcher.py"
+    os.execv(sys.executable, [sys.executable, "-P", str(launcher), *snakemake_arguments(args)])
