@@ -161,8 +161,8 @@ def _extend(
         paid += terms.costs[atom] if atom else 0.0
     sums = np.empty((size, counter.sums.shape[1]))
     count_extensions(counter, parent, fresh[:size], sums)
+    scores = misfits(sums, goal, opposed, regression, terms.min_support, terms.rarity)
     worst = beam.scores.max()
-    scores = misfits(sums, goal, opposed, regression, terms.min_support, terms.rarity, worst - paid)
     for i in range(1, size):
         score = scores[i] + paid + terms.costs[fresh[i]]
         if score < worst and _earns_place(terms, fresh[i], sums[i], sums[0], regression):
@@ -186,8 +186,9 @@ def _search_row(
     count_extensions(counter, best, atoms[:1], sums)
     lowest, cheapest = np.inf, np.inf
     if opposed < 0:
-        regression, least = len(counter.targets) > 0, min(terms.min_support, 1)
-        lowest = misfits(sums, goal, opposed, regression, least, terms.rarity, np.inf)[0]
+        lowest = misfits(
+            sums, goal, opposed, len(counter.targets) > 0, min(terms.min_support, 1), terms.rarity
+        )[0]
     for atom in atoms[1:]:
         cheapest = min(cheapest, terms.costs[atom])
     parents = _empty_beam(terms)

@@ -15,13 +15,12 @@ def misfits(
     regression: bool,
     min_support: int,
     rarity: float,
-    limit: float,
 ) -> np.ndarray:
     """For each rule's sums, how badly it serves: 0 at best, infinite without enough support.
 
     With an `opposed` class, a rule serves by being sure of another. Otherwise it serves by
     matching `goal`: were the row's class drawn from that, the misfit is what the rule would add
-    to the log loss and to the chance of an error. One beyond `limit` may be given as infinite.
+    to the log loss and to the chance of an error.
     """
     classes = sums.shape[1]
     found = np.full(len(sums), np.inf)
@@ -38,17 +37,12 @@ def misfits(
         if regression:
             found[i] = (goal[0] - sums[i, 1] / n) ** 2 / 2 + rarity / n
         elif opposed < 0:
-            top = 0
+            divergence, top = np.log(n + 1) - entropy, 0
             for c in range(classes):
-                top = c if sums[i, c] > sums[i, top] else top
-            misfit = surest - goal[top] + rarity / n
-            # Pinsker's bound on the divergence spares most rules its logarithms.
-            if misfit + 2 * (goal[top] - (sums[i, top] + 1 / classes) / (n + 1)) ** 2 > limit:
-                continue
-            misfit += np.log(n + 1) - entropy
-            for c in range(classes):
-                misfit -= goal[c] * (np.log(sums[i, c] + 1 / classes) if sums[i, c] else log_unseen)
-            found[i] = misfit
+                count = sums[i, c]
+                divergence -= goal[c] * (np.log(count + 1 / classes) if count else log_unseen)
+                top = c if count > sums[i, top] else top
+            found[i] = divergence + surest - goal[top] + rarity / n
         else:  # one minus the lower end of Wilson's interval
             most = 0.0
             for c in range(classes):
