@@ -53,7 +53,7 @@ priors: {}
 
 # Counted SELOR (docs/counted.md). Its guide is the base model; `atoms.words` and `max_length` apply.
 counted:
-  atoms: {quantiles: 10, not_equal: false, max_categories: 100, keep_stop_words: true}
+  atoms: {quantiles: 20, not_equal: false, max_categories: 100, keep_stop_words: true}
   min_support: auto
   length_penalty: auto
 
