@@ -13,7 +13,6 @@ from selor.logic.rule import Rule
 
 if TYPE_CHECKING:
     from selor.nn.features.featuriser import Features
-    from selor.nn.training import History
 
 OK = "ok"
 OUT_OF_BUDGET = "out of budget"
@@ -36,14 +35,6 @@ class Reason:
     prediction: int  # the class number that it explains
     status: str = OK
     stated: float | None = None  # the frequency or precision that the method itself claims
-
-
-class Predictor(Protocol):
-    @property
-    def history(self) -> History: ...
-
-    def predict(self, split: Split) -> np.ndarray:
-        """(rows, classes) probabilities."""
 
 
 class Explainer(Protocol):
