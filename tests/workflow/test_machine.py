@@ -86,7 +86,7 @@ def test_a_login_node_without_gpus_asks_for_them(with_gpus, tmp_path):
 
 
 def test_downloads_stay_on_the_login_node(tmp_path):
-    listing = "print('local:', *(each.name for each in workflow.rules if workflow.is_local(each)))"
+    listing = "print('local:', *workflow._localrules)"
     (tmp_path / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}\n{listing}\n")
     said = snakemake(tmp_path, "--list-target-rules", snakefile="Snakefile")
     local = set(re.search(r"local: (.*)", said)[1].split())
