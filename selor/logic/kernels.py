@@ -1,6 +1,9 @@
 """Compiled loops over packed bits. `bits` is (atoms, words); a rule is a row of atom numbers."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,11 +15,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 ONE = np.uint64(1)
 
 
+@cache
+def _fingerprint() -> str:
+    """Of all the package's files that hold kernels."""
+    sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("[a-z]*.py")))
+    return hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text)).hexdigest()[:8]
+
+
 def kernel(function: Function) -> Function:
-    """Compile on first use, and cache the result on disk where a folder is writable."""
+    """Compile on first use, and cache the result beside the source or in the user's cache."""
+    # Compiled code includes that of the kernels it calls, but Numba watches only its own file.
+    # The cache's files go by this name, so that a change to any kernel renews them all.
+    function.__qualname__ += f"_{_fingerprint()}"
     try:
         return cast(Function, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:
+    except RuntimeError:  # no folder is writable
         return cast(Function, numba.njit(nogil=True)(function))
 
 

@@ -1,0 +1,29 @@
+import os
+import shutil
+import subprocess
+import sys
+
+from selor.logic import kernels
+
+HEADER = "from toy.logic.kernels import kernel\n"
+CALLEE = HEADER + "@kernel\ndef inner():\n    return {}\n"
+CALLER = HEADER + "from toy.callee import inner\n@kernel\ndef outer():\n    return inner()\n"
+USE = "from toy.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+
+
+def test_kernels_are_cached_outside_an_unwritable_package_and_never_stale(tmp_path):
+    package = tmp_path / "toy"
+    (package / "logic").mkdir(parents=True)
+    shutil.copy(kernels.__file__, package / "logic")
+    (package / "caller.py").write_text(CALLER)
+    for folder in (package, package / "logic"):
+        (folder / "__pycache__").touch()  # unlike permissions, a file in the way stops root too
+    env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    env.pop("NUMBA_CACHE_DIR", None)
+
+    def answer_and_hits(answer):
+        (package / "callee.py").write_text(CALLEE.format(answer))
+        printed = subprocess.check_output([sys.executable, "-c", USE], cwd=tmp_path, env=env)
+        return tuple(map(int, printed.split()))
+
+    assert [answer_and_hits(answer) for answer in (7, 7, 8)] == [(7, 0), (7, 1), (8, 0)]
