@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from selor.counted.blend import Linear
 from selor.counted.trees import Trees
+from selor.logic.threads import thread_count
 
 _ROUNDS = 400
 _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
@@ -79,6 +80,7 @@ def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
         max_features=0.33,
         max_leaf_nodes=max(1000, _FOREST_VALUES // lesson.width),
         max_samples=_FOREST_ROWS if len(ranks) > _FOREST_ROWS else None,
+        n_jobs=thread_count(),
         random_state=lesson.seed,
     ).fit(ranks, lesson.targets)
     held_out = lesson.held_out

@@ -6,8 +6,8 @@ from selor.counted.settings import SearchSettings, word_atoms
 from selor.errors import InputError
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL
-from selor.logic.search import Terms
 from selor.logic.search_scores import shift
+from selor.logic.search_steps import Terms
 from selor.logic.task import Regression
 
 

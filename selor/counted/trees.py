@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from selor.logic.kernels import kernel
+from selor.logic.threads import in_parts
 
 _ROWS_AT_ONCE = 256  # they stay in the processor's cache while the trees pass
+_ROWS_A_THREAD = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +72,13 @@ class Trees:
 
     def predict(self, ranks: np.ndarray) -> np.ndarray:
         """(rows, outputs)."""
-        outputs = np.tile(self.start, (len(ranks), 1))
-        _add_leaves(self.roots, self.splits, self.thresholds, self.values, ranks, outputs)
-        return outputs
+
+        def predict(rows: slice) -> np.ndarray:
+            outputs = np.tile(self.start, (len(ranks[rows]), 1))
+            _add_leaves(self.roots, self.splits, self.thresholds, self.values, ranks[rows], outputs)
+            return outputs
+
+        return in_parts(predict, len(ranks), _ROWS_A_THREAD)
 
 
 @kernel

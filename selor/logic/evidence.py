@@ -15,8 +15,10 @@ from selor.logic.connectives import Connective, connective_named
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import Pool
 from selor.logic.task import Task, task_from_dict, task_to_dict
+from selor.logic.threads import in_parts
 
 _WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
+_STEPS_A_THREAD = 64
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,16 @@ class Evidence:
         """The task's sums over the covered training rows, for (rules, length) atom numbers."""
         rules = np.ascontiguousarray(rules, dtype=np.int64)
         step = max(1, _WORDS_AT_ONCE // self.matrix.bits.shape[1])
-        covers = (
-            self.connective.cover(self.matrix, rules[start : start + step])
-            for start in range(0, max(1, len(rules)), step)
-        )
-        return np.concatenate([self.task.tally(part, self.starts, self.targets) for part in covers])
+
+        def tally(part: slice) -> np.ndarray:
+            own = rules[part]
+            covers = (
+                self.connective.cover(self.matrix, own[start : start + step])
+                for start in range(0, max(1, len(own)), step)
+            )
+            return np.concatenate([self.task.tally(c, self.starts, self.targets) for c in covers])
+
+        return in_parts(tally, len(rules), _STEPS_A_THREAD * step)
 
     def tidy(
         self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray

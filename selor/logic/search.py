@@ -1,35 +1,29 @@
 """The beam search for each row's best conjunction, judged by exact training counts."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 
 from selor.logic.evidence import Evidence
 from selor.logic.kernels import ONE, kernel
 from selor.logic.matrix import TrueMatrix
 from selor.logic.search_counts import Counter, count_extensions, counter_of
-from selor.logic.search_scores import effect, favours, misfits, shift
+from selor.logic.search_scores import misfits, sketch
+from selor.logic.search_steps import (
+    BACKED,
+    REFUSED,
+    UNJUDGED,
+    Steps,
+    Terms,
+    judge,
+    open_steps,
+    steps_of,
+)
+from selor.logic.threads import in_parts
 
 _ROWS_A_THREAD = 2048
 _RULES_A_ROW = 2048  # about as many as the search of one row counts
-
-
-class Terms(NamedTuple):
-    """What a rule must meet, and what it costs."""
-
-    max_length: int
-    beam: int
-    min_support: int
-    rarity: float  # divided by its support, it adds to a rule's cost
-    one_way: float  # the cost of a rule whose atoms all speak against its prediction
-    min_effect: float  # the least `effect` of each atom, given the rule's others
-    costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
-    bars: np.ndarray  # (atoms,) likewise the least `shift`
-    one_sided: np.ndarray  # (atoms,) whether it must be towards the rule's prediction
-    pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
+_ROUNDING = 1e-4  # a guide's probabilities may add up to 1 in single precision only
 
 
 class _Beam(NamedTuple):
@@ -57,27 +51,17 @@ def opposing_rules(
     return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, terms)
 
 
-def _threads(rows: int) -> int:
-    if rows < 2 * _ROWS_A_THREAD:
-        return 1
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    cores = int(limit) if limit.isdigit() else joblib.cpu_count()
-    return max(1, min(cores, 8, rows // _ROWS_A_THREAD))
-
-
 def _search(
     evidence: Evidence, matrix: TrueMatrix, guidance: np.ndarray, opposed: np.ndarray, terms: Terms
 ) -> np.ndarray:
-    def search(rows: np.ndarray) -> np.ndarray:
-        counter = counter_of(evidence, len(rows) * _RULES_A_ROW)
+    def search(rows: slice) -> np.ndarray:
+        slots = matrix.slots[rows]
+        counter = counter_of(evidence, len(slots) * _RULES_A_ROW)
+        steps = steps_of(counter, len(slots) * _RULES_A_ROW)
         goals = guidance[rows].astype(np.float64, order="C"), opposed[rows].astype(np.int64)
-        return _search_rows(counter, terms, matrix.bits, matrix.slots[rows], *goals)
+        return _search_rows(counter, steps, terms, matrix.bits, slots, *goals)
 
-    parts = np.array_split(np.arange(len(matrix)), _threads(len(matrix)))
-    if len(parts) == 1:
-        return search(parts[0])
-    with ThreadPoolExecutor(len(parts)) as pool:
-        return np.concatenate(list(pool.map(search, parts)))
+    return in_parts(search, len(matrix), _ROWS_A_THREAD)
 
 
 @kernel
@@ -87,60 +71,9 @@ def _empty_beam(terms: Terms) -> _Beam:
 
 
 @kernel
-def _earns_place(
-    terms: Terms, atom: int, inner: np.ndarray, outer: np.ndarray, regression: bool
-) -> bool:
-    """Whether `atom`, which narrows the sums `outer` to `inner`, makes a sure and real change."""
-    return (
-        (regression or not terms.one_sided[atom] or favours(inner, outer))
-        and effect(inner, outer, regression) >= terms.min_effect
-        and shift(inner, outer, regression) > terms.bars[atom]
-    )
-
-
-@kernel
-def _offer(
-    counter: Counter,
-    terms: Terms,
-    parent: np.ndarray,
-    atom: int,
-    sums: np.ndarray,
-    score: float,
-    backed: bool,
-    beam: _Beam,
-) -> None:
-    """Put `parent AND atom` in the place of the beam's worst, if the parent's atoms still count."""
-    regression = len(counter.targets) > 0
-    rule = parent.copy()
-    length = np.count_nonzero(parent) + 1
-    place = length - 1
-    while place and rule[place - 1] > atom:
-        rule[place] = rule[place - 1]
-        place -= 1
-    rule[place] = atom
-    for other in beam.rules:
-        same = 0
-        while same < length and other[same] == rule[same]:
-            same += 1
-        if same == length:
-            return
-    others, outer = parent.copy(), np.empty((1, len(sums)))
-    for i in range(length - 1):
-        others[i] = 0
-        count_extensions(counter, others, rule[place : place + 1], outer)
-        if not _earns_place(terms, parent[i], sums, outer[0], regression):
-            return
-        others[i] = parent[i]
-        backed |= favours(sums, outer[0])
-    worst = beam.scores.argmax()
-    beam.scores[worst], beam.backed[worst] = score, backed
-    for i in range(length):
-        beam.rules[worst, i] = rule[i]
-
-
-@kernel
 def _extend(
     counter: Counter,
+    steps: Steps,
     terms: Terms,
     goal: np.ndarray,
     opposed: int,
@@ -148,49 +81,69 @@ def _extend(
     atoms: np.ndarray,
     beam: _Beam,
 ) -> None:
-    """Offer the beam `parent` with each of `atoms`, of which the first is NULL."""
-    regression = len(counter.targets) > 0
-    fresh, size, paid = np.empty_like(atoms), 0, 0.0
-    for atom in atoms:
-        cited = False
-        for other in parent:
-            cited |= other == atom != 0
-        fresh[size] = atom
-        size += not cited
+    """Let `parent` with each of `atoms` take the place of the beam's worst, if it is better."""
+    costs, (rules, scores, backed) = terms.costs, beam
+    paid, length, worst = 0.0, 1, int(scores.argmax())
     for atom in parent:
-        paid += terms.costs[atom] if atom else 0.0
-    sums = np.empty((size, counter.sums.shape[1]))
-    count_extensions(counter, parent, fresh[:size], sums)
-    scores = misfits(sums, goal, opposed, regression, terms.min_support, terms.rarity)
-    worst = beam.scores.max()
-    for i in range(1, size):
-        score = scores[i] + paid + terms.costs[fresh[i]]
-        if score < worst and _earns_place(terms, fresh[i], sums[i], sums[0], regression):
-            backed = regression or favours(sums[i], sums[0])
-            _offer(counter, terms, parent, fresh[i], sums[i], score, backed, beam)
-            worst = beam.scores.max()
+        paid += costs[atom] if atom else 0.0
+        length += atom != 0
+    # No misfit is negative, so an atom that costs too much need not be counted.
+    affordable, size, budget = np.empty_like(atoms), 0, scores[worst] - paid + _ROUNDING
+    for atom in atoms:
+        affordable[size] = atom
+        size += costs[np.uint64(atom)] < budget
+    if not size:
+        return
+    first, atoms = open_steps(counter, steps, terms, opposed >= 0, parent, affordable[:size])
+    found = misfits(steps.sketches[first:], atoms, goal, opposed, len(counter.targets) > 0)
+    verdicts, rule = steps.verdicts[first:], np.empty(length, np.int64)
+    for i, atom in enumerate(atoms):
+        score = found[i] + paid + costs[atom]
+        if not score < scores[worst]:
+            continue
+        if verdicts[atom] == UNJUDGED:
+            verdicts[atom] = judge(counter, terms, parent, atom)
+        if verdicts[atom] == REFUSED:
+            continue
+        place = 0
+        for j in range(length - 1):
+            rule[j + (parent[j] > atom)] = parent[j]
+            place += parent[j] < atom
+        rule[place] = atom
+        known = False
+        for b in range(len(rules)):
+            same = True
+            for j in range(length):
+                same &= rules[b, j] == rule[j]
+            known |= same
+        if not known:
+            scores[worst], backed[worst] = score, verdicts[atom] == BACKED
+            for j in range(length):
+                rules[worst, j] = rule[j]
+            worst = 0
+            for b in range(len(scores)):
+                worst = b if scores[b] > scores[worst] else worst
 
 
 @kernel
 def _search_row(
     counter: Counter,
+    steps: Steps,
     terms: Terms,
     goal: np.ndarray,
     opposed: int,
+    lowest: float,
     holds: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """Write the row's best rule into `best`, which starts as NULLs."""
-    atoms = np.flatnonzero(holds)
-    sums = np.empty((1, counter.sums.shape[1]))
-    count_extensions(counter, best, atoms[:1], sums)
-    lowest, cheapest = np.inf, np.inf
-    if opposed < 0:
-        lowest = misfits(
-            sums, goal, opposed, len(counter.targets) > 0, min(terms.min_support, 1), terms.rarity
-        )[0]
-    for atom in atoms[1:]:
-        cheapest = min(cheapest, terms.costs[atom])
+    """Write into `best`, which starts as NULLs, the row's best rule that scores under `lowest`."""
+    atoms, size, cheapest = np.empty(len(holds), np.int64), 0, np.inf
+    for atom in range(1, len(holds)):
+        atoms[size] = atom
+        size += holds[atom]
+    atoms = atoms[:size]
+    for held in atoms:
+        cheapest = min(cheapest, terms.costs[held])
     parents = _empty_beam(terms)
     for length in range(1, len(best) + 1):
         if lowest <= length * cheapest:  # not even a perfect match would pay for this length
@@ -200,46 +153,61 @@ def _search_row(
             beam.scores[:] = lowest  # no longer rule will grow from these, so they must win
         for b in range(terms.beam if length > 1 else 1):
             if length == 1 or parents.rules[b, 0]:
-                _extend(counter, terms, goal, opposed, parents.rules[b], atoms, beam)
+                _extend(counter, steps, terms, goal, opposed, parents.rules[b], atoms, beam)
         if length == 2:
-            _try_pairs(counter, terms, goal, opposed, holds, beam)
+            _try_pairs(counter, steps, terms, goal, opposed, holds, beam)
         for b in range(terms.beam):
             score = beam.scores[b] + terms.one_way * (not beam.backed[b])
             if beam.rules[b, 0] and score < lowest:
-                count_extensions(counter, beam.rules[b], atoms[:1], sums)
-                if opposed < 0 or sums[0, opposed] < sums[0].max():
-                    lowest = score
-                    for i in range(length):
-                        best[i] = beam.rules[b, i]
+                if opposed >= 0:
+                    sums = np.empty((1, counter.sums.shape[1]))
+                    count_extensions(counter, beam.rules[b], np.zeros(1, np.int64), sums)
+                    if sums[0, opposed] == sums[0].max():
+                        continue
+                lowest = score
+                for i in range(length):
+                    best[i] = beam.rules[b, i]
         parents = beam
 
 
 @kernel
 def _try_pairs(
-    counter: Counter, terms: Terms, goal: np.ndarray, opposed: int, holds: np.ndarray, beam: _Beam
+    counter: Counter,
+    steps: Steps,
+    terms: Terms,
+    goal: np.ndarray,
+    opposed: int,
+    holds: np.ndarray,
+    beam: _Beam,
 ) -> None:
     pairs = terms.pairs
-    parent, partners = np.zeros(terms.max_length, np.int64), np.zeros(len(pairs) + 1, np.int64)
-    size = 1
+    parent, partners = np.zeros(terms.max_length, np.int64), np.zeros(len(pairs), np.int64)
+    size = 0
     for p in range(len(pairs)):
         if holds[pairs[p, 0]] and holds[pairs[p, 1]]:
             partners[size] = pairs[p, 1]
             size += 1
-        if size > 1 and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
+        if size and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
             parent[0] = pairs[p, 0]
-            _extend(counter, terms, goal, opposed, parent, partners[:size], beam)
-            size = 1
+            _extend(counter, steps, terms, goal, opposed, parent, partners[:size], beam)
+            size = 0
 
 
 @kernel
 def _search_rows(
     counter: Counter,
+    steps: Steps,
     terms: Terms,
     bits: np.ndarray,
     slots: np.ndarray,
     goals: np.ndarray,
     opposed: np.ndarray,
 ) -> np.ndarray:
+    regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
+    sums, always = np.empty((1, counter.sums.shape[1])), np.empty((1, steps.sketches.shape[1]))
+    count_extensions(counter, null, null, sums)
+    sketch(sums[0], regression, not goals.shape[1], terms.rarity, always[0])
+
     rules = np.zeros((len(slots), terms.max_length), np.int64)
     column, word = np.empty(len(bits), np.uint64), -1
     holds = np.empty(len(bits), np.bool_)
@@ -250,6 +218,8 @@ def _search_rows(
                 column[atom] = bits[atom, word] * np.uint64(terms.costs[atom] < np.inf)
         for atom in range(len(bits)):
             holds[atom] = (column[atom] >> np.uint64(slot & 63)) & ONE
-        holds[0] = True
-        _search_row(counter, terms, goals[row], opposed[row], holds, rules[row])
+        goal, lowest = goals[row], np.inf
+        if opposed[row] < 0:
+            lowest = misfits(always, null, goal, opposed[row], regression)[0]
+        _search_row(counter, steps, terms, goal, opposed[row], lowest, holds, rules[row])
     return rules

@@ -11,8 +11,9 @@ from selor.logic.evidence import Evidence
 from selor.logic.kernels import ONE, count_both, kernel, lowest_bit, popcount
 from selor.logic.task import Regression
 
-_MEMO_BYTES = 2**26
+_MEMO_BYTES = 2**23
 _SPARSE = 4  # a cover with bits in under a quarter of its words is read word by word
+_FEW = 4
 
 
 class Counter(NamedTuple):
@@ -44,7 +45,10 @@ def counter_of(evidence: Evidence, expected_rules: int) -> Counter:
 def count_extensions(
     counter: Counter, rule: np.ndarray, atoms: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Write into `sums[i]` the sums of `rule AND atoms[i]`. NULL may pad `rule`, or be an atom."""
+    """Write into `sums[i]` the sums of `rule AND atoms[i]`.
+
+    NULL may pad `rule`, or be an atom. No other atom may occur twice, as its keys would cancel.
+    """
     bits, starts, targets, keys, known, memo = counter
     base = keys[0]
     for atom in rule:
@@ -63,16 +67,14 @@ def count_extensions(
     if not misses:
         return
 
-    cover = bits[0].copy()
+    cover = bits[0]
     for atom in rule:
-        truth = bits[atom]
-        for w in range(len(cover)):
-            cover[w] &= truth[w]
-    words = np.flatnonzero(cover)
+        if atom:
+            cover = _both(cover, bits[atom])
     if len(targets):
-        _sum_targets(bits, cover, words, targets, atoms, missed[:misses], sums)
+        _sum_targets(bits, cover, targets, atoms, missed[:misses], sums)
     else:
-        _count_classes(bits, cover, words, starts, atoms, missed[:misses], sums)
+        _count_classes(bits, cover, starts, atoms, missed[:misses], sums)
     for i in missed[:misses]:
         key = base ^ keys[atoms[i]] if atoms[i] else base
         known[key & last] = key
@@ -81,22 +83,43 @@ def count_extensions(
 
 
 @kernel
+def _both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    both = np.empty_like(first)
+    for w in range(len(first)):
+        both[w] = first[w] & second[w]
+    return both
+
+
+@kernel
+def _used_words(cover: np.ndarray) -> np.ndarray:
+    """As `np.flatnonzero`, but without a branch to mispredict."""
+    words, size = np.empty(len(cover), np.int64), 0
+    for w in range(len(cover)):
+        words[size] = w
+        size += cover[w] != 0
+    return words[:size]
+
+
+@kernel
 def _count_classes(
     bits: np.ndarray,
     cover: np.ndarray,
-    words: np.ndarray,
     starts: np.ndarray,
     atoms: np.ndarray,
     wanted: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    classes = len(starts) - 1
-    if len(words) * _SPARSE > len(cover) > 16 * classes:
+    classes, used = len(starts) - 1, 0
+    for word in range(len(cover)):
+        used += cover[word] != 0
+    # Listing the words takes longer than a few counts over all of them.
+    if (used * _SPARSE > len(cover) or len(wanted) < _FEW) and len(cover) > 16 * classes:
         for i in wanted:
             for c in range(classes):
                 low, high = starts[c], starts[c + 1]
                 sums[i, c] = count_both(cover[low:high], bits[atoms[i], low:high])
         return
+    words = _used_words(cover)
     ends = np.searchsorted(words, starts)
     for i in wanted:
         atom = atoms[i]
@@ -112,12 +135,12 @@ def _count_classes(
 def _sum_targets(
     bits: np.ndarray,
     cover: np.ndarray,
-    words: np.ndarray,
     targets: np.ndarray,
     atoms: np.ndarray,
     wanted: np.ndarray,
     sums: np.ndarray,
 ) -> None:
+    words = _used_words(cover)
     for i in wanted:
         n, total, squares = 0, 0.0, 0.0
         for w in words:

@@ -5,48 +5,65 @@ import numpy as np
 from selor.logic.kernels import kernel
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
+SKETCH_HEAD = 3
+
+
+@kernel
+def sketch(
+    sums: np.ndarray, regression: bool, contrast: bool, rarity: float, into: np.ndarray
+) -> float:
+    """Write `into` what `misfits` needs of a rule's sums, and return its support.
+
+    That is the cost of its rarity, and then the mean in regression. With classes there follow the
+    most frequent, the total and each count; these two smoothed and as logs, but for a contrast.
+    """
+    classes, n, top = len(sums), 0.0, 0
+    for c in range(1 if regression else classes):
+        n += sums[c]
+        top = c if sums[c] > sums[top] else top
+    if n == 0:
+        return n
+    into[0], into[1] = rarity / n, sums[1] / n if regression else top
+    if not regression:
+        log_unseen = -np.log(classes)
+        into[2] = n if contrast else np.log(n + 1)
+        for c in range(classes):
+            if contrast:
+                into[SKETCH_HEAD + c] = sums[c]
+            else:
+                into[SKETCH_HEAD + c] = np.log(sums[c] + 1 / classes) if sums[c] else log_unseen
+    return n
 
 
 @kernel
 def misfits(
-    sums: np.ndarray,
-    goal: np.ndarray,
-    opposed: int,
-    regression: bool,
-    min_support: int,
-    rarity: float,
+    sketches: np.ndarray, wanted: np.ndarray, goal: np.ndarray, opposed: int, regression: bool
 ) -> np.ndarray:
-    """For each rule's sums, how badly it serves: 0 at best, infinite without enough support.
+    """For each `wanted` sketch, how badly its rule serves: 0 at best.
 
     With an `opposed` class, a rule serves by being sure of another. Otherwise it serves by
     matching `goal`: were the row's class drawn from that, the misfit is what the rule would add
     to the log loss and to the chance of an error.
     """
-    classes = sums.shape[1]
-    found = np.full(len(sums), np.inf)
-    entropy, surest, log_unseen = 0.0, 0.0, -np.log(classes)
+    classes = sketches.shape[1] - SKETCH_HEAD
+    found = np.empty(len(wanted))
+    entropy, surest = 0.0, 0.0
     for q in goal:
         entropy -= q * np.log(q) if q > 0 and not regression else 0.0
         surest = max(surest, q)
-    for i in range(len(sums)):
-        n = 0.0
-        for c in range(1 if regression else classes):
-            n += sums[i, c]
-        if n < min_support:
-            continue
+    for i in range(len(wanted)):
+        s = np.uint64(wanted[i])  # unsigned: no test for a negative index
         if regression:
-            found[i] = (goal[0] - sums[i, 1] / n) ** 2 / 2 + rarity / n
+            found[i] = (goal[0] - sketches[s, 1]) ** 2 / 2 + sketches[s, 0]
         elif opposed < 0:
-            divergence, top = np.log(n + 1) - entropy, 0
+            divergence = sketches[s, 2] - entropy
             for c in range(classes):
-                count = sums[i, c]
-                divergence -= goal[c] * (np.log(count + 1 / classes) if count else log_unseen)
-                top = c if count > sums[i, top] else top
-            found[i] = divergence + surest - goal[top] + rarity / n
+                divergence -= goal[c] * sketches[s, SKETCH_HEAD + c]
+            found[i] = divergence + surest - goal[np.uint32(sketches[s, 1])] + sketches[s, 0]
         else:  # one minus the lower end of Wilson's interval
-            most = 0.0
+            n, most = sketches[s, 2], 0.0
             for c in range(classes):
-                most = max(most, sums[i, c] if c != opposed else 0.0)
+                most = max(most, sketches[s, SKETCH_HEAD + c] if c != opposed else 0.0)
             spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
             found[i] = 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)
     return found

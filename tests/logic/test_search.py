@@ -159,12 +159,15 @@ def test_hidden_pairs_are_those_of_an_xor_and_lead_the_search_to_it():
     assert not len(hidden_pairs(evidence_of(X, rng.permutation(y))[0], atoms, 10))
 
 
-def test_threads_do_not_change_the_rules(monkeypatch):
-    evidence, matrix, *_ = table(6500, 2)
-    goals = np.random.default_rng(0).dirichlet([1, 1], 6500)
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_size_of_the_memos_does_not_change_the_rules(monkeypatch, classes):
+    evidence, matrix, *_ = table(1500, classes)
+    rng = np.random.default_rng(0)
+    goals = rng.dirichlet([1] * classes, 1500) if classes else rng.normal(size=(1500, 1))
     found = []
-    for threads in (1, 3):
-        monkeypatch.setenv("OMP_NUM_THREADS", str(threads))
-        assert search._threads(6500) == threads
+    for size in (0, 1, 2048):
+        monkeypatch.setattr(search, "_RULES_A_ROW", size)
         found.append(matching_rules(evidence, matrix, goals, terms_of(evidence, beam=3)))
-    np.testing.assert_array_equal(*found)
+    assert found[0][:, 2].any()
+    np.testing.assert_array_equal(found[0], found[1])
+    np.testing.assert_array_equal(found[0], found[2])

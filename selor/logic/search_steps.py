@@ -1,0 +1,105 @@
+"""A step adds one atom to a rule. All about it that no row can change is worked out once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selor.logic.kernels import kernel
+from selor.logic.search_counts import Counter, count_extensions
+from selor.logic.search_scores import SKETCH_HEAD, effect, favours, shift, sketch
+
+_MEMO_BYTES = 2**25
+
+# Verdicts. A step is backed if any atom of its rule speaks for the rule's prediction.
+REFUSED, UNJUDGED, ONE_WAY, BACKED = range(4)
+
+
+class Terms(NamedTuple):
+    """What a rule must meet, and what it costs."""
+
+    max_length: int
+    beam: int
+    min_support: int
+    rarity: float  # divided by its support, it adds to a rule's cost
+    one_way: float  # the cost of a rule whose atoms all speak against its prediction
+    min_effect: float  # the least `effect` of each atom, given the rule's others
+    costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
+    bars: np.ndarray  # (atoms,) likewise the least `shift`
+    one_sided: np.ndarray  # (atoms,) whether it must be towards the rule's prediction
+    pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
+
+
+class Steps(NamedTuple):
+    """A memo of fixed size. A rule's steps lie side by side, where another's may replace them."""
+
+    parents: np.ndarray  # (places,) the key of the rule that each step starts from
+    verdicts: np.ndarray  # (places,)
+    sketches: np.ndarray  # (places, size) the `sketch` of the rule that it leads to
+
+
+def steps_of(counter: Counter, expected_steps: int) -> Steps:
+    size = SKETCH_HEAD + counter.sums.shape[1]
+    places = len(counter.keys) + max(1, min(expected_steps, _MEMO_BYTES // (8 * size + 9)))
+    return Steps(np.zeros(places, np.uint64), np.empty(places, np.int8), np.empty((places, size)))
+
+
+@kernel
+def open_steps(
+    counter: Counter,
+    steps: Steps,
+    terms: Terms,
+    contrast: bool,
+    parent: np.ndarray,
+    atoms: np.ndarray,
+) -> tuple[np.int64, np.ndarray]:
+    """Where the steps from `parent` start in the memo, and the `atoms` that are not refused."""
+    parents, verdicts, sketches = steps
+    key = counter.keys[0]
+    for atom in parent:
+        key ^= counter.keys[atom] if atom else np.uint64(0)
+    first = np.int64(key % np.uint64(len(parents) - len(counter.keys)))
+    for atom in parent:
+        parents[first + atom], verdicts[first + atom] = key, REFUSED
+    found, size = np.empty_like(atoms), 0
+    for atom in atoms:
+        found[size] = atom
+        size += parents[np.uint64(first + atom)] != key
+    if size:
+        sums = np.empty((size, counter.sums.shape[1]))
+        count_extensions(counter, parent, found[:size], sums)
+        regression = len(counter.targets) > 0
+        for i in range(size):
+            place = first + found[i]
+            support = sketch(sums[i], regression, contrast, terms.rarity, sketches[place])
+            refused = support < max(1, terms.min_support)
+            parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
+    size = 0
+    for atom in atoms:
+        found[size] = atom
+        size += verdicts[np.uint64(first + atom)] != REFUSED
+    return first, found[:size]
+
+
+@kernel
+def judge(counter: Counter, terms: Terms, parent: np.ndarray, atom: int) -> int:
+    """Refuse `parent AND atom` unless each atom makes a sure and real change, given the others."""
+    regression = len(counter.targets) > 0
+    others, wanted = parent.copy(), np.array([atom, 0])
+    sums = np.empty((2, counter.sums.shape[1]))
+    inner, outer = sums[0], sums[1]
+    count_extensions(counter, others, wanted, sums)
+    backed = regression
+    for i in range(-1, np.count_nonzero(parent)):
+        if i >= 0:
+            atom, others[i] = parent[i], 0
+            count_extensions(counter, others, wanted[:1], sums[1:])
+            others[i] = atom
+        favoured = regression or favours(inner, outer)
+        if not (
+            (favoured or not terms.one_sided[atom])
+            and effect(inner, outer, regression) >= terms.min_effect
+            and shift(inner, outer, regression) > terms.bars[atom]
+        ):
+            return REFUSED
+        backed |= favoured
+    return BACKED if backed else ONE_WAY
