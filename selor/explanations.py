@@ -49,6 +49,16 @@ class Explanation:
         return f"{self.rule} => {self.prediction} (probability {self.probability:.2f}; {counted})"
 
 
+def _distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` along the first axis with its inverse, which is many times slower."""
+    order = np.lexsort(rules.T[::-1])
+    ordered, new = rules[order], np.ones(len(rules), bool)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    places = np.empty(len(rules), np.int64)
+    places[order] = new.cumsum() - 1
+    return ordered[new], places
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanations(Sequence[Explanation]):
     """One `Explanation` for each row. Rows share their rules, so each is worked out once."""
@@ -68,9 +78,9 @@ class Explanations(Sequence[Explanation]):
         consequents: Callable[[np.ndarray, np.ndarray, Evidence], np.ndarray],
     ) -> Self:
         """From each row's rule as atom numbers, and what follows from rules and their sums."""
-        numbers, chosen = np.unique(rules, axis=0, return_inverse=True)
+        numbers, chosen = _distinct_rows(rules)
         sums = evidence.sums(numbers)
-        return cls(evidence, numbers, sums, consequents(numbers, sums, evidence), chosen.ravel())
+        return cls(evidence, numbers, sums, consequents(numbers, sums, evidence), chosen)
 
     @cached_property
     def _distinct(self) -> list[Explanation]:

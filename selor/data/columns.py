@@ -39,9 +39,11 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
-        frame = X.set_axis([str(name) for name in X.columns], axis=1).reset_index(drop=True)
-        if repeated := list(frame.columns[frame.columns.duplicated()]):
-            raise InputError(f"The column {repeated[0]!r} occurs twice. Rename or drop one.")
+        frame = X.reset_index(drop=True)
+        frame.columns = pd.Index(names := [str(name) for name in X.columns.tolist()])
+        if len(set(names)) < len(names):
+            repeated = frame.columns[frame.columns.duplicated()][0]
+            raise InputError(f"The column {repeated!r} occurs twice. Rename or drop one.")
         return frame
     cells = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     if cells.ndim == 2:
@@ -74,25 +76,37 @@ def _infer_kind(cells: pd.Series, detect_text: bool) -> Kind:
 
 def _plain(value: Any) -> str | bool | int | float:
     """A category as a value that JSON keeps unchanged."""
+    if type(value) is str:
+        return value
     if isinstance(value, np.bool_ | np.number | np.str_):
         value = value.item()
     return value if isinstance(value, str | bool | int | float) else str(value)
 
 
-def _categories(cells: pd.Series) -> pd.Series:
-    codes, values = pd.factorize(cells)
-    merged, distinct = pd.factorize(np.array([_plain(value) for value in values], dtype=object))
-    codes = np.append(merged, -1)[codes]
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object)))
+def _categories(cells: pd.Series) -> pd.Categorical:
+    """The values that occur, in the order in which they first do."""
+    if isinstance(given := cells.array, pd.Categorical):
+        codes, values = given.codes, given.categories
+        used = pd.unique(codes[codes >= 0])
+    else:
+        codes, values = pd.factorize(cells)
+        used = np.arange(len(values))
+    places: dict[Any, int] = {}
+    renumbered = np.full(len(values) + 1, -1)
+    renumbered[used] = [places.setdefault(_plain(v), len(places)) for v in values[used].tolist()]
+    dtype = pd.CategoricalDtype(pd.Index(np.fromiter(places, object), dtype=object, copy=False))
+    return pd.Categorical.from_codes(renumbered[codes], dtype=dtype, validate=False)
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
+def _numbers(cells: pd.Series) -> np.ndarray:
+    if isinstance(cells.dtype, np.dtype) and (cells.dtype.kind in "iu" or cells.dtype == float):
+        return cells.to_numpy().astype(np.float64)
     numbers = pd.to_numeric(cells)
     if str(numbers.dtype).lower() not in ("float32", "float[pyarrow]"):
-        return pd.Series(numbers.to_numpy(dtype=np.float64, na_value=np.nan))
+        return numbers.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
     # Through its printed form, or a single-precision 0.7 would satisfy `< 0.7`.
     printed = pa.array(numbers.to_numpy(dtype=np.float32, na_value=np.nan)).cast(pa.string())
-    return pd.Series(printed.cast(pa.float64()).to_numpy())
+    return printed.cast(pa.float64()).to_numpy().copy()
 
 
 def _dates(cells: pd.Series) -> pd.Series:
@@ -103,8 +117,7 @@ def _dates(cells: pd.Series) -> pd.Series:
     return pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_localize(None).dt.as_unit("us")
 
 
-def convert(cells: pd.Series, kind: Kind) -> pd.Series:
-    """Cells as float64, a categorical of plain values, naive UTC dates, or strings."""
+def _cells(cells: pd.Series, kind: Kind) -> np.ndarray | pd.Categorical | pd.Series:
     try:
         if kind == "number":
             if types.is_datetime64_any_dtype(cells) or types.is_complex_dtype(cells):
@@ -118,6 +131,11 @@ def convert(cells: pd.Series, kind: Kind) -> pd.Series:
             f"Column {cells.name!r} must hold a {kind} in each cell, or be missing there "
             f"({str(error).splitlines()[0]}). Convert or clear the other cells."
         ) from error
+
+
+def convert(cells: pd.Series, kind: Kind) -> pd.Series:
+    """Cells as float64, a categorical of plain values, naive UTC dates, or strings."""
+    return pd.Series(_cells(cells, kind), copy=False)
 
 
 @dataclass(frozen=True)
@@ -145,8 +163,8 @@ class Schema:
         """The schema's columns of X, converted. Other columns are ignored."""
         frame = as_frame(X, next(iter(self.kinds)) if len(self.kinds) == 1 else None)
         require_columns(frame, self.kinds)
-        converted = {name: convert(frame[name], kind) for name, kind in self.kinds.items()}
-        return pd.DataFrame(converted, index=frame.index)
+        converted = {name: _cells(frame[name], kind) for name, kind in self.kinds.items()}
+        return pd.DataFrame(converted, index=frame.index, copy=False)
 
 
 def on_number_line(cells: pd.Series) -> np.ndarray:

@@ -55,8 +55,10 @@ class Cells:
     @cached_property
     def categories(self) -> tuple[np.ndarray, dict[Any, int]]:
         """Each cell's code, and each value's."""
-        found = pd.Categorical(convert(self.series, "category"))
-        return found.codes, {value: code for code, value in enumerate(found.categories)}
+        found = self.series.array
+        if not (isinstance(found, pd.Categorical) and found.categories.inferred_type == "string"):
+            found = pd.Categorical(convert(self.series, "category"))
+        return found.codes, {value: code for code, value in enumerate(found.categories.tolist())}
 
     @cached_property
     def words(self) -> list[list[str]]:

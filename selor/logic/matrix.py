@@ -28,12 +28,13 @@ class TrueMatrix:
     def of(
         cls, pool: Pool, rows: Rows, slots: np.ndarray | None = None, keep_order: bool = False
     ) -> Self:
+        places = slice(len(rows)) if slots is None else slots
         slots = np.arange(len(rows)) if slots is None else slots
         size = (int(slots.max(initial=0)) // 64 + 1) * 64
 
         def packed(truth: np.ndarray | bool) -> np.ndarray:
             spread = np.zeros(size, dtype=bool)
-            spread[slots] = truth
+            spread[places] = truth
             return np.packbits(spread, bitorder="little").view("<u8")
 
         bits = np.zeros((len(pool), size // 64), np.uint64)
