@@ -54,12 +54,17 @@ def opposing_rules(
 def _search(
     evidence: Evidence, matrix: TrueMatrix, guidance: np.ndarray, opposed: np.ndarray, terms: Terms
 ) -> np.ndarray:
+    by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
+    by_word[:, np.isinf(terms.costs)] = 0
+
     def search(rows: slice) -> np.ndarray:
-        slots = matrix.slots[rows]
+        slots, goals = matrix.slots[rows], guidance[rows].astype(np.float64, order="C")
         counter = counter_of(evidence, len(slots) * _RULES_A_ROW)
         steps = steps_of(counter, len(slots) * _RULES_A_ROW)
-        goals = guidance[rows].astype(np.float64, order="C"), opposed[rows].astype(np.int64)
-        return _search_rows(counter, steps, terms, matrix.bits, slots, *goals)
+        # Rows with like goals take like steps, which then stay in the processor's cache.
+        order = np.lexsort((goals.max(axis=1), goals.argmax(axis=1)) if goals.size else (slots,))
+        classes = opposed[rows].astype(np.int64)
+        return _search_rows(counter, steps, terms, by_word, slots, goals, classes, order)
 
     return in_parts(search, len(matrix), _ROWS_A_THREAD)
 
@@ -198,10 +203,11 @@ def _search_rows(
     counter: Counter,
     steps: Steps,
     terms: Terms,
-    bits: np.ndarray,
+    by_word: np.ndarray,
     slots: np.ndarray,
     goals: np.ndarray,
     opposed: np.ndarray,
+    order: np.ndarray,
 ) -> np.ndarray:
     regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
     sums, always = np.empty((1, counter.sums.shape[1])), np.empty((1, steps.sketches.shape[1]))
@@ -209,15 +215,11 @@ def _search_rows(
     sketch(sums[0], regression, not goals.shape[1], terms.rarity, always[0])
 
     rules = np.zeros((len(slots), terms.max_length), np.int64)
-    column, word = np.empty(len(bits), np.uint64), -1
-    holds = np.empty(len(bits), np.bool_)
-    for row, slot in enumerate(slots):
-        if slot >> 6 != word:
-            word = slot >> 6
-            for atom in range(len(bits)):
-                column[atom] = bits[atom, word] * np.uint64(terms.costs[atom] < np.inf)
-        for atom in range(len(bits)):
-            holds[atom] = (column[atom] >> np.uint64(slot & 63)) & ONE
+    holds = np.empty(by_word.shape[1], np.bool_)
+    for row in order:
+        words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
+        for atom in range(len(words)):
+            holds[atom] = (words[atom] >> bit) & ONE
         goal, lowest = goals[row], np.inf
         if opposed[row] < 0:
             lowest = misfits(always, null, goal, opposed[row], regression)[0]
