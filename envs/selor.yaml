@@ -10,6 +10,7 @@ dependencies:
       - charset-normalizer==3.5.3
       - filelock==4.7.0
       - jinja2==3.1.6
+      - joblib==1.6.0
       - jsonschema==4.26.0
       - kagglehub==1.0.3
       - lime==0.2.0.1
@@ -24,7 +25,6 @@ dependencies:
       - pyyaml==6.0.5
       - regex==2026.12.23
       - requests==2.34.2
-      - rich==15.0.0
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1

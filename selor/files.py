@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +19,12 @@ def _sibling(path: Path) -> Path:
     return path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
 
 
-def _flush(path: Path) -> None:
+def _finish(path: Path, mode: int) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+    # Some writers, safetensors among them, make files that only their owner can read.
+    with suppress(PermissionError):  # not every file system has modes
+        path.chmod(path.stat().st_mode & 0o111 | mode & 0o666)
 
 
 @contextmanager
@@ -29,8 +32,10 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends without an error."""
     temporary = _sibling(Path(path))
     try:
+        temporary.touch()
+        mode = (Path(path) if Path(path).is_file() else temporary).stat().st_mode
         yield temporary
-        _flush(temporary)
+        _finish(temporary, mode)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
@@ -46,7 +51,7 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
         yield temporary
         for file in temporary.rglob("*"):
             if file.is_file():
-                _flush(file)
+                _finish(file, temporary.stat().st_mode)
         if target.exists():
             target.rename(previous)
         try:

@@ -36,3 +36,17 @@ def test_text_is_written_as_it_is(tmp_path):
 def test_a_missing_package_is_named_with_its_extra():
     with pytest.raises(InputError, match=r"'absent_package'.*pip install \"\.\[kaggle\]\""):
         import_extra("absent_package.part", "kaggle")
+
+
+def test_files_get_the_usual_mode_or_keep_the_one_they_had(tmp_path):
+    (tmp_path / "usual").touch()
+    (tmp_path / "private").touch(0o600)
+    for name in ("new", "private"):
+        with atomic_file(tmp_path / name) as temporary:
+            temporary.touch()
+            temporary.chmod(0o660)
+    with atomic_folder(tmp_path / "folder") as folder:
+        (folder / "inner").touch(0o600)
+    modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")}
+    assert modes["new"] == modes["inner"] == modes["usual"]
+    assert modes["private"] == 0o600

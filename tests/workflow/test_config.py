@@ -37,7 +37,7 @@ def dry_run(folder, *entries):
         ("max_length=2.5", "key max_length"),
         ("max_length=True", "key max_length"),
         ("device=gpu", "key device: 'gpu' is not one of"),
-        ("seeds=3", "key seeds"),
+        ("seeds=3", "key seeds: .* Write a list"),
         ("seeds=[1, 1]", "key seeds"),
         ("sampling={min_df: many}", "key sampling.min_df"),
         ("senn={robustness: nan}", "key senn.robustness"),

@@ -73,7 +73,10 @@ def _message(error: ValidationError) -> str:
         known = error.schema["properties"]
         unknown = next(str(key) for key in error.instance if key not in known)
         return f"Config key {'.'.join([*path, unknown])} is unknown. {suggest(unknown, known)}"
-    return f"Config key {'.'.join(path)}: {error.message}. See its comment in config.yaml."
+    fix = "See its comment in config.yaml."
+    if error.validator_value == "array":
+        fix = f"Write a list, such as [{error.instance}]."
+    return f"Config key {'.'.join(path)}: {error.message}. {fix}"
 
 
 def _references(config: Config) -> Iterator[tuple[str, list[str], str]]:
