@@ -171,6 +171,20 @@ def test_returned_sheets_replace_the_papers_ratings(results, tmp_path):
     assert set(claims[claims.claim == "People prefer SELOR"].verdict) <= {"holds", "differs"}
 
 
+@pytest.mark.parametrize(
+    "selection",
+    [
+        {"datasets": ["adult"], "methods": ["base"], "explainers": {"rows": 1}},
+        {"datasets": ["snippets_rating"], "explainers": {"methods": []}},
+    ],
+)
+def test_all_finishes_whatever_is_selected(results, tmp_path, selection):
+    folder = shutil.copytree(results.parents[1], tmp_path / "copy")
+    snakemake(folder, **selection)
+    assert "Not run" in (folder / "results/quick/tables/table14.md").read_text()
+    assert "not run" in set(table(folder / "results/quick", "table_claims").verdict)
+
+
 def test_a_download_is_fetched_by_its_rule_and_marked(tmp_path):
     rows = "".join(f'"{1 + n % 2}","review {n}"\n' for n in range(40))
     with zipfile.ZipFile(tmp_path / "yelp.zip", "w") as archive:

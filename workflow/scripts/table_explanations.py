@@ -50,8 +50,8 @@ def _record(results: Results, each: Run, rows: int) -> dict[str, object]:
 
 
 def _examples(results: Results, runs: list[Run]) -> pd.DataFrame:
-    lines = []
-    for row, text in enumerate(shown_inputs(results.splits(runs[0]), _EXAMPLES)):
+    lines, rows = [], min(_EXAMPLES, results.settings["rows"])
+    for row, text in enumerate(shown_inputs(results.splits(runs[0]), rows)):
         label = results.answers(runs[0])["label"][row]
         lines.append((row + 1, "Input", textwrap.shorten(text, 400), label))
         for each in runs:
