@@ -94,7 +94,7 @@ def main() -> None:
         except MissingDataError as error:
             print(f"{name}: skipped; {error}", file=sys.stderr)
             continue
-        few = data.take(np.linspace(0, len(data.y) - 1, 200).astype(int))
+        few = data.spread(200)
         _estimator(data).fit(few.X, few.y)  # compiling the kernels is no part of the time of a fit
         runs = pd.DataFrame([measure(*split) for split in data.splits(arguments.splits)])
         print(f"\n{name}, {len(data.y):,} rows")

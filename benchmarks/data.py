@@ -43,6 +43,10 @@ class Data:
     def take(self, rows: np.ndarray) -> "Data":
         return Data(self.X.iloc[rows].reset_index(drop=True), self.y[rows], self.task)
 
+    def spread(self, count: int) -> "Data":
+        """Some rows, evenly spaced."""
+        return self.take(np.linspace(0, len(self.y) - 1, count).astype(int))
+
     def split(self, seed: int) -> tuple["Data", "Data"]:
         """Three quarters to train on and one to test on, stratified by class."""
         classes = self.y if self.task == "classify" else None

@@ -1,0 +1,54 @@
+"""SELOR's speed beside its peers, in processor time on one thread."""
+
+import argparse
+import importlib
+import os
+import sys
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+COMPARISONS = {  # the module and function of each
+    "compile": ("startup", "compilation"),
+    "explain-adult": ("explaining", "adult"),
+    "explain-yelp": ("explaining", "yelp"),
+    "one-row": ("explaining", "one_row"),
+    "fit-adult": ("fitting", "adult"),
+    "fit-yelp": ("fitting", "yelp"),
+    "fit-10x": ("fitting", "tenfold"),
+    "count": ("counting", "extensions"),
+    "sample-adult": ("counting", "sample_adult"),
+    "sample-yelp": ("counting", "sample_yelp"),
+    "transformer": ("transformer", "epoch"),
+    "stream": ("streaming", "million_rows"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument(
+        "comparisons", nargs="*", metavar="COMPARISON", help=f"default: {', '.join(COMPARISONS)}"
+    )
+    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.comparisons) - set(COMPARISONS):
+        parser.error(f"unknown: {', '.join(sorted(unknown))}. Use {', '.join(COMPARISONS)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be 1 or more")
+
+    # The libraries read these when they are imported, and fresh processes inherit them.
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    from benchmarks.data import MissingDataError
+
+    for name in arguments.comparisons or COMPARISONS:
+        module, function = COMPARISONS[name]
+        compare = getattr(importlib.import_module(f"benchmarks.speed.{module}"), function)
+        print(name, flush=True)
+        try:
+            for line in compare(arguments.repeats):
+                print(f"  {line}", flush=True)
+        except MissingDataError as error:
+            print(f"  skipped; {error}", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    main()
