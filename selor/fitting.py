@@ -66,9 +66,7 @@ def _counted(
 ) -> Reasoner:
     backbone, task = given.backbone, evidence.task
     if is_scikit_learn(backbone) or backbone == "auto":
-        guide = fit_guide(
-            backbone, rows, targets, task, seed, str(given.device), bool(given.verbose)
-        )
+        guide = fit_guide(backbone, rows, targets, task, seed, bool(given.verbose))
     else:
         from selor.counted.network_guide import NetworkGuide
         from selor.networks import Network

@@ -1,5 +1,6 @@
 """Fitting the default guide: which members it gets, and how far held-out rows trust each."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,8 @@ from selor.counted.members import Lesson, fit_boosting, fit_forest, fit_words
 from selor.data.rows import Rows
 from selor.logic.task import Task
 from selor.nn.features.terms import TermEncoder
+
+log = logging.getLogger(__name__)
 
 _TERMS = 200_000
 _SLOPES = 4_000_000  # terms times classes
@@ -99,6 +102,10 @@ def fit_blend(
         held_out.append(as_scores(name, outputs, width))
     weights, start, gain = _weigh(np.array(held_out), prior, targets[lesson.held_out])
     if gain < min(_REAL_GAIN, len(lesson.held_out) / 4):
+        log.warning(
+            "On held-out rows, the columns told no more about the target than chance would, so "
+            'every rule is "always". Give more rows, or other columns.'
+        )
         return constant
     kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
     return BlendGuide(

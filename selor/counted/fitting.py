@@ -23,12 +23,11 @@ def fit_guide(
     targets: np.ndarray,
     task: Task,
     run_seed: int,
-    device: str = "auto",
     progress: bool = False,
 ) -> Guide:
     """The guide for "auto" or a scikit-learn estimator; `targets` are as `task` encodes them.
 
-    Both run on the CPU, whatever the `device`. A network becomes a guide through `NetworkGuide`.
+    Both run on the CPU. A network becomes a guide through `NetworkGuide`.
     """
     if isinstance(backbone, str) and backbone == "auto":
         from selor.counted.blend_fitting import fit_blend

@@ -22,7 +22,7 @@ def texts(**columns):
 @pytest.mark.parametrize(
     ("scaling", "expected"),
     [
-        ("max", [[0.25], [2]]),
+        ("maximum", [[0.25], [2]]),
         ("standard", [[-0.6124], [3.6742]]),
         ("piecewise", [[0.5, 0], [1, 1]]),
     ],

@@ -3,14 +3,19 @@ import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import yaml
 from snakemake.cli import parse_config
 from snakemake.utils import update_config
 
+from selor.data.columns import Schema
+from selor.data.rows import Rows
 from selor.errors import InputError
+from selor.nn.features.featuriser import FeatureSettings, Featuriser
 from workflow.lib.config import ROOT, changed_keys, checked, preset_file
 from workflow.lib.plan import Plan
+from workflow.lib.settings import StageSettings
 
 DEFAULTS = yaml.safe_load((ROOT / "config.yaml").read_text())
 
@@ -93,6 +98,15 @@ def test_the_paper_preset_has_the_values_of_the_appendix():
         4,
     )
     assert (paper["forest"]["trees"], paper["forest"]["depth"]) == (100, 4)
+
+
+def test_the_papers_backbone_divides_numbers_by_their_maximum():
+    plan = Plan(config(preset="paper"))
+    settings = FeatureSettings(
+        **StageSettings(plan).features(plan.run("adult", "base"))["features"]
+    )
+    rows = Rows(pd.DataFrame({"age": [20, 40, 80]}), Schema({"age": "number"}))
+    assert Featuriser.fit(rows, settings).transform(rows).table.tolist() == [[0.25], [0.5], [1]]
 
 
 def test_a_sweep_reuses_the_main_run_at_its_default_point():

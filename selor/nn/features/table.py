@@ -1,15 +1,16 @@
 """Numbers, dates and categories as one dense matrix."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from selor.data.columns import on_number_line
 from selor.data.rows import Rows
+from selor.errors import InputError, suggest
 
-Scaling = Literal["max", "standard", "piecewise"]
+Scaling = Literal["maximum", "standard", "piecewise"]
 
 _PIECES = 16
 _MAX_CATEGORIES = 256
@@ -22,7 +23,7 @@ def _fit_numbers(values: np.ndarray, scaling: Scaling) -> dict[str, Any]:
     if not len(values) or values.min() == values.max():
         return {"shift": [], "scale": [], "clip": [0, 1]}
     wide = [-_MAX_SIZE, _MAX_SIZE]
-    if scaling == "max":
+    if scaling == "maximum":
         return {"shift": [0], "scale": [np.abs(values).max()], "clip": wide}
     if scaling == "standard":
         return {"shift": [values.mean()], "scale": [values.std()], "clip": wide}
@@ -52,6 +53,8 @@ class TableEncoder:
 
     @classmethod
     def fit(cls, rows: Rows, scaling: Scaling) -> Self:
+        if scaling not in get_args(Scaling):
+            raise InputError(f"{scaling!r} is not a scaling. {suggest(scaling, get_args(Scaling))}")
         codes = {}
         for name in rows.schema.columns("number", "date", "category"):
             cells = rows.frame[name]
