@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.atom import Atom
 from selor.logic.task import Classification
-from selor.nn.backbones import Batch, apply
+from selor.nn.backbones import Batch, apply, rows_at_once
 from selor.nn.base import Examples
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.features.tokens import TokenEncoder
@@ -58,6 +59,12 @@ def _token_words(tokens: TokenEncoder, row: Rows) -> Iterator[tuple[int, str, st
                 yield place, words[found][2], words[found][3]
 
 
+def _support(contributions: Tensor, predicted: Tensor) -> list[Any]:
+    """What a concept adds to all classes alike changes no probability, and is taken off."""
+    own = contributions.gather(-1, predicted.expand(*contributions.shape[:-1], 1))[..., 0]
+    return (own - contributions.mean(dim=-1)).tolist()
+
+
 @dataclass(frozen=True)
 class Senn:
     network: SennNetwork
@@ -71,39 +78,48 @@ class Senn:
         return apply(network, features_of(split), lambda batch, _: network(batch).softmax(dim=1))
 
     def explain(self, split: Split, row_numbers: np.ndarray) -> list[Reason]:
-        return [self._explain_row(split, number) for number in row_numbers]
+        numbers = np.asarray(row_numbers, np.int64)
+        reasons: dict[int, Reason] = {}
+        features = features_of(split).take(numbers)
+        for places in features.batches(rows_at_once(features)):
+            rows = Rows(split.rows.frame.iloc[numbers[places]], split.rows.schema)
+            batch = Batch.of(features.take(places), device_of(self.network))
+            reasons |= dict(zip(places.tolist(), self._explain_batch(rows, batch), strict=True))
+        return [reasons[place] for place in range(len(numbers))]
 
     @torch.no_grad()
-    def _explain_row(self, split: Split, number: int) -> Reason:
-        row = Rows(split.rows.frame.iloc[[number]], split.rows.schema)
-        batch = Batch.of(features_of(split).take(np.array([number])), device_of(self.network))
+    def _explain_batch(self, rows: Rows, batch: Batch) -> Iterator[Reason]:
         concepts = self.network.concepts(batch)
         parts = self.network.contributions(batch, concepts, concepts)
-        prediction = int(parts.logits(batch).argmax())
+        predictions = parts.logits(batch).argmax(dim=1)
+        table = _support(parts.table, predictions[:, None, None])
+        tokens = _support(parts.tokens, predictions[:, None, None])
+        terms = _support(parts.terms, predictions[batch.term_rows, None])
+        term_ids, offsets = batch.terms.tolist(), batch.term_offsets.tolist()
+        columns, records = self.featuriser.table.columns, rows.frame.to_dict("list")
 
-        def support(part: Tensor) -> list[float]:
-            # What a concept adds to all classes alike changes no probability.
-            return (part[:, prediction] - part.mean(dim=1)).tolist()
+        for row, prediction in enumerate(predictions.tolist()):
+            cells: dict[str, float] = defaultdict(float)
+            for column, weight in zip(columns, table[row], strict=True):
+                cells[column] += weight
+            words: dict[tuple[str, str], float] = defaultdict(float)
+            for place in range(offsets[row], offsets[row + 1]):
+                column, members = self.featuriser.terms.terms[term_ids[place]]
+                for word in members:
+                    words[column, word] += terms[place] / len(members)
+            if self.network.encoder and self.featuriser.tokens:
+                alone = Rows(rows.frame.iloc[[row]], rows.schema)
+                for place, column, word in _token_words(self.featuriser.tokens, alone):
+                    words[column, word] += tokens[row][place]
 
-        cells: dict[str, float] = defaultdict(float)
-        for column, weight in zip(
-            self.featuriser.table.columns, support(parts.table[0]), strict=True
-        ):
-            cells[column] += weight
-        words: dict[tuple[str, str], float] = defaultdict(float)
-        for term, weight in zip(batch.terms.tolist(), support(parts.terms), strict=True):
-            column, members = self.featuriser.terms.terms[term]
-            for word in members:
-                words[column, word] += weight / len(members)
-        if self.network.encoder and self.featuriser.tokens:
-            weights = support(parts.tokens[0])
-            for place, column, word in _token_words(self.featuriser.tokens, row):
-                words[column, word] += weights[place]
-
-        weighted = [(cell_atoms(c, row.frame[c].iloc[0], self.cuts), w) for c, w in cells.items()]
-        weighted += [([Atom(c, "contains", word)], w) for (c, word), w in words.items()]
-        rule = strongest(weighted, self.settings.concepts)
-        return Reason(rule, prediction, OK if rule.atoms else NO_SUPPORT)
+            weighted = [
+                (cell_atoms(c, records[c][row], self.cuts), w) for c, w in cells.items() if w > 0
+            ]
+            weighted += [
+                ([Atom(c, "contains", word)], w) for (c, word), w in words.items() if w > 0
+            ]
+            rule = strongest(weighted, self.settings.concepts)
+            yield Reason(rule, prediction, OK if rule.atoms else NO_SUPPORT)
 
 
 def fit_senn(

@@ -14,10 +14,9 @@ _TOP_ATOMS = 5
 
 
 def embed_rules(rules: Sequence[Rule], pool: Pool, atom_embeddings: np.ndarray) -> np.ndarray:
-    """The direction in which the mean of each rule's atoms leaves NULL; zero for "always"."""
-    centred = atom_embeddings - atom_embeddings[NULL]
-    sums = np.array([centred[[pool.numbers[a] for a in rule.atoms]].sum(axis=0) for rule in rules])
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-12)
+    """The mean of each rule's atoms; NULL's embedding for "always"."""
+    numbers = ([pool.numbers[atom] for atom in rule.atoms] or [NULL] for rule in rules)
+    return np.array([atom_embeddings[own].mean(axis=0) for own in numbers])
 
 
 def describe_clusters(

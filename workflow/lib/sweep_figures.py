@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from workflow.lib.figures import panels, style, write_figure
 from workflow.lib.results import METHODS, NOT_RUN, OURS, Results, summarise
 
+_LEAST_SPAN = 8  # points on the y axis, so that chance differences look small
+
 
 @dataclass(frozen=True)
 class Sweep:
@@ -54,10 +56,16 @@ def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str)
         axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
         axes.set_xscale("log" if sweep.logarithmic else "linear")
         axes.set_xticks(values, [f"{value:,g}" for value in values])
-        axes.legend()
+        low, high = axes.get_ylim()
+        margin = max(0, _LEAST_SPAN - (high - low)) / 2
+        axes.set_ylim(low - margin, high + margin)
         grids.append(f"{sweep.label}: {', '.join(f'{value:g}' for value in values)}.")
-    bars = "Bars are standard errors over seeds. " * bool((frame["seeds"] > 1).any())
-    caption = f"{caption} {bars}{' '.join(dict.fromkeys(grids))} {results.grid()}"
+    handles, labels = all_axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), columnspacing=1)
+    bars = "One seed gives no error bars; Table 9 shows how far seeds differ."
+    if (frame["seeds"] > 1).any():
+        bars = "Bars are standard errors over seeds."
+    caption = f"{caption} {bars} {' '.join(dict.fromkeys(grids))} {results.grid()}"
     columns = ["source", "dataset", "backbone", "method", "setting", "value", "metric", "mean"]
     frame = frame[[*columns, "standard_error", "seeds", "data"]]
     write_figure(results.job.output, figure, frame, title=title, caption=caption)

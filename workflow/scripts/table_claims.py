@@ -18,10 +18,10 @@ TITLE = "The paper's claims, on our numbers"
 CAPTION = (
     "A claim holds if our value meets the tolerance, which is this project's choice and the same "
     "in every preset. Gaps are in points of test macro-F1, ± the standard error over seeds or, "
-    'with one seed, over resampled test rows. "Close" means that two of those would turn the '
-    "verdict. Reported values are the paper's, on the data and backbone named; where it only "
-    "draws a figure, there is none. ‡ marks a scale that is not the paper's, and so a verdict on "
-    "this run, not on the paper."
+    'with one seed, over resampled test rows, which leaves out how far seeds differ. "Close" means '
+    "that two such errors would turn the verdict. Reported values are the paper's, on the data and "
+    "backbone named; where it only draws a figure, there is none. ‡ marks a scale that is not the "
+    "paper's, and so a verdict on this run, not on the paper."
 )
 
 BASE = Claim("SELOR matches its base", "SELOR − base", low=-1)
