@@ -4,12 +4,13 @@ import logging
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import nn
 
 from selor.data.rows import Rows
@@ -31,6 +32,7 @@ _MAX_VALIDATION_ROWS = 10_000
 _VALIDATION_SHARE = 0.1
 _MIN_VALIDATION_ROWS = 30  # fewer would pick an epoch by chance
 _MAX_EPOCHS = 100
+_THREADED_TERMS = 20_000
 
 
 @dataclass(frozen=True)
@@ -93,17 +95,9 @@ class Network:
         schedule = _BAG if len(featuriser.terms) and not featuriser.table.columns else _TABLE
         settings = (_ENCODER if encoder else schedule).on(len(parts[0]))
         network = NetworkSettings()
-        base, _ = train_base(
-            featuriser,
-            task,
-            examples[0],
-            validation,
-            network,
-            settings,
-            run,
-            encoder,
-            module=module,
-        )
+        data = featuriser, task, examples[0], validation
+        with _threads_for(featuriser) if module is None else nullcontext():
+            base, _ = train_base(*data, network, settings, run, encoder, module=module)
         return cls(featuriser, base, parts, examples)
 
     def reasoner(
@@ -135,10 +129,22 @@ class Network:
             training=(_ENCODER if self.featuriser.tokens else _GENERATOR).on(len(seen)),
         )
         held = validation[0] if validation else None
-        with _few_rules_expected():
+        with _few_rules_expected(), _threads_for(self.featuriser):
             return fit_neural(
                 self.featuriser, self.base, seen, training, held, settings, run, penalties
             )[0]
+
+
+@contextmanager
+def _threads_for(featuriser: Featuriser) -> Iterator[None]:
+    """One for a small network, whose threads would mostly wait for each other."""
+    threads = torch.get_num_threads()
+    if not featuriser.tokens and len(featuriser.terms) < _THREADED_TERMS:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @contextmanager

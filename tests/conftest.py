@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # read when transformers is first imported
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, one a core
 
 settings.register_profile(
     "selor",

@@ -1,12 +1,14 @@
 """Fitting the default guide's members. Each also predicts rows that it has not learned from."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn import ensemble, linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from selor.counted.blend import Linear
 from selor.counted.trees import Trees
@@ -14,6 +16,8 @@ from selor.logic.threads import thread_count
 
 _ROUNDS = 400
 _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
+# On less, threads gain little, and on a busy machine they spend their time waiting for each other.
+_THREADED_CELLS = 2_000_000
 _FOREST_TREES = 100
 _FOREST_ROWS = 50_000  # for each tree
 _FOREST_VALUES = 20_000  # leaves times classes, for each tree
@@ -61,7 +65,8 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
         rest = lesson.without(fold)
         # A column without any value in these rows has no bins to fall into.
         usable = np.where(np.isnan(ranks[rest]).all(axis=0), np.float32(0), ranks)
-        models.append(model.fit(usable[rest], y[rest], X_val=usable[fold], y_val=y[fold]))
+        with threadpool_limits(1, "openmp") if ranks.size < _THREADED_CELLS else nullcontext():
+            models.append(model.fit(usable[rest], y[rest], X_val=usable[fold], y_val=y[fold]))
     curves = [model.validation_score_[1:] for model in models]
     padded = [np.pad(curve, (0, _ROUNDS - len(curve)), "edge") for curve in curves]
     rounds = 1 + int(np.sum(padded, axis=0).argmax())

@@ -30,6 +30,7 @@ MEASURES = {
     "held_out": "Held-out",
     "gap": "Gap",
     "agreement": "Agrees with base",
+    "no_support": "Covers no training row",
 }
 _LEAST_ROWS = 10
 
@@ -46,6 +47,8 @@ def _on_main_run(results: Results, each: Run) -> Iterator[dict[str, object]]:
         "gap": (answers["stated"] - checked["precision"]).abs()[enough],
         "agreement": pd.Series(predictions == base[: len(answers)]),
     }
+    if "support" in answers:
+        measures["no_support"] = answers["support"] == 0
     for measure, values in measures.items():
         yield results.record(
             each, measure=measure, percent=100 * values.mean(), rows=values.count()
