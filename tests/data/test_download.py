@@ -241,4 +241,4 @@ def test_kaggle_failures_leave_nothing(kaggle, fails, failure, cause):
 
 def test_without_kagglehub(monkeypatch, fails):
     monkeypatch.setitem(sys.modules, "kagglehub", None)
-    assert fails("clickbait", SOURCES["clickbait"], r"selor\[kaggle\]") == []
+    assert fails("clickbait", SOURCES["clickbait"], "the extra 'kaggle'") == []
