@@ -18,7 +18,8 @@ def _averages(frame: pd.DataFrame) -> pd.DataFrame:
     """The paper's last column, which only says something over all of its data sets."""
     cells = frame[frame["backbone"] != NO_BACKBONE]
     means = cells.pivot_table("mean", "source", "method", sort=False)
-    means = means.rename(index=lambda source: f"{source}, mean of the cells")
+    mark = " (not the paper's data)" if cells["data"].fillna("").any() else ""
+    means = means.rename(index=lambda name: f"{name}, mean of the cells{mark * (name == OURS)}")
     printed = reported("table9_averages").set_index("method")["mean"]
     means.loc["reported, as printed"] = printed
     return means.rename(columns=METHODS).rename_axis(index="Source")
