@@ -1,13 +1,14 @@
 """A base model as the guide."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 
 from selor.data.rows import Rows
+from selor.nn.backbones import apply
 from selor.nn.base import BaseModel
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.runtime import choose_device
@@ -22,10 +23,9 @@ class NetworkGuide:
     def predict(self, rows: Rows) -> np.ndarray:
         # In single precision, the size of a batch changes a row's sixth digit, and with it the
         # rule of about one row in 10,000.
+        model = copy.deepcopy(self.base_model).double()
         features = self.featuriser.transform(rows)
-        parts = ("table", "weights", "embeddings")
-        doubled = {name: getattr(features, name).astype(np.float64) for name in parts}
-        return copy.deepcopy(self.base_model).double().predict(replace(features, **doubled))
+        return apply(model, features, lambda batch, _: model.consequents(batch.double()))
 
     def to(self, device: str) -> Self:
         self.base_model.to(choose_device(device))

@@ -172,3 +172,9 @@ def on_number_line(cells: pd.Series) -> np.ndarray:
     if types.is_datetime64_any_dtype(cells):
         return (cells.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
     return cells.to_numpy(np.float64)
+
+
+def category_places(cells: pd.Series, known: Iterable[Any]) -> np.ndarray:
+    """Each converted cell's place among the `known` categories; -1 if it is missing or unknown."""
+    places = pd.Index(list(known), dtype=object).get_indexer(cells.cat.categories)
+    return np.append(places, -1).astype(np.int32)[np.asarray(cells.cat.codes)]

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
@@ -22,15 +22,31 @@ def _fingerprint() -> str:
     return hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text)).hexdigest()[:8]
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use, and cache the result beside the source or in the user's cache."""
+def _compiled(function: Function, **options: Any) -> Function:
     # Compiled code includes that of the kernels it calls, but Numba watches only its own file.
     # The cache's files go by this name, so that a change to any kernel renews them all.
     function.__qualname__ += f"_{_fingerprint()}"
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
     except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(nogil=True)(function))
+        return cast(Function, numba.njit(nogil=True, **options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and cache the result beside the source or in the user's cache."""
+    return _compiled(function, _nrt=True, forceinline=False)
+
+
+def kernel_part(function: Function) -> Function:
+    """A kernel for inner loops, which makes no array and returns plain numbers or nothing.
+
+    It becomes part of its callers, and does not count references to the arrays that it is given,
+    which would take a fifth of the search's time. An array that it returned would be freed twice.
+    """
+    returned = function.__annotations__["return"]
+    if not set(get_args(returned) or [returned]) <= {None, bool, int, float, np.int64}:
+        raise TypeError(f"{function.__name__} returns {returned}. Make it a kernel.")
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 def _popcount(typing_context: Any, word: Any) -> Any:
@@ -48,7 +64,7 @@ def lowest_bit(word: np.uint64) -> int:
     return popcount(~word & (word - ONE))
 
 
-@kernel
+@kernel_part
 def count_both(first: np.ndarray, second: np.ndarray) -> int:
     total = 0
     for w in range(len(first)):

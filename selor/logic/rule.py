@@ -38,8 +38,9 @@ class Rule:
         object.__setattr__(self, "connective", connective)
         if connective not in JOINERS:
             raise InputError(f"{connective!r} is not a connective. {suggest(connective, JOINERS)}")
-        tests = {(atom.column, atom.op) for atom in self.atoms}
-        if self._ordered and tests != {(self.atoms[0].column, "contains")}:
+        if self._ordered and any(
+            (atom.column, atom.op) != (self.atoms[0].column, "contains") for atom in self.atoms
+        ):
             raise InputError("ordered_and joins only words that one and the same column contains.")
 
     @property

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import ONE, kernel
+from selor.logic.kernels import ONE, kernel, kernel_part
 from selor.logic.matrix import TrueMatrix
 from selor.logic.search_counts import Counter, count_extensions, counter_of
-from selor.logic.search_scores import misfits, sketch
+from selor.logic.search_scores import Goal, goal_of, misfit, sketch
 from selor.logic.search_steps import (
     BACKED,
     REFUSED,
@@ -32,6 +32,18 @@ class _Beam(NamedTuple):
     rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
     scores: np.ndarray  # (beam,) misfit plus costs
     backed: np.ndarray  # (beam,) whether any atom speaks for the rule's prediction
+
+
+class _Room(NamedTuple):
+    """Working space, made once for all rows. Atom numbers are unsigned: they index faster."""
+
+    holds: np.ndarray  # (atoms,) whether the row satisfies each
+    held: np.ndarray  # (atoms,) the numbers of those that it does
+    open: np.ndarray  # (atoms,) those that may extend a rule
+    partners: np.ndarray  # (pairs,) the second atoms of pairs with one first atom
+    lone: np.ndarray  # (max_length,) that first atom, as a rule
+    rule: np.ndarray  # (max_length,)
+    beams: tuple[_Beam, _Beam]
 
 
 def matching_rules(
@@ -70,51 +82,75 @@ def _search(
 
 
 @kernel
-def _empty_beam(terms: Terms) -> _Beam:
-    rules = np.zeros((terms.beam, terms.max_length), np.int64)
-    return _Beam(rules, np.full(terms.beam, np.inf), np.zeros(terms.beam, np.bool_))
+def _new_beam(terms: Terms) -> _Beam:
+    rules = np.empty((terms.beam, terms.max_length), np.int64)
+    return _Beam(rules, np.empty(terms.beam), np.empty(terms.beam, np.bool_))
 
 
 @kernel
+def _new_room(terms: Terms) -> _Room:
+    atoms, length = len(terms.costs), terms.max_length
+    return _Room(
+        np.empty(atoms, np.bool_),
+        np.empty(atoms, np.uint32),
+        np.empty(atoms, np.uint32),
+        np.empty(len(terms.pairs), np.uint32),
+        np.zeros(length, np.int64),
+        np.empty(length, np.int64),
+        (_new_beam(terms), _new_beam(terms)),
+    )
+
+
+@kernel_part
+def _clear(beam: _Beam, to_beat: float) -> None:
+    for b in range(len(beam.scores)):
+        beam.scores[b], beam.backed[b] = to_beat, False
+        for i in range(beam.rules.shape[1]):
+            beam.rules[b, i] = 0
+
+
+@kernel_part
+def _worst(scores: np.ndarray) -> int:
+    worst = 0
+    for b in range(len(scores)):
+        worst = b if scores[b] > scores[worst] else worst
+    return worst
+
+
+@kernel_part
 def _extend(
     counter: Counter,
     steps: Steps,
     terms: Terms,
-    goal: np.ndarray,
-    opposed: int,
+    goal: Goal,
+    room: _Room,
     parent: np.ndarray,
     atoms: np.ndarray,
     beam: _Beam,
 ) -> None:
     """Let `parent` with each of `atoms` take the place of the beam's worst, if it is better."""
-    costs, (rules, scores, backed) = terms.costs, beam
-    paid, length, worst = 0.0, 1, int(scores.argmax())
+    costs, rule, (rules, scores, backed) = terms.costs, room.rule, beam
+    paid, length, worst = 0.0, 1, _worst(scores)
     for atom in parent:
         paid += costs[atom] if atom else 0.0
         length += atom != 0
     # No misfit is negative, so an atom that costs too much need not be counted.
-    affordable, size, budget = np.empty_like(atoms), 0, scores[worst] - paid + _ROUNDING
-    for atom in atoms:
-        affordable[size] = atom
-        size += costs[np.uint64(atom)] < budget
-    if not size:
-        return
-    first, atoms = open_steps(counter, steps, terms, opposed >= 0, parent, affordable[:size])
-    found = misfits(steps.sketches[first:], atoms, goal, opposed, len(counter.targets) > 0)
-    verdicts, rule = steps.verdicts[first:], np.empty(length, np.int64)
-    for i, atom in enumerate(atoms):
-        score = found[i] + paid + costs[atom]
+    budget, contrast = scores[worst] - paid + _ROUNDING, goal.opposed >= 0
+    first, size = open_steps(counter, steps, terms, contrast, parent, atoms, budget, room.open)
+    verdicts, sketches = steps.verdicts[first:], steps.sketches[first:]
+    for added in room.open[:size]:
+        score = misfit(sketches[added], goal) + paid + costs[added]
         if not score < scores[worst]:
             continue
-        if verdicts[atom] == UNJUDGED:
-            verdicts[atom] = judge(counter, terms, parent, atom)
-        if verdicts[atom] == REFUSED:
+        if verdicts[added] == UNJUDGED:
+            verdicts[added] = judge(counter, terms, parent, int(added))
+        if verdicts[added] == REFUSED:
             continue
         place = 0
         for j in range(length - 1):
-            rule[j + (parent[j] > atom)] = parent[j]
-            place += parent[j] < atom
-        rule[place] = atom
+            rule[j + (parent[j] > added)] = parent[j]
+            place += parent[j] < added
+        rule[place] = added
         known = False
         for b in range(len(rules)):
             same = True
@@ -122,80 +158,74 @@ def _extend(
                 same &= rules[b, j] == rule[j]
             known |= same
         if not known:
-            scores[worst], backed[worst] = score, verdicts[atom] == BACKED
+            scores[worst], backed[worst] = score, verdicts[added] == BACKED
             for j in range(length):
                 rules[worst, j] = rule[j]
-            worst = 0
-            for b in range(len(scores)):
-                worst = b if scores[b] > scores[worst] else worst
+            worst = _worst(scores)
+
+
+@kernel_part
+def _try_pairs(
+    counter: Counter, steps: Steps, terms: Terms, goal: Goal, room: _Room, beam: _Beam
+) -> None:
+    pairs, size = terms.pairs, 0
+    for p in range(len(pairs)):
+        if room.holds[pairs[p, 0]] and room.holds[pairs[p, 1]]:
+            room.partners[size] = pairs[p, 1]
+            size += 1
+        if size and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
+            room.lone[0] = pairs[p, 0]
+            _extend(counter, steps, terms, goal, room, room.lone, room.partners[:size], beam)
+            size = 0
 
 
 @kernel
+def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
+    sums = np.empty((1, counter.sums.shape[1]))
+    count_extensions(counter, rule, np.zeros(1, np.int64), sums)
+    return sums[0, label] == sums[0].max()
+
+
+@kernel_part
 def _search_row(
     counter: Counter,
     steps: Steps,
     terms: Terms,
-    goal: np.ndarray,
-    opposed: int,
+    goal: Goal,
+    room: _Room,
     lowest: float,
-    holds: np.ndarray,
     best: np.ndarray,
 ) -> None:
     """Write into `best`, which starts as NULLs, the row's best rule that scores under `lowest`."""
-    atoms, size, cheapest = np.empty(len(holds), np.int64), 0, np.inf
-    for atom in range(1, len(holds)):
-        atoms[size] = atom
-        size += holds[atom]
-    atoms = atoms[:size]
+    size, cheapest = 0, np.inf
+    for atom in range(1, len(room.holds)):
+        room.held[size] = atom
+        size += room.holds[atom]
+    atoms = room.held[:size]
     for held in atoms:
         cheapest = min(cheapest, terms.costs[held])
-    parents = _empty_beam(terms)
+    parents, beam = room.beams
+    _clear(parents, np.inf)
     for length in range(1, len(best) + 1):
         if lowest <= length * cheapest:  # not even a perfect match would pay for this length
             return
-        beam = _empty_beam(terms)
-        if length == len(best) or lowest <= (length + 1) * cheapest:
-            beam.scores[:] = lowest  # no longer rule will grow from these, so they must win
+        # If no longer rule will grow from these, they must win.
+        last = length == len(best) or lowest <= (length + 1) * cheapest
+        _clear(beam, lowest if last else np.inf)
         for b in range(terms.beam if length > 1 else 1):
             if length == 1 or parents.rules[b, 0]:
-                _extend(counter, steps, terms, goal, opposed, parents.rules[b], atoms, beam)
+                _extend(counter, steps, terms, goal, room, parents.rules[b], atoms, beam)
         if length == 2:
-            _try_pairs(counter, steps, terms, goal, opposed, holds, beam)
+            _try_pairs(counter, steps, terms, goal, room, beam)
         for b in range(terms.beam):
             score = beam.scores[b] + terms.one_way * (not beam.backed[b])
             if beam.rules[b, 0] and score < lowest:
-                if opposed >= 0:
-                    sums = np.empty((1, counter.sums.shape[1]))
-                    count_extensions(counter, beam.rules[b], np.zeros(1, np.int64), sums)
-                    if sums[0, opposed] == sums[0].max():
-                        continue
+                if goal.opposed >= 0 and _predicts(counter, beam.rules[b], goal.opposed):
+                    continue
                 lowest = score
                 for i in range(length):
                     best[i] = beam.rules[b, i]
-        parents = beam
-
-
-@kernel
-def _try_pairs(
-    counter: Counter,
-    steps: Steps,
-    terms: Terms,
-    goal: np.ndarray,
-    opposed: int,
-    holds: np.ndarray,
-    beam: _Beam,
-) -> None:
-    pairs = terms.pairs
-    parent, partners = np.zeros(terms.max_length, np.int64), np.zeros(len(pairs), np.int64)
-    size = 0
-    for p in range(len(pairs)):
-        if holds[pairs[p, 0]] and holds[pairs[p, 1]]:
-            partners[size] = pairs[p, 1]
-            size += 1
-        if size and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
-            parent[0] = pairs[p, 0]
-            _extend(counter, steps, terms, goal, opposed, parent, partners[:size], beam)
-            size = 0
+        parents, beam = beam, parents
 
 
 @kernel
@@ -210,18 +240,16 @@ def _search_rows(
     order: np.ndarray,
 ) -> np.ndarray:
     regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
-    sums, always = np.empty((1, counter.sums.shape[1])), np.empty((1, steps.sketches.shape[1]))
+    sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
     count_extensions(counter, null, null, sums)
-    sketch(sums[0], regression, not goals.shape[1], terms.rarity, always[0])
+    sketch(sums[0], regression, not goals.shape[1], terms.rarity, always)
 
-    rules = np.zeros((len(slots), terms.max_length), np.int64)
-    holds = np.empty(by_word.shape[1], np.bool_)
+    rules, room = np.zeros((len(slots), terms.max_length), np.int64), _new_room(terms)
     for row in order:
         words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
         for atom in range(len(words)):
-            holds[atom] = (words[atom] >> bit) & ONE
-        goal, lowest = goals[row], np.inf
-        if opposed[row] < 0:
-            lowest = misfits(always, null, goal, opposed[row], regression)[0]
-        _search_row(counter, steps, terms, goal, opposed[row], lowest, holds, rules[row])
+            room.holds[atom] = (words[atom] >> bit) & ONE
+        goal = goal_of(goals[row], opposed[row], regression)
+        lowest = misfit(always, goal) if opposed[row] < 0 else np.inf
+        _search_row(counter, steps, terms, goal, room, lowest, rules[row])
     return rules

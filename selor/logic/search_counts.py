@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import ONE, count_both, kernel, lowest_bit, popcount
+from selor.logic.kernels import ONE, count_both, kernel, kernel_part, lowest_bit, popcount
 from selor.logic.task import Regression
 
 _MEMO_BYTES = 2**23
@@ -100,6 +100,21 @@ def _used_words(cover: np.ndarray) -> np.ndarray:
     return words[:size]
 
 
+@kernel_part
+def _count_in_all_words(
+    bits: np.ndarray,
+    cover: np.ndarray,
+    starts: np.ndarray,
+    atoms: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for i in wanted:
+        for c in range(len(starts) - 1):
+            low, high = starts[c], starts[c + 1]
+            sums[i, c] = count_both(cover[low:high], bits[atoms[i], low:high])
+
+
 @kernel
 def _count_classes(
     bits: np.ndarray,
@@ -114,10 +129,7 @@ def _count_classes(
         used += cover[word] != 0
     # Listing the words takes longer than a few counts over all of them.
     if (used * _SPARSE > len(cover) or len(wanted) < _FEW) and len(cover) > 16 * classes:
-        for i in wanted:
-            for c in range(classes):
-                low, high = starts[c], starts[c + 1]
-                sums[i, c] = count_both(cover[low:high], bits[atoms[i], low:high])
+        _count_in_all_words(bits, cover, starts, atoms, wanted, sums)
         return
     words = _used_words(cover)
     ends = np.searchsorted(words, starts)

@@ -1,18 +1,30 @@
 """How the rule search judges sums: against a row's goal, and against those of a shorter rule."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from selor.logic.kernels import kernel
+from selor.logic.kernels import kernel, kernel_part
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
 SKETCH_HEAD = 3
 
 
-@kernel
+class Goal(NamedTuple):
+    """What one row's rule should say."""
+
+    values: np.ndarray  # the guide's class probabilities or standardised value; none for a contrast
+    opposed: int  # the class that a contrast must not predict, or else -1
+    regression: bool
+    entropy: float  # of the probabilities
+    surest: float  # the largest of them
+
+
+@kernel_part
 def sketch(
     sums: np.ndarray, regression: bool, contrast: bool, rarity: float, into: np.ndarray
 ) -> float:
-    """Write `into` what `misfits` needs of a rule's sums, and return its support.
+    """Write `into` what `misfit` needs of a rule's sums, and return its support.
 
     That is the cost of its rarity, and then the mean in regression. With classes there follow the
     most frequent, the total and each count; these two smoothed and as logs, but for a contrast.
@@ -36,40 +48,38 @@ def sketch(
 
 
 @kernel
-def misfits(
-    sketches: np.ndarray, wanted: np.ndarray, goal: np.ndarray, opposed: int, regression: bool
-) -> np.ndarray:
-    """For each `wanted` sketch, how badly its rule serves: 0 at best.
-
-    With an `opposed` class, a rule serves by being sure of another. Otherwise it serves by
-    matching `goal`: were the row's class drawn from that, the misfit is what the rule would add
-    to the log loss and to the chance of an error.
-    """
-    classes = sketches.shape[1] - SKETCH_HEAD
-    found = np.empty(len(wanted))
+def goal_of(values: np.ndarray, opposed: int, regression: bool) -> Goal:
     entropy, surest = 0.0, 0.0
-    for q in goal:
+    for q in values:
         entropy -= q * np.log(q) if q > 0 and not regression else 0.0
         surest = max(surest, q)
-    for i in range(len(wanted)):
-        s = np.uint64(wanted[i])  # unsigned: no test for a negative index
-        if regression:
-            found[i] = (goal[0] - sketches[s, 1]) ** 2 / 2 + sketches[s, 0]
-        elif opposed < 0:
-            divergence = sketches[s, 2] - entropy
-            for c in range(classes):
-                divergence -= goal[c] * sketches[s, SKETCH_HEAD + c]
-            found[i] = divergence + surest - goal[np.uint32(sketches[s, 1])] + sketches[s, 0]
-        else:  # one minus the lower end of Wilson's interval
-            n, most = sketches[s, 2], 0.0
-            for c in range(classes):
-                most = max(most, sketches[s, SKETCH_HEAD + c] if c != opposed else 0.0)
-            spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
-            found[i] = 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)
-    return found
+    return Goal(values, opposed, regression, entropy, surest)
 
 
-@kernel
+@kernel_part
+def misfit(sketched: np.ndarray, goal: Goal) -> float:
+    """How badly a sketched rule serves: 0 at best.
+
+    With an opposed class, a rule serves by being sure of another. Otherwise it serves by matching
+    the goal's values: were the row's class drawn from those, the misfit is what the rule would add
+    to the log loss and to the chance of an error.
+    """
+    values, classes = goal.values, len(sketched) - SKETCH_HEAD
+    if goal.regression:
+        return (values[0] - sketched[1]) ** 2 / 2 + sketched[0]
+    if goal.opposed < 0:
+        divergence = sketched[2] - goal.entropy
+        for c in range(classes):
+            divergence -= values[c] * sketched[SKETCH_HEAD + c]
+        return divergence + goal.surest - values[np.uint32(sketched[1])] + sketched[0]
+    n, most = sketched[2], 0.0
+    for c in range(classes):
+        most = max(most, sketched[SKETCH_HEAD + c] if c != goal.opposed else 0.0)
+    spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
+    return 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)  # Wilson's lower end
+
+
+@kernel_part
 def favours(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether the most frequent class of the counts `inner` has a lower share in `outer`."""
     top = inner.argmax()
@@ -81,7 +91,7 @@ def _information(count: float, expected: float) -> float:
     return count * np.log(count / expected) if count > 0 else 0.0
 
 
-@kernel
+@kernel_part
 def shift(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
     """How far the rows of `inner` differ from the other rows of `outer`, as a squared z score.
 
@@ -111,7 +121,7 @@ def shift(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
     return largest
 
 
-@kernel
+@kernel_part
 def effect(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
     """How far the consequent of `inner` lies from that of `outer`, in nats like a misfit."""
     if regression:

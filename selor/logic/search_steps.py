@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selor.logic.kernels import kernel
+from selor.logic.kernels import kernel, kernel_part
 from selor.logic.search_counts import Counter, count_extensions
 from selor.logic.search_scores import SKETCH_HEAD, effect, favours, shift, sketch
 
@@ -43,7 +43,7 @@ def steps_of(counter: Counter, expected_steps: int) -> Steps:
     return Steps(np.zeros(places, np.uint64), np.empty(places, np.int8), np.empty((places, size)))
 
 
-@kernel
+@kernel_part
 def open_steps(
     counter: Counter,
     steps: Steps,
@@ -51,33 +51,59 @@ def open_steps(
     contrast: bool,
     parent: np.ndarray,
     atoms: np.ndarray,
-) -> tuple[np.int64, np.ndarray]:
-    """Where the steps from `parent` start in the memo, and the `atoms` that are not refused."""
-    parents, verdicts, sketches = steps
+    budget: float,
+    into: np.ndarray,
+) -> tuple[np.int64, int]:
+    """Write `into` the `atoms` that cost under `budget` and are not refused after `parent`.
+
+    Returns where the steps from `parent` start in the memo, and how many atoms were written.
+    """
     key = counter.keys[0]
     for atom in parent:
         key ^= counter.keys[atom] if atom else np.uint64(0)
-    first = np.int64(key % np.uint64(len(parents) - len(counter.keys)))
+    first = np.int64(key % np.uint64(len(steps.parents) - len(counter.keys)))
+    parents, verdicts = steps.parents[first:], steps.verdicts[first:]
     for atom in parent:
-        parents[first + atom], verdicts[first + atom] = key, REFUSED
-    found, size = np.empty_like(atoms), 0
+        parents[atom], verdicts[atom] = key, REFUSED
+    while True:
+        size, unknown = np.uint64(0), False
+        for i in range(len(atoms)):  # without a branch to mispredict
+            atom = atoms[i]
+            affordable = terms.costs[atom] < budget
+            into[size] = atom
+            size += np.uint64(affordable & (verdicts[atom] != REFUSED))
+            unknown |= affordable & (parents[atom] != key)
+        if not unknown:
+            return first, int(size)
+        _count_steps(counter, steps, terms, contrast, parent, atoms, budget, key, first)
+
+
+@kernel
+def _count_steps(
+    counter: Counter,
+    steps: Steps,
+    terms: Terms,
+    contrast: bool,
+    parent: np.ndarray,
+    atoms: np.ndarray,
+    budget: float,
+    key: np.uint64,
+    first: np.int64,
+) -> None:
+    """Put into the memo the affordable steps from `parent` that it lacks."""
+    parents, verdicts, sketches = steps
+    lacking, size = np.empty(len(atoms), np.int64), 0
     for atom in atoms:
-        found[size] = atom
-        size += parents[np.uint64(first + atom)] != key
-    if size:
-        sums = np.empty((size, counter.sums.shape[1]))
-        count_extensions(counter, parent, found[:size], sums)
-        regression = len(counter.targets) > 0
-        for i in range(size):
-            place = first + found[i]
-            support = sketch(sums[i], regression, contrast, terms.rarity, sketches[place])
-            refused = support < max(1, terms.min_support)
-            parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
-    size = 0
-    for atom in atoms:
-        found[size] = atom
-        size += verdicts[np.uint64(first + atom)] != REFUSED
-    return first, found[:size]
+        lacking[size] = atom
+        size += (terms.costs[atom] < budget) & (parents[first + atom] != key)
+    sums = np.empty((size, counter.sums.shape[1]))
+    count_extensions(counter, parent, lacking[:size], sums)
+    regression = len(counter.targets) > 0
+    for i in range(size):
+        place = first + lacking[i]
+        support = sketch(sums[i], regression, contrast, terms.rarity, sketches[place])
+        refused = support < max(1, terms.min_support)
+        parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
 
 
 @kernel

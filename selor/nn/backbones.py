@@ -50,6 +50,10 @@ class Batch:
         arrays = (features.table, *terms, tokens, segments, mask, features.embeddings)
         return cls(*(torch.from_numpy(array).to(device) for array in arrays))
 
+    def double(self) -> Self:
+        parts = ("table", "weights", "embeddings")
+        return replace(self, **{name: getattr(self, name).double() for name in parts})
+
     @property
     def term_rows(self) -> Tensor:
         """The row of each term."""

@@ -41,9 +41,12 @@ class BaseModel(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         return self.head(self.backbone(batch))
 
-    def predict(self, features: Features) -> np.ndarray:
+    def consequents(self, batch: Batch) -> Tensor:
         """(rows, width): class probabilities, or the standardised value."""
-        return apply(self, features, lambda b, _: OBJECTIVES[self.task].consequents(self(b)))
+        return OBJECTIVES[self.task].consequents(self(batch))
+
+    def predict(self, features: Features) -> np.ndarray:
+        return apply(self, features, lambda batch, _: self.consequents(batch))
 
     def save(self, path: PathLike) -> None:
         save_tensors(path, self.state_dict(), {"task": self.task, **self.backbone.to_dict()})

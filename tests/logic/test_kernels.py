@@ -3,6 +3,9 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+
 from selor.logic import kernels
 
 HEADER = "from toy.logic.kernels import kernel\n"
@@ -27,3 +30,11 @@ def test_kernels_are_cached_outside_an_unwritable_package_and_never_stale(tmp_pa
         return tuple(map(int, printed.split()))
 
     assert [answer_and_hits(answer) for answer in (7, 7, 8)] == [(7, 0), (7, 1), (8, 0)]
+
+
+def test_a_part_that_returns_an_array_is_refused():
+    def head(cells: np.ndarray) -> tuple[int, np.ndarray]:
+        return 1, cells[:1]
+
+    with pytest.raises(TypeError, match="head returns"):
+        kernels.kernel_part(head)

@@ -1,12 +1,14 @@
 """Numbers, dates and categories as one dense matrix."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import on_number_line
+from selor.data.columns import category_places, on_number_line
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
 
@@ -35,16 +37,20 @@ def _fit_numbers(values: np.ndarray, scaling: Scaling) -> dict[str, Any]:
     return {"shift": knots[:-1].tolist(), "scale": np.diff(knots).tolist(), "clip": [0, 1]}
 
 
-def _encode(cells: pd.Series, code: dict[str, Any]) -> np.ndarray:
+def _encode(cells: pd.Series, code: dict[str, Any]) -> Iterator[np.ndarray]:
+    """A column's features, one at a time: NumPy is several times faster along the rows."""
     if "categories" in code:
-        known = pd.Index(code["categories"], dtype=object).get_indexer(cells.cat.categories)
-        block = np.append(known, -1)[cells.cat.codes][:, None] == np.arange(len(code["categories"]))
+        places = category_places(cells, code["categories"])
+        yield from (places == place for place in range(len(code["categories"])))
     else:
-        scaled = (on_number_line(cells)[:, None] - code["shift"]) / code["scale"]
-        block = np.nan_to_num(scaled.clip(*code["clip"]))
+        values = on_number_line(cells)
+        missing = np.flatnonzero(np.isnan(values))
+        for shift, scale in zip(code["shift"], code["scale"], strict=True):
+            scaled = ((values - shift) / scale).clip(*code["clip"])
+            scaled[missing] = 0
+            yield scaled
     if code["missing"]:
-        block = np.column_stack([block, cells.isna()])
-    return block.astype(np.float32)
+        yield cells.isna().to_numpy()
 
 
 @dataclass(frozen=True)
@@ -77,5 +83,8 @@ class TableEncoder:
         ]
 
     def transform(self, rows: Rows) -> np.ndarray:
-        blocks = [_encode(rows.frame[name], code) for name, code in self.codes.items()]
-        return np.hstack([np.zeros((len(rows), 0), np.float32), *blocks])
+        features = np.empty((len(self.columns), len(rows)), np.float32)
+        encoded = (_encode(rows.frame[name], code) for name, code in self.codes.items())
+        for place, feature in enumerate(chain.from_iterable(encoded)):
+            features[place] = feature
+        return features.T.copy()
