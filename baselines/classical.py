@@ -38,8 +38,3 @@ class Classical:
 
 def frequent_categories(cells: pd.Series, limit: int) -> pd.Index:
     return pd.Index(cells.value_counts().index[:limit].tolist(), dtype=object)
-
-
-def category_codes(cells: pd.Series, known: pd.Index) -> np.ndarray:
-    """Each cell's place in `known`; -1 if it is missing or unknown."""
-    return np.append(known.get_indexer(cells.cat.categories), -1)[cells.cat.codes]

@@ -4,18 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
-import regex
 
 from selor.data.rows import Rows
-from selor.data.words import REPLACEMENTS, WORD_PATTERN, split_words
 from selor.logic.atom import Atom
 from selor.logic.rule import Rule
 from selor.logic.thresholds import thresholds
 
 Cuts = Mapping[str, list[Any]]  # ascending, for each column of numbers or dates
-
-_WORD = regex.compile(WORD_PATTERN)
-_SAME_LENGTH = str.maketrans(REPLACEMENTS)
 
 
 def quartile_cuts(training: Rows) -> Cuts:
@@ -30,16 +25,6 @@ def cell_atoms(column: str, cell: Any, cuts: Cuts) -> list[Atom]:
     if column not in cuts:
         return [Atom(column, "==", cell)]
     return [Atom(column, "<" if cell < cut else ">=", cut) for cut in cuts[column]]
-
-
-def word_spans(text: Any) -> list[tuple[int, int, str]]:
-    """The start, end and normal form of each word of a text cell."""
-    if not isinstance(text, str):
-        return []
-    words = set(split_words(text))
-    matches = _WORD.finditer(text.translate(_SAME_LENGTH))
-    spans = [(match.start(), match.end(), "".join(split_words(match[0]))) for match in matches]
-    return [span for span in spans if span[2] in words]
 
 
 def conjunction(atoms: Iterable[Atom]) -> Rule:

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from selor.data.ragged import Ragged, offsets_of
+from selor.data.columns import category_places
+from selor.data.ragged import Ragged, offsets_of, with_short_indices
 from selor.data.rows import Rows
 from selor.data.words import STOP_WORDS
 from selor.errors import InputError
@@ -17,7 +18,7 @@ from selor.logic.pool import frequent_words
 from selor.logic.rule import Rule
 from selor.logic.task import Classification
 
-from .classical import Classical, category_codes, frequent_categories
+from .classical import Classical, frequent_categories
 from .conditions import conjunction
 from .interface import Split, require_positive
 
@@ -73,7 +74,7 @@ class Design:
         if self.kinds[name] == "text":
             found = rows.words(name).numbered_by(values)
         elif self.kinds[name] == "category":
-            codes = category_codes(cells, values)
+            codes = category_places(cells, values)
             found = Ragged(codes[codes >= 0], offsets_of(codes >= 0))
         else:
             ranks = values.to_numpy().searchsorted(cells.to_numpy(), side="right")
@@ -83,11 +84,7 @@ class Design:
 
     def transform(self, rows: Rows) -> Any:
         matrix = sparse.hstack([self._block(rows, name) for name in self.values], "csr", np.float32)
-        if "text" not in self.kinds.values():
-            return matrix.toarray()
-        # Trees take 32-bit indices only.
-        indices, offsets = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-        return sparse.csr_array((matrix.data, indices, offsets), matrix.shape)
+        return with_short_indices(matrix) if "text" in self.kinds.values() else matrix.toarray()
 
     def atom(self, feature: int, threshold: float, above: bool) -> Atom:
         """One side of a tree's split, for a cell that is not missing."""

@@ -9,9 +9,10 @@ import pandas as pd
 
 from selor.data.columns import convert
 from selor.data.rows import Rows
+from selor.data.words import word_spans
 from selor.logic.atom import Atom
 
-from .conditions import Cuts, cell_atoms, quartile_cuts, word_spans
+from .conditions import Cuts, cell_atoms, quartile_cuts
 from .interface import Reason, Split
 
 Model = Callable[[pd.DataFrame], np.ndarray]

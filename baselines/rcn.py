@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 from selor.data.rows import Rows
 from selor.logic.task import Classification
-from selor.nn.backbones import Backbone, Batch, apply
+from selor.nn.backbones import Backbone
 from selor.nn.base import Examples
+from selor.nn.batch import Batch, apply
 from selor.nn.features.featuriser import Features
 from selor.nn.runtime import device_of, seeded
 from selor.nn.training import History, train

@@ -8,13 +8,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from selor.data.columns import on_number_line
+from selor.data.columns import category_places, on_number_line
 from selor.data.rows import Rows
 from selor.logic.task import Classification
 from selor.nn.features.table import TableEncoder
 from selor.nn.features.terms import TermEncoder
 
-from .classical import Classical, category_codes, frequent_categories
+from .classical import Classical, frequent_categories
 from .interface import Split
 
 _MAX_CATEGORIES = 255  # the most that boosting takes
@@ -62,7 +62,7 @@ def _cells(training: Rows) -> Callable[[Rows], np.ndarray]:
             return np.zeros(len(rows))
         if name not in categories:
             return on_number_line(rows.frame[name])
-        codes = category_codes(rows.frame[name], categories[name])
+        codes = category_places(rows.frame[name], categories[name])
         return np.where(codes < 0, np.nan, codes)
 
     return lambda rows: np.column_stack([column(rows, name) for name in training.schema.kinds])

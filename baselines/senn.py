@@ -12,17 +12,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from selor.data.rows import Rows
+from selor.data.words import word_spans
 from selor.errors import InputError
 from selor.logic.atom import Atom
 from selor.logic.task import Classification
-from selor.nn.backbones import Batch, apply, rows_at_once
 from selor.nn.base import Examples
+from selor.nn.batch import Batch, apply, rows_at_once
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.features.tokens import TokenEncoder
 from selor.nn.runtime import device_of, seeded
 from selor.nn.training import History, train
 
-from .conditions import Cuts, cell_atoms, quartile_cuts, strongest, word_spans
+from .conditions import Cuts, cell_atoms, quartile_cuts, strongest
 from .interface import NO_SUPPORT, OK, Reason, Split, require_positive
 from .senn_network import SennNetwork
 from .training import Training, features_of

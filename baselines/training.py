@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from selor.errors import InputError
 from selor.files import PathLike
-from selor.nn.backbones import Backbone, NetworkSettings
+from selor.nn.backbones import Backbone
 from selor.nn.features.featuriser import Features, Featuriser
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import Run, TrainingSettings
 
 from .interface import Split

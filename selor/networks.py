@@ -17,12 +17,12 @@ from selor.data.rows import Rows
 from selor.logic import sampling
 from selor.logic.evidence import Evidence
 from selor.logic.task import Task
-from selor.nn.backbones import NetworkSettings
 from selor.nn.base import BaseModel, Examples, train_base
 from selor.nn.features.featuriser import FeatureSettings, Featuriser
 from selor.nn.fitting import NeuralSettings, fit_neural
 from selor.nn.generator import RuleExamples
 from selor.nn.reasoner import NeuralReasoner
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import Run, TrainingSettings
 
 BUILT_IN = ("auto", "mlp", "bag")

@@ -13,9 +13,11 @@ from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.task import Classification
-from selor.nn.backbones import Backbone, Batch, NetworkSettings
+from selor.nn.backbones import Backbone
 from selor.nn.base import BaseModel, Examples
+from selor.nn.batch import Batch
 from selor.nn.features.featuriser import FeatureSettings, Featuriser
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import Run, TrainingSettings, train
 
 _ENCODER = "google/bert_uncased_L-2_H-128_A-2"

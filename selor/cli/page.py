@@ -10,11 +10,10 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
-import regex
 
 from selor.cli.opened import Opened
 from selor.cli.terminal import cell_text
-from selor.data.words import REPLACEMENTS, WORD_PATTERN, split_words
+from selor.data.words import word_spans
 from selor.explanations import Explanation, Explanations
 from selor.logic.rule import Rule
 
@@ -24,8 +23,6 @@ MAX_RULES = 5_000
 MAX_CHARACTERS = 10_000_000
 _UNCITED_CELLS = 30
 
-_WORD = regex.compile(WORD_PATTERN)
-_SAME_LENGTH = str.maketrans(REPLACEMENTS)
 
 Pieces = list[tuple[str, bool]]  # parts of a cell's text, and whether each is highlighted
 
@@ -51,10 +48,10 @@ def highlighted(text: str, words: set[str]) -> Pieces:
     """The text, cut at each occurrence of these words as the model finds them."""
     text = unicodedata.normalize("NFC", text)
     pieces, done = [], 0
-    for word in _WORD.finditer(text.translate(_SAME_LENGTH)) if words else ():
-        if not words.isdisjoint(split_words(word[0])):
-            pieces += [(text[done : word.start()], False), (text[word.start() : word.end()], True)]
-            done = word.end()
+    for start, end, word in word_spans(text) if words else ():
+        if word in words:
+            pieces += [(text[done:start], False), (text[start:end], True)]
+            done = end
     return [*pieces, (text[done:], False)]
 
 

@@ -12,6 +12,7 @@ from selor.data.reading.names import counted
 from selor.data.splits import LABEL, cap_rows
 from selor.errors import InputError
 from selor.estimator_base import SelorEstimator
+from selor.evaluation.metrics import macro_f1
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
@@ -58,7 +59,7 @@ def scores(
         labels, counts = np.unique(y[~held], return_counts=True)
         usual = labels[counts.argmax()]
         rival, baseline = f"majority baseline ({usual})", np.full(len(truth), usual)
-        measures = {"accuracy": metrics.accuracy_score, "macro-F1": _macro_f1}
+        measures = {"accuracy": metrics.accuracy_score, "macro-F1": macro_f1}
     else:
         rival, baseline = "mean baseline", np.full(len(truth), y[~held].mean())
         measures = {"R²": metrics.r2_score, _ERROR: metrics.mean_absolute_error}
@@ -75,7 +76,3 @@ def scores(
 
 def _score_text(name: str, score: float) -> str:
     return terminal.cell_text(float(score)) if name == _ERROR else f"{score:z.3f}"
-
-
-def _macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return float(metrics.f1_score(truth, predicted, average="macro", zero_division=0))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from selor.data.columns import Schema, on_number_line
+from selor.data.columns import Schema, category_places, on_number_line
 from selor.data.rows import Rows
 from selor.logic.atom import Atom
 from selor.logic.connectives import And
@@ -81,9 +80,9 @@ class CellRanks:
             values = on_number_line(rows.frame[name])
             ranks[:, place] = np.where(np.isnan(values), np.nan, np.searchsorted(steps, values))
         for place, (name, known) in enumerate(self.categories.items(), len(self.steps)):
-            cells = rows.frame[name].cat
-            found = pd.Index(known, dtype=object).get_indexer(cells.categories)
-            ranks[:, place] = np.append(np.where(found < 0, len(known), found), np.nan)[cells.codes]
+            found = category_places(rows.frame[name], known)
+            ranks[:, place] = np.where(found < 0, len(known), found)
+            ranks[rows.frame[name].isna().to_numpy(), place] = np.nan
         for place, pair in enumerate(self.crossings, len(self) - len(self.crossings)):
             first, second = (a.holds(rows.frame[a.column]) for a in map(Atom.from_dict, pair))
             ranks[:, place] = first != second

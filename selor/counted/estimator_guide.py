@@ -12,6 +12,7 @@ from scipy.special import softmax
 from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
+from selor.data.ragged import with_short_indices
 from selor.data.rows import Rows
 from selor.errors import InputError, import_extra
 from selor.files import read_json, write_json
@@ -104,7 +105,7 @@ class EstimatorGuide:
         if not len(self.terms):
             return table if table.shape[1] else np.zeros((len(rows), 1))
         both = sparse.csr_matrix(sparse.hstack([table, self.terms.transform(rows)]))
-        both.indices, both.indptr = both.indices.astype(np.int32), both.indptr.astype(np.int32)
+        both = with_short_indices(both)
         return both if get_tags(self.estimator).input_tags.sparse else both.toarray()
 
     def predict(self, rows: Rows) -> np.ndarray:

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from selor.counted.blend import Linear
 from selor.counted.trees import Trees
+from selor.data.ragged import with_short_indices
 from selor.logic.threads import thread_count
 
 _ROUNDS = 400
@@ -99,10 +100,7 @@ def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
 
 def fit_words(weights: Any, lesson: Lesson) -> tuple[Linear, np.ndarray]:
     """The mean of one linear model a fold, over TF-IDF weights."""
-    weights = weights.astype(np.float64)
-    weights.indices, weights.indptr = (
-        a.astype(np.int32) for a in (weights.indices, weights.indptr)
-    )
+    weights = with_short_indices(weights.astype(np.float64))
     models, outputs = [], []
     for fold in lesson.folds:
         if lesson.width == 1:

@@ -8,8 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from selor.data.rows import Rows
-from selor.nn.backbones import apply
 from selor.nn.base import BaseModel
+from selor.nn.batch import apply
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.runtime import choose_device
 

@@ -1,9 +1,7 @@
 """Turns a data set's files into one labelled frame, as its entry under `sources` describes."""
 
-import csv
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -12,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from selor.data.columns import Kind
-from selor.data.sources import GZIP_ERRORS, Spec, content_sha256, file_names, remedy
+from selor.data.published import filled_text_columns, read_published, refusing_damage, with_kinds
+from selor.data.sources import Spec, content_sha256, file_names
 from selor.data.splits import LABEL, PART
 from selor.errors import InputError, suggest
 from selor.files import PathLike
@@ -61,24 +60,6 @@ def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
     return Dataset(frame, provenance, kinds)
 
 
-class _LayoutError(Exception):
-    """A file does not hold what its entry describes."""
-
-
-@contextmanager
-def _reading(name: str, spec: Spec, path: Path) -> Iterator[None]:
-    damage = (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError, _LayoutError)
-    try:
-        yield
-    except (*GZIP_ERRORS, *damage) as error:
-        raise InputError(
-            f"{path} is cut off, damaged or in another layout ({str(error).strip()}). "
-            + remedy(name, spec)
-        ) from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {remedy(name, spec)}") from error
-
-
 def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     """A user's table, read and screened as the command line does it."""
     from selor.data.reading.categories import respell
@@ -87,7 +68,7 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     from selor.data.reading.training import prepare
 
     (path,), (file_name,) = files, file_names(spec)
-    with _reading(name, spec, path):
+    with refusing_damage(name, spec, path):
         checksum = content_sha256(path)
     amounts = spec.get("task") == "regress" or "sign_labels" in spec
     given = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
@@ -114,88 +95,23 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
 def _load_published(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     parts, records = [], []
     for file_name, path in zip(file_names(spec), files, strict=True):
-        with _reading(name, spec, path):
+        with refusing_damage(name, spec, path):
             checksum = content_sha256(path)
-            part = _read_published(path, spec)
+            part = read_published(path, spec)
         parts.append(part.assign(**{PART: file_name}))
         records.append({"name": file_name, "sha256": checksum, "rows": len(part)})
     frame = pd.concat(parts, ignore_index=True)
 
     kinds: dict[str, Kind]
-    if texts := _filled_text_columns(name, spec, frame):
+    if texts := filled_text_columns(name, spec, frame):
         frame, kinds = frame[[*texts, spec["target"], PART]], dict.fromkeys(texts, "text")
     else:
-        frame = _with_kinds(frame, spec)
+        frame = with_kinds(frame, spec)
         kinds = {
             column: "category" if frame[column].dtype == "category" else "number"
             for column in frame.columns.drop([spec["target"], PART])
         }
     return _labelled(name, spec, _kept_rows(name, spec, frame)), kinds, records
-
-
-def _read_published(path: Path, spec: Spec) -> pd.DataFrame:
-    """Every cell as a string. The layout is never guessed, so damage shows as an error."""
-    layout, target = spec.get("layout", {}), spec["target"]
-    complete = spec.get("keep", {}).get("complete", False)
-    frame = pd.read_csv(
-        path,
-        dtype="str",
-        sep=layout.get("separator", ","),
-        header=None if "columns" in layout else 0,
-        quoting=csv.QUOTE_MINIMAL if layout.get("quoted", True) else csv.QUOTE_NONE,
-        comment=layout.get("comment"),
-        # Spaces after a separator are padding in a table, but belong to a text.
-        skipinitialspace=not spec.get("text_columns"),
-        na_values=["", layout.get("missing", "")],
-        # Where incomplete rows are dropped, a cell that only says "nan" or "null" is missing too.
-        keep_default_na=complete,
-    )
-    columns = layout.get("columns", frame.columns)
-    if len(columns) != frame.shape[1]:
-        raise _LayoutError(f"it has {frame.shape[1]} columns, not {len(columns)}")
-    frame.columns = pd.Index(columns)
-    if target not in frame or frame.empty:
-        raise _LayoutError(f"it has no {target!r} values")
-
-    values = frame[target]
-    wrong = values.isna() & (not complete)
-    if "labels" in spec:
-        wrong |= values.notna() & ~values.isin(list(spec["labels"]))
-    if wrong.any():
-        row = int(wrong.to_numpy().argmax())
-        found = "no label" if pd.isna(values[row]) else f"the unknown label {values[row][:40]!r}"
-        raise _LayoutError(f"row {row + 1} has {found}")
-    if layout.get("escaped_newlines"):
-        for column in frame.columns.intersection(spec.get("text_columns", [])):
-            frame[column] = frame[column].str.replace("\\n", "\n", regex=False)
-    return frame
-
-
-def _filled_text_columns(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]:
-    """The text columns that hold something in every file."""
-    wanted, filled = spec.get("text_columns", []), []
-    for column in wanted:
-        if column in frame:
-            has_text = frame[column].astype("str").fillna("").str.strip() != ""
-            if has_text.groupby(frame[PART]).any().all():
-                filled.append(column)
-    if wanted and not filled:
-        raise InputError(f"The files of {name} have no text under {wanted}. {remedy(name, spec)}")
-    for column in wanted:
-        if column not in filled:
-            logger.warning("%s: the column %r is absent or empty, and is left out.", name, column)
-    return filled
-
-
-def _with_kinds(frame: pd.DataFrame, spec: Spec) -> pd.DataFrame:
-    """Features as numbers where every cell is one, and otherwise as categories."""
-    features = {}
-    for column in frame.columns.drop([spec["target"], PART]):
-        try:
-            features[column] = pd.to_numeric(frame[column])
-        except ValueError:
-            features[column] = frame[column].astype("category")
-    return frame.assign(**features)
 
 
 def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:

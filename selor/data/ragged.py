@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,3 +55,9 @@ class Ragged:
         """Each id `i` replaced by `new_ids[i]`, or dropped where that is negative."""
         ids = new_ids[self.ids].astype(np.int32)
         return type(self)(ids[ids >= 0], offsets_of(ids >= 0)[self.offsets])
+
+
+def with_short_indices(matrix: Any) -> Any:
+    """A CSR matrix with the 32-bit indices that scikit-learn's trees and solvers insist on."""
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    return matrix

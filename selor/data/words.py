@@ -49,6 +49,16 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFC", small))
 
 
+def word_spans(text: object) -> list[tuple[int, int, str]]:
+    """The start, end and normal form of each word of a text cell."""
+    if not isinstance(text, str):
+        return []
+    words = set(split_words(text))
+    matches = _WORD.finditer(text.translate(_TRANSLATION))
+    spans = [(match.start(), match.end(), "".join(split_words(match[0]))) for match in matches]
+    return [span for span in spans if span[2] in words]
+
+
 @dataclass(frozen=True)
 class Words:
     """A column of texts, split once: each text is a row of indices into `vocabulary`."""

@@ -9,10 +9,12 @@ from torch import Tensor, nn
 
 from selor.files import PathLike
 from selor.logic.task import Task
-from selor.nn.backbones import Backbone, Batch, NetworkSettings, apply
+from selor.nn.backbones import Backbone
+from selor.nn.batch import Batch, apply
 from selor.nn.features.featuriser import Features, Featuriser
 from selor.nn.objectives import OBJECTIVES
 from selor.nn.runtime import load_tensors, save_tensors, seeded
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import History, Run, TrainingSettings, train
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from selor.logic.evidence import Evidence
 from selor.logic.sampling import SamplingSettings, sample_rules
-from selor.nn.backbones import apply
 from selor.nn.base import BaseModel
+from selor.nn.batch import apply
 from selor.nn.estimator import EstimatorSettings, pretrain_estimator
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.generator import RuleExamples, train_generator

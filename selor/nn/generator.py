@@ -13,8 +13,9 @@ from selor.files import PathLike
 from selor.logic.evidence import Evidence
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import NULL
-from selor.nn.backbones import Backbone, Batch
+from selor.nn.backbones import Backbone
 from selor.nn.base import Examples
+from selor.nn.batch import Batch
 from selor.nn.estimator import ConsequentEstimator
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.memory import RuleMemory

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from selor.data.rows import Rows
 from selor.logic.evidence import Evidence
-from selor.nn.backbones import Batch, apply
+from selor.nn.batch import Batch, apply
 from selor.nn.estimator import ConsequentEstimator
 from selor.nn.features.featuriser import Featuriser
 from selor.nn.generator import Generator

@@ -10,8 +10,9 @@ from baselines.training import Training
 from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.logic.task import Classification
-from selor.nn.backbones import NetworkSettings, cache_embeddings
+from selor.nn.backbones import cache_embeddings
 from selor.nn.features.featuriser import FeatureSettings, Featuriser
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import Run, TrainingSettings
 
 CELLS = {

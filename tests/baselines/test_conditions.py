@@ -1,4 +1,4 @@
-from baselines.conditions import conjunction, strongest, word_spans
+from baselines.conditions import conjunction, strongest
 from selor.logic.atom import Atom
 from selor.logic.rule import Rule
 
@@ -13,8 +13,3 @@ def test_only_the_heaviest_positive_conditions_are_kept():
     weighted = [([Atom("text", "contains", word)], weight) for word, weight in weights.items()]
     assert str(strongest(weighted, 2)) == "c AND e"
     assert str(strongest(weighted, 5)) == "c AND e AND a"
-
-
-def test_spans_point_into_the_text_as_written():
-    spans = word_spans("Don’t, Cafe\u0301 İyi")
-    assert spans == [(0, 5, "don't"), (7, 12, "café"), (13, 16, "iyi")]

@@ -10,7 +10,7 @@ from baselines.senn import SennSettings, _token_words, fit_senn
 from baselines.senn_network import Concepts
 from selor.data.columns import Schema
 from selor.data.rows import Rows
-from selor.nn.backbones import Batch
+from selor.nn.batch import Batch
 from selor.nn.features.tokens import TokenEncoder
 
 CPU = torch.device("cpu")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selor.data.words import STOP_WORDS, Words, split_words
+from selor.data.words import STOP_WORDS, Words, split_words, word_spans
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,8 @@ def test_a_column_of_texts():
     }
     numbered = words.numbered_by(["c", "b", "z"])
     assert (numbered.ids.tolist(), numbered.lengths.tolist()) == ([1, 1, 0], [2, 0, 0, 1])
+
+
+def test_spans_point_into_the_text_as_written():
+    spans = word_spans("Don’t, Cafe\u0301 İyi")
+    assert spans == [(0, 5, "don't"), (7, 12, "café"), (13, 16, "iyi")]

@@ -12,12 +12,13 @@ from selor.logic.pool import AtomSettings, build_pool
 from selor.logic.sampling import SamplingSettings
 from selor.logic.task import TASKS
 from selor.model import Model
-from selor.nn.backbones import NetworkSettings, cache_embeddings
+from selor.nn.backbones import cache_embeddings
 from selor.nn.base import BaseModel, train_base
 from selor.nn.estimator import EstimatorSettings
 from selor.nn.features.featuriser import FeatureSettings, Featuriser
 from selor.nn.fitting import NeuralSettings, fit_neural
 from selor.nn.generator import RuleExamples
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import Run, TrainingSettings
 
 

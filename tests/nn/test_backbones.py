@@ -10,8 +10,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.nn.backbones import Backbone, Batch, NetworkSettings, apply
+from selor.nn.backbones import Backbone
+from selor.nn.batch import Batch, apply
 from selor.nn.features.featuriser import Features, FeatureSettings, Featuriser
+from selor.nn.towers import NetworkSettings
 from selor.saved import load_model, save_model
 
 

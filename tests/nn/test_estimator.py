@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from selor.logic.sampling import SamplingSettings, sample_rules
-from selor.nn.backbones import apply
+from selor.nn.batch import apply
 from selor.nn.estimator import (
     ConsequentEstimator,
     EstimatorSettings,

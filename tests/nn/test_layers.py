@@ -11,9 +11,9 @@ from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.task import Classification
 from selor.nn import layers
-from selor.nn.backbones import NetworkSettings
 from selor.nn.base import BaseModel, Examples, train_base
 from selor.nn.features.featuriser import FeatureSettings, Featuriser
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import Run, TrainingSettings
 
 Y = np.arange(33) % 2  # batches of 16 leave one row over

@@ -21,12 +21,12 @@ from selor.logic.evidence import Evidence
 from selor.logic.sampling import SamplingSettings
 from selor.logic.task import Classification
 from selor.model import Model
-from selor.nn.backbones import NetworkSettings
 from selor.nn.base import BaseModel, Examples, train_base
 from selor.nn.estimator import EstimatorSettings
 from selor.nn.features.featuriser import Features, Featuriser
 from selor.nn.fitting import NeuralSettings, fit_neural
 from selor.nn.generator import RuleExamples
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import History, Run, TrainingSettings
 from workflow.lib.answers import explained, predicted, reasoned
 from workflow.lib.counted import counted_model

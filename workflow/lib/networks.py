@@ -11,9 +11,9 @@ from baselines.training import Training
 from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.files import write_json
-from selor.nn.backbones import NetworkSettings
 from selor.nn.base import BaseModel, Examples
 from selor.nn.features.featuriser import Features, Featuriser
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import History, TrainingSettings
 from workflow.lib.about import versions
 from workflow.lib.devices import device_name, device_of, training_run

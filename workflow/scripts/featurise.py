@@ -1,6 +1,7 @@
 from selor.files import atomic_folder
-from selor.nn.backbones import NetworkSettings, cache_embeddings
+from selor.nn.backbones import cache_embeddings
 from selor.nn.features.featuriser import FeatureSettings, Featuriser
+from selor.nn.towers import NetworkSettings
 from workflow.lib.devices import device_of
 from workflow.lib.job import Job, run
 from workflow.lib.networks import encoder_folder

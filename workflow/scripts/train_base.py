@@ -1,8 +1,9 @@
 from safetensors.numpy import save_file
 
 from selor.files import atomic_file
-from selor.nn.backbones import NetworkSettings, apply
 from selor.nn.base import train_base
+from selor.nn.batch import apply
+from selor.nn.towers import NetworkSettings
 from selor.nn.training import TrainingSettings
 from workflow.lib import networks
 from workflow.lib.answers import predicted, write_answers

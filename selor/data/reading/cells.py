@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from selor.data.reading import delimited, limits, typed
+from selor.data.reading import delimited, limits
 from selor.data.reading.batches import from_records
 from selor.data.reading.header import STORED, unnamed
+from selor.data.reading.json_rows import json_batches
+from selor.data.reading.parquet import parquet_batches
+from selor.data.reading.sheets import sheet_records
 from selor.data.reading.source import Source, open_source
 from selor.errors import InputError
 from selor.files import PathLike
@@ -27,11 +30,11 @@ def cell_batches(
 ) -> Iterator[pd.DataFrame]:
     """A file's rows, a batch at a time. Stored numbers start with `STORED`."""
     if source.format == "parquet":
-        batches = typed.parquet_batches(source)
+        batches = parquet_batches(source)
     elif source.format == "json":
-        batches = typed.json_batches(source)
+        batches = json_batches(source)
     elif source.format == "xlsx":
-        batches = from_records(source, typed.sheet_records(source, expected), expected, has_header)
+        batches = from_records(source, sheet_records(source, expected), expected, has_header)
     else:
         batches = from_records(source, delimited.records(source, expected), expected, has_header)
     empty = True

@@ -13,7 +13,7 @@ def undecided_order(name: str, example: str) -> str:
     return f"The day and month order of {name!r} is ambiguous, as in {example}."
 
 
-class Evidence:
+class Clues:
     """What the values seen so far prove. A column's own values count first, then the others'."""
 
     def __init__(self, source: Source) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from selor.data.columns import looks_like_text
 from selor.data.reading.categories import missing_spellings, usual_spellings
-from selor.data.reading.conventions import Evidence, undecided_order
+from selor.data.reading.conventions import Clues, undecided_order
 from selor.data.reading.dates import read_dates
 from selor.data.reading.layout import Column, Layout
 from selor.data.reading.names import match_columns, words
@@ -25,7 +25,7 @@ _PROBED_VALUES = 1000
 def infer_layout(source: Source, table: dict[str, Values], kinds: Mapping[str, str]) -> Layout:
     """The layout of a whole file. `kinds` overrides what its values suggest."""
     chosen = {column: kinds[name] for name, column in match_columns(kinds, table).items()}
-    evidence = Evidence(source)
+    clues = Clues(source)
     drafts = []
     for name, values in table.items():
         numeric = chosen.get(name, "number") == "number"
@@ -35,13 +35,13 @@ def infer_layout(source: Source, table: dict[str, Values], kinds: Mapping[str, s
             column = Column.of_kind(name, chosen[name])
         else:
             column = Column(name, "number" if unit else _kind(source, name, values))
-        evidence.add(column, values)
+        clues.add(column, values)
         drafts.append((replace(column, unit=unit), values))
-    return Layout(tuple(_settle(source, evidence, *draft) for draft in drafts), source.delimiter)
+    return Layout(tuple(_settle(source, clues, *draft) for draft in drafts), source.delimiter)
 
 
-def _settle(source: Source, evidence: Evidence, column: Column, values: Values) -> Column:
-    if column.kind == "date" and not column.convention and evidence.lacks_order(column):
+def _settle(source: Source, clues: Clues, column: Column, values: Values) -> Column:
+    if column.kind == "date" and not column.convention and clues.lacks_order(column):
         doubt = undecided_order(column.name, values.example(values.dates.ambiguous))
         fix = "Write dates like 2024-01-31, or give the kind date-dmy or date-mdy."
         if column.chosen:
@@ -51,7 +51,7 @@ def _settle(source: Source, evidence: Evidence, column: Column, values: Values) 
     if column.kind in ("number", "date"):
         stated = column.convention
         missing = values.texts[~values.filled & (values.texts != "")]
-        convention = stated or evidence.convention(column, same_dialect=False)
+        convention = stated or clues.convention(column, same_dialect=False)
         return replace(column, convention=convention, missing=tuple(sorted(missing)))
     return describe_labels(column, values)
 

@@ -1,4 +1,4 @@
-"""Open a file as bytes: unpack it, and tell its format and encoding from its content."""
+"""Open a file as bytes: unpack it, and tell its format from its content."""
 
 import bz2
 import codecs
@@ -16,9 +16,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
 from selor.data.reading import limits
+from selor.data.reading.encodings import legacy_encoding, wide_encoding
 from selor.errors import InputError, suggest
 from selor.files import PathLike
 
@@ -28,14 +27,6 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-# UTF-32 comes first because its little-endian mark starts like that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_CODE_PAGES = [f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 932, 949)]
 JSON_ASIDE = r"(?:#|//|```).*"  # a comment, or the fence of a Markdown code block
 _SAVE_AS = "Save the table as CSV, TSV, Parquet, JSON Lines or xlsx."
 
@@ -78,14 +69,14 @@ class Source:
     @cached_property
     def encoding(self) -> str:
         head = self.head(_BLOCK // 16)
-        if wide := _wide_encoding(head):
+        if wide := wide_encoding(head):
             return wide
         controls = len(re.findall(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]", head))
         if controls > 0.05 * len(head) or head.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff")):
             raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
         if (fault := self._first_fault()) is None:
             return "utf-8-sig"
-        encoding = _legacy_encoding(*fault)
+        encoding = legacy_encoding(*fault)
         name = encoding.replace("cp125", "Windows-125")
         self.note(
             f"The file is not UTF-8; read it as {name}. If letters look wrong, save as UTF-8."
@@ -126,34 +117,6 @@ class Source:
         finally:
             if not self.file.closed:
                 text.detach()
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    encoding = "utf-16-le" if odd > even else "utf-16-be"
-    if max(even, odd) > len(head) / 10 + 10 * min(even, odd):
-        return encoding if re.search("[\r\n]", head.decode(encoding, "ignore")) else None
-    return None
-
-
-def _legacy_encoding(block: bytes, line: int) -> str:
-    sample = b"\n".join(row for row in block.splitlines() if not row.isascii())[: _BLOCK // 8]
-    as_utf8 = sample.decode("utf-8", "replace")
-    broken = as_utf8.count("\ufffd")
-    if len(re.findall(r"[^\x00-\x7f]", as_utf8)) < 2 * broken:
-        # Western text has lone accents among plain letters. Detectors often mistake so few.
-        western = sample.decode("cp1252", "replace")
-        odd = re.findall(r"[^\x00-\x7f]{4,}|\ufffd|(?<=[a-z])[³¹¿¾¥£Ÿ¼](?=[a-z])", western)
-        if "\ufffd" not in odd and len("".join(odd)) <= 0.05 * broken:
-            return "cp1252"
-        if best := from_bytes(sample, cp_isolation=[*_CODE_PAGES, "gb18030", "big5"]).best():
-            return best.encoding
-    raise InputError(
-        f"Line {line} is not UTF-8, and no other encoding fits the whole file. Save it as UTF-8."
-    )
 
 
 def _check_exists(path: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from selor.data.reading.cells import all_cells, cell_batches
-from selor.data.reading.conventions import Evidence, undecided_order
+from selor.data.reading.conventions import Clues, undecided_order
 from selor.data.reading.conversion import Audit, convert
 from selor.data.reading.inference import infer_layout
 from selor.data.reading.layout import Column, Layout
@@ -89,21 +89,21 @@ def _survey(
     match_columns(needed, present, why=", which the model reads")
     headers = find_columns(layout.names, present)
     layout = layout.select(headers)
-    evidence, rows = Evidence(source), 0
+    clues, rows = Clues(source), 0
     audits = {column.name: Audit(column) for column in layout.columns}
     for batch in cell_batches(source, needed):
         rows += len(batch)
         for column in layout.columns:
             values = _values(batch, headers, column)
-            evidence.add(column, values)
+            clues.add(column, values)
             audits[column.name].add(values)
     columns = []
     for column in layout.columns:
-        if column.kind == "date" and evidence.lacks_order(column):
-            doubt = undecided_order(column.name, evidence.doubts[column.name])
+        if column.kind == "date" and clues.lacks_order(column):
+            doubt = undecided_order(column.name, clues.doubts[column.name])
             raise InputError(f"{doubt} Write dates like 2024-01-31.")
         if column.kind in ("number", "date"):
-            convention = evidence.convention(column, source.delimiter == layout.delimiter)
+            convention = clues.convention(column, source.delimiter == layout.delimiter)
             column = replace(column, convention=convention)
         columns.append(column)
         source.notices += audits[column.name].notices()
