@@ -5,7 +5,8 @@ import importlib
 import os
 import sys
 
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+from benchmarks.speed.measuring import limit_threads
+
 COMPARISONS = {  # the module and function of each
     "compile": ("startup", "compilation"),
     "explain-adult": ("explaining", "adult"),
@@ -18,6 +19,7 @@ COMPARISONS = {  # the module and function of each
     "sample-adult": ("counting", "sample_adult"),
     "sample-yelp": ("counting", "sample_yelp"),
     "transformer": ("transformer", "epoch"),
+    "cores": ("cores", "gains"),
     "stream": ("streaming", "million_rows"),
 }
 
@@ -34,8 +36,7 @@ def main() -> None:
     if arguments.repeats < 1:
         parser.error("--repeats must be 1 or more")
 
-    # The libraries read these when they are imported, and fresh processes inherit them.
-    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    limit_threads(1)
     os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
     from benchmarks.data import MissingDataError
 

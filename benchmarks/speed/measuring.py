@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -12,6 +13,13 @@ from statistics import median
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
+
+
+def limit_threads(count: int) -> None:
+    """For libraries that are not yet imported, and for fresh processes."""
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(count)))
 
 
 def seconds(work: Callable[..., object], *arguments: Any) -> float:
