@@ -15,9 +15,10 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked
 ROOT = Path(__file__).parents[2]
 # Stands in for Snakemake: starts the server, and runs each script as Snakemake does.
 PARENT = """
-import os, subprocess, sys
+import os, signal, subprocess, sys
 from workflow.warm import server
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # tests in the background ignore it
 os.environ["SELOR_SNAKEMAKE_PID"] = str(os.getpid())
 if sys.argv[1] == "preload":
     server.start()
