@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 from selor.data.columns import category_places
-from selor.data.ragged import Ragged, offsets_of, with_short_indices
+from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
+from selor.data.sparse import with_short_indices
 from selor.data.words import STOP_WORDS
 from selor.errors import InputError
 from selor.logic.atom import Atom

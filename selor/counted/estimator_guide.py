@@ -12,8 +12,8 @@ from scipy.special import softmax
 from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
-from selor.data.ragged import with_short_indices
 from selor.data.rows import Rows
+from selor.data.sparse import with_short_indices
 from selor.errors import InputError, import_extra
 from selor.files import read_json, write_json
 from selor.logic.task import Regression, Task, task_from_dict, task_to_dict

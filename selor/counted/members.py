@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from selor.counted.blend import Linear
 from selor.counted.trees import Trees
-from selor.data.ragged import with_short_indices
-from selor.logic.threads import thread_count
+from selor.data.sparse import with_short_indices
+from selor.threads import thread_count
 
 _ROUNDS = 400
 _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from selor.logic.kernels import kernel
-from selor.logic.threads import in_parts
+from selor.threads import in_parts
 
 _ROWS_AT_ONCE = 256  # they stay in the processor's cache while the trees pass
 _ROWS_A_THREAD = 2048

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -51,13 +51,12 @@ class Ragged:
         places, offsets = self.locate(rows)
         return type(self)(self.ids[places], offsets)
 
+    def between(self, first: int, end: int) -> Self:
+        """The rows from `first` up to `end`, without copying their ids."""
+        offsets = self.offsets[first : end + 1]
+        return type(self)(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+
     def renumber(self, new_ids: np.ndarray) -> Self:
         """Each id `i` replaced by `new_ids[i]`, or dropped where that is negative."""
         ids = new_ids[self.ids].astype(np.int32)
         return type(self)(ids[ids >= 0], offsets_of(ids >= 0)[self.offsets])
-
-
-def with_short_indices(matrix: Any) -> Any:
-    """A CSR matrix with the 32-bit indices that scikit-learn's trees and solvers insist on."""
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-    return matrix

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import regex
 
 from selor.data.ragged import Ragged, offsets_of
+from selor.data.sparse import count_cells
+from selor.threads import each_part
 
 # Chinese and Japanese have no spaces, so each Han or Hiragana sign is a word. Elsewhere a word is
 # a run of letters, marks and digits, with inner apostrophes and joiners. RE2 reads this alike.
@@ -24,6 +27,13 @@ REPLACEMENTS = {"’": "'", "İ": "i", "Σ": "σ", "ς": "σ"}
 _WORD = regex.compile(WORD_PATTERN)
 _ASCII_WORD = re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")
 _TRANSLATION = str.maketrans(REPLACEMENTS)
+_SPACE, _APOSTROPHE = b" '"
+# For each byte: itself as a small letter if a word can hold it, and otherwise a space.
+_WORD_BYTES = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or byte == _APOSTROPHE else _SPACE
+    for byte in range(256)
+).lower()
+_TEXTS_AT_ONCE = 1000
 
 # English function words. Negations, contrasts and intensifiers carry meaning, and are not here.
 STOP_WORDS = frozenset(
@@ -59,6 +69,20 @@ def word_spans(text: object) -> list[tuple[int, int, str]]:
     return [span for span in spans if span[2] in words]
 
 
+def _split_many(cells: Sequence[object]) -> tuple[pa.Array, np.ndarray]:
+    """The words that `split_words` finds in all texts, and how many each has. Far faster."""
+    texts = (cell if isinstance(cell, str) else "" for cell in cells)
+    plain = [(text if text.isascii() else " ".join(split_words(text))).encode() for text in texts]
+    signs = np.frombuffer(b" ".join([b"", *plain, b""]).translate(_WORD_BYTES), np.uint8)
+    inside = (signs != _SPACE) & (signs != _APOSTROPHE)
+    marks = np.flatnonzero(signs == _APOSTROPHE)
+    inside[marks] = inside[marks - 1] & inside[marks + 1]
+    starts, ends = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2).T
+    buffers = map(pa.py_buffer, (offsets_of(ends - starts), signs[inside]))
+    firsts = starts.searchsorted(offsets_of([len(text) + 1 for text in plain]))
+    return pa.LargeStringArray.from_buffers(len(starts), *buffers), np.diff(firsts)
+
+
 @dataclass(frozen=True)
 class Words:
     """A column of texts, split once: each text is a row of indices into `vocabulary`."""
@@ -67,11 +91,18 @@ class Words:
     texts: Ragged
 
     @classmethod
-    def of(cls, cells: Iterable[object]) -> "Words":
-        texts = [split_words(cell) if isinstance(cell, str) else [] for cell in cells]
-        ids, vocabulary = pd.factorize(np.fromiter(chain.from_iterable(texts), object))
-        offsets = offsets_of([len(text) for text in texts])
-        return cls(pd.Index(vocabulary, dtype=object), Ragged(ids.astype(np.int32), offsets))
+    def of(cls, cells: Sequence[object]) -> "Words":
+        firsts = range(0, max(1, len(cells)), _TEXTS_AT_ONCE)
+
+        def split(part: slice) -> list[tuple[pa.Array, np.ndarray]]:
+            blocks = (_split_many(cells[first : first + _TEXTS_AT_ONCE]) for first in firsts[part])
+            return [(words.dictionary_encode(), lengths) for words, lengths in blocks]
+
+        blocks, lengths = zip(*chain(*each_part(split, len(firsts), 2)), strict=True)
+        words = pa.chunked_array(blocks).combine_chunks()  # this joins their vocabularies
+        vocabulary = pd.Index(words.dictionary.to_numpy(zero_copy_only=False), dtype=object)
+        ids = words.indices.to_numpy(zero_copy_only=False, writable=True)
+        return cls(vocabulary, Ragged(ids, offsets_of(np.concatenate(lengths))))
 
     def numbered_by(self, words: Sequence[str] | pd.Index) -> Ragged:
         """The texts as indices into `words`, without the other words."""
@@ -80,6 +111,11 @@ class Words:
 
     def document_frequency(self) -> np.ndarray:
         """For each word of the vocabulary, the number of texts that hold it."""
-        size = max(1, len(self.vocabulary))
-        pairs = pd.unique(self.texts.rows * size + self.texts.ids)
-        return np.bincount(pairs % size, minlength=len(self.vocabulary))
+        size = len(self.vocabulary)
+
+        def count(part: slice) -> np.ndarray:
+            texts = self.texts.between(part.start, part.stop)
+            held = count_cells(texts.rows, texts.ids, (len(texts), size)).indices
+            return np.bincount(held, minlength=size)
+
+        return np.sum(each_part(count, len(self.texts), 2 * _TEXTS_AT_ONCE), axis=0)

@@ -15,7 +15,7 @@ from selor.logic.connectives import Connective, connective_named
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import Pool
 from selor.logic.task import Task, task_from_dict, task_to_dict
-from selor.logic.threads import in_parts
+from selor.threads import in_parts
 
 _WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
 _STEPS_A_THREAD = 64

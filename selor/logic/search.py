@@ -19,7 +19,7 @@ from selor.logic.search_steps import (
     open_steps,
     steps_of,
 )
-from selor.logic.threads import in_parts
+from selor.threads import in_parts
 
 _ROWS_A_THREAD = 2048
 _RULES_A_ROW = 2048  # about as many as the search of one row counts

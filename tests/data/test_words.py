@@ -53,6 +53,22 @@ def test_a_column_of_texts():
     assert (numbered.ids.tolist(), numbered.lengths.tolist()) == ([1, 1, 0], [2, 0, 0, 1])
 
 
+@given(st.lists(st.none() | st.text() | st.text("aB1' ’é\u200c\n\x00")))
+def test_a_column_has_the_words_of_each_text_alone(cells):
+    words = Words.of(cells)
+    texts = (words.texts.between(row, row + 1) for row in range(len(cells)))
+    found = [words.vocabulary[text.ids].tolist() for text in texts]
+    assert found == [split_words(cell or "") for cell in cells]
+
+
+def test_a_long_column_numbers_its_words_as_they_first_occur():
+    cells = [f"w{number // 3} and w{number % 7}" if number > 1500 else "" for number in range(5000)]
+    flat = " ".join(cells).split()
+    words = Words.of(cells)
+    assert words.vocabulary.tolist() == list(dict.fromkeys(flat))
+    assert words.vocabulary[words.texts.ids].tolist() == flat
+
+
 def test_spans_point_into_the_text_as_written():
     spans = word_spans("Don’t, Cafe\u0301 İyi")
     assert spans == [(0, 5, "don't"), (7, 12, "café"), (13, 16, "iyi")]

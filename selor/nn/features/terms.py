@@ -9,28 +9,29 @@ import pandas as pd
 from scipy import sparse
 
 from selor.data.rows import Rows
+from selor.data.sparse import count_cells
 from selor.data.words import Words
+from selor.threads import each_part
+
+_TEXTS_A_THREAD = 2048
 
 
-def _term_keys(words: Words, vocabulary: pd.Index) -> tuple[np.ndarray, np.ndarray]:
-    """The row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair."""
-    ids = vocabulary.get_indexer(words.vocabulary)[words.texts.ids]
-    rows = words.texts.rows
+def _term_keys(ids: np.ndarray, rows: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+    """The row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair.
+
+    An unknown word has the id -1, and is in no term.
+    """
     known = ids >= 0
     paired = known[:-1] & known[1:] & (rows[:-1] == rows[1:])
-    pairs = (ids[:-1][paired] + 1) * len(vocabulary) + ids[1:][paired]
+    pairs = (ids[:-1][paired] + 1) * words + ids[1:][paired]
     return np.concatenate([rows[known], rows[1:][paired]]), np.concatenate([ids[known], pairs])
-
-
-def _count(rows: np.ndarray, terms: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, terms)), shape=shape)
 
 
 def _fit_column(words: Words, limit: int) -> dict[str, Any]:
     size = len(words.vocabulary)
-    rows, keys = _term_keys(words, words.vocabulary)
+    rows, keys = _term_keys(words.texts.ids.astype(np.int64), words.texts.rows, size)
     terms, keys = pd.factorize(keys)
-    counts = _count(rows, terms, (len(words.texts), len(keys)))
+    counts = count_cells(rows, terms, (len(words.texts), len(keys)))
     frequency = np.bincount(counts.indices, minlength=len(keys))
     # A pair seen once teaches nothing that its words do not. Words come first in `keys`, so the
     # stable sort keeps the words of every kept pair.
@@ -45,6 +46,22 @@ def _fit_column(words: Words, limit: int) -> dict[str, Any]:
         "frequency": frequency[kept].tolist(),
         "rows": len(words.texts),
     }
+
+
+def _weigh(words: Words, vocabulary: pd.Index, keys: pd.Index, idf: np.ndarray) -> sparse.csr_array:
+    places = vocabulary.get_indexer(words.vocabulary)
+    keys.get_indexer(keys[:1])  # pandas builds its table on first use, which threads must not share
+
+    def weigh(part: slice) -> sparse.csr_array:
+        texts = words.texts.between(part.start, part.stop)
+        owners, found = _term_keys(places[texts.ids], texts.rows, len(vocabulary))
+        terms = keys.get_indexer(pd.Index(found))
+        block = count_cells(owners[terms >= 0], terms[terms >= 0], (len(texts), len(keys)))
+        block.data = ((1 + np.log(block.data)) * idf[block.indices]).astype(np.float32)
+        block.data /= np.repeat(np.sqrt((block * block).sum(axis=1)), np.diff(block.indptr))
+        return block
+
+    return sparse.vstack(each_part(weigh, len(words.texts), _TEXTS_A_THREAD), format="csr")
 
 
 @dataclass(frozen=True)
@@ -84,11 +101,5 @@ class TermEncoder:
     def transform(self, rows: Rows) -> sparse.csr_array:
         """(rows, terms) weights; each column's part of a row has length 1."""
         blocks = [sparse.csr_array((len(rows), 0), dtype=np.float32)]
-        for column, (vocabulary, keys, idf) in self._lookups.items():
-            owners, found = _term_keys(rows.words(column), vocabulary)
-            terms = keys.get_indexer(pd.Index(found))
-            block = _count(owners[terms >= 0], terms[terms >= 0], (len(rows), len(keys)))
-            block.data = ((1 + np.log(block.data)) * idf[block.indices]).astype(np.float32)
-            block.data /= np.repeat(np.sqrt((block * block).sum(axis=1)), np.diff(block.indptr))
-            blocks.append(block)
+        blocks += [_weigh(rows.words(column), *lookup) for column, lookup in self._lookups.items()]
         return sparse.hstack(blocks, format="csr")

@@ -1,14 +1,17 @@
-"""Sharing work among cores. Kernels release the GIL, so threads will do."""
+"""Sharing work among cores. Kernels and NumPy release the GIL, so threads will do."""
 
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar
 
 import joblib
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # each thread of the search has a memo of its own
 
@@ -29,11 +32,16 @@ def thread_count() -> int:
     return min(cores, _MOST_THREADS, *(pool.num_threads for pool in _pools().lib_controllers))
 
 
-def in_parts(work: Callable[[slice], np.ndarray], size: int, least: int) -> np.ndarray:
-    """`work(slice(0, size))`, done in one part a thread. No part has under `least` items."""
+def each_part(work: Callable[[slice], Result], size: int, least: int) -> list[Result]:
+    """`work` on the parts of `slice(0, size)`, one a thread. No part has under `least` items."""
     parts = min(thread_count(), size // least) if size >= 2 * least else 1
     if parts == 1:
-        return work(slice(0, size))
+        return [work(slice(0, size))]
     edges = [size * part // parts for part in range(parts + 1)]
     with ThreadPoolExecutor(parts) as pool:
-        return np.concatenate(list(pool.map(work, (slice(*ends) for ends in pairwise(edges)))))
+        return list(pool.map(work, (slice(*ends) for ends in pairwise(edges))))
+
+
+def in_parts(work: Callable[[slice], np.ndarray], size: int, least: int) -> np.ndarray:
+    """`work(slice(0, size))`, joined from `each_part`."""
+    return np.concatenate(each_part(work, size, least))

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-from selor import SelorClassifier
+from selor import SelorClassifier, threads
 from selor.counted import members, trees
-from selor.logic import evidence, search, threads
+from selor.data import words
+from selor.logic import evidence, search
+from selor.nn.features import terms
 
 
 @pytest.mark.parametrize(("variable", "limit", "expected"), [(1, 3, 1), (3, 1, 1), (3, 2, 2)])
@@ -40,6 +42,10 @@ def test_threads_change_no_explanation(monkeypatch):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((300, 3)), columns=[*"abc"])
     y = X["a"] + X["b"] + rng.normal(0, 0.2, 300) > 1
+    verdicts = np.where(y ^ (rng.random(300) < 0.2), "it is fine", "it isn't")
+    X["note"] = [f"{verdict}, says w{rng.integers(20)}" for verdict in verdicts]
+    monkeypatch.setattr(words, "_TEXTS_AT_ONCE", 7)
+    monkeypatch.setattr(terms, "_TEXTS_A_THREAD", 10)
     for module in (search, trees):
         monkeypatch.setattr(module, "_ROWS_A_THREAD", 10)
     monkeypatch.setattr(evidence, "_WORDS_AT_ONCE", 1)
@@ -48,6 +54,8 @@ def test_threads_change_no_explanation(monkeypatch):
     for count in (1, 3):
         for module in (threads, members):
             monkeypatch.setattr(module, "thread_count", lambda count=count: count)
-        frames.append(SelorClassifier().fit(X, y).explain(X, contrast=True).to_frame())
+        model = SelorClassifier(text_columns=["note"]).fit(X, y)
+        assert "words" in model.model_.reasoner.guide.members
+        frames.append(model.explain(X, contrast=True).to_frame())
     assert frames[0]["rule"].nunique() > 5
     pd.testing.assert_frame_equal(*frames, check_exact=True)
