@@ -4,7 +4,7 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from workflow.lib.config import ROOT, checked, preset_file
+from workflow.lib.dag.config import ROOT, checked, preset_file
 
 
 configfile: str(ROOT / "config.yaml")

@@ -12,7 +12,7 @@ from selor.errors import InputError
 from selor.logic.rule import Rule
 
 if TYPE_CHECKING:
-    from selor.nn.features.featuriser import Features
+    from selor.data.features.featuriser import Features
 
 OK = "ok"
 OUT_OF_BUDGET = "out of budget"

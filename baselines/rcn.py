@@ -6,18 +6,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from selor.data.features.featuriser import Features
 from selor.data.rows import Rows
 from selor.logic.task import Classification
-from selor.nn.backbones import Backbone
-from selor.nn.base import Examples
-from selor.nn.batch import Batch, apply
-from selor.nn.features.featuriser import Features
-from selor.nn.runtime import device_of, seeded
-from selor.nn.training import History, train
+from selor.neural.backbones import Backbone
+from selor.neural.base import Examples
+from selor.neural.batch import Batch, apply
+from selor.neural.runtime import device_of, seeded
+from selor.neural.training import History, train
 
 from .forest import Forest, ForestSettings, fit_forest
 from .interface import Reason, Split
-from .training import Training, features_of
+from .recipe import Recipe, features_of
 
 _FLOOR = 1e-6  # under a path's class share, so that a pure path cannot make the loss infinite
 
@@ -82,10 +82,10 @@ def fit_rcn(
     task: Classification,
     training: Split,
     validation: Split | None,
-    how: Training,
+    how: Recipe,
     forest: ForestSettings,
 ) -> Rcn:
-    trees, device = fit_forest(task, training, forest, how.run.seed), how.run.device
+    trees, device = fit_forest(task, training, forest, how.execution.seed), how.execution.device
 
     def examples_of(split: Split) -> _Examples:
         return _Examples(features_of(split), split.targets, trees.paths(split.rows))
@@ -94,7 +94,7 @@ def fit_rcn(
     cells = (learned.paths * task.width + learned.targets[:, None]).ravel()
     counts = np.bincount(cells, minlength=trees.path_count * task.width).reshape(-1, task.width)
     shares = task.consequents(counts)
-    with seeded(device, how.run.seed):
+    with seeded(device, how.execution.seed):
         network = RuleChooser(how.backbone(), shares)
 
     def loss(examples: _Examples, rows: np.ndarray) -> Tensor:
@@ -102,5 +102,5 @@ def fit_rcn(
         return network.loss(batch, torch.from_numpy(examples.paths[rows]).to(device), targets)
 
     held_out = examples_of(validation) if validation else None
-    history = train("rcn", network, loss, learned, held_out, how.settings, how.run)
+    history = train("rcn", network, loss, learned, held_out, how.settings, how.execution)
     return Rcn(network, trees, shares, history)

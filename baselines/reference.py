@@ -9,10 +9,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from selor.data.columns import category_places, on_number_line
+from selor.data.features.table import TableEncoder
+from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
 from selor.logic.task import Classification
-from selor.nn.features.table import TableEncoder
-from selor.nn.features.terms import TermEncoder
 
 from .classical import Classical, frequent_categories
 from .interface import Split

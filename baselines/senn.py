@@ -11,22 +11,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from selor.data.features.featuriser import Featuriser
+from selor.data.features.tokens import TokenEncoder
 from selor.data.rows import Rows
 from selor.data.words import word_spans
 from selor.errors import InputError
 from selor.logic.atom import Atom
 from selor.logic.task import Classification
-from selor.nn.base import Examples
-from selor.nn.batch import Batch, apply, rows_at_once
-from selor.nn.features.featuriser import Featuriser
-from selor.nn.features.tokens import TokenEncoder
-from selor.nn.runtime import device_of, seeded
-from selor.nn.training import History, train
+from selor.neural.base import Examples
+from selor.neural.batch import Batch, apply, rows_at_once
+from selor.neural.runtime import device_of, seeded
+from selor.neural.training import History, train
 
 from .conditions import Cuts, cell_atoms, quartile_cuts, strongest
 from .interface import NO_SUPPORT, OK, Reason, Split, require_positive
+from .recipe import Recipe, features_of
 from .senn_network import SennNetwork
-from .training import Training, features_of
 
 
 @dataclass(frozen=True)
@@ -127,11 +127,11 @@ def fit_senn(
     task: Classification,
     training: Split,
     validation: Split | None,
-    how: Training,
+    how: Recipe,
     settings: SennSettings,
 ) -> Senn:
-    featuriser, device = how.featuriser, how.run.device
-    with seeded(device, how.run.seed):
+    featuriser, device = how.featuriser, how.execution.device
+    with seeded(device, how.execution.seed):
         network = SennNetwork(how.backbone(), featuriser, task.width)
     if not (network.encoder or len(featuriser.terms) or featuriser.table.columns):
         raise InputError("SENN has no concepts: no training column varies. Check the data set.")
@@ -161,5 +161,5 @@ def fit_senn(
 
     learned = Examples(features_of(training), training.targets)
     held_out = Examples(features_of(validation), validation.targets) if validation else None
-    history = train("senn", network, loss, learned, held_out, how.settings, how.run)
+    history = train("senn", network, loss, learned, held_out, how.settings, how.execution)
     return Senn(network, featuriser, quartile_cuts(training.rows), settings, history)

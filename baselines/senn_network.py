@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from selor.nn.backbones import Backbone
-from selor.nn.batch import Batch
-from selor.nn.features.featuriser import Featuriser
-from selor.nn.towers import EncoderTower
+from selor.data.features.featuriser import Featuriser
+from selor.neural.backbones import Backbone
+from selor.neural.batch import Batch
+from selor.neural.towers import EncoderTower
 
 _TERM_SIZE = 16  # of the vector through which a term's relevance depends on its row
 

@@ -10,11 +10,11 @@ import pandas as pd
 import yaml
 from sklearn.model_selection import train_test_split
 
-from selor.data.datasets import load_dataset
-from selor.data.reading.table import read_table
-from selor.data.reading.training import prepare
-from selor.data.sources import local_files
 from selor.data.splits import LABEL, PART
+from selor.io.reading.table import read_table
+from selor.io.reading.training_data import prepare
+from workflow.lib.datasets.loading import load_dataset
+from workflow.lib.datasets.sources import local_files
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
 BUNDLED = ("adult", "snippets")

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from selor import inputs, parameters, saved
-from selor.estimator_base import SelorEstimator
-from selor.files import PathLike
+from selor.io.files import PathLike
 from selor.logic.task import Classification, Regression, Task
+from selor.model import inputs, parameters, saving
+from selor.model.base_estimator import SelorEstimator
 
 
 class SelorClassifier(ClassifierMixin, SelorEstimator):
@@ -130,7 +130,7 @@ def load(folder: PathLike, device: str = "cpu") -> SelorClassifier | SelorRegres
     InputError
         If the folder is not a model, is damaged, or has a newer format.
     """
-    manifest, model = saved.read_manifest(folder), saved.load_model(folder)
+    manifest, model = saving.read_manifest(folder), saving.load_model(folder)
     if device != "cpu":
         model = replace(model, reasoner=model.reasoner.to(device))
     kind = SelorClassifier if isinstance(model.evidence.task, Classification) else SelorRegressor

@@ -33,7 +33,7 @@ def loaded_by(statement):
 
 def test_imports_stay_light():
     assert not loaded_by("import selor") & {"numpy", "pandas", "sklearn", "torch", "snakemake"}
-    assert not loaded_by("import selor.saved") & {"selor.estimators", "torch", "snakemake"}
+    assert not loaded_by("import selor.model.saving") & {"selor.estimators", "torch", "snakemake"}
 
 
 def test_public_names_and_version():

@@ -14,14 +14,14 @@ from benchmarks.speed.measuring import (
     medians,
     memory,
 )
-from selor.counted.settings import COUNTED_ATOMS
+from selor.counted.search.counts import count_extensions, counter_of
+from selor.counted.search.settings import COUNTED_ATOMS
 from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence
 from selor.logic.pool import AtomSettings, build_pool
 from selor.logic.sampling import RuleSample, SamplingSettings, sample_rules
-from selor.logic.search_counts import count_extensions, counter_of
 from selor.logic.task import Classification
 
 _RULES = 64

@@ -10,7 +10,7 @@ import pandas as pd
 
 import selor
 from benchmarks.data import Data, load
-from benchmarks.speed import rivals
+from benchmarks.speed import explainers
 from benchmarks.speed.measuring import at_least, duration, seconds
 
 _RIVAL_ROWS = 7  # for each repeat
@@ -34,7 +34,7 @@ def _ours(model: Any, X: pd.DataFrame) -> float:
 
 def _compare(
     models: dict[str, Any],
-    others: dict[str, tuple[rivals.Explain, int]],
+    others: dict[str, tuple[explainers.Explain, int]],
     split: tuple[Data, Data],
     their_rows: Sequence[Any] | np.ndarray,
     repeats: int,
@@ -64,13 +64,13 @@ def adult(repeats: int) -> Iterator[str]:
     train, test = load("adult").split(0)
     models = {way: _fitted(train, backbone="mlp", consequent=way) for way in ("counted", "neural")}
     counted = models["counted"].model_
-    backbone = rivals.ArrayModel(counted.reasoner.guide)
+    backbone = explainers.ArrayModel(counted.reasoner.guide)
     training, rows = backbone.encode(train.X), backbone.encode(test.X)
     expected = counted.reasoner.guide.predict(counted.read(test.X))
     np.testing.assert_allclose(backbone(rows), expected, atol=1e-3)
     others = {
-        "LIME": (rivals.lime_on_table(backbone, training), 1000),
-        "Anchor": (rivals.anchor_on_table(backbone, training), 2000),
+        "LIME": (explainers.lime_on_table(backbone, training), 1000),
+        "Anchor": (explainers.anchor_on_table(backbone, training), 2000),
     }
     yield from _compare(models, others, (train, test), rows, repeats)
 
@@ -78,7 +78,7 @@ def adult(repeats: int) -> Iterator[str]:
 def yelp(repeats: int) -> Iterator[str]:
     train, test = load("yelp").split(0)
     model = _fitted(train, backbone="bag")
-    lime = rivals.lime_on_text(model.model_.reasoner.guide, model.model_.evidence.schema)
+    lime = explainers.lime_on_text(model.model_.reasoner.guide, model.model_.evidence.schema)
     texts = test.X.iloc[:, 0].tolist()
     yield from _compare({"counted": model}, {"LIME": (lime, 500)}, (train, test), texts, repeats)
 

@@ -10,15 +10,15 @@ from torch.nn import functional
 from benchmarks.data import MissingDataError, load
 from benchmarks.speed.measuring import at_least, duration, medians
 from selor.data.columns import Schema
+from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.task import Classification
-from selor.nn.backbones import Backbone
-from selor.nn.base import BaseModel, Examples
-from selor.nn.batch import Batch
-from selor.nn.features.featuriser import FeatureSettings, Featuriser
-from selor.nn.towers import NetworkSettings
-from selor.nn.training import Run, TrainingSettings, train
+from selor.neural.backbones import Backbone
+from selor.neural.base import BaseModel, Examples
+from selor.neural.batch import Batch
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import Execution, TrainingSettings, train
 
 _ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 _ROWS = 256
@@ -39,7 +39,7 @@ class _Padded(Examples):
 
 def epoch(repeats: int) -> Iterator[str]:
     data = load("yelp").split(0)[0].spread(_ROWS)
-    rows, task, run = Rows(data.X, Schema.infer(data.X)), Classification.of(data.y), Run()
+    rows, task, run = Rows(data.X, Schema.infer(data.X)), Classification.of(data.y), Execution()
     try:
         featuriser = Featuriser.fit(rows, FeatureSettings(max_tokens=_TOKENS), _ENCODER)
         model = BaseModel(Backbone(featuriser, NetworkSettings(), _ENCODER), task.name, task.width)

@@ -12,14 +12,14 @@ import pandas as pd
 from tqdm import tqdm
 
 from selor.cli import page, terminal
-from selor.cli.opened import Opened
-from selor.data import writing
-from selor.data.reading.layout import Column
-from selor.data.reading.names import counted, find_columns
-from selor.data.reading.table import Table
+from selor.cli.saved_model import SavedModel
 from selor.errors import InputError
 from selor.explanations import Explanations
-from selor.files import atomic_file
+from selor.io import writing
+from selor.io.files import atomic_file
+from selor.io.reading.layout import Column
+from selor.io.reading.names import counted, find_columns
+from selor.io.reading.table import Table
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
 _SHEET_WIDTHS = (16, 12, 80, 10)
@@ -28,15 +28,15 @@ _SHEET_WIDTHS = (16, 12, 80, 10)
 def run(options: argparse.Namespace) -> None:
     out: Path | None = options.out
     suffix = _format_of(out, options.data) if out else None
-    opened = Opened.from_folder(options.model)
+    saved = SavedModel.from_folder(options.model)
     if options.without:
-        columns = find_columns(options.without, opened.layout.names)
+        columns = find_columns(options.without, saved.layout.names)
         names = [columns.get(name, name) for name in options.without]
-        opened = replace(opened, model=opened.model.without(names))
+        saved = replace(saved, model=saved.model.without(names))
 
     # The page shows the file's own answer beside the model's. As text, no cell of it is refused.
-    target = Column(opened.target.name, "text") if opened.target and suffix == ".html" else None
-    tables = opened.read(options.data, target)
+    target = Column(saved.target.name, "text") if saved.target and suffix == ".html" else None
+    tables = saved.read(options.data, target)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
     if suffix == ".xlsx":
         writing.check_sheet_size(first.rows_in_file, len(_SHEET_WIDTHS))
@@ -44,13 +44,13 @@ def run(options: argparse.Namespace) -> None:
     # A bar would be drawn among rows that go to the same terminal.
     shown = terminal.is_watched() and bool(out or not sys.stdout.isatty())
     with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not shown) as bar:
-        parts = _explained(opened, chain([first], tables), bar)
+        parts = _explained(saved, chain([first], tables), bar)
         frames = (explanations.to_frame() for _, explanations in parts)
         if out is None:
             terminal.print_frames(frames)
             return
         if suffix == ".html":
-            _write(out, page.render(parts, opened, options.data.name))
+            _write(out, page.render(parts, saved, options.data.name))
         elif suffix == ".xlsx":
             writing.write_workbook(
                 frames, out.resolve(), title="Explanations", widths=_SHEET_WIDTHS
@@ -71,10 +71,10 @@ def _format_of(out: Path, data: Path) -> str:
 
 
 def _explained(
-    opened: Opened, tables: Iterable[Table], bar: tqdm
+    saved: SavedModel, tables: Iterable[Table], bar: tqdm
 ) -> Iterator[tuple[pd.DataFrame, Explanations]]:
     for table in tables:
-        yield table.frame, opened.model.explain(opened.features(table))
+        yield table.frame, saved.model.explain(saved.features(table))
         bar.update(len(table.frame))
 
 

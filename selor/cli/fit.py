@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selor import saved
 from selor.cli import terminal
-from selor.data.reading.layout import Layout
-from selor.data.reading.names import counted, find_columns, squeeze
-from selor.data.reading.table import Table, read_table
-from selor.data.reading.training import Training, prepare
 from selor.errors import InputError
+from selor.io.reading.layout import Layout
+from selor.io.reading.names import counted, find_columns, squeeze
+from selor.io.reading.table import Table, read_table
+from selor.io.reading.training_data import TrainingData, prepare
+from selor.model import saving
 
 
 def run(options: argparse.Namespace) -> None:
@@ -30,11 +30,11 @@ def run(options: argparse.Namespace) -> None:
 
     # Imported only now, so that bad input is refused at once.
     from selor.cli import report
-    from selor.cli.opened import plain_columns, reading_notes
-    from selor.data.reading.plain import with_plain_values
+    from selor.cli.saved_model import reading_notes, typed_columns
     from selor.estimators import SelorClassifier, SelorRegressor
+    from selor.io.reading.typed_categories import with_typed_values
 
-    X, y = with_plain_values(training.X, plain_columns(training.layout)), _targets(training.y)
+    X, y = with_typed_values(training.X, typed_columns(training.layout)), _targets(training.y)
     model = (SelorClassifier if training.task == "classify" else SelorRegressor)(
         text_columns=[name for name, kind in training.layout.kinds.items() if kind == "text"],
         exclude=[name for name in options.exclude if name not in excluded],
@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _check_out(folder: Path) -> None:
-    saved.check_replaceable(folder)
+    saving.check_replaceable(folder)
     parent = next(path for path in folder.resolve().parents if path.exists())
     if not os.access(parent, os.W_OK):
         raise InputError(f"The folder {parent} is not writable. Choose another --out.")
@@ -72,7 +72,7 @@ def _kinds(options: argparse.Namespace) -> dict[str, str]:
     return kinds
 
 
-def _prepare(table: Table, options: argparse.Namespace, excluded: set[str]) -> Training:
+def _prepare(table: Table, options: argparse.Namespace, excluded: set[str]) -> TrainingData:
     if excluded.intersection(find_columns([options.target], table.layout.names).values()):
         raise InputError(f"{options.target!r} is the target, so it cannot be excluded.")
     kept = table.layout.select(name for name in table.layout.names if name not in excluded)
@@ -85,7 +85,9 @@ def _targets(y: pd.Series) -> np.ndarray:
     return np.asarray(y)
 
 
-def _readings(path: Path, table: Table, training: Training, excluded: set[str]) -> Iterator[str]:
+def _readings(
+    path: Path, table: Table, training: TrainingData, excluded: set[str]
+) -> Iterator[str]:
     (target,) = training.target_layout.columns
     task = f"{training.y.nunique()} classes" if training.task == "classify" else "regression"
     uses = dict.fromkeys(training.layout.names, "feature") | dict.fromkeys(excluded, "excluded")

@@ -11,7 +11,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from selor.cli.opened import Opened
+from selor.cli.saved_model import SavedModel
 from selor.cli.terminal import cell_text
 from selor.data.words import word_spans
 from selor.explanations import Explanation, Explanations
@@ -78,9 +78,9 @@ def _cells(values: dict[Any, Any], kinds: dict[str, str], rule: Rule) -> list[Ce
     return sorted(cells, key=lambda cell: cell.is_text)
 
 
-def _rows(frame: pd.DataFrame, explanations: Explanations, opened: Opened) -> Iterator[Row]:
-    kinds = opened.layout.kinds
-    target = opened.target.name if opened.target and opened.target.name in frame else None
+def _rows(frame: pd.DataFrame, explanations: Explanations, saved: SavedModel) -> Iterator[Row]:
+    kinds = saved.layout.kinds
+    target = saved.target.name if saved.target and saved.target.name in frame else None
     records = frame.to_dict("records")
     for place, values, explanation in zip(frame.index, records, explanations, strict=False):
         cells = _cells(values, kinds, explanation.rule)
@@ -89,7 +89,7 @@ def _rows(frame: pd.DataFrame, explanations: Explanations, opened: Opened) -> It
 
 
 def render(
-    parts: Iterable[tuple[pd.DataFrame, Explanations]], opened: Opened, title: str
+    parts: Iterable[tuple[pd.DataFrame, Explanations]], saved: SavedModel, title: str
 ) -> Iterator[str]:
     """The page for a file's explained chunks. Every row counts towards its rule's use."""
     chosen: Counter[Rule] = Counter()
@@ -102,7 +102,7 @@ def render(
             explanation = explanations[first]
             stated.setdefault(explanation.rule, explanation)
             chosen[explanation.rule] += count
-        for row in _rows(frame.iloc[: MAX_ROWS - len(rows)], explanations, opened):
+        for row in _rows(frame.iloc[: MAX_ROWS - len(rows)], explanations, saved):
             if characters > MAX_CHARACTERS:
                 break
             rows.append(row)
@@ -120,10 +120,10 @@ def render(
     return environment.get_template("page.html").generate(
         # A file's name need not be valid Unicode.
         title=title.encode(errors="replace").decode(),
-        target=opened.target.name if opened.target else None,
-        classes=bool(opened.labels),
-        counted=opened.model.consequent == "counted",
-        training_rows=len(opened.model.model_.evidence),
+        target=saved.target.name if saved.target else None,
+        classes=bool(saved.labels),
+        counted=saved.model.consequent == "counted",
+        training_rows=len(saved.model.model_.evidence),
         rules=[(stated[rule], count) for rule, count in top],
         rule_numbers={rule: number for number, (rule, _) in enumerate(top)},
         rule_count=len(chosen),

@@ -8,11 +8,11 @@ from sklearn import metrics
 from sklearn.base import clone
 
 from selor.cli import terminal
-from selor.data.reading.names import counted
 from selor.data.splits import LABEL, cap_rows
 from selor.errors import InputError
-from selor.estimator_base import SelorEstimator
 from selor.evaluation.metrics import macro_f1
+from selor.io.reading.names import counted
+from selor.model.base_estimator import SelorEstimator
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5

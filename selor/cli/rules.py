@@ -8,24 +8,24 @@ from dataclasses import replace
 import pandas as pd
 
 from selor.cli import terminal
-from selor.cli.opened import Opened
-from selor.data.reading import limits
-from selor.data.reading.layout import Column
-from selor.data.reading.names import counted, find_columns
+from selor.cli.saved_model import SavedModel
 from selor.errors import InputError
+from selor.io.reading import limits
+from selor.io.reading.layout import Column
+from selor.io.reading.names import counted, find_columns
 
 
 def run(options: argparse.Namespace) -> None:
-    opened = Opened.from_folder(options.model)
-    target = _target_column(opened, options.target)
+    saved = SavedModel.from_folder(options.model)
+    target = _target_column(saved, options.target)
     parts = []
-    for table in opened.read(options.data, target, needed=bool(options.target)):
+    for table in saved.read(options.data, target, needed=bool(options.target)):
         limits.check_rows(table.rows_in_file)
         parts.append(table.frame)
     frame = pd.concat(parts)
 
-    X, y = frame[opened.layout.names], None
-    if target and target.name in frame and (found := _targets(opened, frame[target.name])).size:
+    X, y = frame[saved.layout.names], None
+    if target and target.name in frame and (found := _targets(saved, frame[target.name])).size:
         if skipped := len(X) - len(found):
             terminal.note(f"Skipped {counted(skipped, 'row')} without a value for {target.name!r}.")
         X, y = X.loc[found.index], found
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> None:
             f"There are no values of {repr(target.name) if target else 'the target'}, so the rows "
             "are only counted. To see how the rules do, name the true values with --target."
         )
-    rules = opened.model.rules(X, y)
+    rules = saved.model.rules(X, y)
     if sys.stdout.isatty():
         rules = _for_people(rules)
     elif "class_counts" in rules:
@@ -42,21 +42,21 @@ def run(options: argparse.Namespace) -> None:
     terminal.print_frames([rules])
 
 
-def _target_column(opened: Opened, name: str | None) -> Column | None:
+def _target_column(saved: SavedModel, name: str | None) -> Column | None:
     if name is None:
-        return opened.target
-    if find_columns([name], opened.layout.names):
+        return saved.target
+    if find_columns([name], saved.layout.names):
         raise InputError(f"{name!r} is a column that the model reads, so it is not its target.")
-    if opened.target:
-        return replace(opened.target, name=name)
-    if all(type(label) in (int, float) for label in opened.labels):
+    if saved.target:
+        return replace(saved.target, name=name)
+    if all(type(label) in (int, float) for label in saved.labels):
         return Column(name, "number")
-    return Column(name, "category", categories=tuple(map(str, opened.labels)))
+    return Column(name, "category", categories=tuple(map(str, saved.labels)))
 
 
-def _targets(opened: Opened, cells: pd.Series) -> pd.Series:
+def _targets(saved: SavedModel, cells: pd.Series) -> pd.Series:
     """The cells that hold a target, in the type of the model's labels."""
-    if opened.labels and isinstance(opened.labels[0], bool):
+    if saved.labels and isinstance(saved.labels[0], bool):
         cells = cells.astype("str").map({"True": True, "False": False})
     return cells.dropna()
 

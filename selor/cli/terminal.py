@@ -104,7 +104,7 @@ def frame_table(frames: Iterable["pd.DataFrame"]) -> Iterator[str]:
 
 def print_frames(frames: Iterable["pd.DataFrame"]) -> None:
     """A table on a terminal, and CSV anywhere else."""
-    from selor.data.writing import csv_parts
+    from selor.io.writing import csv_parts
 
     if sys.stdout.isatty():
         show(frame_table(frames))

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from selor.counted.guide import Guide
+from selor.counted.guides.interface import Guide
 from selor.counted.reasoner import CountedReasoner
-from selor.counted.settings import SearchSettings, word_atoms
-from selor.counted.terms import atom_terms
+from selor.counted.search.criteria import atom_criteria
+from selor.counted.search.pairs import hidden_pairs
+from selor.counted.search.settings import SearchSettings, word_atoms
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.evidence import Evidence
-from selor.logic.search_pairs import hidden_pairs
 from selor.logic.task import Task
 
 _WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
@@ -30,10 +30,10 @@ def fit_guide(
     Both run on the CPU. A network becomes a guide through `NetworkGuide`.
     """
     if isinstance(backbone, str) and backbone == "auto":
-        from selor.counted.blend_fitting import fit_blend
+        from selor.counted.guides.blend_fitting import fit_blend
 
         return fit_blend(rows, targets, task, run_seed, progress)
-    from selor.counted.estimator_guide import EstimatorGuide
+    from selor.counted.guides.scikit_learn import EstimatorGuide
 
     return EstimatorGuide.fit(backbone, rows, targets, task, run_seed)
 
@@ -50,7 +50,7 @@ def counted_reasoner(
     if penalties.shape != (size,) or not (penalties >= 0).all():
         raise InputError(f"Give one penalty of at least 0 for each of the {size} atoms.")
     settings, words = settings.resolved(evidence), word_atoms(evidence)
-    arrays = atom_terms(evidence, settings)
+    arrays = atom_criteria(evidence, settings)
     arrays["costs"] += penalties
     if settings.max_length > 1 and settings.pairs:
         atoms = np.append(np.flatnonzero(~words)[1:], np.flatnonzero(words)[:_WORDS_IN_PAIRS])

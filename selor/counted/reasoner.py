@@ -7,15 +7,15 @@ from typing import ClassVar, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from selor.counted.contrast import contrasts_on_terms
-from selor.counted.guide import Guide, load_guide
-from selor.counted.settings import SearchSettings
-from selor.counted.terms import search_terms
+from selor.counted.guides.interface import Guide, load_guide
+from selor.counted.search.beam import matching_rules
+from selor.counted.search.contrast import contrasts_on_criteria
+from selor.counted.search.criteria import search_criteria
+from selor.counted.search.settings import SearchSettings
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.files import read_json, write_json
+from selor.io.files import read_json, write_json
 from selor.logic.evidence import Evidence
-from selor.logic.search import matching_rules
 from selor.logic.task import Regression
 
 
@@ -24,7 +24,7 @@ class CountedReasoner:
     name: ClassVar[str] = "counted"
     guide: Guide
     settings: SearchSettings  # without any "auto"
-    arrays: dict[str, np.ndarray]  # those of `Terms`; the costs include the user's penalties
+    arrays: dict[str, np.ndarray]  # those of `Criteria`; the costs include the user's penalties
 
     def choose(self, rows: Rows, evidence: Evidence, allowed: np.ndarray) -> np.ndarray:
         guidance = self.guide.predict(rows)
@@ -33,16 +33,19 @@ class CountedReasoner:
                 f"The backbone must predict {evidence.task.width} finite number(s) for each row, "
                 "but did not. Check the rows for extreme values, or use backbone='auto'."
             )
-        terms, matrix = search_terms(self.settings, self.arrays, allowed), evidence.matrix_of(rows)
-        rules = matching_rules(evidence, matrix, guidance, terms)
+        criteria, matrix = (
+            search_criteria(self.settings, self.arrays, allowed),
+            evidence.matrix_of(rows),
+        )
+        rules = matching_rules(evidence, matrix, guidance, criteria)
         return evidence.tidy(rules, matrix, np.arange(len(rows)))[0]
 
     def contrast(
         self, rows: Rows, evidence: Evidence, allowed: np.ndarray, predicted: np.ndarray
     ) -> np.ndarray:
         """(rows, length): each row's surest rule for another class than `predicted`, or NULLs."""
-        terms = search_terms(self.settings, self.arrays, allowed)
-        return contrasts_on_terms(rows, evidence, predicted, terms)
+        criteria = search_criteria(self.settings, self.arrays, allowed)
+        return contrasts_on_criteria(rows, evidence, predicted, criteria)
 
     def consequents(self, rules: np.ndarray, sums: np.ndarray, evidence: Evidence) -> np.ndarray:
         """The covered rows' mean, or their class shares with one more row split evenly."""

@@ -1,1 +1,1 @@
-"""Files, column kinds, words, data sets and splits."""
+"""Rows, the kinds of their columns, and their words."""

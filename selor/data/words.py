@@ -13,7 +13,7 @@ import regex
 
 from selor.data.ragged import Ragged, offsets_of
 from selor.data.sparse import count_cells
-from selor.threads import each_part
+from selor.data.threads import each_part
 
 # Chinese and Japanese have no spaces, so each Han or Hiragana sign is a word. Elsewhere a word is
 # a run of letters, marks and digits, with inner apostrophes and joiners. RE2 reads this alike.

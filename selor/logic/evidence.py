@@ -10,12 +10,12 @@ from safetensors.numpy import load_file, save_file
 from selor.data.columns import Schema
 from selor.data.ragged import offsets_of
 from selor.data.rows import Rows
-from selor.files import read_json, write_json
+from selor.data.threads import in_parts
+from selor.io.files import read_json, write_json
 from selor.logic.connectives import Connective, connective_named
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import Pool
 from selor.logic.task import Task, task_from_dict, task_to_dict
-from selor.threads import in_parts
 
 _WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
 _STEPS_A_THREAD = 64

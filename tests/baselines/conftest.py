@@ -6,14 +6,14 @@ import pytest
 import torch
 
 from baselines.interface import Split
-from baselines.training import Training
+from baselines.recipe import Recipe
 from selor.data.columns import Schema
+from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.logic.task import Classification
-from selor.nn.backbones import cache_embeddings
-from selor.nn.features.featuriser import FeatureSettings, Featuriser
-from selor.nn.towers import NetworkSettings
-from selor.nn.training import Run, TrainingSettings
+from selor.neural.backbones import cache_embeddings
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import Execution, TrainingSettings
 
 CELLS = {
     "size": "number",
@@ -75,7 +75,9 @@ def problem(request):
         features = [featuriser.transform(rows) for rows, _ in parts]
         features = cache_embeddings(featuriser, features, network, folder, torch.device("cpu"))
         training, held_out = (Split(*part, f) for part, f in zip(parts, features, strict=True))
-        how = Training(featuriser, network, TrainingSettings(epochs, 32, 1e-2), Run(**run), folder)
+        how = Recipe(
+            featuriser, network, TrainingSettings(epochs, 32, 1e-2), Execution(**run), folder
+        )
         task = Classification([0, 1, 2])
         return SimpleNamespace(task=task, training=training, held_out=held_out, how=how)
 

@@ -7,7 +7,7 @@ import torch
 from baselines.forest import ForestSettings, fit_forest
 from baselines.rcn import fit_rcn
 from selor.errors import InputError
-from selor.nn.batch import Batch
+from selor.neural.batch import Batch
 
 FOREST = ForestSettings(trees=20)
 

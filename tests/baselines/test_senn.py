@@ -9,9 +9,9 @@ from baselines.interface import NO_SUPPORT
 from baselines.senn import SennSettings, _token_words, fit_senn
 from baselines.senn_network import Concepts
 from selor.data.columns import Schema
+from selor.data.features.tokens import TokenEncoder
 from selor.data.rows import Rows
-from selor.nn.batch import Batch
-from selor.nn.features.tokens import TokenEncoder
+from selor.neural.batch import Batch
 
 CPU = torch.device("cpu")
 

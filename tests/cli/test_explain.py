@@ -7,8 +7,8 @@ import pytest
 from openpyxl import load_workbook
 
 import selor as library
-from selor.cli import opened
-from selor.data import writing
+from selor.cli import saved_model
+from selor.io import writing
 
 READERS = {
     ".CSV": pd.read_csv,
@@ -28,7 +28,7 @@ def expected(selor, fitted):
 def test_every_format_holds_the_same_rows_whatever_the_chunks(
     selor, fitted, expected, tmp_path, monkeypatch, suffix
 ):
-    monkeypatch.setattr(opened, "_ROWS_AT_ONCE", 150)
+    monkeypatch.setattr(saved_model, "_ROWS_AT_ONCE", 150)
     out = tmp_path / "new" / f"out{suffix}"
     result = selor("explain", fitted[1], fitted[0], "--out", out)
     assert (result.status, result.out) == (0, "")
@@ -36,9 +36,11 @@ def test_every_format_holds_the_same_rows_whatever_the_chunks(
 
 
 def test_rows_are_written_before_later_ones_are_explained(selor, fitted, monkeypatch):
-    events, features, as_csv = [], opened.Opened.features, writing.csv_text
-    monkeypatch.setattr(opened, "_ROWS_AT_ONCE", 200)
-    monkeypatch.setattr(opened.Opened, "features", lambda *a: events.append("in") or features(*a))
+    events, features, as_csv = [], saved_model.SavedModel.features, writing.csv_text
+    monkeypatch.setattr(saved_model, "_ROWS_AT_ONCE", 200)
+    monkeypatch.setattr(
+        saved_model.SavedModel, "features", lambda *a: events.append("in") or features(*a)
+    )
     monkeypatch.setattr(
         writing, "csv_text", lambda *a, **k: events.append("out") or as_csv(*a, **k)
     )

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from selor.cli import explain
-from selor.cli.opened import Opened
+from selor.cli.saved_model import SavedModel
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,7 +47,7 @@ def test_a_stop_leaves_the_old_output(selor, fitted, tmp_path, monkeypatch, stop
         except KeyboardInterrupt as error:  # as a compiled function passes it on
             raise SystemError("returned a result with an exception set") from error
 
-    monkeypatch.setattr(Opened, "features", interrupted)
+    monkeypatch.setattr(SavedModel, "features", interrupted)
     (tmp_path / name).write_text("old")
     result = selor("explain", fitted[1], fitted[0], "--out", tmp_path / name)
     assert (result.status, result.err) == (128 + stop, "selor: stopped.\n")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from selor import Rule
-from selor.cli import opened, page
+from selor.cli import page, saved_model
 
 HOSTILE = '</script><img src=x onerror="alert(1)">'
 
@@ -80,7 +80,7 @@ def test_markup_stays_text(explained, fit):
 
 
 def test_a_long_file_shows_its_first_rows_but_counts_all(explained, fitted, monkeypatch):
-    monkeypatch.setattr(opened, "_ROWS_AT_ONCE", 150)
+    monkeypatch.setattr(saved_model, "_ROWS_AT_ONCE", 150)
     monkeypatch.setattr(page, "MAX_ROWS", 160)
     shown = explained(fitted[1], fitted[0])
     assert [int(row.split(".")[0]) for row in shown.rows] == list(range(1, 161))

@@ -3,14 +3,14 @@ import pandas as pd
 import pytest
 
 from selor.counted.fitting import counted_reasoner, fit_guide
-from selor.counted.settings import COUNTED_ATOMS, SearchSettings
+from selor.counted.search.settings import COUNTED_ATOMS, SearchSettings
 from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence
 from selor.logic.pool import build_pool
 from selor.logic.task import Classification, Regression
-from selor.model import Model
+from selor.model.fitted import Model
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
-from selor.counted.trees import Trees
+from selor.counted.guides.trees import Trees
 from selor.errors import InputError
-from selor.saved import load_model, save_model
+from selor.model.saving import load_model, save_model
 
 
 def guidance(model, X):

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selor.counted.contrast import contrast_rules
 from selor.counted.fitting import counted_reasoner
-from selor.counted.settings import SearchSettings
+from selor.counted.search.contrast import contrast_rules
+from selor.counted.search.settings import SearchSettings
 from selor.errors import InputError
 from selor.evaluation.planted import planted_conjunction, planted_xor, with_noise_columns
 from selor.logic.rule import Rule
-from selor.saved import load_model, save_model
+from selor.model.saving import load_model, save_model
 
 TARGETS = {
     "two classes": lambda amount: np.where(amount > 1.5, "high", "low"),
@@ -164,5 +164,5 @@ def test_penalties_must_match_the_atoms(fitted):
 
 
 def test_the_default_guide_does_not_import_torch():
-    code = "import sys, selor.counted.fitting, selor.counted.blend_fitting\n"
+    code = "import sys, selor.counted.fitting, selor.counted.guides.blend_fitting\n"
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)

@@ -18,8 +18,8 @@ import yaml
 from sklearn import metrics
 
 import selor
-from selor.files import sha256
-from workflow.lib.exhibits import FIGURES, TABLES
+from selor.io.files import sha256
+from workflow.lib.dag.exhibits import FIGURES, TABLES
 
 ROOT = Path(__file__).parents[2]
 POSITIVE = {"adult": ">50K", "snippets": "positive"}

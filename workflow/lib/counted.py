@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from selor.counted.fitting import counted_reasoner
-from selor.counted.network_guide import NetworkGuide
-from selor.counted.settings import SearchSettings
+from selor.counted.guides.network import NetworkGuide
+from selor.counted.search.settings import SearchSettings
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence
 from selor.logic.task import Task
-from selor.model import Model
+from selor.model.fitted import Model
 from workflow.lib.priors import penalties_for, pool_for
 
 

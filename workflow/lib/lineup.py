@@ -12,24 +12,24 @@ from baselines.forest import ForestSettings, fit_forest
 from baselines.interface import Split
 from baselines.lime import Lime, LimeSettings
 from baselines.rcn import fit_rcn
+from baselines.recipe import Recipe
 from baselines.senn import SennSettings, fit_senn
-from baselines.training import Training
-from selor.counted.network_guide import NetworkGuide
+from selor.counted.guides.network import NetworkGuide
+from selor.data.features.featuriser import Features, Featuriser
 from selor.data.rows import Rows
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
 from selor.logic.sampling import SamplingSettings
 from selor.logic.task import Classification
-from selor.model import Model
-from selor.nn.base import BaseModel, Examples, train_base
-from selor.nn.estimator import EstimatorSettings
-from selor.nn.features.featuriser import Features, Featuriser
-from selor.nn.fitting import NeuralSettings, fit_neural
-from selor.nn.generator import RuleExamples
-from selor.nn.towers import NetworkSettings
-from selor.nn.training import History, Run, TrainingSettings
-from workflow.lib.answers import explained, predicted, reasoned
+from selor.model.fitted import Model
+from selor.neural.base import BaseModel, Examples, train_base
+from selor.neural.consequent_estimator import EstimatorSettings
+from selor.neural.fitting import NeuralSettings, fit_neural
+from selor.neural.generator import RuleExamples
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import Execution, History, TrainingSettings
 from workflow.lib.counted import counted_model
+from workflow.lib.methods.answers import explained, predicted, reasoned
 from workflow.lib.networks import black_box
 from workflow.lib.priors import penalties_for, pool_for
 
@@ -56,7 +56,7 @@ class Lineup:
     validation: Split
     featuriser: Featuriser
     settings: dict[str, Any]
-    run: Run
+    run: Execution
     encoder: str | None = None
     epochs: int | None = None
 
@@ -64,9 +64,9 @@ class Lineup:
         settings = TrainingSettings(**self.settings[stage]["training"])
         return replace(settings, epochs=self.epochs or settings.epochs)
 
-    def _how(self, stage: str) -> Training:
+    def _how(self, stage: str) -> Recipe:
         network = NetworkSettings(**self.settings[stage]["network"])
-        return Training(self.featuriser, network, self._schedule(stage), self.run, self.encoder)
+        return Recipe(self.featuriser, network, self._schedule(stage), self.run, self.encoder)
 
     def _unlabelled(self, frame: pd.DataFrame, featurised: bool) -> Split:
         rows = Rows(frame, self.training.rows.schema)

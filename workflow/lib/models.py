@@ -1,11 +1,11 @@
 """Hand over a trained SELOR of either kind."""
 
-from selor.model import Model
-from selor.saved import load_model, save_model
-from workflow.lib.answers import explained, write_answers
-from workflow.lib.devices import device_of
-from workflow.lib.job import Job
-from workflow.lib.splits import Part
+from selor.model.fitted import Model
+from selor.model.saving import load_model, save_model
+from workflow.lib.datasets.parts import Part
+from workflow.lib.methods.answers import explained, write_answers
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job
 
 
 def save_and_explain(job: Job, model: Model, test: Part, **params: object) -> None:

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from baselines.interface import Split
-from baselines.training import Training
+from baselines.recipe import Recipe
 from selor.data.columns import Schema
+from selor.data.features.featuriser import Features, Featuriser
 from selor.data.rows import Rows
-from selor.files import write_json
-from selor.nn.base import BaseModel, Examples
-from selor.nn.features.featuriser import Features, Featuriser
-from selor.nn.towers import NetworkSettings
-from selor.nn.training import History, TrainingSettings
-from workflow.lib.about import versions
-from workflow.lib.devices import device_name, device_of, training_run
-from workflow.lib.job import Job
-from workflow.lib.splits import Part
+from selor.io.files import write_json
+from selor.neural.base import BaseModel, Examples
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import History, TrainingSettings
+from workflow.lib.datasets.parts import Part
+from workflow.lib.runtime.devices import device_name, device_of, training_run
+from workflow.lib.runtime.job import Job
+from workflow.lib.runtime.provenance import versions
 
 
 def load_featuriser(job: Job) -> Featuriser:
@@ -45,8 +45,8 @@ def encoder_folder(job: Job) -> str | None:
     return job.input.encoder or None
 
 
-def baseline_training(job: Job) -> Training:
-    return Training(
+def baseline_training(job: Job) -> Recipe:
+    return Recipe(
         load_featuriser(job),
         NetworkSettings(**job.settings["network"]),
         TrainingSettings(**job.settings["training"]),

@@ -7,9 +7,9 @@ import numpy as np
 
 from baselines.interface import Explainer, Split
 from workflow.lib import networks
-from workflow.lib.answers import predicted, reasoned, write_answers
-from workflow.lib.job import Job
-from workflow.lib.splits import Splits
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import predicted, reasoned, write_answers
+from workflow.lib.runtime.job import Job
 
 
 def train_and_explain(job: Job, fit: Callable[..., Any], settings: object) -> None:

@@ -7,15 +7,15 @@ import pandas as pd
 
 from baselines.interface import Split
 from selor.data.columns import Schema
+from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.logic.rule import Rule
 from selor.logic.task import Classification
-from selor.nn.features.featuriser import FeatureSettings, Featuriser
-from selor.nn.training import Run
-from workflow.lib.devices import device_of
-from workflow.lib.job import Job
+from selor.neural.training import Execution
+from workflow.lib.dag.plan import POST_HOC
 from workflow.lib.lineup import Lineup
-from workflow.lib.plan import POST_HOC
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job
 
 _VALIDATION_FROM, _TEST_FROM = 0.7, 0.8
 
@@ -37,7 +37,7 @@ def held_out_rules(
         rows = Rows(X.iloc[numbers], schema)
         return Split(rows, task.encode(y[numbers]), featuriser.transform(rows))
 
-    run = Run(job.seed, device_of(job), job.checkpoints)
+    run = Execution(job.seed, device_of(job), job.checkpoints)
     lineup = Lineup(task, split(train), split(validation), featuriser, job.settings, run)
     base, _ = lineup.train_base()
     frame = X.iloc[test if wanted is None else test[wanted[test]]]

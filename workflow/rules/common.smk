@@ -1,11 +1,11 @@
 import os
 
-from workflow.lib.digest import code_digest
-from workflow.lib.exhibits import FIGURES, TABLES, Exhibits
-from workflow.lib.machine import Machine
-from workflow.lib.paths import ATOMS, COUNTED, FEATURES, NEURAL, SAMPLE, SEEDED, SPLIT
-from workflow.lib.plan import Plan
-from workflow.lib.settings import StageSettings
+from workflow.lib.dag.digest import code_digest
+from workflow.lib.dag.exhibits import FIGURES, TABLES, Exhibits
+from workflow.lib.dag.machine import Machine
+from workflow.lib.dag.paths import ATOMS, COUNTED, FEATURES, NEURAL, SAMPLE, SEEDED, SPLIT
+from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.settings import StageSettings
 from workflow.warm import server
 
 plan = Plan(config)

@@ -4,8 +4,8 @@ import pandas as pd
 from selor.data.columns import Schema
 from selor.data.splits import LABEL, cap_rows
 from selor.evaluation.planted import with_noise_columns
-from workflow.lib.job import Job, run, write_frame
-from workflow.lib.splits import Splits
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.runtime.job import Job, run, write_frame
 from workflow.lib.validity import held_out_rules
 
 

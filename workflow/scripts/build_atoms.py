@@ -1,9 +1,9 @@
-from selor.files import atomic_folder
+from selor.io.files import atomic_folder
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
-from workflow.lib.job import Job, run
+from workflow.lib.datasets.parts import Splits
 from workflow.lib.priors import pool_for
-from workflow.lib.splits import Splits
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from selor.data.writing import write_csv
-from selor.files import atomic_folder
-from workflow.lib.answers import PROBABILITY
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results
+from selor.io.files import atomic_folder
+from selor.io.writing import write_csv
+from workflow.lib.methods.answers import PROBABILITY
+from workflow.lib.present.results import Results
+from workflow.lib.runtime.job import Job, run
 
 _COLUMNS = [
     *("dataset", "backbone", "method", "seed"),

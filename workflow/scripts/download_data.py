@@ -1,5 +1,5 @@
-from selor.data.download import download
-from workflow.lib.job import Job, run
+from workflow.lib.datasets.download import download
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

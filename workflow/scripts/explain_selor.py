@@ -1,14 +1,14 @@
 from pathlib import Path
 
 from selor.logic.evidence import Evidence
-from selor.model import Model
-from selor.nn.estimator import ConsequentEstimator
-from selor.nn.generator import Generator
-from selor.nn.reasoner import NeuralReasoner
-from workflow.lib.job import Job, run
+from selor.model.fitted import Model
+from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.neural.generator import Generator
+from selor.neural.reasoner import NeuralReasoner
+from workflow.lib.datasets.parts import Splits
 from workflow.lib.models import save_and_explain
 from workflow.lib.networks import load_featuriser
-from workflow.lib.splits import Splits
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

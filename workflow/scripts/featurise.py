@@ -1,11 +1,11 @@
-from selor.files import atomic_folder
-from selor.nn.backbones import cache_embeddings
-from selor.nn.features.featuriser import FeatureSettings, Featuriser
-from selor.nn.towers import NetworkSettings
-from workflow.lib.devices import device_of
-from workflow.lib.job import Job, run
+from selor.data.features.featuriser import FeatureSettings, Featuriser
+from selor.io.files import atomic_folder
+from selor.neural.backbones import cache_embeddings
+from selor.neural.towers import NetworkSettings
+from workflow.lib.datasets.parts import Splits
 from workflow.lib.networks import encoder_folder
-from workflow.lib.splits import Splits
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

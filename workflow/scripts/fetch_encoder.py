@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from selor.files import atomic_folder
-from selor.nn.features.tokens import load_pretrained
-from workflow.lib.job import Job, run
+from selor.data.features.tokens import load_pretrained
+from selor.io.files import atomic_folder
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

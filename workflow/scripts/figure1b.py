@@ -1,6 +1,6 @@
-from workflow.lib.figures import write_figure
-from workflow.lib.job import Job, run
-from workflow.lib.study_figure import figure1b
+from workflow.lib.present.figures import write_figure
+from workflow.lib.runtime.job import Job, run
+from workflow.lib.studies.figure import figure1b
 
 
 def main(job: Job) -> None:

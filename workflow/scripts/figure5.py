@@ -1,9 +1,9 @@
 import pandas as pd
 
-from workflow.lib.figures import panels, write_figure
-from workflow.lib.job import Job, run
-from workflow.lib.results import OURS, Results, summarise
-from workflow.lib.sweep_figures import draw_line, draw_not_run
+from workflow.lib.present.figures import panels, write_figure
+from workflow.lib.present.results import OURS, Results, summarise
+from workflow.lib.present.sweep_figures import draw_line, draw_not_run
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Figure 5: the consequent estimator, by rule length"
 CAPTION = (

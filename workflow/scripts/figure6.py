@@ -1,6 +1,6 @@
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results
-from workflow.lib.sweep_figures import Sweep, draw_sweeps
+from workflow.lib.present.results import Results
+from workflow.lib.present.sweep_figures import Sweep, draw_sweeps
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Figure 6: SELOR, by the number of pretraining rules"
 CAPTION = (

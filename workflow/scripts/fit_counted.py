@@ -1,9 +1,9 @@
-from selor.counted.network_guide import NetworkGuide
+from selor.counted.guides.network import NetworkGuide
 from workflow.lib.counted import counted_model
-from workflow.lib.job import Job, run
+from workflow.lib.datasets.parts import Splits
 from workflow.lib.models import save_and_explain
 from workflow.lib.networks import load_base, load_featuriser
-from workflow.lib.splits import Splits
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,8 +1,8 @@
 from baselines.interface import Split
 from baselines.reference import fit_majority, fit_reference
-from workflow.lib.answers import predicted, write_answers
-from workflow.lib.job import Job, run
-from workflow.lib.splits import Splits
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import predicted, write_answers
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

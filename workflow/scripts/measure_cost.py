@@ -7,14 +7,14 @@ import pandas as pd
 
 from baselines.interface import Split
 from selor.data.rows import Rows
-from selor.nn.base import BaseModel
-from selor.nn.training import Run
+from selor.neural.base import BaseModel
+from selor.neural.training import Execution
 from workflow.lib import networks
-from workflow.lib.devices import device_name, device_of
-from workflow.lib.job import Job, run, write_frame
+from workflow.lib.dag.plan import POST_HOC
+from workflow.lib.datasets.parts import Splits
 from workflow.lib.lineup import Fitted, Lineup
-from workflow.lib.plan import POST_HOC
-from workflow.lib.splits import Splits
+from workflow.lib.runtime.devices import device_name, device_of
+from workflow.lib.runtime.job import Job, run, write_frame
 
 _WARM_UP_ROWS = 256
 _REPEATS = 3
@@ -44,7 +44,7 @@ def main(job: Job) -> None:
     splits, featuriser = Splits.of(job), networks.load_featuriser(job)
     base = networks.load_base(job, featuriser)
     training, validation = (networks.load_split(job, p) for p in (splits.train, splits.validation))
-    how = Run(job.seed, device_of(job)), networks.encoder_folder(job)
+    how = Execution(job.seed, device_of(job)), networks.encoder_folder(job)
     lineup = Lineup(splits.classes, training, validation, featuriser, job.settings, *how, epochs=1)
     warm_up = replace(lineup, training=_first_rows(training), validation=_first_rows(validation))
 

@@ -5,10 +5,14 @@ from safetensors.numpy import load_file
 
 from selor.logic.evidence import Evidence
 from selor.logic.sampling import RuleSample
-from selor.nn.estimator import ConsequentEstimator, EstimatorSettings, pretrain_estimator
-from selor.nn.training import TrainingSettings
-from workflow.lib.devices import training_run
-from workflow.lib.job import Job, run
+from selor.neural.consequent_estimator import (
+    ConsequentEstimator,
+    EstimatorSettings,
+    pretrain_estimator,
+)
+from selor.neural.training import TrainingSettings
+from workflow.lib.runtime.devices import training_run
+from workflow.lib.runtime.job import Job, run
 
 
 def load_rules(job: Job) -> tuple[Evidence, RuleSample]:

@@ -1,7 +1,7 @@
 import shutil
 
-from selor.files import atomic_file
-from workflow.lib.job import Job, run
+from selor.io.files import atomic_file
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

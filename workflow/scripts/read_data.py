@@ -1,7 +1,7 @@
-from selor.data.datasets import load_dataset
-from selor.data.sources import files_in, local_files
-from selor.files import atomic_folder, write_json
-from workflow.lib.job import Job, run
+from selor.io.files import atomic_folder, write_json
+from workflow.lib.datasets.loading import load_dataset
+from workflow.lib.datasets.sources import files_in, local_files
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

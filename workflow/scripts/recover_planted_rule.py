@@ -2,7 +2,7 @@ import pandas as pd
 
 from selor.data.columns import Schema
 from selor.evaluation.planted import planted_conjunction, planted_xor
-from workflow.lib.job import Job, run, write_frame
+from workflow.lib.runtime.job import Job, run, write_frame
 from workflow.lib.validity import held_out_rules
 
 

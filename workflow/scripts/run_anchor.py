@@ -1,6 +1,6 @@
 from baselines.anchor import Anchor, AnchorSettings
-from workflow.lib.job import Job, run
 from workflow.lib.rivals import explain_base
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

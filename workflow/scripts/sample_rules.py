@@ -2,7 +2,7 @@ from pathlib import Path
 
 from selor.logic.evidence import Evidence
 from selor.logic.sampling import SamplingSettings, sample_rules
-from workflow.lib.job import Job, run, write_frame
+from workflow.lib.runtime.job import Job, run, write_frame
 
 
 def main(job: Job) -> None:

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 
 from selor.evaluation.metrics import macro_f1
-from selor.nn.estimator import ConsequentEstimator
-from workflow.lib.devices import device_of
-from workflow.lib.job import Job, run, write_frame
+from selor.neural.consequent_estimator import ConsequentEstimator
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job, run, write_frame
 from workflow.scripts.pretrain_estimator import load_rules, pretrain
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 import pandas as pd
 
 from selor.data.splits import LABEL, cap_rows, split_dataset
-from selor.files import atomic_folder, read_json, write_json
+from selor.io.files import atomic_folder, read_json, write_json
 from selor.logic.task import TASKS, task_to_dict
-from workflow.lib.job import Job, run
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,6 +1,6 @@
-from workflow.lib.job import Job, run
-from workflow.lib.study_tables import study_table
-from workflow.lib.tables import write_table
+from workflow.lib.present.tables import write_table
+from workflow.lib.runtime.job import Job, run
+from workflow.lib.studies.tables import study_table
 
 
 def main(job: Job) -> None:

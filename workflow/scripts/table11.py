@@ -1,10 +1,10 @@
 import pandas as pd
 
-from workflow.lib.job import Job, run
-from workflow.lib.paths import NO_BACKBONE
-from workflow.lib.results import METHODS, OURS, Results
-from workflow.lib.score_tables import beside, our_means, reported_table11
-from workflow.lib.tables import MISSING, with_error
+from workflow.lib.dag.paths import NO_BACKBONE
+from workflow.lib.present.results import METHODS, OURS, Results
+from workflow.lib.present.score_tables import beside, our_means, reported_table11
+from workflow.lib.present.tables import MISSING, with_error
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Table 11: SELOR against a fully transparent model"
 CAPTION = (

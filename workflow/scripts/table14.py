@@ -2,9 +2,9 @@ from difflib import SequenceMatcher
 
 import pandas as pd
 
-from selor.saved import load_model
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results
+from selor.model.saving import load_model
+from workflow.lib.present.results import Results
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Table 14: explanations before and after edits to a text"
 CAPTION = (

@@ -1,9 +1,9 @@
 import pandas as pd
 
-from workflow.lib.job import Job, run
-from workflow.lib.reported import reported
-from workflow.lib.results import OURS, REPORTED, Results
-from workflow.lib.splits import PARTS
+from workflow.lib.datasets.parts import PARTS
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import OURS, REPORTED, Results
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Table 8: the data sets"
 CAPTION = "Rows in each split. The ratio is that of the labels, in their order, over all splits."

@@ -1,10 +1,10 @@
 import pandas as pd
 
-from workflow.lib.job import Job, run
-from workflow.lib.paths import NO_BACKBONE
-from workflow.lib.reported import reported
-from workflow.lib.results import METHODS, OURS, Results
-from workflow.lib.score_tables import beside, our_means, two_panels
+from workflow.lib.dag.paths import NO_BACKBONE
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import METHODS, OURS, Results
+from workflow.lib.present.score_tables import beside, our_means, two_panels
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Table 9: classification performance"
 CAPTION = (

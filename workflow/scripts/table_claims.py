@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workflow.lib.claims import NEEDS_PEOPLE, Claim, gap
-from workflow.lib.job import Job, run
-from workflow.lib.paths import Run
-from workflow.lib.plan import POST_HOC, connective_of
-from workflow.lib.reported import reported
-from workflow.lib.results import OURS, Results
-from workflow.lib.tables import MISSING, with_error
+from workflow.lib.dag.paths import Run
+from workflow.lib.dag.plan import POST_HOC, connective_of
+from workflow.lib.present.claims import NEEDS_PEOPLE, Claim, gap
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import OURS, Results
+from workflow.lib.present.tables import MISSING, with_error
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "The paper's claims, on our numbers"
 CAPTION = (

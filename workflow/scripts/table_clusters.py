@@ -5,9 +5,9 @@ from safetensors.numpy import load_file
 
 from selor.evaluation.clusters import describe_clusters, embed_rules
 from selor.logic.evidence import Evidence
-from selor.nn.estimator import embed_atoms
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results
+from selor.neural.consequent_estimator import embed_atoms
+from workflow.lib.present.results import Results
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Clusters of explanations"
 CAPTION = (

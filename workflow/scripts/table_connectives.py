@@ -1,10 +1,10 @@
 import pandas as pd
 
-from workflow.lib.job import Job, run
-from workflow.lib.plan import connective_of
-from workflow.lib.reported import reported
-from workflow.lib.results import OURS, REPORTED, Results, summarise
-from workflow.lib.tables import with_error
+from workflow.lib.dag.plan import connective_of
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import OURS, REPORTED, Results, summarise
+from workflow.lib.present.tables import with_error
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Logical connectives"
 CAPTION = (

@@ -1,7 +1,7 @@
 import pandas as pd
 
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results, listing
+from workflow.lib.present.results import Results, listing
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Cost of training and explaining"
 CAPTION = (

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pandas as pd
 
 from selor.evaluation.rule_quality import check_rules
-from workflow.lib.inputs import shown_inputs
-from workflow.lib.job import Job, run
-from workflow.lib.paths import Run
-from workflow.lib.plan import POST_HOC
-from workflow.lib.results import METHODS, Results
+from workflow.lib.dag.paths import Run
+from workflow.lib.dag.plan import POST_HOC
+from workflow.lib.present.results import METHODS, Results
+from workflow.lib.present.shown_rows import shown_inputs
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "The methods' explanations, side by side"
 CAPTION = (

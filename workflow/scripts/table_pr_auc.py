@@ -1,8 +1,8 @@
 import pandas as pd
 
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results
-from workflow.lib.score_tables import beside, our_means, reported_table11, two_panels
+from workflow.lib.present.results import Results
+from workflow.lib.present.score_tables import beside, our_means, reported_table11, two_panels
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Areas under curves"
 CAPTION = (

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from workflow.lib.job import Job, run
-from workflow.lib.results import METHODS, Results
-from workflow.lib.tables import mean_and_error
+from workflow.lib.present.results import METHODS, Results
+from workflow.lib.present.tables import mean_and_error
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Regression"
 CAPTION = (

@@ -4,10 +4,10 @@ from itertools import groupby
 import pandas as pd
 
 from selor.evaluation.stability import stability
-from workflow.lib.job import Job, run
-from workflow.lib.reported import reported
-from workflow.lib.results import METHODS, OURS, REPORTED, Results
-from workflow.lib.tables import with_error
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import METHODS, OURS, REPORTED, Results
+from workflow.lib.present.tables import with_error
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Stability of explanations across seeds"
 CAPTION = (

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 
 from selor.errors import InputError
-from selor.saved import load_model
-from workflow.lib.job import Job, run
-from workflow.lib.results import METHODS, Results
+from selor.model.saving import load_model
+from workflow.lib.present.results import METHODS, Results
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Steering: banning a spurious atom without retraining"
 CAPTION = (

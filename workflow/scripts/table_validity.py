@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 
 from selor.evaluation.rule_quality import check_rules
-from workflow.lib.job import Job, run
-from workflow.lib.paths import Run
-from workflow.lib.results import METHODS, OURS, Results
-from workflow.lib.tables import MISSING
+from workflow.lib.dag.paths import Run
+from workflow.lib.present.results import METHODS, OURS, Results
+from workflow.lib.present.tables import MISSING
+from workflow.lib.runtime.job import Job, run
 
 TITLE = "Are the rules real?"
 CAPTION = (

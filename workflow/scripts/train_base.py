@@ -1,15 +1,15 @@
 from safetensors.numpy import save_file
 
-from selor.files import atomic_file
-from selor.nn.base import train_base
-from selor.nn.batch import apply
-from selor.nn.towers import NetworkSettings
-from selor.nn.training import TrainingSettings
+from selor.io.files import atomic_file
+from selor.neural.base import train_base
+from selor.neural.batch import apply
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import TrainingSettings
 from workflow.lib import networks
-from workflow.lib.answers import predicted, write_answers
-from workflow.lib.devices import training_run
-from workflow.lib.job import Job, run
-from workflow.lib.splits import Splits
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import predicted, write_answers
+from workflow.lib.runtime.devices import training_run
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

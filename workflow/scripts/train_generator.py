@@ -1,14 +1,14 @@
 from pathlib import Path
 
 from selor.logic.evidence import Evidence
-from selor.nn.estimator import ConsequentEstimator
-from selor.nn.generator import RuleExamples, train_generator
-from selor.nn.training import TrainingSettings
-from workflow.lib.devices import training_run
-from workflow.lib.job import Job, run
+from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.neural.generator import RuleExamples, train_generator
+from selor.neural.training import TrainingSettings
+from workflow.lib.datasets.parts import Splits
 from workflow.lib.networks import load_base, load_features, load_featuriser, record_training
 from workflow.lib.priors import penalties_for
-from workflow.lib.splits import Splits
+from workflow.lib.runtime.devices import training_run
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

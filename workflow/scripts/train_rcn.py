@@ -1,7 +1,7 @@
 from baselines.forest import ForestSettings
 from baselines.rcn import fit_rcn
-from workflow.lib.job import Job, run
 from workflow.lib.rivals import train_and_explain
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -1,6 +1,6 @@
 from baselines.senn import SennSettings, fit_senn
-from workflow.lib.job import Job, run
 from workflow.lib.rivals import train_and_explain
+from workflow.lib.runtime.job import Job, run
 
 
 def main(job: Job) -> None:

@@ -7,10 +7,10 @@ import yaml
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from selor.files import read_json, write_text
-from workflow.lib.about import commit, processor, versions
-from workflow.lib.job import Job, run
-from workflow.lib.results import Results
+from selor.io.files import read_json, write_text
+from workflow.lib.present.results import Results
+from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.provenance import commit, processor, versions
 
 TEMPLATE = Path(__file__).parents[1] / "report.html.jinja"
 

@@ -4,12 +4,12 @@ from functools import partial
 
 import pandas as pd
 
-from workflow.lib.inputs import shown_inputs
-from workflow.lib.job import Job, run
-from workflow.lib.paths import Run
-from workflow.lib.plan import POST_HOC
-from workflow.lib.results import Results
-from workflow.lib.study_sheets import write_study_sheets
+from workflow.lib.dag.paths import Run
+from workflow.lib.dag.plan import POST_HOC
+from workflow.lib.present.results import Results
+from workflow.lib.present.shown_rows import shown_inputs
+from workflow.lib.runtime.job import Job, run
+from workflow.lib.studies.designs import write_study_sheets
 
 OPTIONS: dict[str, Callable[[Run], str]] = {
     "table6": lambda each: each.method,

@@ -1,0 +1,1 @@
+"""The models whose prediction for a row the search tries to match."""

@@ -1,0 +1,117 @@
+"""Fitting the default guide: which members it gets, and how far held-out rows trust each."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+from scipy.special import log_softmax
+from tqdm import tqdm
+
+from selor.counted.guides.blend import BlendGuide, as_scores
+from selor.counted.guides.cells import CellRanks, find_crossings
+from selor.counted.guides.members import Lesson, fit_boosting, fit_forest, fit_words
+from selor.data.features.terms import TermEncoder
+from selor.data.rows import Rows
+from selor.logic.task import Task
+
+log = logging.getLogger(__name__)
+
+_TERMS = 200_000
+_SLOPES = 4_000_000  # terms times classes
+_FEWEST = 6  # rows; fewer cannot show a real gain
+_SMALL = 5000  # rows; below it a forest adds to boosting
+_FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one for all
+_MOST_HELD_OUT = 20_000
+_RARE_HELD_OUT = 200  # rows outside the largest class that the folds should hold
+_REAL_GAIN = 9.0  # nats over all held-out rows, which random labels seldom reach
+
+
+def _folds(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Stratified folds: five fifths of small data, and of large data one to five tenths or less."""
+    order = rng.permutation(len(groups))
+    order = order[np.argsort(groups[order], kind="stable")]
+    order = order[np.bincount(groups)[groups[order]] > 1]
+    parts = 5 if len(groups) < _SMALL else max(10, len(groups) // _MOST_HELD_OUT)
+    rare = len(groups) - np.bincount(groups).max() or len(groups)
+    used = int(np.clip(max(25_000 // len(groups), _RARE_HELD_OUT * parts // rare), 1, 5))
+    return [np.sort(order[part::parts]) for part in range(min(used, len(order)))]
+
+
+def _loss(scores: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    """Minus the log likelihood of the targets, and its gradient."""
+    if scores.shape[1] == 1:
+        errors = scores - targets[:, None]
+        return float((errors**2).sum() / 2), errors
+    logs, rows = log_softmax(scores, axis=1), np.arange(len(targets))
+    gradient = np.exp(logs)
+    gradient[rows, targets] -= 1
+    return float(-logs[rows, targets].sum()), gradient
+
+
+def _weigh(
+    scores: np.ndarray, prior: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Weights and a start for (members, rows, width) scores, and the nats gained over the prior."""
+    count, centres = len(scores), scores.mean(axis=1)
+    scores = scores - centres[:, None]
+    # A faint pull to 0 keeps all finite where classes separate, and holds rare classes' starts.
+    pull = np.repeat([0.1, 0.5], [count, len(prior)])
+
+    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, slope = _loss(prior + x[count:] + np.tensordot(x[:count], scores, 1), targets)
+        gradient = np.append(np.tensordot(scores, slope, 2), slope.sum(axis=0))
+        return loss + pull @ x**2 / 2, gradient + pull * x
+
+    def fitted(most: float) -> optimize.OptimizeResult:
+        bounds = [(0, most)] * count + [(-np.inf, np.inf)] * len(prior)
+        return optimize.minimize(objective, np.zeros(len(pull)), jac=True, bounds=bounds)
+
+    found = fitted(np.inf)
+    weights, shift = np.split(found.x, [count])
+    return weights, prior + shift - weights @ centres, fitted(0).fun - found.fun
+
+
+def fit_blend(
+    rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool = False
+) -> BlendGuide:
+    rng, width = np.random.default_rng(seed), task.width
+    lesson = Lesson(targets, width, _folds(task.groups(targets), rng), int(rng.integers(2**31)))
+    prior = np.array([targets.mean()])
+    if width > 1:
+        prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
+    cells = CellRanks.fit(rows, find_crossings(rows, targets, task, rng))
+    terms = TermEncoder.fit(rows, min(_TERMS, _SLOPES // width))
+    constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist())
+
+    plan: dict[str, tuple[Callable[[Any, Lesson], tuple[Any, np.ndarray]], Any]] = {}
+    ranks = cells.transform(rows)
+    if len(cells) and width <= _FEW_CLASSES:
+        plan["boosting"] = fit_boosting, ranks
+    if len(cells) and (width > _FEW_CLASSES or len(rows) < _SMALL):
+        plan["forest"] = fit_forest, ranks
+    if len(terms):
+        plan["words"] = fit_words, terms.transform(rows)
+    if not plan or not lesson.folds or len(rows) < _FEWEST:
+        return constant
+
+    members, held_out = {}, []
+    for name, (fit, inputs) in tqdm(plan.items(), "guide", disable=not progress, leave=False):
+        members[name], outputs = fit(inputs, lesson)
+        held_out.append(as_scores(name, outputs, width))
+    weights, start, gain = _weigh(np.array(held_out), prior, targets[lesson.held_out])
+    if gain < min(_REAL_GAIN, len(lesson.held_out) / 4):
+        log.warning(
+            "On held-out rows, the columns told no more about the target than chance would, so "
+            'every rule is "always". Give more rows, or other columns.'
+        )
+        return constant
+    kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
+    return BlendGuide(
+        cells,
+        terms if "words" in kept else TermEncoder({}),
+        {name: members[name] for name in kept},
+        kept,
+        start.tolist(),
+    )

@@ -1,0 +1,38 @@
+"""Guides: models whose prediction for a row the rule search tries to match."""
+
+import importlib
+from pathlib import Path
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+
+from selor.data.rows import Rows
+from selor.errors import InputError
+
+# Imported on demand, so that a model loads only the packages it needs.
+_GUIDES = {
+    "blend": ("selor.counted.guides.blend", "BlendGuide"),
+    "estimator": ("selor.counted.guides.scikit_learn", "EstimatorGuide"),
+    "network": ("selor.counted.guides.network", "NetworkGuide"),
+}
+
+
+class Guide(Protocol):
+    name: ClassVar[str]
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        """(rows, width): class probabilities, or the standardised value."""
+
+    def to(self, device: str) -> Self: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+def load_guide(name: str, folder: Path) -> Guide:
+    if name not in _GUIDES:
+        raise InputError(f"The model in {folder} has an unknown guide, {name!r}. Upgrade selor.")
+    module, attribute = _GUIDES[name]
+    return getattr(importlib.import_module(module), attribute).load(folder)

@@ -1,0 +1,118 @@
+"""Fitting the default guide's members. Each also predicts rows that it has not learned from."""
+
+import warnings
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, linear_model, svm
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from selor.counted.guides.blend import Linear
+from selor.counted.guides.trees import Trees
+from selor.data.sparse import with_short_indices
+from selor.data.threads import thread_count
+
+_ROUNDS = 400
+_ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
+# On less, threads gain little, and on a busy machine they spend their time waiting for each other.
+_THREADED_CELLS = 2_000_000
+_FOREST_TREES = 100
+_FOREST_ROWS = 50_000  # for each tree
+_FOREST_VALUES = 20_000  # leaves times classes, for each tree
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The targets, and folds of row numbers to hold out. No fold holds all of a class."""
+
+    targets: np.ndarray
+    width: int
+    folds: list[np.ndarray]
+    seed: int
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return np.concatenate(self.folds)
+
+    def without(self, fold: np.ndarray) -> np.ndarray:
+        return np.delete(np.arange(len(self.targets)), fold)
+
+
+def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
+    """The mean of one model a fold, cut where the folds' held-out loss is least."""
+    regression, y = lesson.width == 1, lesson.targets
+    kind = (
+        ensemble.HistGradientBoostingRegressor
+        if regression
+        else ensemble.HistGradientBoostingClassifier
+    )
+    small = len(y) < 5000
+    models = []
+    for fold in lesson.folds:
+        model = kind(
+            learning_rate=0.15,
+            max_iter=int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS)),
+            max_leaf_nodes=12 if small else 31,
+            min_samples_leaf=int(np.clip(len(y) // 50, 1, 20)),
+            l2_regularization=1.0,
+            early_stopping=True,
+            n_iter_no_change=15,
+            tol=1e-4,
+            random_state=lesson.seed,
+        )
+        rest = lesson.without(fold)
+        # A column without any value in these rows has no bins to fall into.
+        usable = np.where(np.isnan(ranks[rest]).all(axis=0), np.float32(0), ranks)
+        with threadpool_limits(1, "openmp") if ranks.size < _THREADED_CELLS else nullcontext():
+            models.append(model.fit(usable[rest], y[rest], X_val=usable[fold], y_val=y[fold]))
+    curves = [model.validation_score_[1:] for model in models]
+    padded = [np.pad(curve, (0, _ROUNDS - len(curve)), "edge") for curve in curves]
+    rounds = 1 + int(np.sum(padded, axis=0).argmax())
+    outputs = [
+        Trees.of_boosting([model], rounds).predict(ranks[fold])
+        for model, fold in zip(models, lesson.folds, strict=True)
+    ]
+    return Trees.of_boosting(models, rounds), np.concatenate(outputs)
+
+
+def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
+    """One forest, in which each row is held out from the trees that did not draw it."""
+    kind = ensemble.RandomForestRegressor if lesson.width == 1 else ensemble.RandomForestClassifier
+    forest = kind(
+        _FOREST_TREES,
+        max_features=0.33,
+        max_leaf_nodes=max(1000, _FOREST_VALUES // lesson.width),
+        max_samples=_FOREST_ROWS if len(ranks) > _FOREST_ROWS else None,
+        n_jobs=thread_count(),
+        random_state=lesson.seed,
+    ).fit(ranks, lesson.targets)
+    held_out = lesson.held_out
+    totals, votes = np.zeros((len(held_out), lesson.width)), np.zeros((len(held_out), 1))
+    for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
+        unseen = ~np.isin(held_out, drawn)
+        totals[unseen] += tree.tree_.value[tree.tree_.apply(ranks[held_out[unseen]]), 0]
+        votes[unseen] += 1
+    return Trees.of_forest(forest), totals / votes.clip(1)
+
+
+def fit_words(weights: Any, lesson: Lesson) -> tuple[Linear, np.ndarray]:
+    """The mean of one linear model a fold, over TF-IDF weights."""
+    weights = with_short_indices(weights.astype(np.float64))
+    models, outputs = [], []
+    for fold in lesson.folds:
+        if lesson.width == 1:
+            model = linear_model.Ridge(solver="sparse_cg")
+        else:
+            model = svm.LinearSVC(C=0.5, dual=True, tol=0.05, random_state=lesson.seed)
+        rest = lesson.without(fold)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model.fit(weights[rest], lesson.targets[rest])
+        slopes = np.atleast_2d(model.coef_).T.astype(np.float32, order="C")
+        models.append(Linear(slopes, np.atleast_1d(model.intercept_)))
+        outputs.append(models[-1].predict(weights[fold]))
+    slopes = np.mean([model.slopes for model in models], axis=0)
+    start = np.mean([model.start for model in models], axis=0)
+    return Linear(slopes, start), np.concatenate(outputs)

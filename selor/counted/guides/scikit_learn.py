@@ -1,0 +1,173 @@
+"""A user's scikit-learn estimator as the guide."""
+
+import pkgutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import clone, is_regressor
+from sklearn.utils import get_tags
+
+from selor.data.features.table import TableEncoder
+from selor.data.features.terms import TermEncoder
+from selor.data.rows import Rows
+from selor.data.sparse import with_short_indices
+from selor.errors import InputError, import_extra
+from selor.io.files import read_json, write_json
+from selor.logic.task import Regression, Task, task_from_dict, task_to_dict
+
+_TERMS = 50_000
+_DENSE_TERMS = 2000
+_DIGITS = 9  # later ones vary with the batch in some estimators, and would decide ties
+_TRUSTED_CLASSES = ("sklearn.", "numpy.")
+_TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.")  # others may open files
+
+
+def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
+    """The cells with plain types, as a pipeline's own encoders expect them."""
+    frame = rows.frame.copy()
+    for name in rows.schema.columns("category"):
+        frame[name] = frame[name].astype(object)
+    for name in rows.schema.columns("text"):
+        frame[name] = frame[name].fillna("")
+    return frame.iloc[:, 0] if form == "texts" else frame
+
+
+def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
+    """Amounts in the user's units. Classes as numbers, which all accept, unless some are named."""
+    if isinstance(task, Regression):
+        values = task.decode(targets[:, None])
+        return np.where(np.abs(values) < 1e-12 * task.scale, 0, values)  # a zero stays one
+    params = estimator.get_params().items()
+    named = any(name.endswith("class_weight") and isinstance(value, dict) for name, value in params)
+    return np.array(task.labels)[targets] if named else targets
+
+
+def _forms(estimator: Any, rows: Rows) -> list[str]:
+    """The forms of input to try, in turn."""
+    if not any(hasattr(part, "steps") for part in (estimator, *estimator.get_params().values())):
+        return ["numbers"]
+    # Given a frame, a text vectoriser would read the column names as its documents.
+    lone_text = list(rows.schema.kinds.values()) == ["text"]
+    return [*(["texts"] if lone_text else []), "frame", "numbers"]
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorGuide:
+    """A pipeline gets the rows as they are if it can take them; anything else gets numbers."""
+
+    name: ClassVar[str] = "estimator"
+    estimator: Any
+    form: str  # "frame", "texts" or "numbers"
+    table: TableEncoder
+    terms: TermEncoder
+    task: Task
+
+    @classmethod
+    def fit(cls, estimator: Any, rows: Rows, targets: np.ndarray, task: Task, seed: int) -> Self:
+        wanted = "regressor" if task.width == 1 else "classifier"
+        if not hasattr(estimator, "get_params") or isinstance(estimator, type):
+            raise InputError(f"The backbone {estimator!r} is not an instance of a {wanted}.")
+        if is_regressor(estimator) != (task.width == 1) or not hasattr(estimator, "predict"):
+            raise InputError(f"The backbone {type(estimator).__name__} must be a {wanted} here.")
+        unseeded = {
+            name: seed % 2**32
+            for name, value in estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        }
+        failures = []
+        for form in _forms(estimator, rows):
+            table, terms = TableEncoder({}), TermEncoder({})
+            if form == "numbers":
+                limit = _TERMS if get_tags(estimator).input_tags.sparse else _DENSE_TERMS
+                table, terms = TableEncoder.fit(rows, "standard"), TermEncoder.fit(rows, limit)
+            guide = cls(clone(estimator).set_params(**unseeded), form, table, terms, task)
+            try:
+                guide.estimator.fit(guide._inputs(rows), _own_targets(estimator, targets, task))
+            except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
+                failures.append(error)
+            else:
+                return guide
+        cause = failures[-2:][0]  # that on the frame, where there was one
+        raise InputError(
+            f"The backbone {type(estimator).__name__} could not be fitted ({cause}). "
+            "Correct it, or use backbone='auto'."
+        ) from cause
+
+    def _inputs(self, rows: Rows) -> Any:
+        if self.form != "numbers":
+            return _raw(rows, self.form)
+        table = self.table.transform(rows).astype(np.float64)
+        if not len(self.terms):
+            return table if table.shape[1] else np.zeros((len(rows), 1))
+        both = sparse.csr_matrix(sparse.hstack([table, self.terms.transform(rows)]))
+        both = with_short_indices(both)
+        return both if get_tags(self.estimator).input_tags.sparse else both.toarray()
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        try:
+            return self._outputs(self._inputs(rows)).astype(np.float64).round(_DIGITS)
+        except ValueError as error:
+            raise InputError(
+                f"The backbone {type(self.estimator).__name__} cannot read these rows ({error}). "
+                "Let it handle missing cells and unseen categories, or use backbone='auto'."
+            ) from error
+
+    def _outputs(self, inputs: Any) -> np.ndarray:
+        if isinstance(self.task, Regression):
+            return self.task.encode(self.estimator.predict(inputs)).reshape(-1, 1)
+        if hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(inputs)
+        if not hasattr(self.estimator, "decision_function"):
+            return self.estimator.predict(inputs)[:, None] == self.estimator.classes_
+        margins = self.estimator.decision_function(inputs)
+        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        return softmax(margins, axis=1)
+
+    def to(self, device: str) -> Self:
+        return self
+
+    def save(self, folder: Path) -> None:
+        skops = import_extra("skops.io", "skops")
+        skops.dump(self.estimator, folder / "guide.skops")
+        _vetted_types(folder / "guide.skops")  # a model that would not load is not written
+        description = {"form": self.form, "table": self.table.codes, "terms": self.terms.codes}
+        write_json(folder / "guide.json", description | {"task": task_to_dict(self.task)})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path, saved = folder / "guide.skops", read_json(folder / "guide.json")
+        estimator = import_extra("skops.io", "skops").load(path, trusted=_vetted_types(path))
+        table, terms = TableEncoder(saved["table"]), TermEncoder(saved["terms"])
+        return cls(estimator, saved["form"], table, terms, task_from_dict(saved["task"]))
+
+
+def _is_trusted(name: str) -> bool:
+    if not name.startswith(_TRUSTED_CLASSES):
+        return False
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"The backbone holds {name}, which is not in the installed release. "
+            "Install the scikit-learn and NumPy that saved the model, or fit it again."
+        ) from error
+    # Judged by where it is defined, since a module also offers whatever it imports.
+    home = f"{getattr(found, '__module__', '')}."
+    return home.startswith(_TRUSTED_CLASSES if isinstance(found, type) else _TRUSTED_FUNCTIONS)
+
+
+def _vetted_types(path: Path) -> list[str]:
+    """The file's types beyond those that skops trusts, if all are scikit-learn's or NumPy's."""
+    types = import_extra("skops.io", "skops").get_untrusted_types(file=path)
+    if foreign := [name for name in types if not _is_trusted(name)]:
+        raise InputError(
+            f"The backbone holds {', '.join(foreign)}, which could run any code when a model is "
+            "loaded. A saved backbone may have only classes of scikit-learn and NumPy: replace "
+            "these, or keep the model with joblib, among people you trust."
+        )
+    return types

@@ -1,0 +1,101 @@
+"""Trees that scikit-learn grew, as plain arrays that outlive its releases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from selor.data.threads import in_parts
+from selor.logic.kernels import kernel
+
+_ROWS_AT_ONCE = 256  # they stay in the processor's cache while the trees pass
+_ROWS_A_THREAD = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A sum of trees. A leaf's values add to the outputs from its tree's `output` on."""
+
+    roots: np.ndarray  # (trees, 2): the first node, and the output
+    splits: np.ndarray  # (nodes, 4): column (-1 at a leaf), left, right, where a missing cell goes
+    thresholds: np.ndarray  # (nodes,) cells up to it go left
+    values: np.ndarray  # (nodes, 1 or outputs)
+    start: np.ndarray  # (outputs,)
+
+    @classmethod
+    def _of(cls, trees: Sequence[tuple[Any, ...]], start: np.ndarray) -> Self:
+        roots, splits, first = [], [], 0
+        for output, column, left, right, missing_left, _, _ in trees:
+            left, right = left.astype(np.int64) + first, right.astype(np.int64) + first
+            missing = np.where(missing_left, left, right)
+            splits.append(np.column_stack([column, left, right, missing]).astype(np.int32))
+            roots.append((first, output))
+            first += len(column)
+        return cls(
+            np.array(roots, np.int64),
+            np.concatenate(splits),
+            np.concatenate([tree[5] for tree in trees]).astype(np.float32),
+            np.concatenate([tree[6] for tree in trees]).astype(np.float32),
+            start.astype(np.float64),
+        )
+
+    @classmethod
+    def of_boosting(cls, models: Sequence[Any], rounds: int) -> Self:
+        """The mean raw prediction of HistGradientBoosting models after at most `rounds` rounds."""
+        trees = [
+            (
+                output,
+                np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),
+                *(nodes[name] for name in ("left", "right", "missing_go_to_left", "num_threshold")),
+                nodes["value"][:, None] / len(models),
+            )
+            for model in models
+            for predictors in model._predictors[:rounds]  # there is no public way to the trees
+            for output, nodes in enumerate(predictor.nodes for predictor in predictors)
+        ]
+        return cls._of(trees, np.mean([model._baseline_prediction[0] for model in models], axis=0))
+
+    @classmethod
+    def of_forest(cls, forest: Any) -> Self:
+        """A forest's class probabilities, or its value."""
+        trees = [
+            (
+                0,
+                np.where(tree.children_left < 0, -1, tree.feature),
+                *(tree.children_left, tree.children_right, tree.missing_go_to_left, tree.threshold),
+                tree.value[:, 0] * (tree.children_left < 0)[:, None] / len(forest.estimators_),
+            )
+            for tree in (estimator.tree_ for estimator in forest.estimators_)
+        ]
+        return cls._of(trees, np.zeros(trees[0][6].shape[1]))
+
+    def predict(self, ranks: np.ndarray) -> np.ndarray:
+        """(rows, outputs)."""
+
+        def predict(rows: slice) -> np.ndarray:
+            outputs = np.tile(self.start, (len(ranks[rows]), 1))
+            _add_leaves(self.roots, self.splits, self.thresholds, self.values, ranks[rows], outputs)
+            return outputs
+
+        return in_parts(predict, len(ranks), _ROWS_A_THREAD)
+
+
+@kernel
+def _add_leaves(
+    roots: np.ndarray,
+    splits: np.ndarray,
+    thresholds: np.ndarray,
+    values: np.ndarray,
+    ranks: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    for first in range(0, len(ranks), _ROWS_AT_ONCE):
+        for tree in range(len(roots)):
+            for row in range(first, min(first + _ROWS_AT_ONCE, len(ranks))):
+                node = roots[tree, 0]
+                while splits[node, 0] >= 0:
+                    cell = ranks[row, splits[node, 0]]
+                    node = splits[node, 3 if np.isnan(cell) else 1 + (cell > thresholds[node])]
+                for v in range(values.shape[1]):
+                    outputs[row, roots[tree, 1] + v] += values[node, v]

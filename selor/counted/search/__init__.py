@@ -1,0 +1,1 @@
+"""The search for each row's rule, with its compiled kernels."""

@@ -1,0 +1,259 @@
+"""The beam search for each row's best conjunction, judged by exact training counts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selor.counted.search.counts import Counter, count_extensions, counter_of
+from selor.counted.search.scores import Goal, goal_of, misfit, sketch
+from selor.counted.search.steps import (
+    BACKED,
+    REFUSED,
+    UNJUDGED,
+    Criteria,
+    Steps,
+    judge,
+    open_steps,
+    steps_of,
+)
+from selor.data.threads import in_parts
+from selor.logic.evidence import Evidence
+from selor.logic.kernels import ONE, kernel, kernel_part
+from selor.logic.matrix import TrueMatrix
+
+_ROWS_A_THREAD = 2048
+_RULES_A_ROW = 2048  # about as many as the search of one row counts
+_ROUNDING = 1e-4  # a guide's probabilities may add up to 1 in single precision only
+
+
+class _Beam(NamedTuple):
+    """The best rules of one length, in no order. An empty place has the score to beat."""
+
+    rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
+    scores: np.ndarray  # (beam,) misfit plus costs
+    backed: np.ndarray  # (beam,) whether any atom speaks for the rule's prediction
+
+
+class _Room(NamedTuple):
+    """Working space, made once for all rows. Atom numbers are unsigned: they index faster."""
+
+    holds: np.ndarray  # (atoms,) whether the row satisfies each
+    held: np.ndarray  # (atoms,) the numbers of those that it does
+    open: np.ndarray  # (atoms,) those that may extend a rule
+    partners: np.ndarray  # (pairs,) the second atoms of pairs with one first atom
+    lone: np.ndarray  # (max_length,) that first atom, as a rule
+    rule: np.ndarray  # (max_length,)
+    beams: tuple[_Beam, _Beam]
+
+
+def matching_rules(
+    evidence: Evidence, matrix: TrueMatrix, guidance: np.ndarray, criteria: Criteria
+) -> np.ndarray:
+    """(rows, max_length): for each row of `matrix`, the rule whose counts best match its guidance.
+
+    `guidance` is (rows, width): class probabilities, or the standardised value.
+    """
+    return _search(evidence, matrix, guidance, np.full(len(matrix), -1), criteria)
+
+
+def opposing_rules(
+    evidence: Evidence, matrix: TrueMatrix, classes: np.ndarray, criteria: Criteria
+) -> np.ndarray:
+    """(rows, max_length): for each row, its surest rule for another class than `classes[row]`."""
+    return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, criteria)
+
+
+def _search(
+    evidence: Evidence,
+    matrix: TrueMatrix,
+    guidance: np.ndarray,
+    opposed: np.ndarray,
+    criteria: Criteria,
+) -> np.ndarray:
+    by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
+    by_word[:, np.isinf(criteria.costs)] = 0
+
+    def search(rows: slice) -> np.ndarray:
+        slots, goals = matrix.slots[rows], guidance[rows].astype(np.float64, order="C")
+        counter = counter_of(evidence, len(slots) * _RULES_A_ROW)
+        steps = steps_of(counter, len(slots) * _RULES_A_ROW)
+        # Rows with like goals take like steps, which then stay in the processor's cache.
+        order = np.lexsort((goals.max(axis=1), goals.argmax(axis=1)) if goals.size else (slots,))
+        classes = opposed[rows].astype(np.int64)
+        return _search_rows(counter, steps, criteria, by_word, slots, goals, classes, order)
+
+    return in_parts(search, len(matrix), _ROWS_A_THREAD)
+
+
+@kernel
+def _new_beam(criteria: Criteria) -> _Beam:
+    rules = np.empty((criteria.beam, criteria.max_length), np.int64)
+    return _Beam(rules, np.empty(criteria.beam), np.empty(criteria.beam, np.bool_))
+
+
+@kernel
+def _new_room(criteria: Criteria) -> _Room:
+    atoms, length = len(criteria.costs), criteria.max_length
+    return _Room(
+        np.empty(atoms, np.bool_),
+        np.empty(atoms, np.uint32),
+        np.empty(atoms, np.uint32),
+        np.empty(len(criteria.pairs), np.uint32),
+        np.zeros(length, np.int64),
+        np.empty(length, np.int64),
+        (_new_beam(criteria), _new_beam(criteria)),
+    )
+
+
+@kernel_part
+def _clear(beam: _Beam, to_beat: float) -> None:
+    for b in range(len(beam.scores)):
+        beam.scores[b], beam.backed[b] = to_beat, False
+        for i in range(beam.rules.shape[1]):
+            beam.rules[b, i] = 0
+
+
+@kernel_part
+def _worst(scores: np.ndarray) -> int:
+    worst = 0
+    for b in range(len(scores)):
+        worst = b if scores[b] > scores[worst] else worst
+    return worst
+
+
+@kernel_part
+def _extend(
+    counter: Counter,
+    steps: Steps,
+    criteria: Criteria,
+    goal: Goal,
+    room: _Room,
+    parent: np.ndarray,
+    atoms: np.ndarray,
+    beam: _Beam,
+) -> None:
+    """Let `parent` with each of `atoms` take the place of the beam's worst, if it is better."""
+    costs, rule, (rules, scores, backed) = criteria.costs, room.rule, beam
+    paid, length, worst = 0.0, 1, _worst(scores)
+    for atom in parent:
+        paid += costs[atom] if atom else 0.0
+        length += atom != 0
+    # No misfit is negative, so an atom that costs too much need not be counted.
+    budget, contrast = scores[worst] - paid + _ROUNDING, goal.opposed >= 0
+    first, size = open_steps(counter, steps, criteria, contrast, parent, atoms, budget, room.open)
+    verdicts, sketches = steps.verdicts[first:], steps.sketches[first:]
+    for added in room.open[:size]:
+        score = misfit(sketches[added], goal) + paid + costs[added]
+        if not score < scores[worst]:
+            continue
+        if verdicts[added] == UNJUDGED:
+            verdicts[added] = judge(counter, criteria, parent, int(added))
+        if verdicts[added] == REFUSED:
+            continue
+        place = 0
+        for j in range(length - 1):
+            rule[j + (parent[j] > added)] = parent[j]
+            place += parent[j] < added
+        rule[place] = added
+        known = False
+        for b in range(len(rules)):
+            same = True
+            for j in range(length):
+                same &= rules[b, j] == rule[j]
+            known |= same
+        if not known:
+            scores[worst], backed[worst] = score, verdicts[added] == BACKED
+            for j in range(length):
+                rules[worst, j] = rule[j]
+            worst = _worst(scores)
+
+
+@kernel_part
+def _try_pairs(
+    counter: Counter, steps: Steps, criteria: Criteria, goal: Goal, room: _Room, beam: _Beam
+) -> None:
+    pairs, size = criteria.pairs, 0
+    for p in range(len(pairs)):
+        if room.holds[pairs[p, 0]] and room.holds[pairs[p, 1]]:
+            room.partners[size] = pairs[p, 1]
+            size += 1
+        if size and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
+            room.lone[0] = pairs[p, 0]
+            _extend(counter, steps, criteria, goal, room, room.lone, room.partners[:size], beam)
+            size = 0
+
+
+@kernel
+def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
+    sums = np.empty((1, counter.sums.shape[1]))
+    count_extensions(counter, rule, np.zeros(1, np.int64), sums)
+    return sums[0, label] == sums[0].max()
+
+
+@kernel_part
+def _search_row(
+    counter: Counter,
+    steps: Steps,
+    criteria: Criteria,
+    goal: Goal,
+    room: _Room,
+    lowest: float,
+    best: np.ndarray,
+) -> None:
+    """Write into `best`, which starts as NULLs, the row's best rule that scores under `lowest`."""
+    size, cheapest = 0, np.inf
+    for atom in range(1, len(room.holds)):
+        room.held[size] = atom
+        size += room.holds[atom]
+    atoms = room.held[:size]
+    for held in atoms:
+        cheapest = min(cheapest, criteria.costs[held])
+    parents, beam = room.beams
+    _clear(parents, np.inf)
+    for length in range(1, len(best) + 1):
+        if lowest <= length * cheapest:  # not even a perfect match would pay for this length
+            return
+        # If no longer rule will grow from these, they must win.
+        last = length == len(best) or lowest <= (length + 1) * cheapest
+        _clear(beam, lowest if last else np.inf)
+        for b in range(criteria.beam if length > 1 else 1):
+            if length == 1 or parents.rules[b, 0]:
+                _extend(counter, steps, criteria, goal, room, parents.rules[b], atoms, beam)
+        if length == 2:
+            _try_pairs(counter, steps, criteria, goal, room, beam)
+        for b in range(criteria.beam):
+            score = beam.scores[b] + criteria.one_way * (not beam.backed[b])
+            if beam.rules[b, 0] and score < lowest:
+                if goal.opposed >= 0 and _predicts(counter, beam.rules[b], goal.opposed):
+                    continue
+                lowest = score
+                for i in range(length):
+                    best[i] = beam.rules[b, i]
+        parents, beam = beam, parents
+
+
+@kernel
+def _search_rows(
+    counter: Counter,
+    steps: Steps,
+    criteria: Criteria,
+    by_word: np.ndarray,
+    slots: np.ndarray,
+    goals: np.ndarray,
+    opposed: np.ndarray,
+    order: np.ndarray,
+) -> np.ndarray:
+    regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
+    sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
+    count_extensions(counter, null, null, sums)
+    sketch(sums[0], regression, not goals.shape[1], criteria.rarity, always)
+
+    rules, room = np.zeros((len(slots), criteria.max_length), np.int64), _new_room(criteria)
+    for row in order:
+        words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
+        for atom in range(len(words)):
+            room.holds[atom] = (words[atom] >> bit) & ONE
+        goal = goal_of(goals[row], opposed[row], regression)
+        lowest = misfit(always, goal) if opposed[row] < 0 else np.inf
+        _search_row(counter, steps, criteria, goal, room, lowest, rules[row])
+    return rules

@@ -1,0 +1,131 @@
+"""A step adds one atom to a rule. All about it that no row can change is worked out once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selor.counted.search.counts import Counter, count_extensions
+from selor.counted.search.scores import SKETCH_HEAD, effect, favours, shift, sketch
+from selor.logic.kernels import kernel, kernel_part
+
+_MEMO_BYTES = 2**25
+
+# Verdicts. A step is backed if any atom of its rule speaks for the rule's prediction.
+REFUSED, UNJUDGED, ONE_WAY, BACKED = range(4)
+
+
+class Criteria(NamedTuple):
+    """What a rule must meet, and what it costs."""
+
+    max_length: int
+    beam: int
+    min_support: int
+    rarity: float  # divided by its support, it adds to a rule's cost
+    one_way: float  # the cost of a rule whose atoms all speak against its prediction
+    min_effect: float  # the least `effect` of each atom, given the rule's others
+    costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
+    bars: np.ndarray  # (atoms,) likewise the least `shift`
+    one_sided: np.ndarray  # (atoms,) whether it must be towards the rule's prediction
+    pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
+
+
+class Steps(NamedTuple):
+    """A memo of fixed size. A rule's steps lie side by side, where another's may replace them."""
+
+    parents: np.ndarray  # (places,) the key of the rule that each step starts from
+    verdicts: np.ndarray  # (places,)
+    sketches: np.ndarray  # (places, size) the `sketch` of the rule that it leads to
+
+
+def steps_of(counter: Counter, expected_steps: int) -> Steps:
+    size = SKETCH_HEAD + counter.sums.shape[1]
+    places = len(counter.keys) + max(1, min(expected_steps, _MEMO_BYTES // (8 * size + 9)))
+    return Steps(np.zeros(places, np.uint64), np.empty(places, np.int8), np.empty((places, size)))
+
+
+@kernel_part
+def open_steps(
+    counter: Counter,
+    steps: Steps,
+    criteria: Criteria,
+    contrast: bool,
+    parent: np.ndarray,
+    atoms: np.ndarray,
+    budget: float,
+    into: np.ndarray,
+) -> tuple[np.int64, int]:
+    """Write `into` the `atoms` that cost under `budget` and are not refused after `parent`.
+
+    Returns where the steps from `parent` start in the memo, and how many atoms were written.
+    """
+    key = counter.keys[0]
+    for atom in parent:
+        key ^= counter.keys[atom] if atom else np.uint64(0)
+    first = np.int64(key % np.uint64(len(steps.parents) - len(counter.keys)))
+    parents, verdicts = steps.parents[first:], steps.verdicts[first:]
+    for atom in parent:
+        parents[atom], verdicts[atom] = key, REFUSED
+    while True:
+        size, unknown = np.uint64(0), False
+        for i in range(len(atoms)):  # without a branch to mispredict
+            atom = atoms[i]
+            affordable = criteria.costs[atom] < budget
+            into[size] = atom
+            size += np.uint64(affordable & (verdicts[atom] != REFUSED))
+            unknown |= affordable & (parents[atom] != key)
+        if not unknown:
+            return first, int(size)
+        _count_steps(counter, steps, criteria, contrast, parent, atoms, budget, key, first)
+
+
+@kernel
+def _count_steps(
+    counter: Counter,
+    steps: Steps,
+    criteria: Criteria,
+    contrast: bool,
+    parent: np.ndarray,
+    atoms: np.ndarray,
+    budget: float,
+    key: np.uint64,
+    first: np.int64,
+) -> None:
+    """Put into the memo the affordable steps from `parent` that it lacks."""
+    parents, verdicts, sketches = steps
+    lacking, size = np.empty(len(atoms), np.int64), 0
+    for atom in atoms:
+        lacking[size] = atom
+        size += (criteria.costs[atom] < budget) & (parents[first + atom] != key)
+    sums = np.empty((size, counter.sums.shape[1]))
+    count_extensions(counter, parent, lacking[:size], sums)
+    regression = len(counter.targets) > 0
+    for i in range(size):
+        place = first + lacking[i]
+        support = sketch(sums[i], regression, contrast, criteria.rarity, sketches[place])
+        refused = support < max(1, criteria.min_support)
+        parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
+
+
+@kernel
+def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -> int:
+    """Refuse `parent AND atom` unless each atom makes a sure and real change, given the others."""
+    regression = len(counter.targets) > 0
+    others, wanted = parent.copy(), np.array([atom, 0])
+    sums = np.empty((2, counter.sums.shape[1]))
+    inner, outer = sums[0], sums[1]
+    count_extensions(counter, others, wanted, sums)
+    backed = regression
+    for i in range(-1, np.count_nonzero(parent)):
+        if i >= 0:
+            atom, others[i] = parent[i], 0
+            count_extensions(counter, others, wanted[:1], sums[1:])
+            others[i] = atom
+        favoured = regression or favours(inner, outer)
+        if not (
+            (favoured or not criteria.one_sided[atom])
+            and effect(inner, outer, regression) >= criteria.min_effect
+            and shift(inner, outer, regression) > criteria.bars[atom]
+        ):
+            return REFUSED
+        backed |= favoured
+    return BACKED if backed else ONE_WAY

@@ -1,0 +1,146 @@
+"""Everything a backbone reads of a row, computed once."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from selor.data.features.table import Scaling, TableEncoder
+from selor.data.features.terms import TermEncoder
+from selor.data.features.tokens import TokenEncoder
+from selor.data.ragged import Ragged
+from selor.data.rows import Rows
+from selor.errors import InputError
+from selor.io.files import PathLike, read_json, write_json
+
+_BATCHES_SORTED_TOGETHER = 50
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    numbers: Scaling = "piecewise"
+    terms: int = 100_000
+    max_tokens: int = 512
+    frozen: bool = False
+
+
+@dataclass(frozen=True)
+class Features:
+    """Parts that a backbone does not use are empty."""
+
+    table: np.ndarray  # (rows, features)
+    terms: Ragged
+    weights: np.ndarray  # one for each term id
+    tokens: Ragged
+    segments: np.ndarray  # one for each token id
+    embeddings: np.ndarray  # (rows, size), a frozen encoder's cached output
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: np.ndarray) -> Self:
+        terms, term_offsets = self.terms.locate(rows)
+        tokens, token_offsets = self.tokens.locate(rows)
+        return type(self)(
+            self.table[rows],
+            Ragged(self.terms.ids[terms], term_offsets),
+            self.weights[terms],
+            Ragged(self.tokens.ids[tokens], token_offsets),
+            self.segments[tokens],
+            self.embeddings[rows],
+        )
+
+    def batches(self, size: int, rng: np.random.Generator | None = None) -> list[np.ndarray]:
+        """Row numbers, shuffled by `rng`. Rows of like token count go together, to pad little."""
+        order = rng.permutation(len(self)) if rng else np.arange(len(self))
+        if len(self.tokens.ids):
+            block = np.arange(len(self)) // (size * _BATCHES_SORTED_TOGETHER)
+            order = order[np.lexsort((self.tokens.lengths[order], block))]
+        starts = np.arange(0, len(self), size)
+        return [
+            order[start : start + size] for start in (rng.permutation(starts) if rng else starts)
+        ]
+
+    def save(self, path: PathLike) -> None:
+        arrays: dict[str, np.ndarray] = {}
+        for name, part in vars(self).items():
+            pieces = vars(part) if isinstance(part, Ragged) else {"": part}
+            arrays |= {f"{name}.{piece}": np.ascontiguousarray(a) for piece, a in pieces.items()}
+        save_file(arrays, path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        arrays = load_file(path)
+        terms, tokens = (
+            Ragged(arrays[f"{name}.ids"], arrays[f"{name}.offsets"]) for name in ("terms", "tokens")
+        )
+        return cls(
+            arrays["table."],
+            terms,
+            arrays["weights."],
+            tokens,
+            arrays["segments."],
+            arrays["embeddings."],
+        )
+
+
+@dataclass(frozen=True)
+class Featuriser:
+    """Fitted on the training rows. A frozen encoder gets terms too, as concepts for SENN."""
+
+    settings: FeatureSettings
+    table: TableEncoder
+    terms: TermEncoder
+    tokens: TokenEncoder | None
+
+    @classmethod
+    def fit(cls, rows: Rows, settings: FeatureSettings, encoder: PathLike | None = None) -> Self:
+        """`encoder` is the name or folder of a Hugging Face model that reads the texts."""
+        if encoder and not rows.schema.columns("text"):
+            raise InputError(
+                f"The backbone {str(encoder)!r} reads text, but no column is text. "
+                "Name the text columns, or use the backbone 'mlp'."
+            )
+        fine_tuned = encoder and not settings.frozen
+        return cls(
+            settings,
+            TableEncoder.fit(rows, settings.numbers),
+            TermEncoder({}) if fine_tuned else TermEncoder.fit(rows, settings.terms),
+            TokenEncoder.load(encoder, settings.max_tokens) if encoder else None,
+        )
+
+    def transform(self, rows: Rows) -> Features:
+        terms = self.terms.transform(rows)
+        tokens, segments = Ragged.empty(len(rows)), np.zeros(0, np.int8)
+        if self.tokens and len(rows):
+            tokens, segments = self.tokens.transform(rows)
+        return Features(
+            self.table.transform(rows),
+            Ragged(terms.indices.astype(np.int32), terms.indptr.astype(np.int64)),
+            terms.data,
+            tokens,
+            segments,
+            np.zeros((len(rows), 0), np.float32),
+        )
+
+    def save(self, folder: Path) -> None:
+        description = {
+            "settings": asdict(self.settings),
+            "table": self.table.codes,
+            "terms": self.terms.codes,
+            "tokens": self.tokens is not None,
+        }
+        write_json(folder / "features.json", description)
+        if self.tokens:
+            self.tokens.save(folder / "tokenizer")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved = read_json(folder / "features.json")
+        settings = FeatureSettings(**saved["settings"])
+        tokens = None
+        if saved["tokens"]:
+            tokens = TokenEncoder.load(folder / "tokenizer", settings.max_tokens)
+        return cls(settings, TableEncoder(saved["table"]), TermEncoder(saved["terms"]), tokens)

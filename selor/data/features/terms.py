@@ -1,0 +1,105 @@
+"""Texts as TF-IDF weights of words and word pairs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from selor.data.rows import Rows
+from selor.data.sparse import count_cells
+from selor.data.threads import each_part
+from selor.data.words import Words
+
+_TEXTS_A_THREAD = 2048
+
+
+def _term_keys(ids: np.ndarray, rows: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+    """The row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair.
+
+    An unknown word has the id -1, and is in no term.
+    """
+    known = ids >= 0
+    paired = known[:-1] & known[1:] & (rows[:-1] == rows[1:])
+    pairs = (ids[:-1][paired] + 1) * words + ids[1:][paired]
+    return np.concatenate([rows[known], rows[1:][paired]]), np.concatenate([ids[known], pairs])
+
+
+def _fit_column(words: Words, limit: int) -> dict[str, Any]:
+    size = len(words.vocabulary)
+    rows, keys = _term_keys(words.texts.ids.astype(np.int64), words.texts.rows, size)
+    terms, keys = pd.factorize(keys)
+    counts = count_cells(rows, terms, (len(words.texts), len(keys)))
+    frequency = np.bincount(counts.indices, minlength=len(keys))
+    # A pair seen once teaches nothing that its words do not. Words come first in `keys`, so the
+    # stable sort keeps the words of every kept pair.
+    ranked = np.argsort(-frequency, kind="stable")
+    kept = ranked[(frequency[ranked] > 1) | (keys[ranked] < size)][:limit]
+    kept_words = np.sort(keys[kept][keys[kept] < size])
+    first, second = np.divmod(keys[kept], max(1, size))
+    first = np.where(first > 0, kept_words.searchsorted(first - 1) + 1, 0)
+    return {
+        "words": words.vocabulary[kept_words].tolist(),
+        "keys": (first * len(kept_words) + kept_words.searchsorted(second)).tolist(),
+        "frequency": frequency[kept].tolist(),
+        "rows": len(words.texts),
+    }
+
+
+def _weigh(words: Words, vocabulary: pd.Index, keys: pd.Index, idf: np.ndarray) -> sparse.csr_array:
+    places = vocabulary.get_indexer(words.vocabulary)
+    keys.get_indexer(keys[:1])  # pandas builds its table on first use, which threads must not share
+
+    def weigh(part: slice) -> sparse.csr_array:
+        texts = words.texts.between(part.start, part.stop)
+        owners, found = _term_keys(places[texts.ids], texts.rows, len(vocabulary))
+        terms = keys.get_indexer(pd.Index(found))
+        block = count_cells(owners[terms >= 0], terms[terms >= 0], (len(texts), len(keys)))
+        block.data = ((1 + np.log(block.data)) * idf[block.indices]).astype(np.float32)
+        block.data /= np.repeat(np.sqrt((block * block).sum(axis=1)), np.diff(block.indptr))
+        return block
+
+    return sparse.vstack(each_part(weigh, len(words.texts), _TEXTS_A_THREAD), format="csr")
+
+
+@dataclass(frozen=True)
+class TermEncoder:
+    codes: dict[str, dict[str, Any]]  # by column
+
+    @classmethod
+    def fit(cls, rows: Rows, limit: int) -> Self:
+        columns = rows.schema.columns("text")
+        return cls({name: _fit_column(rows.words(name), limit // len(columns)) for name in columns})
+
+    def __len__(self) -> int:
+        return sum(len(code["keys"]) for code in self.codes.values())
+
+    @cached_property
+    def terms(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The column and the one or two words of each term."""
+        terms = []
+        for column, code in self.codes.items():
+            for key in code["keys"]:
+                first, second = divmod(key, len(code["words"]))
+                places = (first - 1, second) if first else (second,)
+                terms.append((column, tuple(code["words"][place] for place in places)))
+        return terms
+
+    @cached_property
+    def _lookups(self) -> dict[str, tuple[pd.Index, pd.Index, np.ndarray]]:
+        return {
+            column: (
+                pd.Index(code["words"], dtype=object),
+                pd.Index(code["keys"], dtype=np.int64),
+                1 + np.log((1 + code["rows"]) / (1 + np.array(code["frequency"]))),
+            )
+            for column, code in self.codes.items()
+        }
+
+    def transform(self, rows: Rows) -> sparse.csr_array:
+        """(rows, terms) weights; each column's part of a row has length 1."""
+        blocks = [sparse.csr_array((len(rows), 0), dtype=np.float32)]
+        blocks += [_weigh(rows.words(column), *lookup) for column, lookup in self._lookups.items()]
+        return sparse.hstack(blocks, format="csr")

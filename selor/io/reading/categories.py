@@ -1,0 +1,65 @@
+"""Spellings of categories and of missing cells."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from selor.io.reading.names import fold
+from selor.io.reading.numbers import COMMA, POINT, read_numbers
+
+# Matched exactly, so that Na, Nan and None stay an element, a name and an answer.
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "\\N"}
+    | {"NaN", "nan", "NaT", "NULL", "null"}
+)
+# Among numbers and dates these can mean nothing else. Matched in any letter case.
+MISSING_AMONG_NUMBERS = frozenset(
+    {spelling.lower() for spelling in MISSING}
+    | {"none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..", "??"}
+)
+_REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
+
+
+def missing_spellings(values: Sequence[str]) -> frozenset[str]:
+    """What stands for a missing cell among these categories. Among country codes NA does not."""
+    others = [value for value in values if value not in MISSING]
+    codes = sum(len(value) == 2 and bool(re.fullmatch("[A-Z]{2}", value)) for value in others)
+    places = codes > len(others) / 2 or not _REGIONS.isdisjoint(others)
+    return MISSING - {"NA"} if places else MISSING
+
+
+def _key(value: str) -> str:
+    key = fold(value).replace("’", "'")
+    return key[:-1] if len(key) > 2 and key[-1] == "." and key[-2] != "." else key
+
+
+def usual_spellings(counts: pd.Series) -> tuple[str, ...]:
+    """Of values that differ only in case, spacing or a final full stop, the most frequent."""
+    ranked = counts.sort_index().sort_values(ascending=False, kind="stable").index.tolist()
+    return tuple(sorted({_key(value): value for value in reversed(ranked)}.values()))
+
+
+def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
+    """Each value as the category it stands for, or unchanged if it is none of them."""
+    known = set(categories)
+    strangers = [value for value in values if value not in known]
+    if not strangers:
+        return list(values)
+    by_key = {_key(category): category for category in categories}
+    # Spreadsheets save the code 007 as 7, and 1 as 1.0 or 1,0.
+    numbers = pd.Series(_as_numbers(categories, POINT), index=list(categories)).dropna()
+    by_number = {n: name for name, n in numbers.drop_duplicates(keep=False).items()}
+    found = {
+        value: by_key.get(_key(value)) or by_number.get(point) or by_number.get(comma) or value
+        for value, point, comma in zip(
+            strangers, _as_numbers(strangers, POINT), _as_numbers(strangers, COMMA), strict=True
+        )
+    }
+    return [str(found.get(value, value)) for value in values]
+
+
+def _as_numbers(values: Sequence[str], mark: str) -> list[float]:
+    texts = pd.Series(values, dtype="str")
+    exact = texts.where(texts.str.fullmatch(r"-?[0-9.,]{1,15}"), "")
+    return read_numbers(exact).resolve(mark).tolist()

@@ -1,0 +1,113 @@
+"""Split delimited text into records, finding the delimiter and the use of quotes."""
+
+import csv
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from selor.errors import InputError
+from selor.io.reading import limits
+from selor.io.reading.header import Record, is_number
+from selor.io.reading.names import squeeze
+from selor.io.reading.source import Source
+
+# On a tie the earlier wins: commas are common inside cells, tabs are not.
+_DELIMITERS = "\t;,|"
+_ONE_COLUMN = "\x1f"
+_SAMPLE_LINES = 500
+
+
+def records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
+    """Each record with the line it starts on. `expected` names columns known to be there."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARACTERS))
+    sample = _sample(source)
+    declared = bool(sample) and sample[0].strip().lower()[:-1] == "sep="
+    delimiter = sample[0].strip()[-1] if declared else _find_delimiter(sample, expected)
+    source.delimiter = None if delimiter == _ONE_COLUMN else delimiter
+    if delimiter in ("\t", _ONE_COLUMN) and not _quotes_pair_up(source, delimiter):
+        # Such files are often written without quoting, so a quote is part of the text.
+        rows = (line.rstrip("\n").split(delimiter) for line in source.lines())
+        return islice(enumerate(rows, 1), declared, None)
+    return islice(_split(source.lines(), delimiter), declared, None)
+
+
+def _sample(source: Source) -> list[str]:
+    sample, size = [], 0
+    for line in islice(source.lines(), _SAMPLE_LINES):
+        sample.append(line)
+        if (size := size + len(line)) > limits.MAX_LINE_CHARACTERS:
+            break
+    return sample
+
+
+def _find_delimiter(sample: list[str], expected: Sequence[str]) -> str:
+    first = next((line.strip() for line in sample if line.strip()), "")
+    if len(expected) == 1 and squeeze(first.strip('"')) == squeeze(expected[0]):
+        return _ONE_COLUMN
+    best, best_score = _ONE_COLUMN, 0.0
+    for delimiter in _DELIMITERS:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            parsed = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
+            rows.extend(row for row in parsed if len(row) > 1 or "".join(row).strip())
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        count = max(widths.values())
+        start = next(i for i, row in enumerate(rows) if len(row) > 1)
+        # Under a first line without the delimiter, only a regular table with a header of its own
+        # shows that the line is a title, and not the name of a lone column of texts or decimals.
+        if start and (
+            count < max(2, 0.7 * (len(rows) - start)) or all(map(is_number, rows[start]))
+        ):
+            continue
+        score = (count + (len(rows[0]) > 1) / 2) / len(rows)
+        if score > best_score:
+            best, best_score = delimiter, score
+    return best
+
+
+def _quotes_pair_up(source: Source, delimiter: str) -> bool:
+    try:
+        deque(csv.reader(source.lines(), delimiter=delimiter, strict=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
+    latest = ""
+
+    def remembered() -> Iterator[str]:
+        nonlocal latest
+        for latest in lines:  # noqa: UP028
+            yield latest
+
+    reader = csv.reader(remembered(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    start = 1
+    while True:
+        try:
+            for row in reader:
+                yield start, row
+                start = reader.line_num + 1
+            return
+        except csv.Error as error:
+            if "field limit" in str(error):
+                raise limits.too_long(start) from error
+            mended = _mend(latest, delimiter) if reader.line_num == start else None
+            if mended is None:
+                raise InputError(
+                    f"Line {start} opens a quote that is not closed at the end of a cell. "
+                    'Close it, and write a quote inside a cell twice ("").'
+                ) from error
+            yield start, mended
+            start += 1
+
+
+def _mend(line: str, delimiter: str) -> list[str] | None:
+    """Split one line that has text after a closing quote, or quotes escaped by backslashes."""
+    escape = "\\" if '\\"' in line else None
+    ended = line.rstrip("\n") + "\n"
+    row = next(csv.reader([ended], delimiter=delimiter, skipinitialspace=True, escapechar=escape))
+    return None if row[-1].endswith("\n") else row

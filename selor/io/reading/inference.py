@@ -1,0 +1,106 @@
+"""Decide how to read each column of a file that is seen for the first time."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from selor.data.columns import looks_like_text
+from selor.errors import InputError
+from selor.io.reading.categories import missing_spellings, usual_spellings
+from selor.io.reading.conventions import Clues, undecided_order
+from selor.io.reading.dates import read_dates
+from selor.io.reading.layout import Column, Layout
+from selor.io.reading.names import match_columns, words
+from selor.io.reading.numbers import common_unit, has_codes, read_numbers
+from selor.io.reading.source import Source
+from selor.io.reading.values import Values
+
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+_PROBED_VALUES = 1000
+
+
+def infer_layout(source: Source, table: dict[str, Values], kinds: Mapping[str, str]) -> Layout:
+    """The layout of a whole file. `kinds` overrides what its values suggest."""
+    chosen = {column: kinds[name] for name, column in match_columns(kinds, table).items()}
+    clues = Clues(source)
+    drafts = []
+    for name, values in table.items():
+        numeric = chosen.get(name, "number") == "number"
+        unit = common_unit(values.texts[values.filled]) if numeric else ""
+        values = values.without(unit)
+        if name in chosen:
+            column = Column.of_kind(name, chosen[name])
+        else:
+            column = Column(name, "number" if unit else _kind(source, name, values))
+        clues.add(column, values)
+        drafts.append((replace(column, unit=unit), values))
+    return Layout(tuple(_settle(source, clues, *draft) for draft in drafts), source.delimiter)
+
+
+def _settle(source: Source, clues: Clues, column: Column, values: Values) -> Column:
+    if column.kind == "date" and not column.convention and clues.lacks_order(column):
+        doubt = undecided_order(column.name, values.example(values.dates.ambiguous))
+        fix = "Write dates like 2024-01-31, or give the kind date-dmy or date-mdy."
+        if column.chosen:
+            raise InputError(f"{doubt} {fix}")
+        source.note(f"{doubt} Read it as a category. {fix}")
+        column = replace(column, kind="category")
+    if column.kind in ("number", "date"):
+        stated = column.convention
+        missing = values.texts[~values.filled & (values.texts != "")]
+        convention = stated or clues.convention(column, same_dialect=False)
+        return replace(column, convention=convention, missing=tuple(sorted(missing)))
+    return describe_labels(column, values)
+
+
+def describe_labels(column: Column, values: Values) -> Column:
+    """A category or text column with its missing spellings and its categories filled in."""
+    absent = _absent(values)
+    column = replace(column, missing=tuple(sorted(set(values.texts[absent]) - {""})))
+    if column.kind == "text":
+        return column
+    counts = pd.Series(values.counts, index=values.texts)[~absent].groupby(level=0).sum()
+    return replace(column, categories=usual_spellings(counts))
+
+
+def _absent(values: Values) -> NDArray[np.bool_]:
+    spellings = missing_spellings(values.texts[:_PROBED_VALUES].tolist())
+    return values.texts.isin(spellings).to_numpy()
+
+
+def _kind(source: Source, name: str, values: Values) -> str:
+    # The first values rule out most kinds, which saves reading a million texts as numbers.
+    probe = values.marked[values.filled][:_PROBED_VALUES]
+    numeric = read_numbers(probe).readable
+    if numeric.any() and _mostly(values, values.numbers.readable):
+        if _DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
+            source.note(
+                f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
+                "If they are not, give it the kind number."
+            )
+            return "date"
+        return "category" if has_codes(values.marked) else "number"
+    spelt_dates = read_dates(probe, from_numbers=False).readable.any()
+    if spelt_dates and _mostly(values, values.dates.readable):
+        return "date"
+    if numeric.sum() > max(10, len(probe) / 2):
+        other = values.example(values.filled & ~values.numbers.readable)
+        source.note(
+            f"{name!r} mixes numbers with other values, such as {other}, so it is not read as "
+            "numbers. To read those values as missing, give it the kind number."
+        )
+    present = values.codes[~_absent(values)[values.codes]]
+    return "text" if looks_like_text(values.texts.take(present)) else "category"
+
+
+def _mostly(values: Values, readable: NDArray[np.bool_]) -> bool:
+    """Whether the unreadable values are slips or marks of a gap, rather than categories."""
+    strays = values.filled & ~readable
+    share = values.rows(strays) / values.rows(values.filled)
+    if readable.sum() <= 10:
+        # Beside 1, 2 and 3, a recurring "4+" is a category.
+        return share <= 0.1 and values.rows(strays) == strays.sum()
+    return share <= (0.5 if strays.sum() <= 2 else 0.1)

@@ -1,0 +1,56 @@
+"""One column's cells, held as distinct values so that each is read once."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from selor.io.reading.ambiguity import Readings
+from selor.io.reading.categories import MISSING_AMONG_NUMBERS
+from selor.io.reading.dates import Dates, read_dates
+from selor.io.reading.header import STORED
+from selor.io.reading.names import listed
+from selor.io.reading.numbers import Numbers, read_numbers
+
+
+class Values:
+    """Masks and readings have one entry for each distinct value; `codes` spreads them to rows."""
+
+    def __init__(self, cells: pd.Series) -> None:
+        self.lines = cells.index
+        self.codes, distinct = pd.factorize(cells)
+        self.marked = pd.Series(distinct, dtype="str")
+        self.texts = self.marked.str.removeprefix(STORED)
+        self.counts = np.bincount(self.codes, minlength=len(distinct))
+
+    def without(self, unit: str) -> "Values":
+        """The same cells with a unit taken off their ends."""
+        if not unit:
+            return self
+        return Values(self.marked.str.removesuffix(unit).take(self.codes).set_axis(self.lines))
+
+    @cached_property
+    def filled(self) -> NDArray[np.bool_]:
+        """The values that should be readable if this is a column of numbers or dates."""
+        short = self.texts.where(self.texts.str.len() < 10, "long")
+        return ~short.str.lower().isin(MISSING_AMONG_NUMBERS).to_numpy()
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return read_numbers(self.marked)
+
+    @cached_property
+    def dates(self) -> Dates:
+        return read_dates(self.texts, from_numbers=True)
+
+    def readings(self, kind: str) -> Readings:
+        return self.numbers if kind == "number" else self.dates
+
+    def rows(self, mask: NDArray[np.bool_]) -> int:
+        return int(self.counts[mask].sum())
+
+    def example(self, mask: NDArray[np.bool_]) -> str:
+        """The first cell of these values, with its line."""
+        row = int(np.argmax(mask[self.codes]))
+        return f"{listed([self.texts.iloc[self.codes[row]]])} on line {self.lines[row]}"

@@ -1,0 +1,1 @@
+"""A fitted model: its parameters, inputs and priors, and fitting and saving it."""

@@ -1,0 +1,183 @@
+"""What the classifier and the regressor share."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from selor.explanations import Explanations
+from selor.io.files import PathLike
+from selor.logic.atom import Atom
+from selor.logic.task import Task
+from selor.model import inputs
+from selor.model.fitted import Model
+from selor.model.parameters import Parameters
+from selor.model.saving import save_model
+
+
+class SelorEstimator(BaseEstimator, ABC):
+    """See `SelorClassifier` for the parameters."""
+
+    model_: Model
+    notes_: dict[str, Any]
+
+    def __init__(
+        self,
+        *,
+        consequent: str = "counted",
+        backbone: Any = "auto",
+        connective: str = "and",
+        max_length: int = 4,
+        min_support: int | str = "auto",
+        length_penalty: float | str = "auto",
+        text_columns: str | Sequence[str] = "auto",
+        exclude: str | Sequence[str | Atom] = (),
+        extra_atoms: str | Sequence[str | Atom] = (),
+        atom_penalties: Mapping[Any, float] | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.consequent = consequent
+        self.backbone = backbone
+        self.connective = connective
+        self.max_length = max_length
+        self.min_support = min_support
+        self.length_penalty = length_penalty
+        self.text_columns = text_columns
+        self.exclude = exclude
+        self.extra_atoms = extra_atoms
+        self.atom_penalties = atom_penalties
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @abstractmethod
+    def _checked(self, y: Any, rows: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _task(self, y: np.ndarray) -> Task: ...
+
+    def _parameters(self) -> Parameters:
+        return Parameters(**{field.name: getattr(self, field.name) for field in fields(Parameters)})
+
+    def _adopt(self, model: Model, notes: Mapping[str, Any]) -> Self:
+        self.model_, self.notes_ = model, dict(notes)
+        self.n_features_in_ = len(model.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.columns != inputs.array_names(len(model.columns)):
+            self.feature_names_in_ = np.array(model.columns, dtype=object)
+        return self
+
+    def _aligned(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return inputs.aligned(X, self.model_.columns, type(self).__name__)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn which rule to give a row, and count the rows for every rule's evidence.
+
+        Parameters
+        ----------
+        X : DataFrame, 2-D array, or list or Series of strings
+            Raw cells, from pandas or polars: numbers, strings, Booleans, dates, texts, or missing.
+        y : array-like of shape (rows,)
+            Matched to X by position. No target may be missing.
+
+        Returns
+        -------
+        self
+        """
+        from selor.model.fitting import fit_model  # a loaded model needs none of the training code
+
+        given = self._parameters()
+        given.check()
+        frame = inputs.training_frame(X)
+        if inputs.is_lone_column(X) and str(given.text_columns) == "auto":
+            given = replace(given, text_columns=list(frame.columns))
+        y = self._checked(y, len(frame))
+        task = self._task(y)
+        return self._adopt(fit_model(frame, task.encode(y), task, given), {})
+
+    def predict(self, X: Any) -> np.ndarray:
+        """For each row, the prediction of the rule that `explain` gives it."""
+        explanations = self.explain(X)
+        return self.model_.evidence.task.decode(explanations.consequents)[explanations.chosen]
+
+    def explain(self, X: Any, contrast: bool = False) -> Explanations:
+        """For each row, its prediction, the rule that decided it, and the rule's counts.
+
+        Parameters
+        ----------
+        X : as in `fit`
+            A DataFrame's columns are found by name, and further ones are ignored.
+        contrast : bool, default=False
+            Also find each row's strongest rule for another class, as ``Explanation.contrast``.
+            Classification only.
+
+        Returns
+        -------
+        Explanations
+            A sequence of `Explanation`, in the rows' order, with ``to_frame()``.
+        """
+        X = self._aligned(X)
+        return self.model_.explain(X, contrast)
+
+    def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
+        """Each rule chosen for a row of X, and how it does on these rows; most used first.
+
+        Parameters
+        ----------
+        X, y : as in `fit`
+            Without y, the rows are only counted.
+        unseen : bool, optional
+            Whether none of the rows was given to `fit`. Only then are the intervals filled in.
+            By default the rows are compared with the training rows.
+
+        Returns
+        -------
+        DataFrame
+            From the training rows: ``rule, prediction, probability, support, class_counts``.
+            From X: ``holds``, the rows that the rule is true of, and ``chosen``, those that it
+            explains; each with ``_precision``, and ``_low`` and ``_high`` for its 95% interval.
+            Regression has ``spread`` and ``_mean``, the mean target, instead.
+        """
+        from selor.model.rule_table import rule_table
+
+        X = self._aligned(X)
+        y = None if y is None else self._checked(y, len(X))
+        return rule_table(self.model_, X, y, unseen)
+
+    def without(self, names: str | Iterable[str]) -> Self:
+        """A copy that never cites these columns, words or printed atoms. Nothing is retrained.
+
+        The backbone still sees them, so this is no guarantee of fairness; `exclude` hides them.
+        """
+        check_is_fitted(self)
+        return copy.copy(self)._adopt(self.model_.without(names), self.notes_)
+
+    def save(self, folder: PathLike, notes: Mapping[str, Any] | None = None) -> None:
+        """Write the model as a folder for `selor.load`, atomically and without pickle.
+
+        Parameters
+        ----------
+        folder : path
+            New, empty, or an earlier model, which is replaced.
+        notes : dict, optional
+            Anything that JSON holds; the loaded model has it as ``notes_``. By default, the notes
+            that this model was loaded with.
+        """
+        check_is_fitted(self)
+        notes = self.notes_ if notes is None else notes
+        save_model(self.model_, folder, self._parameters().to_json(), notes)

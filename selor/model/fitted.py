@@ -1,0 +1,100 @@
+"""A fitted model: the training evidence, and a part that picks each row's rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from selor.data.excluded_words import exclude_words
+from selor.data.rows import Rows
+from selor.explanations import Explanations
+from selor.logic.connectives import connective_named
+from selor.logic.evidence import Evidence
+from selor.logic.pool import NULL
+
+
+class Reasoner(Protocol):
+    """Picks rules, and says what follows from each."""
+
+    name: ClassVar[str]
+
+    def choose(self, rows: Rows, evidence: Evidence, allowed: np.ndarray) -> np.ndarray:
+        """(rows, length): for each row, numbers of `allowed` atoms that it satisfies, tidied."""
+
+    def consequents(self, rules: np.ndarray, sums: np.ndarray, evidence: Evidence) -> np.ndarray:
+        """(rules, width): class probabilities or the standardised value. It sees no row."""
+
+    def to(self, device: str) -> Self: ...
+
+    def save(self, folder: Path) -> None: ...
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...
+
+
+def names_in(given: Any) -> list[str]:
+    """One name or several, as strings; an atom's name is how it prints."""
+    if given is None:
+        return []
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(name) for name in (given if several else [given])]
+
+
+@dataclass(frozen=True)
+class Model:
+    evidence: Evidence
+    reasoner: Reasoner
+    banned: tuple[int, ...] = ()  # numbers of atoms that are never cited
+    hidden_words: tuple[str, ...] = ()  # cut from every text before anything reads it
+    given_columns: tuple[str, ...] = ()  # those given to fit, where some were excluded
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns given to fit, in their order."""
+        return list(self.given_columns or self.evidence.schema.kinds)
+
+    def without(self, names: str | Iterable[str]) -> Self:
+        pool = self.evidence.pool
+        never_cited = {*self.columns, *self.hidden_words} - {atom.column for atom in pool.atoms}
+        mask = pool.named(name for name in names_in(names) if name not in never_cited)
+        return replace(self, banned=tuple(sorted({*self.banned, *np.flatnonzero(mask).tolist()})))
+
+    def read(self, X: Any) -> Rows:
+        """X as the model sees it."""
+        return exclude_words(Rows(X, self.evidence.schema), self.hidden_words)
+
+    def explain(self, X: Any, contrast: bool = False) -> Explanations:
+        return self.explain_rows(self.read(X), contrast)
+
+    def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
+        evidence = self.evidence
+        if not len(rows):
+            rules = np.full((0, 1), NULL)
+            nothing = np.zeros((0, evidence.task.width))
+            empty = Explanations(evidence, rules, evidence.sums(rules), nothing, rules[:, 0])
+            return replace(empty, contrasts=empty if contrast else None)
+        allowed = np.ones(len(evidence.pool), dtype=bool)
+        allowed[list(self.banned)] = False
+        chosen = self.reasoner.choose(rows, evidence, allowed)
+        explanations = Explanations.of(evidence, chosen, self.reasoner.consequents)
+        if not contrast:
+            return explanations
+        return replace(explanations, contrasts=self._contrasts(rows, allowed, explanations))
+
+    def _contrasts(self, rows: Rows, allowed: np.ndarray, given: Explanations) -> Explanations:
+        """Whatever gave the predictions, a contrast is a conjunction that speaks by its counts."""
+        # Imported here, as a model that is never asked for a contrast may not need the search.
+        from selor.counted.reasoner import CountedReasoner
+        from selor.counted.search.contrast import contrast_rules
+        from selor.counted.search.settings import SearchSettings
+
+        evidence = replace(self.evidence, connective=connective_named("and"))
+        predicted = given.consequents.argmax(axis=1)[given.chosen]
+        if isinstance(self.reasoner, CountedReasoner):
+            rules = self.reasoner.contrast(rows, evidence, allowed, predicted)
+            return Explanations.of(evidence, rules, self.reasoner.consequents)
+        settings = SearchSettings(max_length=given.numbers.shape[1])
+        rules = contrast_rules(rows, evidence, allowed, predicted, settings)
+        return Explanations.of(evidence, rules, lambda _, sums, __: evidence.task.consequents(sums))

@@ -1,0 +1,138 @@
+"""The human prior: what a model may not see or cite, may also cite, or should rather not."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.data.columns import DEFAULT_TEXT_COLUMN, Schema
+from selor.data.excluded_words import exclude_words
+from selor.data.rows import Rows
+from selor.data.words import split_words
+from selor.errors import InputError, suggest
+from selor.logic.atom import WORD_OPS, Atom
+from selor.logic.pool import AtomSettings, Pool, build_pool
+from selor.logic.rule import Rule
+from selor.model.fitted import names_in
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """What is left of the training rows and their atoms."""
+
+    rows: Rows
+    hidden_words: tuple[str, ...]
+    pool: Pool
+    extra: tuple[Atom, ...]
+
+
+def apply_priors(
+    frame: pd.DataFrame,
+    text_columns: str | Sequence[str],
+    exclude: Any,
+    extra_atoms: Any,
+    settings: AtomSettings,
+) -> Allowed:
+    """A name in `exclude` is a column if there is one, else a word of the texts, else an atom."""
+    names = names_in(exclude)
+    dropped = [name for name in frame.columns if name in names]
+    if len(dropped) == frame.shape[1]:
+        raise InputError("exclude names every column of X. Leave at least one to learn from.")
+    kept = frame.drop(columns=dropped)
+    if not (isinstance(text_columns, str) and text_columns == "auto"):
+        text_columns = [name for name in names_in(text_columns) if name not in dropped]
+    rows = Rows(kept, Schema.infer(kept, text_columns))
+
+    words = {name: _word_in(rows, name) for name in names if name not in dropped}
+    hidden = tuple(sorted({word for word in words.values() if word}))
+    rows = exclude_words(rows, hidden)
+    extra = tuple(
+        atom for given in names_in(extra_atoms) for atom in _extra(given, rows, dropped, hidden)
+    )
+    pool = build_pool(rows, settings, extra)
+    banned = _named(pool, [name for name, word in words.items() if not word], frame, "exclude")
+    pool = Pool(atom for atom, number in pool.numbers.items() if not banned[number])
+    return Allowed(rows, hidden, pool, extra)
+
+
+def _word_in(rows: Rows, name: str) -> str | None:
+    """The word that `name` is, if any training text holds it."""
+    words = split_words(name)
+    if len(words) != 1 or len(name.split()) != 1:
+        return None
+    held = any(words[0] in rows.words(text).vocabulary for text in rows.schema.columns("text"))
+    return words[0] if held else None
+
+
+def _named(pool: Pool, names: Iterable[str], frame: pd.DataFrame, where: str) -> np.ndarray:
+    """`Pool.named`, where a column without atoms is a name too."""
+    mask = np.zeros(len(pool), dtype=bool)
+    for name in names:
+        try:
+            mask |= pool.named(name)
+        except InputError:
+            if name not in frame.columns:
+                cited = (a.value if a.op in WORD_OPS else str(a) for a in pool.atoms)
+                raise InputError(
+                    f"{where} names {name!r}, which is no column, word or atom of the training "
+                    f"rows. {suggest(name, [*frame.columns, *cited])}"
+                ) from None
+    return mask
+
+
+def _extra(given: str, rows: Rows, dropped: Sequence[str], hidden: Sequence[str]) -> list[Atom]:
+    rule = Rule.parse(given)
+    if len(rule.atoms) != 1:
+        raise InputError(
+            f"extra_atoms takes single conditions, but {given!r} has {len(rule.atoms)}. "
+            "List each condition on its own."
+        )
+    (atom,) = rule.atoms
+    if atom.column in dropped or (atom.op in WORD_OPS and atom.value in hidden):
+        raise InputError(f"The extra atom {given!r} tests something in exclude. Drop one of them.")
+    kinds, texts = rows.schema.kinds, rows.schema.columns("text")
+    if atom.column not in kinds:
+        if atom.op in WORD_OPS and atom.column == DEFAULT_TEXT_COLUMN and texts:
+            return [Atom(column, atom.op, atom.value) for column in texts]
+        raise InputError(
+            f"The extra atom {given!r} tests the column {atom.column!r}, which X does not have. "
+            + suggest(atom.column, kinds)
+        )
+    kind, compares = kinds[atom.column], atom.op in ("==", "!=")
+    with_number = compares and kind == "number" and not isinstance(atom.value, str)
+    if not (atom.op == "is missing" or atom.kind == kind or with_number):
+        raise InputError(
+            f"The extra atom {given!r} does not fit {atom.column!r}, a {kind} column. Numbers and "
+            "dates take < and >=, categories == and !=, and texts contains and lacks."
+        )
+    if compares and kind == "category":
+        values = rows.frame[atom.column].cat.categories.tolist()
+        if atom.value not in values:
+            raise InputError(
+                f"The extra atom {given!r} tests a value that no training row has. "
+                + suggest(atom, (Atom(atom.column, atom.op, value) for value in values))
+            )
+    return [atom]
+
+
+def penalties_of(
+    pool: Pool, atom_penalties: Mapping[Any, float] | None, frame: pd.DataFrame
+) -> np.ndarray | None:
+    """What citing each atom costs. Penalties that name the same atom add up."""
+    if atom_penalties is None:
+        return None
+    if not isinstance(atom_penalties, Mapping):
+        raise InputError("atom_penalties maps names to numbers, as in {'age': 0.1}.")
+    penalties = np.zeros(len(pool))
+    for name, cost in atom_penalties.items():
+        if not (isinstance(cost, Real) and 0 <= cost < math.inf):
+            raise InputError(
+                f"The penalty of {str(name)!r} is {cost!r}. Give a finite number of at least 0; "
+                "to forbid a name, put it in exclude."
+            )
+        penalties[_named(pool, [str(name)], frame, "atom_penalties")] += cost
+    return penalties

@@ -1,0 +1,105 @@
+"""Backbones: a row's features in, one embedding out."""
+
+from dataclasses import asdict, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from selor.data.features.featuriser import Features, Featuriser
+from selor.data.features.tokens import load_pretrained
+from selor.errors import InputError, import_extra
+from selor.io.files import PathLike
+from selor.neural.batch import Batch, apply
+from selor.neural.layers import describe, rebuild
+from selor.neural.runtime import seeded
+from selor.neural.towers import (
+    BagTower,
+    EncoderTower,
+    FrozenTower,
+    NetworkSettings,
+    OwnTower,
+    TableTower,
+    dense_layers,
+)
+
+
+class Backbone(nn.Module):
+    """The sum of a tower for the table's cells and one for the texts, where there are any.
+
+    An encoder takes its weights from the name or folder `pretrained`; without one it is blank,
+    for saved weights to fill. The user's own `module` takes the place of the table's tower or,
+    without a table, of the bag of terms.
+    """
+
+    def __init__(
+        self,
+        featuriser: Featuriser,
+        settings: NetworkSettings,
+        pretrained: PathLike | None = None,
+        module: nn.Module | None = None,
+    ) -> None:
+        super().__init__()
+        self.settings = settings
+        self.towers = nn.ModuleDict()
+        features = len(featuriser.table.columns)
+        if featuriser.tokens is None:
+            if len(featuriser.terms) and (features or module is None):
+                self.towers["text"] = BagTower(len(featuriser.terms), settings)
+        else:
+            if pretrained:
+                encoder = load_pretrained("AutoModel", pretrained, dtype=torch.float32)
+            else:
+                blank = import_extra("transformers", "transformers").AutoModel.from_config
+                encoder = blank(featuriser.tokens.config, dtype=torch.float32)
+            if featuriser.settings.frozen:
+                self.towers["text"] = FrozenTower(encoder, settings)
+            else:
+                self.towers["text"] = EncoderTower(encoder, settings.mixed_precision)
+                settings = replace(settings, hidden=encoder.config.hidden_size)
+        self.size = settings.hidden
+        if module is not None:
+            if self.towers and not features:
+                raise InputError(
+                    "The encoder reads the texts, and no other column is left for the backbone "
+                    "module. Give the encoder or the module."
+                )
+            own = OwnTower(module, featuriser, self.size if self.towers else None, self.size)
+            self.towers["own"], self.size = own, own.size
+        elif features or not self.towers:
+            self.towers["table"] = TableTower(dense_layers(features or 1, settings))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What JSON must hold to build this backbone again, apart from its weights."""
+        own = getattr(self.towers, "own", None)
+        module = None if own is None else describe(own.layers)
+        return {"network": asdict(self.settings), "module": module}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any], featuriser: Featuriser) -> Self:
+        """A backbone for saved weights to fill."""
+        module = rebuild(fields["module"]) if fields.get("module") else None
+        return cls(featuriser, NetworkSettings(**fields["network"]), module=module)
+
+    def forward(self, batch: Batch) -> Tensor:
+        first, *others = (tower(batch) for tower in self.towers.values())
+        return sum(others, first)
+
+
+def cache_embeddings(
+    featuriser: Featuriser,
+    splits: list[Features],
+    settings: NetworkSettings,
+    pretrained: PathLike | None,
+    device: torch.device,
+) -> list[Features]:
+    """Run a frozen encoder over the rows once, so that training need not."""
+    if not (pretrained and featuriser.settings.frozen):
+        return splits
+    with seeded(device, 0):
+        tower = FrozenTower(load_pretrained("AutoModel", pretrained, dtype=torch.float32), settings)
+    tower.to(device)
+    return [
+        replace(split, embeddings=apply(tower, split, lambda batch, _: tower.encode(batch)))
+        for split in splits
+    ]

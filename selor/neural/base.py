@@ -1,0 +1,85 @@
+"""The base model: a backbone with a plain head."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from selor.data.features.featuriser import Features, Featuriser
+from selor.io.files import PathLike
+from selor.logic.task import Task
+from selor.neural.backbones import Backbone
+from selor.neural.batch import Batch, apply
+from selor.neural.objectives import OBJECTIVES
+from selor.neural.runtime import load_tensors, save_tensors, seeded
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import Execution, History, TrainingSettings, train
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Rows to learn from."""
+
+    features: Features
+    targets: np.ndarray
+
+    def batches(self, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
+        return self.features.batches(size, rng)
+
+    def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Batch, Tensor]:
+        targets = torch.from_numpy(self.targets[rows])
+        return Batch.of(self.features.take(rows), device), targets.to(device)
+
+
+class BaseModel(nn.Module):
+    def __init__(self, backbone: Backbone, task: str, width: int) -> None:
+        super().__init__()
+        self.task = task
+        self.backbone = backbone
+        self.head = nn.Linear(backbone.size, width)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.head(self.backbone(batch))
+
+    def consequents(self, batch: Batch) -> Tensor:
+        """(rows, width): class probabilities, or the standardised value."""
+        return OBJECTIVES[self.task].consequents(self(batch))
+
+    def predict(self, features: Features) -> np.ndarray:
+        return apply(self, features, lambda batch, _: self.consequents(batch))
+
+    def save(self, path: PathLike) -> None:
+        save_tensors(path, self.state_dict(), {"task": self.task, **self.backbone.to_dict()})
+
+    @classmethod
+    def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
+        weights, saved = load_tensors(path)
+        with seeded(torch.device("cpu"), 0):
+            backbone = Backbone.from_dict(saved, featuriser)
+            model = cls(backbone, saved["task"], len(weights["head.bias"]))
+        model.load_state_dict(weights)
+        return model.eval()
+
+
+def train_base(
+    featuriser: Featuriser,
+    task: Task,
+    training: Examples,
+    validation: Examples | None,
+    network: NetworkSettings,
+    settings: TrainingSettings,
+    execution: Execution,
+    pretrained: PathLike | None = None,
+    module: nn.Module | None = None,
+) -> tuple[BaseModel, History]:
+    with seeded(execution.device, execution.seed):
+        backbone = Backbone(featuriser, network, pretrained, module)
+        model = BaseModel(backbone, task.name, task.width)
+
+    def loss(examples: Examples, rows: np.ndarray) -> Tensor:
+        batch, targets = examples.batch(rows, execution.device)
+        return OBJECTIVES[task.name].loss(model(batch), targets)
+
+    return model, train("base", model, loss, training, validation, settings, execution)

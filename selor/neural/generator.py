@@ -1,0 +1,180 @@
+"""The antecedent generator: a GRU that picks, one at a time, atoms that a row satisfies."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from selor.data.features.featuriser import Featuriser
+from selor.io.files import PathLike
+from selor.logic.evidence import Evidence
+from selor.logic.matrix import TrueMatrix
+from selor.logic.pool import NULL
+from selor.neural.backbones import Backbone
+from selor.neural.base import Examples
+from selor.neural.batch import Batch
+from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.neural.memory import RuleMemory
+from selor.neural.objectives import OBJECTIVES
+from selor.neural.runtime import load_tensors, save_tensors, seeded
+from selor.neural.training import Execution, History, TrainingSettings, train
+
+
+@dataclass(frozen=True)
+class RuleExamples(Examples):
+    """Rows to learn from, with the atoms they satisfy."""
+
+    matrix: TrueMatrix
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Rules for a batch of rows. While training, `slope` is zero but carries the gradient."""
+
+    rules: Tensor  # (rows, length) atom numbers
+    slope: Tensor  # (rows, length, size)
+    penalty: Tensor  # (rows,)
+
+
+def _listed(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The atoms allowed in any row; each row's places among those, padded; and how many."""
+    numbers = np.flatnonzero(allowed.any(axis=0))
+    own = np.ascontiguousarray(allowed[:, numbers])
+    rows, found = np.divmod(np.flatnonzero(own), len(numbers))
+    counts = np.bincount(rows, minlength=len(own))
+    places = np.zeros((len(own), counts.max()), np.int64)
+    places[np.arange(counts.max()) < counts[:, None]] = found
+    return numbers, places, counts
+
+
+class _Slope(torch.autograd.Function):
+    """`(soft - soft.detach()) @ embeddings[places]` for each row, without multiplying zeros."""
+
+    @staticmethod
+    def forward(context: Any, soft: Tensor, places: Tensor, embeddings: Tensor) -> Tensor:
+        context.save_for_backward(places, embeddings)
+        return (0 * soft[:, :1]).repeat(1, embeddings.shape[1])  # a NaN must reach the loss
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        places, embeddings = context.saved_tensors
+        return (gradients[0] @ embeddings.T).gather(1, places), None, None
+
+
+class Generator(nn.Module):
+    def __init__(self, backbone: Backbone, atoms: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.gru = nn.GRUCell(backbone.size, backbone.size)
+        self.scorer = nn.Linear(backbone.size, atoms)
+        self.log_smoothing = nn.Parameter(torch.zeros(()))  # b = 1
+
+    def forward(
+        self,
+        batch: Batch,
+        allowed: np.ndarray,
+        estimator: ConsequentEstimator,
+        penalties: Tensor | None = None,
+    ) -> Choice:
+        """Choose among the (rows, atoms) `allowed`: by sampling in training, else the top atom."""
+        row = self.backbone(batch)
+        # Only atoms that some row may cite are scored, and each row chooses from a list of its own.
+        numbers, places, counts = (torch.from_numpy(a).to(row.device) for a in _listed(allowed))
+        weight, bias = (p.index_select(0, numbers) for p in (self.scorer.weight, self.scorer.bias))
+        embeddings = estimator.embed(numbers)
+        costs = None if penalties is None else penalties[numbers][places]
+
+        # Added to the scores: 0 for an open place, else -inf. NULL, at place 0, is a last resort.
+        closed = torch.arange(places.shape[1], device=row.device) >= counts[:, None]
+        closed[:, 0] = counts > 1
+        barrier = row.new_zeros(places.shape).masked_fill_(closed, -torch.inf)
+        state, last = torch.zeros_like(row), torch.zeros_like(row)
+        picks, slopes, penalty = [], [], row.new_zeros(len(row))
+        for _ in range(estimator.max_length):
+            state = self.gru(row + last, state)
+            scores = functional.linear(state, weight, bias).gather(1, places) + barrier
+            if self.training:
+                scores = scores - torch.rand_like(scores).clamp_(min=1e-20).log_().neg_().log_()
+            pick = scores.argmax(dim=1, keepdim=True)
+            slope = torch.zeros_like(row)
+            if self.training:  # straight-through Gumbel-softmax (B.5), temperature 1
+                soft = scores.softmax(dim=1)
+                slope = _Slope.apply(soft, places, embeddings.detach())
+                if costs is not None:
+                    penalty = penalty + ((soft - soft.detach()) * costs).sum(dim=1)
+            if costs is not None:
+                penalty = penalty + costs.gather(1, pick)[:, 0]
+            picks.append(places.gather(1, pick)[:, 0])
+            slopes.append(slope)
+            last = embeddings.index_select(0, picks[-1]) + slope
+            barrier = barrier.scatter(1, pick, -torch.inf)
+            barrier[pick[:, 0] == NULL] = -torch.inf
+            barrier[:, 0] = 0
+        return Choice(numbers[torch.stack(picks, dim=1)], torch.stack(slopes, dim=1), penalty)
+
+    def outputs(self, estimates: tuple[Tensor, Tensor], evidence: Evidence) -> Tensor:
+        """The smoothed prediction, from the estimator's consequents and coverage."""
+        consequents, coverage = estimates
+        objective = OBJECTIVES[evidence.task.name]
+        return objective.smooth(consequents, coverage * len(evidence), self.log_smoothing.exp())
+
+    def save(self, path: PathLike) -> None:
+        save_tensors(path, self.state_dict(), self.backbone.to_dict())
+
+    @classmethod
+    def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
+        weights, saved = load_tensors(path)
+        with seeded(torch.device("cpu"), 0):
+            generator = cls(Backbone.from_dict(saved, featuriser), len(weights["scorer.bias"]))
+        generator.load_state_dict(weights)
+        return generator.eval()
+
+
+def train_generator(
+    backbone: Backbone,
+    estimator: ConsequentEstimator,
+    evidence: Evidence,
+    training: RuleExamples,
+    validation: RuleExamples | None,
+    settings: TrainingSettings,
+    execution: Execution,
+    penalties: np.ndarray | None = None,
+) -> tuple[Generator, History]:
+    """Train a generator, on a copy of the base's backbone, through the frozen estimator.
+
+    `penalties` is the soft prior: what citing each atom adds to a row's loss.
+    """
+    with seeded(execution.device, execution.seed):
+        generator = Generator(copy.deepcopy(backbone), len(evidence.pool))
+    estimator.to(execution.device).eval()
+    memory = RuleMemory(estimator)
+    remembering = memory.pays
+    costs = None
+    if penalties is not None and penalties.any():
+        costs = torch.tensor(penalties, dtype=torch.float32, device=execution.device)
+
+    def loss(examples: RuleExamples, rows: np.ndarray) -> Tensor:
+        batch, targets = examples.batch(rows, execution.device)
+        choice = generator(batch, examples.matrix.truth(rows), estimator, costs)
+        # The estimator sees the rule as it will be printed, without redundant atoms.
+        rules, order = evidence.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
+        moved = torch.from_numpy(order).to(execution.device)[..., None].expand_as(choice.slope)
+        slope = choice.slope.gather(1, moved)
+        if remembering:
+            estimates = memory(rules, slope)
+        else:
+            estimates = estimator(
+                estimator.embed(torch.from_numpy(rules).to(execution.device)) + slope
+            )
+        outputs = generator.outputs(estimates, evidence)
+        return OBJECTIVES[evidence.task.name].loss(outputs, targets) + choice.penalty.mean()
+
+    # Rounding depends on what is remembered, and a resumed training starts with nothing.
+    history = train(
+        "generator", generator, loss, training, validation, settings, execution, memory.clear
+    )
+    return generator, history

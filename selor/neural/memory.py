@@ -1,0 +1,94 @@
+"""Score each distinct rule once, while the generator trains through the frozen estimator."""
+
+from collections import OrderedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from selor.logic.task import Classification
+from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.neural.runtime import device_of
+
+_BYTES = 2**28
+_FEWEST_WEIGHTS = 1_000_000  # a smaller estimator costs little more than the bookkeeping
+
+
+class RuleMemory:
+    """The estimator's logits for the rules met lately, with their Jacobians.
+
+    A straight-through slope is zero, so `logits + jacobian @ slope` has exactly the value and the
+    gradient of the estimator at `embedded + slope`. Only rounding differs.
+    """
+
+    def __init__(self, estimator: ConsequentEstimator) -> None:
+        self.estimator = estimator
+        # A softmax ignores a shift, so the first class's logit can be 0, and needs no Jacobian.
+        self.fixed = int(estimator.task == Classification.name)
+        self.free = estimator.width + 1 - self.fixed
+        numbers = self.free * estimator.max_length * estimator.embeddings.shape[1]
+        self.capacity = _BYTES // (4 * numbers)
+        self.known: OrderedDict[bytes, tuple[Tensor, Tensor | None] | None] = OrderedDict()
+
+    @property
+    def pays(self) -> bool:
+        """A Jacobian costs a pass for each free logit, and a GPU gains little from fewer rules."""
+        weights = sum(p.numel() for p in self.estimator.encoder.parameters())
+        on_cpu = device_of(self.estimator).type == "cpu"
+        return on_cpu and self.free <= 3 and weights >= _FEWEST_WEIGHTS
+
+    def clear(self) -> None:
+        self.known.clear()
+
+    def _logits(self, embedded: Tensor) -> Tensor:
+        logits = self.estimator.logits(embedded)
+        if not self.fixed:
+            return logits
+        return torch.cat([logits[:, 1:-1] - logits[:, :1], logits[:, -1:]], dim=1)
+
+    def _remember(self, rules: dict[bytes, np.ndarray]) -> None:
+        embedded = self.estimator.embed(torch.from_numpy(np.stack(list(rules.values()))))
+        if not torch.is_grad_enabled():
+            for key, values in zip(rules, self._logits(embedded), strict=True):
+                self.known[key] = values, None
+            return
+        # A copy of the rule for each logit gives the whole Jacobian in one pass over the weights.
+        copies = embedded.repeat_interleave(self.free, dim=0).requires_grad_()
+        logits = self._logits(copies).view(-1, self.free, self.free).diagonal(dim1=1, dim2=2)
+        jacobians = torch.autograd.grad(logits.sum(), copies)[0].view(len(rules), self.free, -1)
+        for key, values, jacobian in zip(rules, logits.detach(), jacobians, strict=True):
+            self.known[key] = values, jacobian.clone()
+
+    def __call__(self, rules: np.ndarray, slope: Tensor) -> tuple[Tensor, Tensor]:
+        """The estimator's consequents and coverage for `embed(rules) + slope`."""
+        keys, learning = [rule.tobytes() for rule in rules], torch.is_grad_enabled()
+
+        def ready(key: bytes) -> bool:
+            entry = self.known.get(key)
+            return entry is not None and (entry[1] is not None or not learning)
+
+        wanted = {key: rule for key, rule in zip(keys, rules, strict=True) if not ready(key)}
+        # Most rules of a young generator never come back, so a Jacobian waits for repeats.
+        repeats = sum(key in self.known for key in wanted)
+        if wanted and (2 * repeats >= len(wanted) or not learning):
+            self._remember(wanted)
+
+        logits = slope.new_zeros(len(rules), self.free)
+        if fresh := [row for row, key in enumerate(keys) if not ready(key)]:
+            embedded = self.estimator.embed(torch.from_numpy(rules[fresh]))
+            logits[fresh] = self._logits(embedded + slope[fresh])
+        if found := {
+            row: e for row, key in enumerate(keys) if ready(key) and (e := self.known[key])
+        }:
+            values = torch.stack([value for value, _ in found.values()])
+            if learning:
+                jacobians = torch.stack([j for _, j in found.values() if j is not None])
+                values = values + (jacobians * slope[list(found)].flatten(1)[:, None]).sum(dim=2)
+            logits[list(found)] = values
+
+        for key in keys:
+            self.known[key] = self.known.pop(key, None)  # the rule met last goes last
+        while len(self.known) > self.capacity:
+            self.known.popitem(last=False)
+        return self.estimator.activate(functional.pad(logits, (self.fixed, 0)))

@@ -1,0 +1,173 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from selor.counted.search import beam
+from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
+from selor.counted.search.counts import count_extensions, counter_of
+from selor.counted.search.pairs import hidden_pairs
+from selor.counted.search.scores import effect, shift
+from selor.data.columns import Schema
+from selor.data.rows import Rows
+from selor.logic.connectives import And
+from selor.logic.evidence import Evidence
+from selor.logic.pool import AtomSettings, build_pool
+from selor.logic.task import Classification, Regression
+
+
+def evidence_of(X, y):
+    rows = Rows(X, Schema.infer(X))
+    task = (Regression if y.dtype.kind == "f" else Classification).of(y)
+    pool = build_pool(rows, AtomSettings(not_equal=False))
+    evidence = Evidence.of(rows, task.encode(y), task, pool, And())
+    truth = np.column_stack([np.ones(len(X), bool), *(a.holds(X[a.column]) for a in pool.atoms)])
+    return evidence, evidence.matrix_of(rows), truth, task.encode(y)
+
+
+def table(rows, classes):
+    rng = np.random.default_rng(classes)
+    X = pd.DataFrame({"u": rng.random(rows), "v": rng.random(rows), "w": rng.random(rows) < 0.5})
+    X["rare"] = rng.choice(["a", "b"], rows, p=[0.997, 0.003])
+    y = X["u"] + X["v"] * X["w"] + rng.normal(0, 0.3, rows)
+    return evidence_of(X, (pd.qcut(y, classes, labels=False) if classes else y).to_numpy())
+
+
+def terms_of(evidence, **changes):
+    size = len(evidence.pool)
+    costs, bars = np.linspace(0.002, 0.004, size), np.full(size, 4.0)
+    criteria = Criteria(
+        3, 200, 15, 1.0, 0.0, 0.0, costs, bars, np.zeros(size, bool), np.zeros((0, 2), int)
+    )
+    return criteria._replace(**changes)
+
+
+def naive_sums(truth, targets, rule, classes):
+    y = targets[truth[:, list(rule)].all(axis=1)]
+    sums = np.bincount(y, minlength=classes) if classes else [len(y), y.sum(), y @ y]
+    return np.array(sums, float)
+
+
+def valid_rules(truth, targets, row, classes, criteria):
+    """Every rule that grows from "always" through valid rules, with its sums."""
+    found = {(): naive_sums(truth, targets, (), classes)}
+    for length in range(1, criteria.max_length + 1):
+        for rule in itertools.combinations(np.flatnonzero(truth[row])[1:], length):
+            sums = naive_sums(truth, targets, rule, classes)
+            parents = list(itertools.combinations(rule, length - 1))
+            outers = (naive_sums(truth, targets, parent, classes) for parent in parents)
+            if (
+                (sums.sum() if classes else sums[0]) >= criteria.min_support
+                and any(parent in found for parent in parents)
+                and all(shift(sums, outer, not classes) > 4 for outer in outers)
+            ):
+                found[rule] = sums
+    return found
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.parametrize("memo", [0, 10_000])
+def test_extensions_equal_a_recount(classes, memo):
+    evidence, _, truth, targets = table(6000, classes)
+    counter, rare = counter_of(evidence, memo), len(evidence.pool) - 1
+    for rule in [(0, 0), (2, 0), (2, 9), (9, 0), (rare, 0), (2, 0)]:
+        atoms = np.array([a for a in range(len(evidence.pool)) if not a or a not in rule])
+        sums = np.empty((len(atoms), classes or 3))
+        count_extensions(counter, np.array(rule), atoms, sums)
+        expected = [naive_sums(truth, targets, (*rule, atom), classes) for atom in atoms]
+        np.testing.assert_allclose(sums, expected, atol=1e-8)
+
+
+def test_shift_and_effect_are_the_textbook_statistics():
+    inner, outer = np.array([30.0, 10]), np.array([50.0, 70])
+    test = stats.chi2_contingency([inner, outer - inner], False, "log-likelihood")
+    assert shift(inner, outer, False) == pytest.approx(test.statistic)
+    assert effect(inner, outer, False) == pytest.approx(stats.entropy(inner, outer))
+    assert shift(outer, outer, False) == 0
+    y, inside = np.array([1.0, 2, 4, 7, 11]), np.array([1, 1, 0, 0, 0])
+    inner, outer = np.array([2.0, 3, 5]), np.array([5, y.sum(), y @ y])
+    assert shift(inner, outer, True) == pytest.approx(5 * np.corrcoef(y, inside)[0, 1] ** 2)
+    assert effect(inner, outer, True) == pytest.approx((1.5 - 5) ** 2 / 2)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_wide_beam_finds_what_trying_all_rules_finds(classes):
+    evidence, matrix, truth, targets = table(500, classes)
+    rng, criteria = np.random.default_rng(0), terms_of(evidence)
+    goals = rng.dirichlet([0.5] * classes, 500) if classes else rng.normal(size=(500, 1))
+    chosen = matching_rules(evidence, matrix, goals, criteria)
+
+    def cost(rule, sums, q):
+        if classes:
+            n = sums.sum()
+            misfit = stats.entropy(q, sums + 1 / classes) + q.max() - q[sums.argmax()]
+        else:
+            n, misfit = sums[0], (q[0] - sums[1] / sums[0]) ** 2 / 2
+        return misfit + 1 / n + criteria.costs[list(rule)].sum()
+
+    assert {0, 1, 2, 3} <= set(np.count_nonzero(chosen, axis=1))
+    for row in range(0, 500, 13):
+        found = valid_rules(truth, targets, row, classes, criteria)
+        best = min(found, key=lambda rule: cost(rule, found[rule], goals[row]))
+        assert tuple(chosen[row][chosen[row] > 0]) == best
+
+
+def test_the_opposing_rule_has_the_highest_assured_share():
+    evidence, matrix, truth, targets = table(500, 2)
+    criteria = terms_of(evidence)
+    chosen = opposing_rules(evidence, matrix, targets, criteria)
+    assert 0 < chosen.any(axis=1).mean() < 1
+    for row in range(0, 500, 13):
+        merits = {}
+        for rule, sums in valid_rules(truth, targets, row, 2, criteria).items():
+            if rule and sums[1 - targets[row]] > sums[targets[row]]:
+                test = stats.binomtest(int(sums.max()), int(sums.sum()))
+                low = test.proportion_ci(2 * stats.norm.cdf(2) - 1, "wilson").low
+                merits[rule] = low - criteria.costs[list(rule)].sum()
+        assert tuple(chosen[row][chosen[row] > 0]) == max(merits, key=merits.get, default=())
+
+
+def test_atoms_that_only_speak_against_the_prediction_can_be_refused():
+    X = pd.DataFrame({"risk": np.arange(1000) < 400})
+    evidence, matrix, *_ = evidence_of(X, (np.arange(1000) < 160).astype(int))
+    goals = np.tile([0.6, 0.4], (1000, 1))  # just the shares where there is risk
+
+    def first_rule(**changes):
+        rules = matching_rules(evidence, matrix, goals, terms_of(evidence, **changes))
+        return str(evidence.pool.rule(rules[0]))
+
+    assert first_rule() == "risk == True"
+    assert first_rule(one_way=1.0) == first_rule(one_sided=np.ones(3, bool)) == "always"
+    assert first_rule(min_effect=0.2) == "always"  # its effect is 0.165
+
+
+def test_hidden_pairs_are_those_of_an_xor_and_lead_the_search_to_it():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.random((2000, 8)) < 0.5, columns=[*"abcdefgh"])
+    y = (X["c"] ^ X["f"]).to_numpy().astype(int)
+    evidence, matrix, *_ = evidence_of(X, y)
+    atoms = np.arange(1, len(evidence.pool))
+    pairs = hidden_pairs(evidence, atoms, 10)
+    assert [{a.column for a in evidence.pool.rule(pair).atoms} for pair in pairs] == [{*"cf"}] * 4
+    criteria = terms_of(evidence, bars=np.full(len(evidence.pool), 12.0))
+    assert not matching_rules(evidence, matrix, np.eye(2)[y], criteria).any()
+    criteria = criteria._replace(pairs=np.unique(pairs, axis=0))
+    rules = matching_rules(evidence, matrix, np.eye(2)[y], criteria)
+    np.testing.assert_array_equal(np.unique(rules[:, :2], axis=0), criteria.pairs)
+    assert not len(hidden_pairs(evidence_of(X, rng.permutation(y))[0], atoms, 10))
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_size_of_the_memos_does_not_change_the_rules(monkeypatch, classes):
+    evidence, matrix, *_ = table(1500, classes)
+    rng = np.random.default_rng(0)
+    goals = rng.dirichlet([1] * classes, 1500) if classes else rng.normal(size=(1500, 1))
+    found = []
+    for size in (0, 1, 2048):
+        monkeypatch.setattr(beam, "_RULES_A_ROW", size)
+        found.append(matching_rules(evidence, matrix, goals, terms_of(evidence, beam=3)))
+    assert found[0][:, 2].any()
+    np.testing.assert_array_equal(found[0], found[1])
+    np.testing.assert_array_equal(found[0], found[2])

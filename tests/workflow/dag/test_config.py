@@ -1,0 +1,133 @@
+import copy
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import yaml
+from snakemake.cli import parse_config
+from snakemake.utils import update_config
+
+from selor.data.columns import Schema
+from selor.data.features.featuriser import FeatureSettings, Featuriser
+from selor.data.rows import Rows
+from selor.errors import InputError
+from workflow.lib.dag.config import ROOT, changed_keys, checked, preset_file
+from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.settings import StageSettings
+
+DEFAULTS = yaml.safe_load((ROOT / "config.yaml").read_text())
+
+
+def config(*entries, preset="quick"):
+    result = copy.deepcopy(DEFAULTS) | {"preset": preset}
+    update_config(result, yaml.safe_load(preset_file(preset).read_text()))
+    update_config(result, parse_config(entries))
+    return checked(result)
+
+
+def dry_run(folder, *entries):
+    command = [sys.executable, "-m", "snakemake", "--dry-run", "--quiet", "rules", "reason"]
+    command += ["--snakefile", ROOT / "Snakefile", "--config", *entries]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("seed=1", "seed is unknown. Did you mean 'seeds'"),
+        ("estimator={layer: 2}", "estimator.layer is unknown. Did you mean 'layers'"),
+        ("max_length=0", "key max_length: 0 is less than the minimum of 1"),
+        ("max_length=2.5", "key max_length"),
+        ("max_length=True", "key max_length"),
+        ("device=gpu", "key device: 'gpu' is not one of"),
+        ("seeds=3", "key seeds: .* Write a list"),
+        ("seeds=[1, 1]", "key seeds"),
+        ("sampling={min_df: many}", "key sampling.min_df"),
+        ("senn={robustness: nan}", "key senn.robustness"),
+        ("datasets=[adlut]", "key datasets: 'adlut' is not under sources. Did you mean 'adult'"),
+        ("text_backbones=[brt]", "key text_backbones: 'brt' .* Did you mean 'bert'"),
+        ("backbones={mine: {hidden: 8}}", "key backbones.mine: 'training' is a required"),
+        ("sources={mine: {path: a.csv}}", "key sources.mine: 'target' is a required"),
+        ("experiments={noise: {values: [1]}}", "key experiments.noise.values.0"),
+    ],
+)
+def test_a_bad_entry_is_refused_by_its_key(entry, message):
+    with pytest.raises(InputError, match=message):
+        config(entry)
+
+
+def test_command_line_values_get_their_types():
+    found = config(
+        "datasets=adult,yelp",
+        "seeds=[3, 4]",
+        "max_rows=null",
+        "estimator={by_length: true, training: {learning_rate: 1e-4}}",
+        "sampling={min_df: 20}",
+    )
+    assert (found["datasets"], found["seeds"], found["max_rows"]) == (
+        ["adult", "yelp"],
+        [3, 4],
+        None,
+    )
+    assert found["estimator"]["by_length"] is True
+    assert found["estimator"]["training"]["learning_rate"] == 0.0001
+    assert found["sampling"]["min_df"] == 20
+
+
+def test_only_changes_that_bear_on_scores_are_named():
+    assert changed_keys(config("datasets=[adult]", "device=cpu", preset="paper")) == []
+    assert changed_keys(config("seeds=[0]", preset="paper")) == ["seeds"]
+
+
+def test_the_paper_preset_has_the_values_of_the_appendix():
+    paper = config(preset="paper")
+    schedule = {"epochs": 10, "batch_size": 16, "learning_rate": 1e-5, "decay": 0.95}
+    assert paper["table_backbones"] + paper["text_backbones"] == ["dnn", "bert", "roberta"]
+    for name in ("dnn", "bert", "roberta"):
+        assert paper["backbones"][name]["training"] == schedule
+        assert not {"generator", "senn", "rcn", "max_rows"} & set(paper["backbones"][name])
+    assert paper["estimator"]["training"] == schedule
+    dnn = paper["backbones"]["dnn"]
+    assert (dnn["hidden"], dnn["numbers"], len(paper["seeds"])) == (512, "maximum", 5)
+    assert (paper["sampling"]["rules"], paper["sampling"]["min_df"]) == (10_000, 200)
+    assert (paper["max_length"], paper["atoms"]["words"], paper["atoms"]["quantiles"]) == (
+        4,
+        5000,
+        4,
+    )
+    assert (paper["forest"]["trees"], paper["forest"]["depth"]) == (100, 4)
+
+
+def test_the_papers_backbone_divides_numbers_by_their_maximum():
+    plan = Plan(config(preset="paper"))
+    settings = FeatureSettings(
+        **StageSettings(plan).features(plan.run("adult", "base"))["features"]
+    )
+    rows = Rows(pd.DataFrame({"age": [20, 40, 80]}), Schema({"age": "number"}))
+    assert Featuriser.fit(rows, settings).transform(rows).table.tolist() == [[0.25], [0.5], [1]]
+
+
+def test_a_sweep_reuses_the_main_run_at_its_default_point():
+    plan = Plan(config())
+    main = {run.folder for run in plan.main()}
+    for field, points in {"rules": 4, "length": 4, "words": 4, "noise": 3}.items():
+        folders = {run.folder for run in plan.sweep(field, ["selor"])}
+        assert (len(folders), len(folders & main)) == (points, 1)
+    assert len({run.folder for run in plan.connectives()} & main) == 1
+
+
+def test_a_typo_stops_snakemake_before_any_job(tmp_path):
+    done = dry_run(tmp_path, "preset=papre")
+    assert done.returncode != 0
+    assert "Did you mean 'paper'" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(("preset", "encoders"), [("small", 1), ("paper", 2)])
+def test_a_preset_builds_its_whole_graph_offline(tmp_path, preset, encoders):
+    done = dry_run(tmp_path, f"preset={preset}")
+    assert done.returncode == 0, done.stderr
+    jobs = dict(re.findall(r"^(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
+    assert (jobs["download_data"], jobs["fetch_encoder"]) == ("2", str(encoders))
+    assert (jobs["write_table"], jobs["draw_figure"], jobs["write_report"]) == ("18", "5", "1")

@@ -1,0 +1,125 @@
+"""What jobs declare, read from dry runs of the real workflow."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from snakemake.utils import available_cpu_count
+
+from workflow.lib.dag.machine import local_gpus
+
+ROOT = Path(__file__).parents[3]
+TRAINING = {"train_base", "pretrain_estimator", "train_generator", "train_senn", "train_rcn"}
+
+
+@pytest.fixture
+def with_gpus(tmp_path, monkeypatch):
+    """Puts an nvidia-smi on PATH that lists so many GPUs."""
+
+    def install(count):
+        lines = [f"echo 'GPU {number}: Fake (UUID: GPU-{number})'" for number in range(count)]
+        program = tmp_path / "nvidia-smi"
+        program.write_text("\n".join(["#!/bin/sh", *lines, "echo '  MIG 1g.5gb Device 0'"]))
+        program.chmod(0o755)
+
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    install(0)
+    return install
+
+
+def snakemake(folder, *arguments, snakefile=ROOT / "Snakefile"):
+    command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", snakefile]
+    run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0, run.stdout + run.stderr
+    return run.stdout + run.stderr
+
+
+def declared(folder, *arguments):
+    """Each rule's resources and threads."""
+    said = snakemake(folder, "metrics", "table_cost", "--dry-run", *arguments)
+    rules = {}
+    for name, body in re.findall(r"^(?:local)?rule (\w+):\n((?: .*\n)+)", said, re.MULTILINE):
+        numbers = re.findall(r"\b(gpu|mem_mb|runtime|threads)(?:=|: )(\d+)", body)
+        rules[name] = {"gpu": 0, "threads": 1}
+        rules[name] |= {key: int(value) for key, value in numbers}
+    return rules
+
+
+def on_gpu(rules):
+    return {name for name, asked in rules.items() if asked["gpu"]}
+
+
+@pytest.mark.parametrize(("visible", "count"), [(None, 3), ("0,2", 2), ("", 0), ("-1", 0)])
+def test_gpus_are_counted_as_cuda_will_show_them(with_gpus, monkeypatch, visible, count):
+    with_gpus(3)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert local_gpus.__wrapped__() == count
+
+
+def test_without_gpus_none_is_declared_and_cores_are_capped(with_gpus, tmp_path):
+    cores = available_cpu_count()
+    rules = declared(tmp_path, "--cores", str(4 * cores), "--resources", "gpu=1")
+    assert not on_gpu(rules)
+    assert rules["measure_cost"]["threads"] == cores
+
+
+@pytest.mark.parametrize(("device", "gpus"), [("auto", 2), ("cuda", 0)])
+def test_networks_declare_a_gpu(with_gpus, tmp_path, device, gpus):
+    with_gpus(gpus)
+    found = on_gpu(declared(tmp_path, "--config", f"device={device}"))
+    assert found >= TRAINING and not found & {"read_data", "build_atoms", "fit_forest"}
+
+
+def test_a_login_node_without_gpus_asks_for_them(with_gpus, tmp_path):
+    pytest.importorskip("snakemake_executor_plugin_slurm")
+    profile = ["--profile", ROOT / "profiles" / "slurm"]
+    rules = declared(tmp_path, *profile, "--config", "preset=paper", "datasets=yelp", "seeds=[0]")
+    assert on_gpu(rules) >= TRAINING
+    bert = {"gpu": 1, "mem_mb": 32000, "runtime": 1440}
+    assert rules["train_base"].items() >= bert.items()
+    assert rules["collect_metrics"]["runtime"] == 20
+
+
+def test_downloads_stay_on_the_login_node(tmp_path):
+    listing = "print('local:', *workflow._localrules)"
+    (tmp_path / "Snakefile").write_text(f"include: {str(ROOT / 'Snakefile')!r}\n{listing}\n")
+    said = snakemake(tmp_path, "--list-target-rules", snakefile="Snakefile")
+    local = set(re.search(r"local: (.*)", said)[1].split())
+    assert local >= {"download_data", "fetch_encoder"} and not local & TRAINING
+
+
+TWO_JOBS = """
+import sys
+sys.path.insert(0, {root!r})
+from workflow.lib.dag.machine import Machine
+
+machine = Machine(config, workflow)
+machine.cap_resources()
+
+rule all:
+    input: "0", "1"
+
+rule train:
+    output: touch("{{number}}")
+    resources: gpu=machine.gpu
+    shell: "true"
+"""
+
+
+@pytest.mark.skipif(available_cpu_count() < 2, reason="needs two cores")
+@pytest.mark.parametrize(
+    ("device", "gpus", "limit", "at_once"),
+    [("cuda", 0, "gpu=1", 2), ("auto", 2, "gpu=2", 2), ("auto", 1, "other=1", 1)],
+)
+def test_jobs_queue_only_for_gpus_that_exist(with_gpus, tmp_path, device, gpus, limit, at_once):
+    with_gpus(gpus)
+    (tmp_path / "Snakefile").write_text(TWO_JOBS.format(root=str(ROOT)))
+    options = ["--cores", "8", "--config", f"device={device}", "--resources", limit]
+    said = snakemake(tmp_path, *options, snakefile="Snakefile")
+    assert re.search(r"Execute (\d) jobs", said)[1] == str(at_once)
+    assert len(re.findall(r"  resources: .*gpu=1", said)) == 2

@@ -1,0 +1,1 @@
+"""Finding, downloading and reading data sets, and their splits on disk."""

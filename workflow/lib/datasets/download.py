@@ -1,0 +1,169 @@
+"""Downloads a data set: an archive by URL and checksum, or a Kaggle competition's files."""
+
+import logging
+import shutil
+import tarfile
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import pooch
+import requests
+
+from selor.errors import InputError, import_extra
+from selor.io.files import PathLike, atomic_folder
+from workflow.lib.datasets.sources import (
+    GZIP_ERRORS,
+    Spec,
+    content_sha256,
+    file_names,
+    files_in,
+    remedy,
+)
+
+logger = logging.getLogger(__name__)
+
+_RETRY_WAITS_S = (1, 4)
+_TIMEOUT_S = 30
+
+
+class _Failure(Exception):
+    """Why a download failed, as a clause of the message."""
+
+
+class _TransientFailure(_Failure):
+    """A failure that another attempt may not meet."""
+
+
+def download(
+    name: str, spec: Spec, folder: PathLike, cache_dir: PathLike | None = None
+) -> list[Path]:
+    """Replace `folder` by one that holds the data set's files, or leave it as it is on failure.
+
+    Whatever is fetched stays in `cache_dir` (by default the user's cache folder), so a second call
+    needs no network.
+    """
+    if "download" not in spec:
+        raise InputError(f"The data set {name!r} has no download. {remedy(name, spec)}")
+    cache = Path(cache_dir or pooch.os_cache("selor")).expanduser()
+    obtain = _from_kaggle if "kaggle" in spec["download"] else _from_url
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with atomic_folder(folder) as staging:
+            _with_retries(name, lambda: obtain(spec, cache, staging))
+            _check_sums(spec, staging)
+    except (_Failure, OSError) as error:
+        raise InputError(f"Cannot download {name}: {error}. {remedy(name, spec)}") from error
+    return files_in(folder, spec)
+
+
+def _with_retries(name: str, attempt: Callable[[], None]) -> None:
+    for wait in _RETRY_WAITS_S:
+        try:
+            return attempt()
+        except _TransientFailure as failure:
+            logger.info("%s: %s; trying again in %d s.", name, failure, wait)
+            time.sleep(wait)
+    return attempt()
+
+
+def _network_failure(error: requests.RequestException, source: str) -> _Failure:
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        status = error.response.status_code
+        kind = _TransientFailure if status >= 500 or status == 429 else _Failure
+        return kind(f"{source} answered with HTTP status {status}")
+    if isinstance(error, requests.exceptions.ChunkedEncodingError):
+        return _TransientFailure(f"the file from {source} was cut off")
+    return _TransientFailure(f"{source} cannot be reached ({type(error).__name__})")
+
+
+def _from_url(spec: Spec, cache: Path, folder: Path) -> None:
+    url, checksum = spec["download"]["url"], spec["download"]["sha256"]
+    downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_S)
+    try:
+        archive = pooch.retrieve(url, f"sha256:{checksum}", path=cache, downloader=downloader)
+    except requests.RequestException as error:
+        raise _network_failure(error, url) from error
+    except ValueError as error:
+        raise _TransientFailure(
+            f"the file from {url} has the wrong checksum (expected sha256 {checksum}), so it was "
+            "damaged on the way or has changed"
+        ) from error
+
+    wanted = set(file_names(spec))
+    try:
+        for member, content in _members(Path(archive)):
+            # Only the wanted names are written, so no path in the archive can lead out of `folder`.
+            if (file_name := PurePosixPath(member).name) in wanted:
+                wanted.remove(file_name)
+                with (folder / file_name).open("wb") as file:
+                    shutil.copyfileobj(content, file)
+    except (tarfile.TarError, zipfile.BadZipFile, *GZIP_ERRORS) as error:
+        raise _Failure(f"the file from {url} is not a whole zip or tar archive") from error
+    if wanted:
+        raise _Failure(f"the archive from {url} lacks {' and '.join(sorted(wanted))}")
+
+
+def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """The name and content of each regular file of a zip or tar archive."""
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            for entry in zipped.infolist():
+                if not entry.is_dir():
+                    with zipped.open(entry) as content:
+                        yield entry.filename, content
+    else:
+        with tarfile.open(archive) as tarred:
+            for member in tarred:
+                if member.isfile() and (stream := tarred.extractfile(member)):
+                    yield member.name, stream
+
+
+def _from_kaggle(spec: Spec, cache: Path, folder: Path) -> None:
+    competition = spec["download"]["kaggle"]
+    kept, names = cache / f"kaggle-{competition}", file_names(spec)
+    if not all((kept / name).is_file() for name in names):
+        # kagglehub leaves a cut-off archive behind, so it works in a folder that is thrown away.
+        with tempfile.TemporaryDirectory(dir=cache) as scratch, atomic_folder(kept) as staging:
+            fetched = _competition_folder(competition, scratch)
+            for name in names:
+                if not (fetched / name).is_file():
+                    raise _Failure(f"the Kaggle competition {competition} has no file {name}")
+                shutil.copyfile(fetched / name, staging / name)
+    for name in names:
+        shutil.copyfile(kept / name, folder / name)
+
+
+def _competition_folder(competition: str, scratch: str) -> Path:
+    try:
+        kagglehub = import_extra("kagglehub", "kaggle")
+    except InputError as error:
+        raise _Failure(f"it is on Kaggle. {error}") from error
+    errors, page = kagglehub.exceptions, f"https://www.kaggle.com/competitions/{competition}"
+    try:
+        return Path(kagglehub.competition_download(competition, output_dir=scratch))
+    except (errors.UnauthenticatedError, errors.CredentialError) as error:
+        raise _Failure(
+            "there are no Kaggle credentials. Create a token at https://www.kaggle.com/settings, "
+            f"set KAGGLE_API_TOKEN to it, and accept the rules at {page}/rules"
+        ) from error
+    except requests.RequestException as error:
+        if error.response is not None and error.response.status_code in (401, 403):
+            raise _Failure(
+                f"Kaggle refused access. Accept the rules at {page}/rules, and check that your "
+                "token belongs to that account"
+            ) from error
+        raise _network_failure(error, page) from error
+    except (errors.DataCorruptionError, zipfile.BadZipFile, ValueError) as error:
+        raise _TransientFailure(f"the file from {page} is cut off or damaged ({error})") from error
+
+
+def _check_sums(spec: Spec, folder: Path) -> None:
+    for file in spec["files"]:
+        if "sha256" in file and (found := content_sha256(folder / file["name"])) != file["sha256"]:
+            raise _Failure(
+                f"{file['name']} has the wrong checksum (sha256 {found}, not {file['sha256']})"
+            )

@@ -1,0 +1,1 @@
+"""How each method is fitted from the workflow's settings, and how it answers."""

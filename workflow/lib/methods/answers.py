@@ -1,0 +1,54 @@
+"""Every method's answers to the first test rows, in one format (docs/reproduce.md)."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from baselines.interface import OK, Reason
+from selor.explanations import Explanations
+from selor.io.files import PathLike
+from selor.logic.task import Classification, Task
+from workflow.lib.runtime.job import write_frame
+
+PROBABILITY = "p:"  # followed by a class's label
+
+
+def predicted(task: Task, consequents: np.ndarray) -> pd.DataFrame:
+    """`prediction` and, for classes, each one's probability."""
+    frame = pd.DataFrame({"prediction": task.decode(consequents)})
+    if isinstance(task, Classification):
+        columns = [f"{PROBABILITY}{label}" for label in task.labels]
+        return frame.join(pd.DataFrame(consequents.astype(np.float64), columns=columns))
+    return frame
+
+
+def reasoned(task: Task, reasons: Sequence[Reason]) -> pd.DataFrame:
+    """A baseline's explanations. `prediction` is the class that each explains."""
+    assert isinstance(task, Classification)
+    return pd.DataFrame(
+        {
+            "prediction": [task.labels[reason.prediction] for reason in reasons],
+            "rule": [str(reason.rule) for reason in reasons],
+            "status": [reason.status for reason in reasons],
+            "stated": np.array([reason.stated for reason in reasons], dtype=float),
+        }
+    )
+
+
+def explained(explanations: Explanations) -> pd.DataFrame:
+    """SELOR's predictions and rules, each with its true counts on the training rows."""
+    task, table = explanations.evidence.task, explanations.to_frame()
+    frame = predicted(task, explanations.consequents[explanations.chosen])
+    frame = frame.assign(rule=table["rule"], status=OK, support=table["support"])
+    if not isinstance(task, Classification):
+        return frame.assign(spread=table["spread"])
+    counts = np.array([json.dumps(row) for row in explanations.sums.astype(int).tolist()])
+    return frame.assign(stated=table["probability"], class_counts=counts[explanations.chosen])
+
+
+def write_answers(path: PathLike, labels: pd.Series, *parts: pd.DataFrame) -> None:
+    """Row `i` of the file is test row `i`. Of two columns with one name, the first is kept."""
+    frame = pd.concat([labels[: len(parts[0])].rename("label"), *parts], axis=1)
+    write_frame(path, frame.loc[:, ~frame.columns.duplicated()])

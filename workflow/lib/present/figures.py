@@ -1,0 +1,112 @@
+"""The one plot style, and the files that every figure is written to.
+
+Importing this module sets the style.
+"""
+
+import math
+import textwrap
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogFormatterMathtext, NullFormatter
+
+from selor.io.files import atomic_file, write_text
+from selor.io.writing import write_csv
+from workflow.lib.present.tables import markdown_heading
+
+# Okabe and Ito's colour-blind-safe palette, with Paul Tol's wine and indigo. Markers differ
+# too, so that no series is told by its colour alone.
+_METHODS = {
+    "selor": ("#0072B2", "o"),
+    "selor_counted": ("#D55E00", "D"),
+    "senn": ("#E69F00", "s"),
+    "rcn": ("#009E73", "^"),
+    "forest": ("#CC79A7", "v"),
+    "reference": ("#56B4E9", "P"),
+    "lime": ("#882255", "<"),
+    "anchor": ("#332288", ">"),
+    "base": ("#000000", "X"),
+    "majority": ("#999999", "*"),
+}
+COLOURS = {method: colour for method, (colour, _) in _METHODS.items()}
+MARKERS = {method: marker for method, (_, marker) in _METHODS.items()}
+
+_CAPTION_CHARACTERS_PER_INCH = 15
+_WITHOUT_DATES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}}
+
+mpl.use("Agg")
+mpl.rcdefaults()
+mpl.rcParams.update(
+    {
+        "axes.axisbelow": True,
+        "axes.grid": True,
+        "axes.prop_cycle": cycler(color=list(COLOURS.values())),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10,
+        "errorbar.capsize": 3,
+        "font.size": 9,
+        "grid.color": "#E5E5E5",
+        "legend.frameon": False,
+        "lines.markersize": 5,
+        "pdf.fonttype": 42,
+        "savefig.dpi": 200,
+        "text.parse_math": False,
+    }
+)
+
+
+def style(method: str) -> dict[str, Any]:
+    """A method's colour and marker, as keywords for `plot` or `errorbar`."""
+    return {"color": COLOURS[method], "marker": MARKERS[method]}
+
+
+def panels(
+    n: int = 1,
+    *,
+    columns: int = 3,
+    size: tuple[float, float] = (3.6, 2.9),
+    sharex: bool = False,
+    sharey: bool = False,
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `n` panels, at most `columns` in a row, each `size` inches."""
+    columns = min(n, columns)
+    rows = math.ceil(n / columns)
+    figure = Figure(figsize=(max(size[0] * columns, 5), size[1] * rows), layout="constrained")
+    FigureCanvasAgg(figure)
+    axes = list(figure.subplots(rows, columns, sharex=sharex, sharey=sharey, squeeze=False).flat)
+    for spare in axes[n:]:
+        spare.remove()
+    return figure, axes[:n]
+
+
+def _plain_log_labels(figure: Figure) -> None:
+    """Label log axes with plain numbers: their default labels are mathtext, which is off."""
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+                axis.set_major_formatter("{x:,.10g}")
+            if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+                axis.set_minor_formatter(NullFormatter())
+
+
+def write_figure(
+    outputs: Any, figure: Figure, frame: pd.DataFrame, *, title: str, caption: str
+) -> None:
+    """Write the captioned figure to `outputs.png` and `.pdf`, the plotted numbers in `frame`
+    to `outputs.csv`, and the title and caption to `outputs.md`."""
+    _plain_log_labels(figure)
+    width = int(figure.get_figwidth() * _CAPTION_CHARACTERS_PER_INCH)
+    # Below the canvas, which the tight bounding box then widens, so the panels keep their size.
+    wrapped = textwrap.fill(f"{title.rstrip('.')}. {caption}", width)
+    figure.text(0.01, -0.02, wrapped, va="top", fontsize=8)
+    for suffix, metadata in _WITHOUT_DATES.items():
+        with atomic_file(getattr(outputs, suffix)) as temporary:
+            figure.savefig(temporary, format=suffix, bbox_inches="tight", metadata=metadata)
+    write_csv(frame, outputs.csv)
+    write_text(outputs.md, markdown_heading(title, caption))

@@ -1,0 +1,168 @@
+"""The runs behind a table or figure, their scores, and what its caption must say of them."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.errors import InputError, suggest
+from selor.evaluation.metrics import classification_scores
+from selor.logic.rule import Rule
+from workflow.lib.dag.paths import NO_BACKBONE, Run
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import PROBABILITY
+from workflow.lib.present.tables import Shown, write_table
+from workflow.lib.runtime.job import Job
+
+OURS, REPORTED = "ours", "reported"
+NOT_RUN = "Not run: the selected data sets and methods include none that this experiment needs."
+METHODS = {
+    "majority": "Majority",
+    "reference": "Reference",
+    "forest": "Forest",
+    "base": "Base",
+    "lime": "LIME",
+    "anchor": "Anchor",
+    "senn": "SENN",
+    "rcn": "RCN",
+    "selor": "SELOR",
+    "selor_counted": "Counted SELOR",
+}
+
+_read = cache(pd.read_parquet)
+_splits = cache(Splits)
+_parse = cache(Rule.parse)
+
+
+def listing(items: Iterable[object]) -> str:
+    return ", ".join(map(str, dict.fromkeys(items)))
+
+
+def summarise(frame: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
+    """The mean of a column over seeds, with its standard error."""
+    groups = frame.groupby(by, sort=False)[column]
+    return groups.agg(mean="mean", standard_error="sem", seeds="size").reset_index()
+
+
+def _cap(run: Run) -> str:
+    return "" if run.rows == "all" else f"at most {int(run.rows):,} rows a split"
+
+
+def _backbone_and_cap(run: Run) -> str:
+    backbone = "" if run.backbone == NO_BACKBONE else run.backbone
+    return " on ".join(filter(None, [backbone, _cap(run)]))
+
+
+class Results:
+    def __init__(self, job: Job) -> None:
+        self.job, self.settings = job, job.settings
+        self.runs = [Run(**fields) for fields in job.settings["runs"]]
+
+    def group(self, name: str) -> list[Run]:
+        return [self.runs[place] for place in self.settings["groups"][name]]
+
+    def file(self, kind: str, run: Run) -> str:
+        return self.job.input[kind][self.runs.index(run)]
+
+    def frame(self, kind: str, run: Run) -> pd.DataFrame:
+        return _read(self.file(kind, run))
+
+    def answers(self, run: Run) -> pd.DataFrame:
+        return self.frame("answers", run)
+
+    def rules(self, run: Run) -> list[Rule]:
+        return [_parse(text) for text in self.answers(run)["rule"]]
+
+    def splits(self, run: Run) -> Splits:
+        return _splits(self.file("split", run))
+
+    def labels(self, run: Run) -> list[str]:
+        return self.splits(run).classes.labels
+
+    def positive(self, run: Run) -> str:
+        """The class that scores refer to: `positive_label`, or else the last by name."""
+        labels = self.labels(run)
+        if (label := self.settings["positive"][run.dataset] or labels[-1]) not in labels:
+            raise InputError(
+                f"sources.{run.dataset}.positive_label is {label!r}, which is not a class. "
+                + suggest(label, labels)
+            )
+        return label
+
+    def probabilities(self, run: Run) -> np.ndarray:
+        return self.answers(run)[[PROBABILITY + label for label in self.labels(run)]].to_numpy()
+
+    def truth(self, run: Run) -> np.ndarray:
+        return self.splits(run).task.encode(self.answers(run)["label"])
+
+    def scores(self, runs: Iterable[Run] | None = None) -> pd.DataFrame:
+        """One row for each run: its fields, the mark on its data, and its test scores."""
+        records = []
+        for run in self.runs if runs is None else runs:
+            positive = self.labels(run).index(self.positive(run))
+            scores = classification_scores(self.truth(run), self.probabilities(run), positive)
+            records.append(asdict(run) | {"data": self.mark(run)} | scores)
+        return pd.DataFrame(records)
+
+    def mark(self, run: Run) -> str:
+        """How a run's data differs from the paper's; empty if it does not."""
+        return "; ".join(filter(None, [self.splits(run).about["provenance"]["note"], _cap(run)]))
+
+    def name(self, dataset: str) -> str:
+        """A data set's name, with a dagger unless it is the paper's data."""
+        run = next(run for run in self.runs if run.dataset == dataset)
+        return dataset if self.splits(run).about["provenance"]["paper_data"] else f"{dataset} †"
+
+    @property
+    def scale(self) -> str:
+        changed = self.settings["changed"]
+        return f"Preset {self.settings['preset']}" + f" with other {listing(changed)}" * bool(
+            changed
+        )
+
+    def grid(self) -> str:
+        """The sentences that end every caption: what ran, and what is not the paper's."""
+        parts, notes = [], []
+        for dataset in dict.fromkeys(run.dataset for run in self.runs):
+            runs = [run for run in self.runs if run.dataset == dataset]
+            shown = [run for run in runs if run.backbone != NO_BACKBONE] or runs
+            details = listing(filter(None, map(_backbone_and_cap, shown)))
+            parts.append(f"{dataset} ({details})" if details else dataset)
+            if note := self.splits(runs[0]).about["provenance"]["note"]:
+                notes.append(f"† {dataset}: {note}.")
+        seeds = sorted({run.seed for run in self.runs})
+        ran = f": {listing(parts)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if parts else ""
+        return " ".join([f"{self.scale}{ran}.", *notes])
+
+    def write(
+        self, title: str, caption: str, frame: pd.DataFrame, shown: Shown | None = None
+    ) -> None:
+        caption = f"{caption} {self.grid()}"
+        write_table(self.job.output, frame, title=title, caption=caption, shown=shown)
+
+    def write_not_run(self, title: str) -> None:
+        frame = pd.DataFrame(columns=["source", "dataset"])
+        write_table(self.job.output, frame, title=title, caption=NOT_RUN, shown={})
+
+    def record(self, run: Run, **values: Any) -> dict[str, Any]:
+        """A row of a table's CSV."""
+        names = {"dataset": run.dataset, "backbone": run.backbone, "method": run.method}
+        return {"source": OURS, **names, **values, "data": self.mark(run)}
+
+    def records(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
+        """Rows of a table's CSV."""
+        *first, last = (fields := self.record(run))
+        return pd.DataFrame(fields | dict(frame))[
+            [*first, *frame.columns.difference(first, sort=False), last]
+        ]
+
+    def panels(self, frame: pd.DataFrame, columns: dict[str, str]) -> dict[str, pd.DataFrame]:
+        """One panel for each data set, with the given columns under their headings."""
+        named = frame.assign(method=frame["method"].map(METHODS))
+        return {
+            self.name(str(dataset)): group[list(columns)].rename(columns=columns)
+            for dataset, group in named.groupby("dataset", sort=False)
+        }

@@ -1,0 +1,60 @@
+"""Tables of one score, with a column for each method and the paper's rows under ours."""
+
+import pandas as pd
+
+from workflow.lib.dag.paths import NO_BACKBONE
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import METHODS, OURS, REPORTED, Results, summarise
+from workflow.lib.present.tables import MISSING, with_error
+
+_KEYS = ["dataset", "backbone", "method"]
+
+
+def our_means(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Percentages, as the paper gives them."""
+    means = summarise(scores.assign(value=100 * scores[metric]), [*_KEYS, "data"], "value")
+    return means.assign(source=OURS, metric=metric)
+
+
+def beside(ours: pd.DataFrame, paper: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Our rows and the paper's on the same data sets, as a table's CSV holds them."""
+    datasets = list(ours["dataset"].unique())
+    paper = paper[paper["dataset"].isin(datasets)].assign(source=REPORTED, metric=metric)
+    frame = pd.concat([ours, paper]).sort_values(
+        "dataset", key=lambda names: names.map(datasets.index), kind="stable"
+    )
+    columns = ["source", *_KEYS, "metric", "mean", "standard_error", "seeds", "data"]
+    return frame[columns].astype({"seeds": "Int64"})
+
+
+def _by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (dataset, backbone, source), group in frame.groupby(
+        ["dataset", "backbone", "source"], sort=False
+    ):
+        cells = zip(group["method"], group["mean"], group["standard_error"], strict=True)
+        rows.append(
+            {
+                "Data": results.name(str(dataset)) if source == OURS else dataset,
+                "Backbone": MISSING if backbone == NO_BACKBONE else backbone,
+                "Source": source,
+                **{METHODS[method]: with_error(mean, error) for method, mean, error in cells},
+            }
+        )
+    shown = pd.DataFrame(rows)
+    if (frame["backbone"] == NO_BACKBONE).all():
+        shown = shown.drop(columns="Backbone", errors="ignore")
+    return shown.filter(["Data", "Backbone", "Source", *METHODS.values()])
+
+
+def two_panels(results: Results, frame: pd.DataFrame, prefix: str = "") -> dict[str, pd.DataFrame]:
+    plain = frame["backbone"] == NO_BACKBONE
+    parts = {"With a backbone": frame[~plain], "Without a backbone": frame[plain]}
+    return {prefix + name: _by_method(results, part) for name, part in parts.items() if len(part)}
+
+
+def reported_table11(metric: str) -> pd.DataFrame:
+    paper = reported("table11")
+    backbone = paper["dataset"].map({"adult": "dnn"}).fillna("roberta")
+    backbone = backbone.where(paper["method"] == "selor", NO_BACKBONE)
+    return paper.assign(backbone=backbone, mean=paper.get(metric)).dropna(subset="mean")

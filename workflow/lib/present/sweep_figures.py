@@ -1,0 +1,71 @@
+"""Figures of a score against one setting."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from workflow.lib.present.figures import panels, style, write_figure
+from workflow.lib.present.results import METHODS, NOT_RUN, OURS, Results, summarise
+
+_LEAST_SPAN = 8  # points on the y axis, so that chance differences look small
+
+
+@dataclass(frozen=True)
+class Sweep:
+    group: str  # of runs
+    setting: str  # the field in which they differ
+    label: str
+    logarithmic: bool = False
+
+
+def draw_not_run(results: Results, title: str) -> None:
+    figure, (axes,) = panels(size=(5, 0.6))
+    axes.set_axis_off()
+    frame = pd.DataFrame(columns=["source", "dataset"])
+    write_figure(results.job.output, figure, frame, title=title, caption=NOT_RUN)
+
+
+def draw_line(axes: Axes, x: pd.Series, line: pd.DataFrame, label: str, method: str) -> None:
+    errors = line["standard_error"] if line["standard_error"].notna().any() else None
+    axes.errorbar(x, line["mean"], errors, label=label, **style(method))
+
+
+def _points(results: Results, sweep: Sweep) -> pd.DataFrame:
+    scores = results.scores(results.group(sweep.group))
+    scores = scores.assign(value=scores[sweep.setting], percent=100 * scores["macro_f1"])
+    points = summarise(scores, ["dataset", "backbone", "method", "data", "value"], "percent")
+    return points.assign(source=OURS, setting=sweep.setting, metric="macro_f1")
+
+
+def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str) -> None:
+    """One panel for each sweep and data set, and one line for each method."""
+    ran = {sweep.setting: sweep for sweep in sweeps if results.group(sweep.group)}
+    if not ran:
+        draw_not_run(results, title)
+        return
+    frame = pd.concat(_points(results, sweep) for sweep in ran.values())
+    groups = list(frame.groupby(["setting", "dataset"], sort=False))
+    figure, all_axes = panels(len(groups), size=(4.2, 3))
+    grids = []
+    for axes, ((setting, dataset), group) in zip(all_axes, groups, strict=True):
+        sweep, values = ran[str(setting)], sorted(group["value"].unique())
+        for method, line in group.groupby("method", sort=False):
+            line = line.sort_values("value")
+            draw_line(axes, line["value"], line, METHODS[str(method)], str(method))
+        axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
+        axes.set_xscale("log" if sweep.logarithmic else "linear")
+        axes.set_xticks(values, [f"{value:,g}" for value in values])
+        low, high = axes.get_ylim()
+        margin = max(0, _LEAST_SPAN - (high - low)) / 2
+        axes.set_ylim(low - margin, high + margin)
+        grids.append(f"{sweep.label}: {', '.join(f'{value:g}' for value in values)}.")
+    handles, labels = all_axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), columnspacing=1)
+    bars = "One seed gives no error bars; Table 9 shows how far seeds differ."
+    if (frame["seeds"] > 1).any():
+        bars = "Bars are standard errors over seeds."
+    caption = f"{caption} {bars} {' '.join(dict.fromkeys(grids))} {results.grid()}"
+    columns = ["source", "dataset", "backbone", "method", "setting", "value", "metric", "mean"]
+    frame = frame[[*columns, "standard_error", "seeds", "data"]]
+    write_figure(results.job.output, figure, frame, title=title, caption=caption)
