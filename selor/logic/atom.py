@@ -4,7 +4,7 @@ import datetime
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, assert_never, get_args
 
 import numpy as np
 import pandas as pd
@@ -112,17 +112,20 @@ class Atom:
     def holds(self, cells: "pd.Series | Cells") -> np.ndarray:
         """For each cell of the atom's column, whether it passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
-        if self.op == "is missing":
-            return ~cells.present
-        if self.op in WORD_OPS:
-            found = np.array([self.value in words for words in cells.words], dtype=bool)
-            return cells.present & (found == (self.op == "contains"))
-        if self.op in ("==", "!="):
-            codes, numbers = cells.categories
-            equal = codes == numbers.get(self.value, len(numbers))
-            return cells.present & (equal == (self.op == "=="))
-        values = cells.dates if self.kind == "date" else cells.numbers
-        return values < self.value if self.op == "<" else values >= self.value
+        match self.op:
+            case "is missing":
+                return ~cells.present
+            case "contains" | "lacks":
+                found = np.array([self.value in words for words in cells.words], dtype=bool)
+                return cells.present & (found == (self.op == "contains"))
+            case "==" | "!=":
+                codes, numbers = cells.categories
+                equal = codes == numbers.get(self.value, len(numbers))
+                return cells.present & (equal == (self.op == "=="))
+            case "<" | ">=":
+                values = cells.dates if self.kind == "date" else cells.numbers
+                return values < self.value if self.op == "<" else values >= self.value
+        assert_never(self.op)
 
     def to_dict(self) -> dict[str, Any]:
         """The atom as JSON holds it; a date becomes an ISO string."""

@@ -41,7 +41,7 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
                 f"The extra atom {str(atom)!r} is in exclude, or {given.connective!r} cannot join "
                 "it. Drop it from extra_atoms."
             )
-    penalties = penalties_of(evidence.pool, given.atom_penalties, frame)
+    penalties = penalties_of(evidence.pool, given.atom_penalties, frame.columns, "atom_penalties")
     seed = given.random_state
     if seed is None or isinstance(seed, np.random.RandomState):
         seed = check_random_state(seed).randint(2**31)

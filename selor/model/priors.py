@@ -1,7 +1,7 @@
 """The human prior: what a model may not see or cite, may also cite, or should rather not."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -51,12 +51,19 @@ def apply_priors(
     hidden = tuple(sorted({word for word in words.values() if word}))
     rows = exclude_words(rows, hidden)
     extra = tuple(
-        atom for given in names_in(extra_atoms) for atom in _extra(given, rows, dropped, hidden)
+        atom
+        for given in names_in(extra_atoms)
+        for atom in extra_atoms_of(given, rows, dropped, hidden)
     )
     pool = build_pool(rows, settings, extra)
-    banned = _named(pool, [name for name, word in words.items() if not word], frame, "exclude")
-    pool = Pool(atom for atom, number in pool.numbers.items() if not banned[number])
-    return Allowed(rows, hidden, pool, extra)
+    banned = [name for name, word in words.items() if not word]
+    return Allowed(rows, hidden, without_names(pool, banned, frame.columns, "exclude"), extra)
+
+
+def without_names(pool: Pool, names: Iterable[str], columns: Collection[str], where: str) -> Pool:
+    """The pool less the atoms that `names` refer to. `where` is the setting that lists them."""
+    banned = _named(pool, names, columns, where)
+    return Pool(atom for atom, number in pool.numbers.items() if not banned[number])
 
 
 def _word_in(rows: Rows, name: str) -> str | None:
@@ -68,23 +75,26 @@ def _word_in(rows: Rows, name: str) -> str | None:
     return words[0] if held else None
 
 
-def _named(pool: Pool, names: Iterable[str], frame: pd.DataFrame, where: str) -> np.ndarray:
+def _named(pool: Pool, names: Iterable[str], columns: Collection[str], where: str) -> np.ndarray:
     """`Pool.named`, where a column without atoms is a name too."""
     mask = np.zeros(len(pool), dtype=bool)
     for name in names:
         try:
             mask |= pool.named(name)
         except InputError:
-            if name not in frame.columns:
+            if name not in columns:
                 cited = (a.value if a.op in WORD_OPS else str(a) for a in pool.atoms)
                 raise InputError(
                     f"{where} names {name!r}, which is no column, word or atom of the training "
-                    f"rows. {suggest(name, [*frame.columns, *cited])}"
+                    f"rows. {suggest(name, [*columns, *cited])}"
                 ) from None
     return mask
 
 
-def _extra(given: str, rows: Rows, dropped: Sequence[str], hidden: Sequence[str]) -> list[Atom]:
+def extra_atoms_of(
+    given: str, rows: Rows, dropped: Sequence[str] = (), hidden: Sequence[str] = ()
+) -> list[Atom]:
+    """The atoms that one printed condition stands for, checked against the training rows."""
     rule = Rule.parse(given)
     if len(rule.atoms) != 1:
         raise InputError(
@@ -120,13 +130,13 @@ def _extra(given: str, rows: Rows, dropped: Sequence[str], hidden: Sequence[str]
 
 
 def penalties_of(
-    pool: Pool, atom_penalties: Mapping[Any, float] | None, frame: pd.DataFrame
+    pool: Pool, atom_penalties: Mapping[Any, float] | None, columns: Collection[str], where: str
 ) -> np.ndarray | None:
     """What citing each atom costs. Penalties that name the same atom add up."""
     if atom_penalties is None:
         return None
     if not isinstance(atom_penalties, Mapping):
-        raise InputError("atom_penalties maps names to numbers, as in {'age': 0.1}.")
+        raise InputError(f"{where} maps names to numbers, as in {{'age': 0.1}}.")
     penalties = np.zeros(len(pool))
     for name, cost in atom_penalties.items():
         if not (isinstance(cost, Real) and 0 <= cost < math.inf):
@@ -134,5 +144,5 @@ def penalties_of(
                 f"The penalty of {str(name)!r} is {cost!r}. Give a finite number of at least 0; "
                 "to forbid a name, put it in exclude."
             )
-        penalties[_named(pool, [str(name)], frame, "atom_penalties")] += cost
+        penalties[_named(pool, [str(name)], columns, where)] += cost
     return penalties

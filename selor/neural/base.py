@@ -1,5 +1,6 @@
 """The base model: a backbone with a plain head."""
 
+import copy
 from dataclasses import dataclass
 from typing import Self
 
@@ -49,6 +50,13 @@ class BaseModel(nn.Module):
 
     def predict(self, features: Features) -> np.ndarray:
         return apply(self, features, lambda batch, _: self.consequents(batch))
+
+    def predict_exactly(self, features: Features) -> np.ndarray:
+        """As `predict`, with a result that does not depend on the other rows of a batch."""
+        # In single precision, the size of a batch changes a row's sixth digit, and with it the
+        # rule of about one row in 10,000.
+        model = copy.deepcopy(self).double()
+        return apply(model, features, lambda batch, _: model.consequents(batch.double()))
 
     def save(self, path: PathLike) -> None:
         save_tensors(path, self.state_dict(), {"task": self.task, **self.backbone.to_dict()})

@@ -1,16 +1,23 @@
-"""The paper's stages after the base model, in a row."""
+"""The paper's stages after the base model.
+
+`fit_neural` runs them in a row. The workflow gives each a job, so that runs can share its result.
+"""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from selor.data.features.featuriser import Featuriser
+from selor.data.features.featuriser import Features, Featuriser
 from selor.logic.evidence import Evidence
-from selor.logic.sampling import SamplingSettings, sample_rules
+from selor.logic.sampling import RuleSample, SamplingSettings, sample_rules
 from selor.neural.base import BaseModel
 from selor.neural.batch import apply
-from selor.neural.consequent_estimator import EstimatorSettings, pretrain_estimator
-from selor.neural.generator import RuleExamples, train_generator
+from selor.neural.consequent_estimator import (
+    ConsequentEstimator,
+    EstimatorSettings,
+    pretrain_estimator,
+)
+from selor.neural.generator import Generator, RuleExamples, train_generator
 from selor.neural.reasoner import NeuralReasoner
 from selor.neural.training import Execution, History, TrainingSettings
 
@@ -28,6 +35,43 @@ class NeuralSettings:
     )
 
 
+def sampling_stage(evidence: Evidence, settings: NeuralSettings, seed: int) -> RuleSample:
+    return sample_rules(evidence, settings.max_length, settings.sampling, seed)
+
+
+def embedding_stage(base: BaseModel, training: Features) -> np.ndarray:
+    """(rows, size): the base's embedding of each training row, from which the atoms' are made."""
+    return apply(base.backbone, training)
+
+
+def estimator_stage(
+    evidence: Evidence,
+    sample: RuleSample,
+    embeddings: np.ndarray,
+    settings: NeuralSettings,
+    execution: Execution,
+    longest: int | None = None,
+) -> ConsequentEstimator:
+    parts = settings.estimator, settings.pretraining, execution, longest
+    return pretrain_estimator(embeddings, evidence, sample, *parts)[0]
+
+
+def generator_stage(
+    base: BaseModel,
+    estimator: ConsequentEstimator,
+    evidence: Evidence,
+    training: RuleExamples,
+    validation: RuleExamples | None,
+    settings: NeuralSettings,
+    execution: Execution,
+    penalties: np.ndarray | None = None,
+) -> tuple[Generator, History]:
+    examples = evidence, training, validation
+    return train_generator(
+        base.backbone, estimator, *examples, settings.training, execution, penalties
+    )
+
+
 def fit_neural(
     featuriser: Featuriser,
     base: BaseModel,
@@ -38,23 +82,14 @@ def fit_neural(
     execution: Execution,
     penalties: np.ndarray | None = None,
 ) -> tuple[NeuralReasoner, History]:
-    """Sample rules, pretrain the estimator and train the generator, whose history is returned.
+    """All stages in one process. The history is the generator's.
 
     `evidence` counts the `training` rows, in their order.
     """
-    sample = sample_rules(evidence, settings.max_length, settings.sampling, execution.seed)
-    embeddings = apply(base.backbone.to(execution.device), training.features)
-    estimator, _ = pretrain_estimator(
-        embeddings, evidence, sample, settings.estimator, settings.pretraining, execution
-    )
-    generator, history = train_generator(
-        base.backbone,
-        estimator,
-        evidence,
-        training,
-        validation,
-        settings.training,
-        execution,
-        penalties,
+    sample = sampling_stage(evidence, settings, execution.seed)
+    embeddings = embedding_stage(base.to(execution.device), training.features)
+    estimator = estimator_stage(evidence, sample, embeddings, settings, execution)
+    generator, history = generator_stage(
+        base, estimator, evidence, training, validation, settings, execution, penalties
     )
     return NeuralReasoner(featuriser, generator, estimator), history

@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from selor import SelorClassifier
 from selor.counted.guides import members, trees
+from selor.counted.search import beam
 from selor.data import threads, words
 from selor.data.features import terms
 from selor.logic import evidence

@@ -138,3 +138,10 @@ def test_sql_splits_words_alike_in_many_scripts(check_sql):
         for atom in atoms:
             assert number in check_sql(Rule([atom]), frame)
         assert check_sql(Rule(atoms, "ordered_and"), frame) == [number]
+
+
+def test_an_operator_without_a_test_is_an_error():
+    atom = Atom("age", ">=", 3)
+    object.__setattr__(atom, "op", "between")  # as if added to `Op`, and forgotten in `holds`
+    with pytest.raises(AssertionError, match="between"):
+        atom.holds(pd.Series([1, 5]))

@@ -26,5 +26,5 @@ def counted_model(
 ) -> Model:
     evidence = Evidence.of(rows, targets, task, pool_for(rows, settings, words), And())
     search = SearchSettings(max_length=length, **settings["search"])
-    penalties = penalties_for(evidence.pool, settings)
+    penalties = penalties_for(evidence, settings)
     return Model(evidence, counted_reasoner(guide, evidence, search, penalties))

@@ -136,7 +136,7 @@ class Lineup:
             RuleExamples(_features(validation), validation.targets, matrix),
             stages,
             self.run,
-            penalties_for(evidence.pool, settings["generator"]),
+            penalties_for(evidence, settings["generator"]),
         )
         model = Model(evidence, reasoner)
         return Fitted(lambda frame: explained(model.explain(frame)), history)

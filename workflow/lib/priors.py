@@ -1,39 +1,42 @@
-"""Atom pools and penalties, under the config's `priors`."""
+"""The config's `priors`, applied by the library's own checks."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from selor.data.columns import require_columns
 from selor.data.rows import Rows
 from selor.errors import InputError
+from selor.logic.evidence import Evidence
 from selor.logic.pool import AtomSettings, Pool, build_pool
 from selor.logic.rule import Rule
+from selor.model.priors import extra_atoms_of, penalties_of, without_names
 
 
-def _named(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> np.ndarray:
-    mask = np.zeros(len(pool), dtype=bool)
+def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list[str]:
+    """All names or, in a sweep whose smaller vocabulary may lack some, those of the pool."""
+    if prior.get("strict"):
+        return list(names)
+    present = []
     for name in names:
-        try:
-            mask |= pool.named(name)
-        except InputError as error:
-            if prior["strict"]:
-                raise InputError(f"Config key priors: {error}") from error
-    return mask
+        with suppress(InputError):
+            pool.named(name)
+            present.append(name)
+    return present
 
 
 def pool_for(rows: Rows, settings: dict[str, Any], words: int, lacks: bool = False) -> Pool:
     prior = settings["prior"]
-    extra = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
-    require_columns(rows.frame, (atom.column for atom in extra))
+    conditions = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
+    extra = [atom for condition in conditions for atom in extra_atoms_of(str(condition), rows)]
     pool = build_pool(rows, AtomSettings(**settings["atoms"], words=words, lacks=lacks), extra)
-    banned = _named(pool, prior.get("ban", []), prior)
-    return Pool(atom for atom, number in pool.numbers.items() if not banned[number])
+    banned = _applicable(pool, prior.get("ban", []), prior)
+    return without_names(pool, banned, rows.schema.kinds, "Config key priors")
 
 
-def penalties_for(pool: Pool, settings: dict[str, Any]) -> np.ndarray:
-    prior, penalties = settings["prior"], np.zeros(len(pool))
-    for name, penalty in prior.get("penalties", {}).items():
-        penalties += penalty * _named(pool, [name], prior)
-    return penalties
+def penalties_for(evidence: Evidence, settings: dict[str, Any]) -> np.ndarray | None:
+    prior, pool = settings["prior"], evidence.pool
+    costs = prior.get("penalties", {})
+    costs = {name: costs[name] for name in _applicable(pool, costs, prior)}
+    return penalties_of(pool, costs, evidence.schema.kinds, "Config key priors")

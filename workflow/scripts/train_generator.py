@@ -24,7 +24,7 @@ def main(job: Job) -> None:
         ),
         TrainingSettings(**job.settings["training"]),
         training_run(job),
-        penalties_for(evidence.pool, job.settings),
+        penalties_for(evidence, job.settings),
     )
     generator.save(job.output.generator)
     record_training(job, history)

@@ -1,6 +1,5 @@
 """A base model as the guide."""
 
-import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
@@ -10,7 +9,6 @@ import numpy as np
 from selor.data.features.featuriser import Featuriser
 from selor.data.rows import Rows
 from selor.neural.base import BaseModel
-from selor.neural.batch import apply
 from selor.neural.runtime import choose_device
 
 
@@ -21,11 +19,7 @@ class NetworkGuide:
     base_model: BaseModel
 
     def predict(self, rows: Rows) -> np.ndarray:
-        # In single precision, the size of a batch changes a row's sixth digit, and with it the
-        # rule of about one row in 10,000.
-        model = copy.deepcopy(self.base_model).double()
-        features = self.featuriser.transform(rows)
-        return apply(model, features, lambda batch, _: model.consequents(batch.double()))
+        return self.base_model.predict_exactly(self.featuriser.transform(rows))
 
     def to(self, device: str) -> Self:
         self.base_model.to(choose_device(device))
