@@ -12,10 +12,9 @@ from selor.data.columns import category_places
 from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
 from selor.data.sparse import with_short_indices
-from selor.data.words import STOP_WORDS
 from selor.errors import InputError
 from selor.logic.atom import Atom
-from selor.logic.pool import frequent_words
+from selor.logic.pool import AtomSettings, frequent_words
 from selor.logic.rule import Rule
 from selor.logic.task import Classification
 
@@ -51,7 +50,7 @@ class Design:
 
     @classmethod
     def fit(cls, rows: Rows, words: int) -> Self:
-        frequent = frequent_words(rows, words, STOP_WORDS)
+        frequent = frequent_words(rows, words, AtomSettings())
         values = {}
         for name, kind in rows.schema.kinds.items():
             cells = rows.frame[name]

@@ -28,6 +28,7 @@ dependencies:
       - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - tabulate==0.10.0
       - threadpoolctl==3.8.0
       - torch==2.13.0
       - tqdm==4.70.2

@@ -28,6 +28,8 @@ class AtomSettings:
     words: int = 5000
     keep_stop_words: bool = False
     lacks: bool = False
+    alphabetic: bool = False  # only words without digits or apostrophes
+    count_repeats: bool = False  # rank words by all their occurrences, not by their rows
 
 
 class Pool:
@@ -102,13 +104,21 @@ def _cell_atoms(cells: pd.Series, kind: str, settings: AtomSettings) -> Iterator
         yield Atom(name, "is missing")
 
 
-def frequent_words(rows: Rows, limit: int, skipped: frozenset[str]) -> list[tuple[str, str]]:
-    """The (column, word) pairs that most rows hold, most frequent first."""
+def frequent_words(rows: Rows, limit: int, settings: AtomSettings) -> list[tuple[str, str]]:
+    """The most frequent (column, word) pairs, in that order."""
     ranked = []
     for column in rows.schema.columns("text"):
         words = rows.words(column)
-        counts = zip(words.vocabulary, words.document_frequency().tolist(), strict=True)
-        ranked += [(-n, word, column) for word, n in counts if word not in skipped]
+        if settings.count_repeats:
+            counts = np.bincount(words.texts.ids, minlength=len(words.vocabulary))
+        else:
+            counts = words.document_frequency()
+        ranked += [
+            (-count, word, column)
+            for word, count in zip(words.vocabulary, counts.tolist(), strict=True)
+            if (settings.keep_stop_words or word not in STOP_WORDS)
+            and (word.isalpha() or not settings.alphabetic)
+        ]
     return [(column, word) for _, word, column in sorted(ranked)[:limit]]
 
 
@@ -120,7 +130,6 @@ def build_pool(rows: Rows, settings: AtomSettings, extra: Sequence[Atom] = ()) -
         for atom in _cell_atoms(rows.frame[name], kind, settings)
     ]
     ops = WORD_OPS if settings.lacks else WORD_OPS[:1]
-    skipped = frozenset() if settings.keep_stop_words else STOP_WORDS
-    words = frequent_words(rows, settings.words // len(ops), skipped)
+    words = frequent_words(rows, settings.words // len(ops), settings)
     atoms += [Atom(column, op, word) for op in ops for column, word in words]
     return Pool([*atoms, *extra])

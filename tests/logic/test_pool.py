@@ -56,3 +56,9 @@ def test_names_find_columns_words_and_atoms(name, atoms):
     assert str(pool.rule(pool.named(name).nonzero()[0])) == atoms
     with pytest.raises(InputError, match="Did you mean 'vegas'"):
         pool.named("vegaz")
+
+
+def test_words_can_be_alphabetic_and_ranked_by_all_their_occurrences():
+    texts = {"text": ["wow wow wow wow 5 fine", "5 fine", "5 isn't"]}
+    assert printed(pool_of(texts, ["text"], words=2)) == "5, fine"
+    assert printed(pool_of(texts, ["text"], alphabetic=True, count_repeats=True)) == "wow, fine"
