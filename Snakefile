@@ -4,14 +4,10 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-from workflow.lib.dag.config import ROOT, checked, preset_file
+from workflow.lib.dag.config import ROOT, resolved
 
-
-configfile: str(ROOT / "config.yaml")
-configfile: str(preset_file(config["preset"]))
-
-
-config.update(checked(config))
+# config.yaml explains every setting.
+config = resolved(config)
 
 
 include: "workflow/rules/common.smk"
@@ -20,11 +16,14 @@ include: "workflow/rules/base.smk"
 include: "workflow/rules/selor.smk"
 include: "workflow/rules/baselines.smk"
 include: "workflow/rules/experiments.smk"
-include: "workflow/rules/present.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/tables.smk"
+include: "workflow/rules/report.smk"
 include: "workflow/rules/targets.smk"
 
 
 rule all:
     """Every table and figure, the rater sheets, metrics.csv and report.html."""
     input:
+        [list(table(name).values()) for name in TABLES],
         list(TARGETS.values()),

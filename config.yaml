@@ -8,6 +8,10 @@ results_dir: results
 ratings_dir: null            # sheets that raters returned (docs/studies.md)
 
 methods: [majority, reference, base, forest, senn, rcn, selor, selor_counted]
+# Your own scikit-learn classifiers (docs/reproduce.md). If you also set `methods`, name them there.
+custom_methods: {}
+# custom_methods:
+#   ebm: {estimator: "interpret.glassbox:ExplainableBoostingClassifier", params: {interactions: 0}}
 table_backbones: [mlp]       # names under `backbones`; experiments use the first
 text_backbones: [bag]
 seeds: [0, 1, 2]
@@ -16,8 +20,15 @@ split_seed: 7                # of the split and of label noise; the same for all
 max_rows: null               # a cap on each split, for a trial run
 
 device: auto                 # auto, cpu, or cuda to ask for GPUs even where none is seen
-preload: true                # fork local jobs from a process that has imported torch already
-resources: {threads: 1, mem_mb: 4000, runtime: 60}  # a job's; runtime in minutes
+preload: auto                # fork local jobs from a process with torch imported, unless they use GPUs
+resources:                   # of a job; a backbone's own `resources` override them
+  threads: 1
+  mem_mb: 4000
+  runtime: auto              # minutes; auto gives each rule its multiple of the next two
+  training_minutes: 15       # ample time to train the base model
+  estimator_minutes: 15      # and to pretrain the consequent estimator
+max_runtime: null            # the most minutes that any attempt asks for; null means a day
+partitions: {gpu: null, cpu: null}  # Slurm's, for jobs with and without a GPU
 
 # SELOR as published (docs/method.md).
 max_length: 4                # atoms in a rule
@@ -97,13 +108,13 @@ backbones:
     numbers: maximum
     hidden: 512
     training: &paper {epochs: 10, batch_size: 16, learning_rate: 0.00001, decay: 0.95}
-    resources: {runtime: 240}
+    resources: {training_minutes: 20}
   bert:
     encoder: google-bert/bert-base-uncased
     max_tokens: 512
     mixed_precision: false   # true computes in bfloat16 on a GPU that has it
     training: *paper
-    resources: &transformer {threads: 4, mem_mb: 32000, runtime: 1440}
+    resources: &transformer {threads: 4, mem_mb: 32000, training_minutes: 240}
   roberta:
     encoder: FacebookAI/roberta-base
     max_tokens: 512

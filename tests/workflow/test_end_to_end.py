@@ -1,12 +1,14 @@
 """The real workflow on tiny data, checked against recounts."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import threading
 import zipfile
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -19,9 +21,21 @@ from sklearn import metrics
 
 import selor
 from selor.io.files import sha256
-from workflow.lib.dag.exhibits import FIGURES, TABLES
+from workflow.lib.dag.config import resolved
+from workflow.lib.dag.fits import Fits
+from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.selection import Selection
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.interface import fit
+from workflow.lib.runtime.job import Job
+from workflow.lib.runtime.networks import load_given
 
 ROOT = Path(__file__).parents[2]
+FIGURES = ["figure1b", "figure5", "figure6", "figure7", "figure_noise"]
+TABLES = [f"table{number}" for number in (6, 8, 9, 10, 11, 12, 13, 14)] + [
+    *("table_claims", "table_clusters", "table_connectives", "table_cost", "table_explanations"),
+    *("table_pr_auc", "table_regression", "table_stability", "table_steering", "table_validity"),
+]
 POSITIVE = {"adult": ">50K", "snippets": "positive"}
 METHODS = {"majority", "reference", "base", "forest", "senn", "rcn", "selor", "selor_counted"}
 
@@ -183,6 +197,73 @@ def test_all_finishes_whatever_is_selected(results, tmp_path, selection):
     snakemake(folder, **selection)
     assert "Not run" in (folder / "results/quick/tables/table14.md").read_text()
     assert "not run" in set(table(folder / "results/quick", "table_claims").verdict)
+
+
+OWN_MODELS = """
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+
+def margins(C):
+    columns = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), [0]))
+    return make_pipeline(columns, LinearSVC(C=C, class_weight="balanced"))
+"""
+
+
+def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp_path):
+    folder = shutil.copytree(results.parents[1], tmp_path / "copy")
+    (folder / "own_models.py").write_text(OWN_MODELS)
+    custom = {
+        "svm": {"estimator": "own_models:margins", "params": {"C": "1e-1"}},
+        "short": {"estimator": "selor:SelorClassifier", "params": {"max_length": 1}},
+    }
+    said = snakemake(folder, custom_methods=custom)
+    trained = re.findall(r"^ +wildcards: (.*seed=.*)$", said, re.M)
+    assert trained and all(re.search("(method|batch)=(svm|short)", job) for job in trained)
+    results = folder / "results/quick"
+    for name in ("table9", "table_pr_auc", "table_cost"):
+        assert set(table(results, name).method) > set(custom)
+    for name in ("table_explanations", "table_validity", "table_stability"):
+        assert set(table(results, name).method) & set(custom) == {"short"}
+
+    models = {}
+    exec(OWN_MODELS, models)
+    train, test = (part(results, "adult", name) for name in ("train", "test"))
+    svm = models["margins"](0.1).fit(train.drop(columns="__label__"), train["__label__"])
+    expected = metrics.f1_score(test.pop("__label__"), svm.predict(test), average="macro")
+    runs = pd.read_csv(results / "metrics.csv").set_index(["dataset", "method"])
+    assert runs.macro_f1["adult", "svm"] == pytest.approx(expected)
+
+
+def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
+    monkeypatch.chdir(results.parents[1])
+    (log,) = results.glob("logs/measure_cost/adult/**/*.log")
+    job = Job.of_log(log)
+    plan = Plan(resolved(yaml.safe_load((ROOT / "tests/workflow/tiny.yaml").read_text())))
+    splits = Splits.of(job)
+    given = load_given(job, splits)
+    given = replace(given, execution=replace(given.execution, checkpoints=None))
+    for method in ("selor", "selor_counted", "rcn"):
+        run = plan.run("adult", method)
+        answers = fit(given, Fits(plan).settings(run)).answer(splits.test.frame)
+        main = pd.read_parquet(Selection(plan, [run]).answers[0])
+        pd.testing.assert_frame_equal(answers, main.drop(columns="label"))
+
+
+def test_a_script_runs_alone_from_its_jobs_log(results, tmp_path):
+    folder = shutil.copytree(results.parents[1], tmp_path / "copy")
+    (folder / "results/quick/tables/table8.md").unlink()
+    command = [
+        sys.executable,
+        "-m",
+        "workflow.scripts.tables.table8",
+        "results/quick/logs/table8.log",
+    ]
+    subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
+    assert (folder / "results/quick/tables/table8.md").read_text() == (
+        results / "tables/table8.md"
+    ).read_text()
 
 
 def test_a_download_is_fetched_by_its_rule_and_marked(tmp_path):

@@ -4,7 +4,8 @@ table_backbones: [dnn]
 text_backbones: [bert, roberta]
 seeds: [0, 1, 2, 3, 4]
 sweep_seeds: 5
-resources: {mem_mb: 16000, runtime: 240}
+preload: false
+resources: {mem_mb: 16000, training_minutes: 30, estimator_minutes: 90}
 
 sampling: {rules: 10000, min_df: 200}
 estimator:

@@ -2,7 +2,8 @@
 datasets: [adult, yelp, clickbait]
 text_backbones: [bag, tiny_bert]
 seeds: [0]
-resources: {mem_mb: 6000, runtime: 120}
+preload: false
+resources: {mem_mb: 6000, training_minutes: 60}
 
 experiments:
   estimator: {datasets: [adult, yelp, clickbait]}

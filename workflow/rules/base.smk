@@ -11,14 +11,12 @@ rule featurise:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu_if_frozen,
+        **machine.needs(trainings=0.2, gpu="frozen"),
     params:
         settings=settings.features,
-        code=code("featurise"),
+        code=code("stages/featurise"),
     script:
-        "../scripts/featurise.py"
+        "../scripts/stages/featurise.py"
 
 
 rule train_base:
@@ -28,21 +26,25 @@ rule train_base:
         features=rules.featurise.output.features,
         encoder=encoder,
     output:
-        model=f"{WORK}/{SEEDED}/base/base.safetensors",
-        embeddings=f"{WORK}/{SEEDED}/base/embeddings.safetensors",
-        answers=f"{WORK}/{SEEDED}/base/answers.parquet",
-        training=f"{WORK}/{SEEDED}/base/training.json",
+        model=f"{WORK}/{SEEDED}/{{method}}/base.safetensors",
+        embeddings=f"{WORK}/{SEEDED}/{{method}}/embeddings.safetensors",
+        answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
+        training=f"{WORK}/{SEEDED}/{{method}}/training.json",
     log:
-        f"{LOGS}/train_base/{SEEDED}.log",
+        f"{LOGS}/train_{{method}}/{SEEDED}.log",
+    wildcard_constraints:
+        method="base",
     conda:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=1, gpu=True),
     params:
-        settings=settings.base,
-        code=code("train_base"),
+        settings=fits.settings,
+        code=code("stages/train_base"),
     script:
-        "../scripts/train_base.py"
+        "../scripts/stages/train_base.py"
+
+
+BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
+BASE_EMBEDDINGS = f"{WORK}/{SEEDED}/base/embeddings.safetensors"

@@ -1,137 +1,98 @@
+# One rule for each kind of baseline. Others of the kind use it under a name of their own.
+
+
 rule fit_reference:
     """The majority class, or a strong ordinary model: boosted trees or logistic regression."""
     input:
         split=rules.split_data.output.split,
     output:
-        answers=f"{WORK}/{SEEDED}/{{method,majority|reference}}/answers.parquet",
+        answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
     log:
-        f"{LOGS}/fit_reference/{SEEDED}/{{method}}.log",
+        f"{LOGS}/fit_{{method}}/{SEEDED}.log",
+    wildcard_constraints:
+        method="majority|reference",
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(trainings=1),
     params:
-        code=code("fit_reference"),
+        settings=fits.settings,
+        code=code("stages/fit_classifier"),
     script:
-        "../scripts/fit_reference.py"
+        "../scripts/stages/fit_classifier.py"
 
 
-rule fit_forest:
-    """The random forest whose paths are RCN's rules."""
-    input:
-        split=rules.split_data.output.split,
-    output:
-        answers=f"{WORK}/{SEEDED}/forest/answers.parquet",
-    log:
-        f"{LOGS}/fit_forest/{SEEDED}.log",
-    conda:
-        CONDA
-    threads: 1
-    resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-    params:
-        settings=settings.forest,
-        code=code("fit_forest"),
-    script:
-        "../scripts/fit_forest.py"
+use rule fit_reference as fit_forest with:
+    wildcard_constraints:
+        method="forest",
 
 
-rule train_senn:
-    """Train SENN with its robustness loss, and explain the test rows."""
-    input:
-        split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
-        encoder=encoder,
-    output:
-        answers=f"{WORK}/{SEEDED}/senn/answers.parquet",
-        training=f"{WORK}/{SEEDED}/senn/training.json",
-    log:
-        f"{LOGS}/train_senn/{SEEDED}.log",
-    conda:
-        CONDA
+use rule fit_reference as fit_custom with:
+    wildcard_constraints:
+        method="|".join(map(re.escape, plan.custom)) or "(?!)",
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
-    params:
-        settings=settings.senn,
-        code=code("train_senn"),
-    script:
-        "../scripts/train_senn.py"
+        **machine.needs(trainings=4),
 
 
 rule train_rcn:
-    """Train RCN on a forest's rules, and explain the test rows."""
+    """Train a network that explains itself, and explain the test rows."""
     input:
         split=rules.split_data.output.split,
         features=rules.featurise.output.features,
         encoder=encoder,
     output:
-        answers=f"{WORK}/{SEEDED}/rcn/answers.parquet",
-        training=f"{WORK}/{SEEDED}/rcn/training.json",
+        answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
+        training=f"{WORK}/{SEEDED}/{{method}}/training.json",
     log:
-        f"{LOGS}/train_rcn/{SEEDED}.log",
+        f"{LOGS}/train_{{method}}/{SEEDED}.log",
+    wildcard_constraints:
+        method="rcn",
     conda:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=1, gpu=True),
     params:
-        settings=settings.rcn,
-        code=code("train_rcn"),
+        settings=fits.settings,
+        code=code("stages/fit_with_backbone"),
     script:
-        "../scripts/train_rcn.py"
+        "../scripts/stages/fit_with_backbone.py"
+
+
+use rule train_rcn as train_senn with:
+    wildcard_constraints:
+        method="senn",
+    resources:
+        **machine.needs(trainings=3, gpu=True),
 
 
 rule run_lime:
-    """Explain the base model's answers to the first test rows with LIME."""
+    """Explain the base model's answers to the first test rows."""
     input:
         split=rules.split_data.output.split,
         features=rules.featurise.output.features,
-        base=rules.train_base.output.model,
+        base=BASE_MODEL,
     output:
-        answers=f"{WORK}/{SEEDED}/lime/answers.parquet",
+        answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
     log:
-        f"{LOGS}/run_lime/{SEEDED}.log",
+        f"{LOGS}/run_{{method}}/{SEEDED}.log",
+    wildcard_constraints:
+        method="lime",
     conda:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=0.5, gpu=True),
     params:
-        settings=settings.lime,
-        code=code("run_lime"),
+        settings=fits.post_hoc,
+        code=code("stages/fit_with_backbone"),
     script:
-        "../scripts/run_lime.py"
+        "../scripts/stages/fit_with_backbone.py"
 
 
-rule run_anchor:
-    """Explain the base model's answers to the first test rows with Anchor."""
-    input:
-        split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
-        base=rules.train_base.output.model,
-    output:
-        answers=f"{WORK}/{SEEDED}/anchor/answers.parquet",
-    log:
-        f"{LOGS}/run_anchor/{SEEDED}.log",
-    conda:
-        CONDA
-    threads: machine.threads
+use rule run_lime as run_anchor with:
+    wildcard_constraints:
+        method="anchor",
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
-    params:
-        settings=settings.anchor,
-        code=code("run_anchor"),
-    script:
-        "../scripts/run_anchor.py"
+        **machine.needs(trainings=3, gpu=True),

@@ -1,30 +1,44 @@
 import os
+import re
 
+from workflow.lib.dag.config import WHERE_JOBS_RUN
 from workflow.lib.dag.digest import code_digest
-from workflow.lib.dag.exhibits import FIGURES, TABLES, Exhibits
+from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.machine import Machine
+from workflow.lib.dag.methods import BASE, GENERATED, NETWORK, of_kind
 from workflow.lib.dag.paths import ATOMS, COUNTED, FEATURES, NEURAL, SAMPLE, SEEDED, SPLIT
 from workflow.lib.dag.plan import Plan
-from workflow.lib.dag.settings import StageSettings
-from workflow.warm import server
+from workflow.lib.dag.selection import Selection
+from workflow.lib.runtime import fork_server
+from workflow.lib.runtime.starting import job_shell
+from workflow.lib.studies.files import returned_files
 
 plan = Plan(config)
-settings = StageSettings(plan)
-exhibits = Exhibits(plan)
+fits = Fits(plan)
+settings = fits.stages
 machine = Machine(config, workflow)
 machine.cap_resources()
 
 RESULTS, WORK, LOGS = plan.results, plan.work, f"{plan.results}/logs"
 CONDA = str(ROOT / "envs" / "selor.yaml")
-MEMORY, RUNTIME = machine.growing("mem_mb"), machine.growing("runtime")
+EXPERIMENTS = config["experiments"]
 
 # Scripts import `workflow` and `baselines` from here, before any installed package of that name.
 os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")])))
 
+if stand_in := job_shell(machine.forks):
+    shell.executable(stand_in)
+
 
 def code(script):
     """The digest of a script's code, worked out only if one of its jobs is wanted."""
-    return lambda wildcards: code_digest(script.format(**wildcards))
+    return lambda wildcards: code_digest("workflow.scripts." + script.replace("/", "."))
+
+
+def ratings(study):
+    """The sheets that raters returned and, if there are any, the key that reads them."""
+    returned = returned_files(config["ratings_dir"], study)
+    return {"returned": returned, "key": f"{RESULTS}/studies/key" if returned else []}
 
 
 def downloaded(wildcards):
@@ -46,10 +60,10 @@ wildcard_constraints:
     connective="and|or|ordered_and",
     length=r"\d+",
     rules=r"\d+",
-    table="|".join(TABLES),
-    figure="|".join(FIGURES),
+    batch=r"[\w.-]+",
+    figure=r"figure\w+",
 
 
 onstart:
-    if config["preload"] and machine.local:
-        server.start()
+    if machine.forks:
+        fork_server.start()

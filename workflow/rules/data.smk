@@ -7,15 +7,13 @@ rule download_data:
     localrule: True
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(trainings=2),
     params:
         settings=settings.download,
-        code=code("download_data"),
+        code=code("stages/download_data"),
     script:
-        "../scripts/download_data.py"
+        "../scripts/stages/download_data.py"
 
 
 rule read_data:
@@ -28,15 +26,13 @@ rule read_data:
         f"{LOGS}/read_data/{{dataset}}.log",
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(),
     params:
         settings=settings.reading,
-        code=code("read_data"),
+        code=code("stages/read_data"),
     script:
-        "../scripts/read_data.py"
+        "../scripts/stages/read_data.py"
 
 
 rule split_data:
@@ -49,15 +45,13 @@ rule split_data:
         f"{LOGS}/split_data/{SPLIT}.log",
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(),
     params:
         settings=settings.split,
-        code=code("split_data"),
+        code=code("stages/split_data"),
     script:
-        "../scripts/split_data.py"
+        "../scripts/stages/split_data.py"
 
 
 rule fetch_encoder:
@@ -69,12 +63,10 @@ rule fetch_encoder:
     localrule: True
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(),
     params:
         settings=settings.encoder,
-        code=code("fetch_encoder"),
+        code=code("stages/fetch_encoder"),
     script:
-        "../scripts/fetch_encoder.py"
+        "../scripts/stages/fetch_encoder.py"

@@ -3,7 +3,7 @@ rule score_estimator:
     input:
         evidence=rules.build_atoms.output.evidence,
         sample=rules.sample_rules.output.sample,
-        embeddings=rules.train_base.output.embeddings,
+        embeddings=BASE_EMBEDDINGS,
         estimator=rules.pretrain_estimator.output.estimator,
     output:
         scores=f"{WORK}/{NEURAL}/estimator_scores.parquet",
@@ -13,14 +13,12 @@ rule score_estimator:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(pretrainings=0.5, gpu=True),
     params:
         settings=settings.estimator,
-        code=code("score_estimator"),
+        code=code("stages/score_estimator"),
     script:
-        "../scripts/score_estimator.py"
+        "../scripts/stages/score_estimator.py"
 
 
 rule measure_cost:
@@ -28,45 +26,41 @@ rule measure_cost:
     input:
         split=rules.split_data.output.split,
         features=rules.featurise.output.features,
-        base=rules.train_base.output.model,
+        base=BASE_MODEL,
         encoder=encoder,
     output:
-        cost=f"{WORK}/{SEEDED}/cost.parquet",
+        cost=f"{WORK}/{SEEDED}/cost/{{batch}}.parquet",
     log:
-        f"{LOGS}/measure_cost/{SEEDED}.log",
+        f"{LOGS}/measure_cost/{SEEDED}/{{batch}}.log",
     conda:
         CONDA
     threads: machine.threads_alone
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=1.5, pretrainings=0.2, gpu=True),
         slurm_extra="--exclusive",
     params:
-        settings=settings.cost,
-        code=code("measure_cost"),
+        settings=fits.cost,
+        code=code("stages/measure_cost"),
     script:
-        "../scripts/measure_cost.py"
+        "../scripts/stages/measure_cost.py"
 
 
 rule recover_planted_rule:
     """Fit every explaining method to a table whose true rule is known."""
     output:
-        scores=f"{WORK}/_planted/{{planted,xor|conjunction}}/seed{{seed}}.parquet",
+        scores=f"{WORK}/_planted/{{planted,xor|conjunction}}/seed{{seed}}/{{batch}}.parquet",
     log:
-        f"{LOGS}/recover_planted_rule/{{planted}}/seed{{seed}}.log",
+        f"{LOGS}/recover_planted_rule/{{planted}}/seed{{seed}}/{{batch}}.log",
     conda:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=0.5, pretrainings=2, gpu=True),
     params:
-        settings=settings.validity,
-        code=code("recover_planted_rule"),
+        settings=fits.validity,
+        code=code("stages/recover_planted_rule"),
     script:
-        "../scripts/recover_planted_rule.py"
+        "../scripts/stages/recover_planted_rule.py"
 
 
 rule add_noise_columns:
@@ -74,18 +68,16 @@ rule add_noise_columns:
     input:
         split=rules.split_data.output.split,
     output:
-        scores=f"{WORK}/{SPLIT}/added_noise/seed{{seed}}.parquet",
+        scores=f"{WORK}/{SPLIT}/added_noise/seed{{seed}}/{{batch}}.parquet",
     log:
-        f"{LOGS}/add_noise_columns/{SPLIT}/seed{{seed}}.log",
+        f"{LOGS}/add_noise_columns/{SPLIT}/seed{{seed}}/{{batch}}.log",
     conda:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=0.5, pretrainings=2, gpu=True),
     params:
-        settings=settings.validity,
-        code=code("add_noise_columns"),
+        settings=fits.validity,
+        code=code("stages/add_noise_columns"),
     script:
-        "../scripts/add_noise_columns.py"
+        "../scripts/stages/add_noise_columns.py"

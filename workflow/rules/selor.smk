@@ -8,15 +8,13 @@ rule build_atoms:
         f"{LOGS}/build_atoms/{ATOMS}.log",
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(),
     params:
         settings=settings.atoms,
-        code=code("build_atoms"),
+        code=code("stages/build_atoms"),
     script:
-        "../scripts/build_atoms.py"
+        "../scripts/stages/build_atoms.py"
 
 
 rule sample_rules:
@@ -29,15 +27,13 @@ rule sample_rules:
         f"{LOGS}/sample_rules/{SAMPLE}.log",
     conda:
         CONDA
-    threads: 1
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
+        **machine.needs(trainings=0.5),
     params:
         settings=settings.sampling,
-        code=code("sample_rules"),
+        code=code("stages/sample_rules"),
     script:
-        "../scripts/sample_rules.py"
+        "../scripts/stages/sample_rules.py"
 
 
 rule pretrain_estimator:
@@ -45,7 +41,7 @@ rule pretrain_estimator:
     input:
         evidence=rules.build_atoms.output.evidence,
         sample=rules.sample_rules.output.sample,
-        embeddings=rules.train_base.output.embeddings,
+        embeddings=BASE_EMBEDDINGS,
     output:
         estimator=f"{WORK}/{NEURAL}/estimator.safetensors",
     log:
@@ -54,14 +50,12 @@ rule pretrain_estimator:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(pretrainings=1, gpu=True),
     params:
         settings=settings.estimator,
-        code=code("pretrain_estimator"),
+        code=code("stages/pretrain_estimator"),
     script:
-        "../scripts/pretrain_estimator.py"
+        "../scripts/stages/pretrain_estimator.py"
 
 
 rule train_generator:
@@ -69,7 +63,7 @@ rule train_generator:
     input:
         split=rules.split_data.output.split,
         features=rules.featurise.output.features,
-        base=rules.train_base.output.model,
+        base=BASE_MODEL,
         evidence=rules.build_atoms.output.evidence,
         estimator=rules.pretrain_estimator.output.estimator,
     output:
@@ -81,14 +75,12 @@ rule train_generator:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=1, pretrainings=1, gpu=True),
     params:
         settings=settings.generator,
-        code=code("train_generator"),
+        code=code("stages/train_generator"),
     script:
-        "../scripts/train_generator.py"
+        "../scripts/stages/train_generator.py"
 
 
 rule explain_selor:
@@ -108,14 +100,12 @@ rule explain_selor:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=0.1, gpu=True),
     params:
         settings=settings.saved,
-        code=code("explain_selor"),
+        code=code("stages/explain_selor"),
     script:
-        "../scripts/explain_selor.py"
+        "../scripts/stages/explain_selor.py"
 
 
 rule fit_counted:
@@ -123,21 +113,21 @@ rule fit_counted:
     input:
         split=rules.split_data.output.split,
         features=rules.featurise.output.features,
-        base=rules.train_base.output.model,
+        base=BASE_MODEL,
     output:
         model=directory(f"{WORK}/{COUNTED}/model"),
         answers=f"{WORK}/{COUNTED}/answers.parquet",
     log:
         f"{LOGS}/fit_counted/{COUNTED}.log",
+    wildcard_constraints:
+        method="selor_counted",
     conda:
         CONDA
     threads: machine.threads
     resources:
-        mem_mb=MEMORY,
-        runtime=RUNTIME,
-        gpu=machine.gpu,
+        **machine.needs(trainings=0.2, gpu=True),
     params:
-        settings=settings.counted,
-        code=code("fit_counted"),
+        settings=fits.counted,
+        code=code("stages/fit_counted"),
     script:
-        "../scripts/fit_counted.py"
+        "../scripts/stages/fit_counted.py"

@@ -1,6 +1,5 @@
-# A target asks for each of its files, so that any missing one is made again.
+# A table's rule is its own target. Each of these asks for each of its files, so that any missing one is made again.
 TARGETS = {
-    **{name: expand(rules.write_table.output, table=name) for name in TABLES},
     **{name: expand(rules.publish_figure.output, figure=name) for name in FIGURES},
     "study_sheets": list(rules.write_study_sheets.output),
     "metrics": list(rules.collect_metrics.output),

@@ -11,7 +11,7 @@ $defs:
   fraction: &fraction {type: number, exclusiveMinimum: 0, maximum: 1}
   seed: &seed {type: integer, minimum: 0, maximum: 2147483647}
   count_or_auto: &count_or_auto {type: [integer, string], minimum: 1, pattern: "^auto$"}
-  folder: &folder {type: [string, "null"], minLength: 1}
+  optional_text: &optional_text {type: [string, "null"], minLength: 1}
   name: &name {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]*$"}
   names: &names {type: array, items: *name, uniqueItems: true}
   some_names: &some_names {<<: *names, minItems: 1}
@@ -25,7 +25,12 @@ $defs:
       decay: *fraction
   resources: &resources
     <<: *closed
-    properties: {threads: *count, mem_mb: *count, runtime: *count}
+    properties:
+      threads: *count
+      mem_mb: *count
+      runtime: *count_or_auto
+      training_minutes: *count
+      estimator_minutes: *count
   experiment: &experiment
     <<: *closed
     properties: {datasets: *names}
@@ -40,12 +45,19 @@ $defs:
 properties:
   preset: *name
   datasets: *some_names
-  data_dir: *folder
+  data_dir: *optional_text
   results_dir: {type: string, pattern: "^[^{}]+$"}
-  ratings_dir: *folder
-  methods:
-    <<: *some_names
-    items: {enum: [majority, reference, base, forest, senn, rcn, selor, selor_counted]}
+  ratings_dir: *optional_text
+  methods: *some_names
+  custom_methods:
+    type: object
+    propertyNames: *name
+    additionalProperties:
+      <<: *closed
+      required: [estimator]
+      properties:
+        estimator: {type: string}
+        params: {type: object, additionalProperties: {x-any-type: true}}
   table_backbones: *some_names
   text_backbones: *some_names
   seeds: {type: array, items: *seed, minItems: 1, uniqueItems: true}
@@ -53,8 +65,12 @@ properties:
   split_seed: *seed
   max_rows: *cap
   device: {enum: [auto, cpu, cuda]}
-  preload: *flag
+  preload: {type: [boolean, string], pattern: "^auto$"}
   resources: *resources
+  max_runtime: *cap
+  partitions:
+    <<: *closed
+    properties: {gpu: *optional_text, cpu: *optional_text}
 
   max_length: *count
   connective: {enum: [and, or, ordered_and]}
@@ -105,7 +121,7 @@ properties:
   explainers:
     <<: *closed
     properties:
-      methods: {<<: *names, items: {enum: [lime, anchor]}}
+      methods: *names
       rows: *count
       lime:
         <<: *closed

@@ -1,1 +1,1 @@
-"""One script for each rule, and for each table and figure."""
+"""The rules' scripts. Given a job's log, each also runs alone (docs/contributing.md)."""

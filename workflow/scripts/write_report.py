@@ -1,3 +1,5 @@
+"""report.html: every table and figure on one offline page."""
+
 import base64
 from datetime import UTC, datetime
 from pathlib import Path

@@ -1,11 +1,13 @@
+"""Blinded workbooks for raters, and their key."""
+
 import logging
 from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 
+from workflow.lib.dag.methods import is_post_hoc
 from workflow.lib.dag.paths import Run
-from workflow.lib.dag.plan import POST_HOC
 from workflow.lib.present.results import Results
 from workflow.lib.present.shown_rows import shown_inputs
 from workflow.lib.runtime.job import Job, run
@@ -29,7 +31,7 @@ def _items(results: Results, each: Run, option: str) -> pd.DataFrame:
             "option": option,
             "explanation": answers["rule"].replace("always", ""),
             "prediction": answers["prediction"],
-            "probability": None if each.method in POST_HOC else results.probabilities(each).max(1),
+            "probability": None if is_post_hoc(each.method) else results.probabilities(each).max(1),
             "status": answers["status"],
         }
     )
@@ -50,8 +52,10 @@ def main(job: Job) -> None:
             studies[study] = items
         else:
             logging.warning(f"No sheets for {study}: the selected runs leave nothing to compare.")
-    settings = {key: job.settings[key] for key in ("raters", "rows", "seed")}
-    write_study_sheets(job.output.sheets, job.output.key, studies, **settings)
+    settings = {key: job.settings["studies"][key] for key in ("raters", "rows")}
+    write_study_sheets(
+        job.output.sheets, job.output.key, studies, **settings, seed=job.settings["seed"]
+    )
 
 
 if __name__ == "__main__":

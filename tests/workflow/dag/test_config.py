@@ -1,4 +1,3 @@
-import copy
 import re
 import subprocess
 import sys
@@ -7,24 +6,23 @@ import pandas as pd
 import pytest
 import yaml
 from snakemake.cli import parse_config
-from snakemake.utils import update_config
 
 from selor.data.columns import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
-from workflow.lib.dag.config import ROOT, changed_keys, checked, preset_file
+from workflow.lib.dag.config import ROOT, changed_keys, resolved
 from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.selection import Selection
 from workflow.lib.dag.settings import StageSettings
-
-DEFAULTS = yaml.safe_load((ROOT / "config.yaml").read_text())
 
 
 def config(*entries, preset="quick"):
-    result = copy.deepcopy(DEFAULTS) | {"preset": preset}
-    update_config(result, yaml.safe_load(preset_file(preset).read_text()))
-    update_config(result, parse_config(entries))
-    return checked(result)
+    return resolved({"preset": preset} | parse_config(entries))
+
+
+def folders(runs):
+    return set(Selection(Plan(config()), runs).answers)
 
 
 def dry_run(folder, *entries):
@@ -41,6 +39,8 @@ def dry_run(folder, *entries):
         ("max_length=0", "key max_length: 0 is less than the minimum of 1"),
         ("max_length=2.5", "key max_length"),
         ("max_length=True", "key max_length"),
+        ("methods=[sen]", "key methods: 'sen' is unknown. Did you mean 'senn'"),
+        ("custom_methods={rcn: {estimator: 'a:B'}}", "'rcn' is built in"),
         ("device=gpu", "key device: 'gpu' is not one of"),
         ("seeds=3", "key seeds: .* Write a list"),
         ("seeds=[1, 1]", "key seeds"),
@@ -103,7 +103,7 @@ def test_the_paper_preset_has_the_values_of_the_appendix():
 def test_the_papers_backbone_divides_numbers_by_their_maximum():
     plan = Plan(config(preset="paper"))
     settings = FeatureSettings(
-        **StageSettings(plan).features(plan.run("adult", "base"))["features"]
+        **StageSettings(plan.config).features(plan.run("adult", "base"))["features"]
     )
     rows = Rows(pd.DataFrame({"age": [20, 40, 80]}), Schema({"age": "number"}))
     assert Featuriser.fit(rows, settings).transform(rows).table.tolist() == [[0.25], [0.5], [1]]
@@ -111,11 +111,11 @@ def test_the_papers_backbone_divides_numbers_by_their_maximum():
 
 def test_a_sweep_reuses_the_main_run_at_its_default_point():
     plan = Plan(config())
-    main = {run.folder for run in plan.main()}
+    main = folders(plan.main())
     for field, points in {"rules": 4, "length": 4, "words": 4, "noise": 3}.items():
-        folders = {run.folder for run in plan.sweep(field, ["selor"])}
-        assert (len(folders), len(folders & main)) == (points, 1)
-    assert len({run.folder for run in plan.connectives()} & main) == 1
+        swept = folders(plan.sweep(field, ["selor"]))
+        assert (len(swept), len(swept & main)) == (points, 1)
+    assert len(folders(plan.connectives()) & main) == 1
 
 
 def test_a_typo_stops_snakemake_before_any_job(tmp_path):
@@ -130,4 +130,32 @@ def test_a_preset_builds_its_whole_graph_offline(tmp_path, preset, encoders):
     assert done.returncode == 0, done.stderr
     jobs = dict(re.findall(r"^(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
     assert (jobs["download_data"], jobs["fetch_encoder"]) == ("2", str(encoders))
-    assert (jobs["write_table"], jobs["draw_figure"], jobs["write_report"]) == ("18", "5", "1")
+    assert (jobs["table9"], jobs["publish_figure"], jobs["write_report"]) == ("1", "5", "1")
+
+
+def test_a_whole_copy_of_the_defaults_does_not_undo_the_preset():
+    whole = yaml.safe_load((ROOT / "config.yaml").read_text())
+    assert resolved(whole | {"preset": "paper", "seeds": [7]}) == config(
+        "seeds=[7]", preset="paper"
+    )
+
+
+def test_the_workflow_plans_the_same_jobs_as_a_module(tmp_path):
+    (tmp_path / "Parent").write_text(
+        f"module selor:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: config\n"
+        "use rule * from selor as selor_*\n"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "selor_table9",
+        "--dry-run",
+        "--snakefile",
+        "Parent",
+    ]
+    command += ["--config", "preset=paper", "seeds=[0]", "datasets=[yelp]"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    jobs = dict(re.findall(r"^selor_(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
+    assert (jobs["fetch_encoder"], jobs["train_senn"], jobs["fit_forest"]) == ("2", "2", "1")

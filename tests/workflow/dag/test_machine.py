@@ -5,11 +5,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from snakemake.utils import available_cpu_count
 
-from workflow.lib.dag.machine import local_gpus
+from workflow.lib.dag.config import resolved
+from workflow.lib.dag.machine import Machine, local_gpus
 
 ROOT = Path(__file__).parents[3]
 TRAINING = {"train_base", "pretrain_estimator", "train_generator", "train_senn", "train_rcn"}
@@ -44,7 +46,8 @@ def declared(folder, *arguments):
     rules = {}
     for name, body in re.findall(r"^(?:local)?rule (\w+):\n((?: .*\n)+)", said, re.MULTILINE):
         numbers = re.findall(r"\b(gpu|mem_mb|runtime|threads)(?:=|: )(\d+)", body)
-        rules[name] = {"gpu": 0, "threads": 1}
+        texts = dict(re.findall(r"\b(slurm_partition)=([^,\n]+)", body))
+        rules[name] = {"gpu": 0, "threads": 1} | texts
         rules[name] |= {key: int(value) for key, value in numbers}
     return rules
 
@@ -80,9 +83,49 @@ def test_a_login_node_without_gpus_asks_for_them(with_gpus, tmp_path):
     profile = ["--profile", ROOT / "profiles" / "slurm"]
     rules = declared(tmp_path, *profile, "--config", "preset=paper", "datasets=yelp", "seeds=[0]")
     assert on_gpu(rules) >= TRAINING
-    bert = {"gpu": 1, "mem_mb": 32000, "runtime": 1440}
+    bert = {"gpu": 1, "mem_mb": 32000, "runtime": 240}
     assert rules["train_base"].items() >= bert.items()
-    assert rules["collect_metrics"]["runtime"] == 20
+    minutes = {name: asked.get("runtime") for name, asked in rules.items()}
+    assert minutes["collect_metrics"] < minutes["pretrain_estimator"] < 240 < minutes["train_senn"]
+
+
+def test_jobs_go_to_the_partition_of_their_kind_under_the_cap(with_gpus, tmp_path):
+    options = ["--jobs", "9", "--default-resources", "slurm_partition=usual", "--config"]
+    options += ["preset=paper", "datasets=yelp", "seeds=[0]", "max_runtime=100"]
+    for partitions, cpu in [("{gpu: fast, cpu: wide}", "wide"), ("{gpu: fast}", "usual")]:
+        rules = declared(tmp_path, *options, f"partitions={partitions}")
+        assert {rules[name]["slurm_partition"] for name in on_gpu(rules)} == {"fast"}
+        assert (
+            rules["build_atoms"]["slurm_partition"] == rules["featurise"]["slurm_partition"] == cpu
+        )
+        assert max(asked.get("runtime", 0) for asked in rules.values()) == 100
+
+
+@pytest.mark.parametrize(
+    ("runtime", "attempts"),
+    [("auto", [720, 1440, 1440]), (100, [100, 200, 300]), (2000, [2000] * 3)],
+)
+def test_a_retry_asks_for_more_time_but_not_for_over_a_day(runtime, attempts):
+    config = resolved({"resources": {"runtime": runtime}})
+    needs = Machine(config, SimpleNamespace(resource_scopes={})).needs(trainings=3)
+    assert [needs["runtime"]({"backbone": "bert"}, attempt) for attempt in (1, 2, 3)] == attempts
+
+
+@pytest.mark.parametrize(
+    ("given", "gpus", "forks"),
+    [
+        ({}, 0, True),
+        ({}, 1, False),
+        ({"device": "cpu"}, 1, True),
+        ({"preload": True}, 1, True),
+        ({"preset": "small"}, 0, False),
+        ({"preset": "paper"}, 0, False),
+    ],
+)
+def test_only_small_cpu_jobs_are_forked_unless_asked(monkeypatch, given, gpus, forks):
+    monkeypatch.setattr(Machine, "local", True)
+    monkeypatch.setattr("workflow.lib.dag.machine.local_gpus", lambda: gpus)
+    assert Machine(resolved(given), SimpleNamespace(resource_scopes={})).forks == forks
 
 
 def test_downloads_stay_on_the_login_node(tmp_path):

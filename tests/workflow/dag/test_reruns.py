@@ -13,7 +13,8 @@ ROOT = Path(__file__).parents[3]
 TARGETS = ["table9", "figure6", "table_explanations"]
 CONFIG = ["datasets=[adult]", "data_dir=data"]
 
-SHOWN = {"write_table": 2, "draw_figure": 1, "publish_figure": 1}
+TABLES, FIGURE = {"table9": 1, "table_explanations": 1}, {"draw_figure6": 1, "publish_figure": 1}
+SHOWN = TABLES | FIGURE
 # The main run and figure6's other size each have their own sample, estimator and generator.
 GENERATOR = {"train_generator": 2, "explain_selor": 2} | SHOWN
 ESTIMATOR = {"pretrain_estimator": 2} | GENERATOR
@@ -34,7 +35,7 @@ def snakemake(folder, *arguments, config=()):
 
 def planned(folder, *config):
     counts = re.findall(r"^(\w+) +(\d+)$", snakemake(folder, "--dry-run", config=config), re.M)
-    return {rule: int(count) for rule, count in counts if rule not in ("total", *TARGETS)}
+    return {rule: int(count) for rule, count in counts if rule not in ("total", "figure6")}
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def test_changes_without_bearing_rerun_nothing(finished, edit):
     edit("selor/neural/training.py", "import logging", "# A comment.\nimport logging")
     edit("selor/neural/base.py", "a backbone with a plain head", "in other words")
     edit("selor/logic/kernels.py", "ONE = ", "def unused():\n    return 1\n\n\nONE = ")
-    edit("workflow/scripts/train_base.py", "def main", "# A comment.\ndef main")
+    edit("workflow/scripts/stages/train_base.py", "def main", "# A comment.\ndef main")
     edit("config.yaml", "terms: 100000", "terms: 50")  # of a backbone that is not in use
     for path in [*finished.glob("selor/**/*.*"), *finished.glob("data/*/*")]:
         os.utime(path)
@@ -86,8 +87,8 @@ def test_changes_without_bearing_rerun_nothing(finished, edit):
         ("sampling={min_df: 7}", SAMPLE),
         ("priors={adult: {ban: [race]}}", {"build_atoms": 1, "fit_counted": 1} | SAMPLE),
         ("backbones={mlp: {hidden: 8}}", BASE | RIVALS),
-        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1, "write_table": 2}),
-        ("explainers={lime: {features: 3}}", {"run_lime": 1, "write_table": 1}),
+        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1} | TABLES),
+        ("explainers={lime: {features: 3}}", {"run_lime": 1, "table_explanations": 1}),
         ("split_seed=8", SPLIT),
     ],
 )
@@ -99,14 +100,15 @@ def test_a_setting_reruns_its_stage_and_what_follows(finished, setting, jobs):
     ("file", "old", "new", "jobs"),
     [
         ("selor/logic/sampling.py", "_PARENTS_PER_RULE = 4", "_PARENTS_PER_RULE = 5", SAMPLE),
+        ("baselines/rcn.py", "_FLOOR = 1e-6", "_FLOOR = 1e-5", {"train_rcn": 1} | TABLES),
         ("selor/neural/generator.py", "1e-20", "1e-19", GENERATOR),
         (
             "workflow/lib/present/figures.py",
             "#E5E5E5",
             "#EEEEEE",
-            {"draw_figure": 1, "publish_figure": 1},
+            FIGURE,
         ),
-        ("workflow/reported/table9.csv", "96.20", "96.21", {"write_table": 1}),
+        ("workflow/reported/table9.csv", "96.20", "96.21", {"table9": 1}),
     ],
 )
 def test_code_reruns_its_stage_and_what_follows(finished, edit, file, old, new, jobs):

@@ -6,7 +6,6 @@ about to replace its first.
 
 import errno
 import os
-import runpy
 import signal
 import sys
 from pathlib import Path
@@ -30,5 +29,3 @@ def watch(event, arguments):
 
 
 sys.addaudithook(watch)
-# Python runs only the first file of this name.
-runpy.run_path(str(Path(__file__).parents[3] / "workflow" / "warm" / "sitecustomize.py"))

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[3]
 
 class FakeJob:
     def __init__(self, device="auto", gpu=1):
-        self.config, self.resources = {"device": device}, {"gpu": gpu}
+        self.config, self.gpu = {"device": device}, gpu
         self.threads = torch.get_num_threads()
 
 

@@ -16,10 +16,6 @@ from workflow.lib.runtime.job import Job, write_frame
 DISK_FULL = "train: The disk is full. Free some space and run the same command again.\n"
 
 
-class Params(dict):
-    __getattr__ = dict.__getitem__
-
-
 @pytest.fixture
 def job(tmp_path, monkeypatch):
     """Makes jobs, and undoes what running one does to the process."""
@@ -30,10 +26,9 @@ def job(tmp_path, monkeypatch):
     monkeypatch.setattr(logging, "raiseExceptions", True)
 
     def make(log=tmp_path / "job.log", **params):
-        params = Params({"settings": {"rate": 0.1}, "code": "abc"} | params)
-        given = {"input": [str(tmp_path / "input")], "log": [log], "params": params}
-        rest = dict.fromkeys(("output", "wildcards", "config", "resources"))
-        return Job(SimpleNamespace(rule="train", threads=1, **given, **rest))
+        given = {"input": {"rows": str(tmp_path / "input")}, "log": str(log), "rule": "train"}
+        rest = {"output": {}, "wildcards": {}, "config": {}, "threads": 1, "gpu": 0}
+        return Job({"settings": {"rate": 0.1}, "code": "abc"} | given | rest | params)
 
     with threadpool_limits():
         yield make

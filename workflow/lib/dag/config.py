@@ -1,6 +1,7 @@
-"""Choose the preset, and check the config before any job runs."""
+"""Lay the user's settings over the preset's, and check them before any job runs."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 
 from selor.errors import InputError, suggest
+from workflow.lib.dag.methods import BUILT_IN, POST_HOC, of_kind
 
 ROOT = Path(__file__).resolve().parents[3]
 Config = dict[str, Any]
@@ -19,9 +21,10 @@ _WORDS: dict[str, dict[str, Any]] = {
     "boolean": {"true": True, "false": False},
     "null": {"null": None, "none": None, "": None},
 }
+WHERE_JOBS_RUN = ("device", "preload", "resources", "max_runtime", "partitions")
 _NO_BEARING_ON_SCORES = {
     *("preset", "datasets", "methods", "data_dir", "results_dir", "ratings_dir"),
-    *("device", "preload", "resources", "sources", "experiments"),
+    *("sources", "experiments", "custom_methods", *WHERE_JOBS_RUN),
 }
 
 
@@ -38,6 +41,14 @@ def preset_file(name: object) -> Path:
     return _PRESETS / f"{name}.yaml"
 
 
+def _typed(text: str) -> Any:
+    """The number or Boolean that a string spells, or else the string."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return _WORDS["boolean"].get(text.lower(), text)
+
+
 def _coerce(value: Any, schema: Any) -> Any:
     """Values in the schema's types. Nested `--config` values are strings, and so is YAML's 1e-5."""
     if not isinstance(schema, dict):
@@ -50,6 +61,8 @@ def _coerce(value: Any, schema: Any) -> Any:
     types = schema.get("type", [])
     types = [types] if isinstance(types, str) else types
     if isinstance(value, str):
+        if schema.get("x-any-type"):
+            return _typed(value)
         if "array" in types:
             return _coerce([part.strip() for part in value.split(",")], schema)
         for name in types:
@@ -91,6 +104,20 @@ def _references(config: Config) -> Iterator[tuple[str, list[str], str]]:
         yield f"experiments.{name}.datasets", list(experiment.get("datasets", [])), "sources"
 
 
+def _check_methods(config: Config) -> None:
+    if taken := sorted(BUILT_IN.keys() & config["custom_methods"].keys()):
+        raise InputError(f"Config key custom_methods: {taken[0]!r} is built in. Rename yours.")
+    post_hoc = of_kind(POST_HOC)
+    predicting = [*(name for name in BUILT_IN if name not in post_hoc), *config["custom_methods"]]
+    for key, names, known in (
+        ("methods", config["methods"], predicting),
+        ("explainers.methods", config["explainers"]["methods"], post_hoc),
+    ):
+        for name in names:
+            if name not in known:
+                raise InputError(f"Config key {key}: {name!r} is unknown. {suggest(name, known)}")
+
+
 def checked(config: Mapping[str, Any]) -> Config:
     """The config with its values in their proper types, or an error that names the bad key."""
     schema = _read(_SCHEMAS / "config.schema.yaml")
@@ -105,6 +132,7 @@ def checked(config: Mapping[str, Any]) -> Config:
                     f"Config key {key}: {name!r} is not under {section}. "
                     + suggest(name, result[section])
                 )
+    _check_methods(result)
     return result
 
 
@@ -114,7 +142,30 @@ def _merged(base: Any, overlay: Any) -> Any:
     return base | {key: _merged(base.get(key), value) for key, value in overlay.items()}
 
 
+def _differences(given: Any, usual: Any) -> Any:
+    if not (isinstance(given, dict) and isinstance(usual, dict)):
+        return given
+    changed = (key for key in given if key not in usual or given[key] != usual[key])
+    return {key: _differences(given[key], usual.get(key)) for key in changed}
+
+
+def resolved(given: Mapping[str, Any]) -> Config:
+    """config.yaml, then the preset, then what the user gave.
+
+    `configfile:` cannot do this, as Snakemake skips it in a workflow that is used as a module.
+    """
+    defaults, overlay = _read(ROOT / "config.yaml"), dict(given)
+    if overlay.keys() >= {"sources", "backbones", "experiments", "split_seed", "device"}:
+        # A whole copy of config.yaml would undo the preset, so only its edits count.
+        overlay = _differences(overlay, defaults)
+    preset = _read(preset_file(overlay.get("preset", defaults["preset"])))
+    config = checked(_merged(_merged(defaults, preset), overlay))
+    if "methods" not in overlay:
+        config["methods"] += list(config["custom_methods"])
+    return config
+
+
 def changed_keys(config: Config) -> list[str]:
     """The top-level keys that bear on scores, and differ from the preset's own values."""
-    own = checked(_merged(_read(ROOT / "config.yaml"), _read(preset_file(config["preset"])) or {}))
+    own = resolved({"preset": config["preset"]})
     return [key for key in own if key not in _NO_BEARING_ON_SCORES and own[key] != config[key]]

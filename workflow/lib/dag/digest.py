@@ -126,13 +126,13 @@ def _definition(name: Name) -> tuple[str, frozenset[Name]]:
 
 
 @cache
-def code_digest(script: str) -> str:
-    """The digest of `workflow/scripts/<script>.py`."""
-    start = f"workflow.scripts.{script}"
-    if not _file(start):
-        raise FileNotFoundError(f"There is no script workflow/scripts/{script}.py.")
+def code_digest(*starts: str) -> str:
+    """The digest of modules, or of names in them, given as "module" or "module:name"."""
     reached: set[Name] = set()
-    waiting = {(start, EVERYTHING)}
+    waiting = {(start.partition(":")[0], start.partition(":")[2] or EVERYTHING) for start in starts}
+    for module, _ in waiting:
+        if not _file(module):
+            raise FileNotFoundError(f"There is no module {module}.")
     while waiting:
         reached |= waiting
         waiting = {use for name in waiting for use in _definition(name)[1]} - reached

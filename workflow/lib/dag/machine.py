@@ -1,16 +1,18 @@
-"""What jobs ask of the machine or the cluster. None of it is a param, so none reruns a job."""
+"""What jobs ask of the machine or the cluster. None of it is a param, so none reruns a job.
+
+This is the one module that uses Snakemake's `workflow` object, which is not a public interface.
+"""
 
 import os
-import shlex
 import shutil
 import subprocess
-import sys
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from selor.io.files import atomic_file
 from workflow.lib.dag.config import Config
+
+_LEAST_MINUTES = 20
+_DAY = 24 * 60
 
 
 @cache
@@ -25,16 +27,6 @@ def local_gpus() -> int:
     return min(found, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
 
 
-def _plain_path_to_python() -> str:
-    """Snakemake starts jobs with Python's path unquoted, so one with spaces needs a stand-in."""
-    if (quoted := shlex.quote(sys.executable)) == sys.executable:
-        return sys.executable
-    with atomic_file(stand_in := ".snakemake/python") as script:
-        script.write_text(f'#!/bin/sh\nexec {quoted} "$@"\n', encoding="utf-8")
-        script.chmod(0o755)
-    return stand_in
-
-
 class Machine:
     def __init__(self, config: Config, workflow: Any) -> None:
         self.config = config
@@ -42,7 +34,6 @@ class Machine:
         # Here a job takes a GPU from the others. On a cluster that is the scheduler's business.
         workflow.resource_scopes.setdefault("gpu", "local")
         os.environ["SELOR_SNAKEMAKE_PID"] = str(os.getpid())  # so that jobs can end with it
-        sys.executable = _plain_path_to_python()
 
     @property
     def local(self) -> bool:
@@ -80,20 +71,60 @@ class Machine:
         device = self.config["device"]
         return int(device == "cuda" or (device == "auto" and (not self.local or local_gpus() > 0)))
 
-    def gpu_if_frozen(self, w: Any) -> int:
-        return self.gpu() if self.config["backbones"][w.backbone].get("frozen") else 0
+    @property
+    def forks(self) -> bool:
+        """Whether jobs are forked from the server. Only small jobs on the CPU gain by it."""
+        preload = self.config["preload"]
+        return self.local and (not (self.gpu() and local_gpus()) if preload == "auto" else preload)
 
-    def _needs(self, w: Any) -> dict[str, int]:
-        backbone = self.config["backbones"].get(w.get("backbone"), {})
-        return self.config["resources"] | backbone.get("resources", {})
+    def _backbone(self, w: Any) -> dict[str, Any]:
+        return self.config["backbones"].get(w.get("backbone"), {})
+
+    def _given(self, w: Any) -> dict[str, Any]:
+        return self.config["resources"] | self._backbone(w).get("resources", {})
 
     def threads(self, w: Any) -> int:
-        return self._needs(w)["threads"]
+        return self._given(w)["threads"]
 
     def threads_alone(self, w: Any) -> int:
         """All cores here, so that no job runs beside; a cluster gives the node instead."""
         return self.all_cores() if self.local else self.threads(w)
 
-    def growing(self, resource: str) -> Callable[[Any, int], int]:
-        """Memory or time, more of it with each attempt."""
-        return lambda wildcards, attempt: self._needs(wildcards)[resource] * attempt
+    def _minutes(self, w: Any, trainings: float, pretrainings: float, attempt: int) -> int:
+        given = self._given(w)
+        minutes = given["runtime"]
+        if minutes == "auto":
+            work = trainings * given["training_minutes"] + pretrainings * given["estimator_minutes"]
+            minutes = min(_DAY, max(_LEAST_MINUTES, round(work)))
+        return min(minutes * attempt, self.config["max_runtime"] or max(_DAY, minutes))
+
+    def _may_use_gpu(self, gpu: bool | str) -> set[bool]:
+        """Whether a rule's jobs take a GPU on a cluster; both, if that depends on the backbone."""
+        if self.config["device"] == "cpu" or isinstance(gpu, bool):
+            return {gpu is True and self.config["device"] != "cpu"}
+        used = self.config["table_backbones"] + self.config["text_backbones"]
+        return {bool(self.config["backbones"][name].get(gpu)) for name in used}
+
+    def needs(
+        self, trainings: float = 0, pretrainings: float = 0, gpu: bool | str = False
+    ) -> dict[str, Any]:
+        """A rule's resources. Memory and time grow with each attempt.
+
+        Its work is counted in trainings of the base model and pretrainings of the estimator.
+        `gpu` says that it can use one, or names the key of the backbone under which it can.
+        """
+
+        def gpus(w: Any) -> int:
+            return self.gpu() if gpu is True or self._backbone(w).get(str(gpu)) else 0
+
+        needs: dict[str, Any] = {
+            "mem_mb": lambda w, attempt: self._given(w)["mem_mb"] * attempt,
+            "runtime": lambda w, attempt: self._minutes(w, trainings, pretrainings, attempt),
+        }
+        if gpu:
+            needs["gpu"] = gpus
+        # Without a partition of ours, the one in `--default-resources` must stay in force.
+        partitions, may = self.config["partitions"], self._may_use_gpu(gpu)
+        if any(partitions["gpu" if uses else "cpu"] for uses in may):
+            needs["slurm_partition"] = lambda w: partitions["gpu" if gpus(w) else "cpu"]
+        return needs

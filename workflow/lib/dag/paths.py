@@ -9,7 +9,7 @@ SEEDED = LABELS + "/{backbone}/seed{seed}"
 ATOMS = LABELS + "/words_{words}/{tests}/{connective}"
 SAMPLE = ATOMS + "/length_{length}/rules_{rules}/seed{seed}"
 NEURAL = SAMPLE + "/{backbone}"
-COUNTED = SEEDED + "/selor_counted/words_{words}/length_{length}"
+COUNTED = SEEDED + "/{method}/words_{words}/length_{length}"
 
 NO_BACKBONE = "none"
 
@@ -32,8 +32,3 @@ class Run:
 
     def path(self, pattern: str) -> str:
         return pattern.format(**asdict(self) | {"noise": f"{self.noise:g}"})
-
-    @property
-    def folder(self) -> str:
-        own = {"selor": NEURAL, "selor_counted": COUNTED}
-        return self.path(own.get(self.method, SEEDED + "/{method}"))

@@ -3,17 +3,26 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from workflow.lib.dag.config import Config
-from workflow.lib.dag.paths import NO_BACKBONE, Run
-
-PLAIN = ("majority", "reference", "forest")  # these need no backbone
-SELORS = ("selor", "selor_counted")
-SELF_EXPLAINING = ("senn", "rcn", *SELORS)
-POST_HOC = ("lime", "anchor")
+from workflow.lib.dag.config import Config, changed_keys
+from workflow.lib.dag.custom import described
+from workflow.lib.dag.methods import (
+    BASE,
+    BUILT_IN,
+    GENERATED,
+    NETWORK,
+    POST_HOC,
+    SEARCHED,
+    method_named,
+    of_kind,
+)
+from workflow.lib.dag.paths import NO_BACKBONE, SPLIT, Run
+from workflow.lib.dag.settings import StageSettings
+from workflow.lib.datasets.sources import is_text, may_have_words, task_of
 
 CONNECTIVES: dict[str, dict[str, Any]] = {
     "and": {"connective": "and", "tests": "contains"},
@@ -35,16 +44,18 @@ class Plan:
         inside = folder.is_relative_to(Path.cwd())
         self.results = os.path.relpath(folder) if inside else str(folder)
         self.work = f"{self.results}/work"
+        entries = config["custom_methods"]
+        self.custom = {n: described(n, entries[n]) for n in config["methods"] if n in entries}
+
+    @cached_property
+    def changed(self) -> list[str]:
+        return changed_keys(self.config)
 
     def task(self, dataset: str) -> str:
-        return self.config["sources"][dataset].get("task", "classify")
+        return task_of(self.config["sources"][dataset])
 
     def is_text(self, dataset: str) -> bool:
-        return bool(self.config["sources"][dataset].get("text_columns"))
-
-    def may_have_words(self, dataset: str) -> bool:
-        """The reader can find a text column in a user's table."""
-        return self.is_text(dataset) or "path" in self.config["sources"][dataset]
+        return is_text(self.config["sources"][dataset])
 
     def backbones(self, dataset: str) -> list[str]:
         return self.config["text_backbones" if self.is_text(dataset) else "table_backbones"]
@@ -53,6 +64,19 @@ class Plan:
         """Those of `among` that the config selects."""
         selected = {*self.config["methods"], *self.config["explainers"]["methods"]}
         return [method for method in among if method in selected]
+
+    @property
+    def selors(self) -> list[str]:
+        return self.methods(of_kind(GENERATED, SEARCHED))
+
+    @property
+    def self_explaining(self) -> list[str]:
+        built_in = (name for name, method in BUILT_IN.items() if method.kind.explains == "itself")
+        return [*self.methods(built_in), *(n for n in self.custom if self.custom[n]["explains"])]
+
+    @property
+    def explaining(self) -> list[str]:
+        return [*self.methods(of_kind(POST_HOC)), *self.self_explaining]
 
     def datasets(self, experiment: str | None = None) -> list[str]:
         """The selected classification data sets, or those of them that carry an experiment."""
@@ -65,9 +89,10 @@ class Plan:
     def run(self, dataset: str, method: str, backbone: str | None = None) -> Run:
         """A method's main run with the first seed, by default on the first backbone."""
         config = self.config
-        backbone = NO_BACKBONE if method in PLAIN else backbone or self.backbones(dataset)[0]
+        backbone = backbone or self.backbones(dataset)[0]
+        backbone = backbone if method_named(method).kind.backbone else NO_BACKBONE
         caps = [config["max_rows"], config["backbones"].get(backbone, {}).get("max_rows")]
-        text = self.may_have_words(dataset)
+        text = may_have_words(config["sources"][dataset])
         return Run(
             dataset=dataset,
             backbone=backbone,
@@ -119,11 +144,49 @@ class Plan:
             runs += self.varied([run], [CONNECTIVES[name] for name in names])
         return runs
 
+    def epochs(self) -> dict[str, dict[str, int]]:
+        """By backbone, the epochs of each network that trains it."""
+        stages, epochs = StageSettings(self.config), {}
+        for run in self.main(of_kind(BASE, NETWORK, GENERATED)):
+            stage = "generator" if method_named(run.method).kind is GENERATED else run.method
+            epochs[run.backbone, stage] = stages.training(run, stage)["epochs"]
+        return {b: {s: n for (own, s), n in epochs.items() if own == b} for b, _ in epochs}
+
+    def made_tables(self) -> list[str]:
+        """The folders of the tables with a planted rule, or with added columns of noise."""
+        real = [r for r in self.first("validity", ["majority"]) if not self.is_text(r.dataset)]
+        tables = ["_planted/xor", "_planted/conjunction"]
+        tables += [run.path(SPLIT + "/added_noise") for run in real]
+        seeds = self.config["seeds"][: self.config["sweep_seeds"]]
+        return [f"{table}/seed{seed}" for table in tables for seed in seeds]
+
+    def stability(self) -> list[Run]:
+        """It takes two seeds to compare, so a single one gets the next as its partner."""
+        seeds = self.config["seeds"]
+        seeds = seeds if len(seeds) > 1 else [seeds[0], seeds[0] + 1]
+        runs = self.first("stability", self.self_explaining)
+        return [replace(run, seed=seed) for run in runs for seed in seeds]
+
+    def rated(self) -> dict[str, list[Run]]:
+        """For each rater study, the runs whose explanations it shows."""
+        compared = self.methods([*of_kind(POST_HOC), "senn", "rcn", "selor"])
+        studies = {
+            "table6": self.first("studies", self.methods(["selor", "senn"])),
+            "table10": self.first("studies", compared),
+            "table12": self.sweep("length", ["selor"]),
+            "table13": self.sweep("words", ["selor"]),
+        }
+        seed, datasets = self.config["seeds"][0], self.datasets("studies")
+        return {
+            study: [run for run in runs if run.seed == seed and run.dataset in datasets]
+            for study, runs in studies.items()
+        }
+
     def regression(self) -> list[Run]:
         config = self.config
         names = dict.fromkeys(
             [*config["experiments"]["regression"]["datasets"], *config["datasets"]]
         )
-        methods = ["base", *self.methods(SELORS)]
+        methods = ["base", *self.selors]
         runs = (self.run(d, m) for d in names if self.task(d) == "regress" for m in methods)
         return self.seeded(runs, config["sweep_seeds"])

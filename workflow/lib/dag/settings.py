@@ -1,7 +1,7 @@
 """Each stage's params: exactly the settings that it uses, so that others never rerun it.
 
-A method takes the job's wildcards. Its result is one dict, since Snakemake compares params as a
-set and would miss two of them swapping values.
+Each function takes a job's wildcards or a `Run`. Its result is one dict, since Snakemake compares
+params as a set and would miss two of them swapping values.
 """
 
 from dataclasses import dataclass
@@ -10,10 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from selor.io.files import sha256
-from workflow.lib.dag.config import Config
-from workflow.lib.dag.paths import Run
-from workflow.lib.dag.plan import POST_HOC, SELF_EXPLAINING, Plan
-from workflow.lib.datasets.sources import local_files
+from workflow.lib.datasets.sources import is_text, local_files, may_have_words, task_of
 
 Settings = dict[str, Any]
 
@@ -30,31 +27,32 @@ def _without(section: Settings, *keys: str) -> Settings:
 
 @dataclass(frozen=True)
 class StageSettings:
-    plan: Plan
+    config: dict[str, Any]
 
-    @property
-    def config(self) -> Config:
-        return self.plan.config
+    def nothing(self, w: Any) -> Settings:
+        return {}
+
+    def _source(self, w: Any) -> Settings:
+        return self.config["sources"][w.dataset]
 
     def local_files(self, w: Any) -> list[Path] | None:
-        return local_files(w.dataset, self.config["sources"][w.dataset], self.config["data_dir"])
+        return local_files(w.dataset, self._source(w), self.config["data_dir"])
 
     def download(self, w: Any) -> Settings:
-        return _only(self.config["sources"][w.dataset], "files", "download")
+        return _only(self._source(w), "files", "download")
 
     def reading(self, w: Any) -> Settings:
         """Local files count by content: a copy or a touch is no change, and an older file is."""
-        source = self.config["sources"][w.dataset]
         whereabouts = ("path", "bundled", "download", "prefer_download")
         return {
-            "source": _without(source, "split", "positive_label", *whereabouts),
+            "source": _without(self._source(w), "split", "positive_label", *whereabouts),
             "checksums": [_checksum(path) for path in self.local_files(w) or []],
         }
 
     def split(self, w: Any) -> Settings:
         return {
-            "split": self.config["sources"][w.dataset].get("split", {}),
-            "task": self.plan.task(w.dataset),
+            "split": self._source(w).get("split", {}),
+            "task": task_of(self._source(w)),
             "seed": self.config["split_seed"],
         }
 
@@ -75,16 +73,13 @@ class StageSettings:
         precision = backbone.get("frozen", False) and backbone.get("mixed_precision", False)
         return {"features": _only(backbone, *keys), "mixed_precision": precision}
 
-    def _training(self, w: Any, stage: str) -> Settings:
+    def training(self, w: Any, stage: str) -> Settings:
         backbone = self._backbone(w)
         return backbone["training"] | backbone.get(stage, {})
 
-    def _network(self, w: Any, stage: str) -> Settings:
+    def network(self, w: Any) -> Settings:
         network = _only(self._backbone(w), "hidden", "dropout", "mixed_precision")
-        return {"network": network, "training": self._training(w, stage)}
-
-    def base(self, w: Any) -> Settings:
-        return self._network(w, "base")
+        return {"network": network, "training": self.training(w, w.method)}
 
     def _prior(self, w: Any, *keys: str) -> Settings:
         prior = _only(self.config["priors"].get(w.dataset, {}), *keys)
@@ -92,72 +87,43 @@ class StageSettings:
         return prior and prior | {"strict": int(w.words) in (0, self.config["atoms"]["words"])}
 
     def _atoms(self, w: Any, section: Settings) -> Settings:
-        unused = () if self.plan.may_have_words(w.dataset) else ("keep_stop_words",)
-        return _without(section, "words", "lacks", *unused)
+        unused = () if may_have_words(self._source(w)) else ("keep_stop_words",)
+        return _without(section, "lacks", *unused) | {"words": int(w.words)}
 
     def atoms(self, w: Any) -> Settings:
-        atoms = self._atoms(w, self.config["atoms"])
-        return {"atoms": atoms, "prior": self._prior(w, "ban", "extra_atoms")}
+        atoms = self._atoms(w, self.config["atoms"]) | {"lacks": w.tests == "lacks"}
+        prior = self._prior(w, "ban", "extra_atoms")
+        return {"atoms": atoms, "connective": w.connective, "prior": prior}
+
+    def _length(self, w: Any) -> Settings:
+        return {"max_length": int(w.length)}
 
     def sampling(self, w: Any) -> Settings:
-        return _without(self.config["sampling"], "rules")
+        return {"sampling": self.config["sampling"] | {"rules": int(w.rules)}, **self._length(w)}
 
     def estimator(self, w: Any) -> Settings:
         section = self.config["estimator"]
-        return {"estimator": _without(section, "training"), "training": section["training"]}
+        estimator = _without(section, "training")
+        return {"estimator": estimator, "pretraining": section["training"], **self._length(w)}
 
     def generator(self, w: Any) -> Settings:
-        return {"training": self._training(w, "generator"), "prior": self._prior(w, "penalties")}
+        training = self.training(w, "generator")
+        return {"training": training, "prior": self._prior(w, "penalties"), **self._length(w)}
 
-    def saved(self, w: Any) -> Settings:
-        """The backbone as the library names it."""
-        own = "bag" if self.plan.is_text(w.dataset) else "mlp"
-        return {"backbone": self._backbone(w).get("encoder", own)}
+    def neural(self, w: Any) -> Settings:
+        """Those of all four stages, for a job that runs them in a row."""
+        stages = self.atoms(w) | self.sampling(w) | self.estimator(w) | self.generator(w)
+        return stages | {"prior": self._prior(w, "ban", "extra_atoms", "penalties")}
 
     def counted(self, w: Any) -> Settings:
         section = self.config["counted"]
-        return self.saved(w) | {
+        return {
             "atoms": self._atoms(w, section["atoms"]),
-            "search": _without(section, "atoms"),
+            "search": _without(section, "atoms") | self._length(w),
             "prior": self._prior(w, "ban", "extra_atoms", "penalties"),
         }
 
-    def forest(self, w: Any) -> Settings:
-        return self.config["forest"]
-
-    def senn(self, w: Any) -> Settings:
-        return self._network(w, "senn") | {"senn": self.config["senn"]}
-
-    def rcn(self, w: Any) -> Settings:
-        return self._network(w, "rcn") | {"forest": self.config["forest"]}
-
-    def lime(self, w: Any) -> Settings:
-        return _only(self.config["explainers"], "rows", "lime")
-
-    def anchor(self, w: Any) -> Settings:
-        return _only(self.config["explainers"], "rows", "anchor")
-
-    def _lineup(self, run: Run) -> Settings:
-        """All stages' settings, for a job that fits every method itself."""
-        stages = ("features", "base", "atoms", "sampling", "estimator", "generator", "counted")
-        settings = {name: getattr(self, name)(run) for name in (*stages, "senn", "rcn")}
-        return settings | {
-            **_only(self.config["explainers"], *POST_HOC),
-            "methods": self.plan.methods([*SELF_EXPLAINING, *POST_HOC]),
-            "point": _only(vars(run), "words", "tests", "connective", "length", "rules"),
-        }
-
-    def cost(self, w: Any) -> Settings:
-        lineup = self._lineup(self.plan.run(w.dataset, "selor", w.backbone))
-        own = _without(self.config["experiments"]["cost"], "datasets")
-        resources = self.config["resources"] | self._backbone(w).get("resources", {})
-        return lineup | own | {"threads": resources["threads"]}
-
-    def validity(self, w: Any) -> Settings:
-        own = self.config["experiments"]["validity"]
-        # A planted table is no data set of the config, and has no priors.
-        table: Config = {"sources": {"table": {}}, "priors": {}}
-        stages = StageSettings(Plan(self.config | table))
-        lineup = stages._lineup(stages.plan.run("table", "selor", own["backbone"]))
-        rows = {"post_hoc_rows": self.config["explainers"]["rows"]}
-        return lineup | rows | _without(own, "datasets", "backbone")
+    def saved(self, w: Any) -> Settings:
+        """The parameters that a saved model shows, as the library names them."""
+        own = "bag" if is_text(self._source(w)) else "mlp"
+        return {"backbone": self._backbone(w).get("encoder", own), **self._length(w)}

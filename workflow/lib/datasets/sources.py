@@ -17,6 +17,19 @@ BUNDLED = Path(__file__).parents[2] / "bundled"
 GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
+def task_of(spec: Spec) -> str:
+    return spec.get("task", "classify")
+
+
+def is_text(spec: Spec) -> bool:
+    return bool(spec.get("text_columns"))
+
+
+def may_have_words(spec: Spec) -> bool:
+    """The reader can find a text column in a user's table."""
+    return is_text(spec) or "path" in spec
+
+
 def file_names(spec: Spec) -> list[str]:
     """The names of a data set's files, in the order in which their rows are joined."""
     if "path" in spec:

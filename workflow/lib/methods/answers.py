@@ -48,7 +48,6 @@ def explained(explanations: Explanations) -> pd.DataFrame:
     return frame.assign(stated=table["probability"], class_counts=counts[explanations.chosen])
 
 
-def write_answers(path: PathLike, labels: pd.Series, *parts: pd.DataFrame) -> None:
-    """Row `i` of the file is test row `i`. Of two columns with one name, the first is kept."""
-    frame = pd.concat([labels[: len(parts[0])].rename("label"), *parts], axis=1)
-    write_frame(path, frame.loc[:, ~frame.columns.duplicated()])
+def write_answers(path: PathLike, labels: pd.Series, answers: pd.DataFrame) -> None:
+    """Row `i` of the file is test row `i`."""
+    write_frame(path, pd.concat([labels[: len(answers)].rename("label"), answers], axis=1))

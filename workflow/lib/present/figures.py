@@ -12,29 +12,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatterMathtext, NullFormatter
 
 from selor.io.files import atomic_file, write_text
 from selor.io.writing import write_csv
+from workflow.lib.dag.methods import method_named
 from workflow.lib.present.tables import markdown_heading
-
-# Okabe and Ito's colour-blind-safe palette, with Paul Tol's wine and indigo. Markers differ
-# too, so that no series is told by its colour alone.
-_METHODS = {
-    "selor": ("#0072B2", "o"),
-    "selor_counted": ("#D55E00", "D"),
-    "senn": ("#E69F00", "s"),
-    "rcn": ("#009E73", "^"),
-    "forest": ("#CC79A7", "v"),
-    "reference": ("#56B4E9", "P"),
-    "lime": ("#882255", "<"),
-    "anchor": ("#332288", ">"),
-    "base": ("#000000", "X"),
-    "majority": ("#999999", "*"),
-}
-COLOURS = {method: colour for method, (colour, _) in _METHODS.items()}
-MARKERS = {method: marker for method, (_, marker) in _METHODS.items()}
 
 _CAPTION_CHARACTERS_PER_INCH = 15
 _WITHOUT_DATES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}}
@@ -45,7 +28,6 @@ mpl.rcParams.update(
     {
         "axes.axisbelow": True,
         "axes.grid": True,
-        "axes.prop_cycle": cycler(color=list(COLOURS.values())),
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10,
@@ -63,7 +45,7 @@ mpl.rcParams.update(
 
 def style(method: str) -> dict[str, Any]:
     """A method's colour and marker, as keywords for `plot` or `errorbar`."""
-    return {"color": COLOURS[method], "marker": MARKERS[method]}
+    return dict(zip(("color", "marker"), method_named(method).style, strict=True))
 
 
 def panels(

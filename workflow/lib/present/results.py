@@ -11,6 +11,7 @@ import pandas as pd
 from selor.errors import InputError, suggest
 from selor.evaluation.metrics import classification_scores
 from selor.logic.rule import Rule
+from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY
@@ -19,18 +20,6 @@ from workflow.lib.runtime.job import Job
 
 OURS, REPORTED = "ours", "reported"
 NOT_RUN = "Not run: the selected data sets and methods include none that this experiment needs."
-METHODS = {
-    "majority": "Majority",
-    "reference": "Reference",
-    "forest": "Forest",
-    "base": "Base",
-    "lime": "LIME",
-    "anchor": "Anchor",
-    "senn": "SENN",
-    "rcn": "RCN",
-    "selor": "SELOR",
-    "selor_counted": "Counted SELOR",
-}
 
 _read = cache(pd.read_parquet)
 _splits = cache(Splits)
@@ -98,12 +87,25 @@ class Results:
     def truth(self, run: Run) -> np.ndarray:
         return self.splits(run).task.encode(self.answers(run)["label"])
 
+    def predictions(self, run: Run) -> np.ndarray:
+        return self.splits(run).task.encode(self.answers(run)["prediction"])
+
+    def base(self, run: Run) -> Run:
+        """The base model's run on the same data set."""
+        return next(r for r in self.runs if (r.dataset, r.method) == (run.dataset, "base"))
+
     def scores(self, runs: Iterable[Run] | None = None) -> pd.DataFrame:
         """One row for each run: its fields, the mark on its data, and its test scores."""
         records = []
         for run in self.runs if runs is None else runs:
             positive = self.labels(run).index(self.positive(run))
-            scores = classification_scores(self.truth(run), self.probabilities(run), positive)
+            truth, probabilities = self.truth(run), self.probabilities(run)
+            scores = classification_scores(truth, probabilities, positive)
+            # A custom method's prediction need not be its most probable class.
+            if (self.predictions(run) != probabilities.argmax(axis=1)).any():
+                hard = np.eye(probabilities.shape[1])[self.predictions(run)]
+                decided = classification_scores(truth, hard, positive)
+                scores |= {name: decided[name] for name in ("macro_f1", "paper_pr_auc")}
             records.append(asdict(run) | {"data": self.mark(run)} | scores)
         return pd.DataFrame(records)
 
@@ -161,7 +163,7 @@ class Results:
 
     def panels(self, frame: pd.DataFrame, columns: dict[str, str]) -> dict[str, pd.DataFrame]:
         """One panel for each data set, with the given columns under their headings."""
-        named = frame.assign(method=frame["method"].map(METHODS))
+        named = frame.assign(method=frame["method"].map(titles(frame["method"])))
         return {
             self.name(str(dataset)): group[list(columns)].rename(columns=columns)
             for dataset, group in named.groupby("dataset", sort=False)

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from workflow.lib.dag.methods import method_named, titles
 from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import METHODS, OURS, REPORTED, Results, summarise
+from workflow.lib.present.results import OURS, REPORTED, Results, summarise
 from workflow.lib.present.tables import MISSING, with_error
 
 _KEYS = ["dataset", "backbone", "method"]
@@ -38,13 +39,16 @@ def _by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
                 "Data": results.name(str(dataset)) if source == OURS else dataset,
                 "Backbone": MISSING if backbone == NO_BACKBONE else backbone,
                 "Source": source,
-                **{METHODS[method]: with_error(mean, error) for method, mean, error in cells},
+                **{
+                    method_named(method).title: with_error(mean, error)
+                    for method, mean, error in cells
+                },
             }
         )
     shown = pd.DataFrame(rows)
     if (frame["backbone"] == NO_BACKBONE).all():
         shown = shown.drop(columns="Backbone", errors="ignore")
-    return shown.filter(["Data", "Backbone", "Source", *METHODS.values()])
+    return shown.filter(["Data", "Backbone", "Source", *titles(frame["method"]).values()])
 
 
 def two_panels(results: Results, frame: pd.DataFrame, prefix: str = "") -> dict[str, pd.DataFrame]:

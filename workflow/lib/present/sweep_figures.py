@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 
+from workflow.lib.dag.methods import method_named
 from workflow.lib.present.figures import panels, style, write_figure
-from workflow.lib.present.results import METHODS, NOT_RUN, OURS, Results, summarise
+from workflow.lib.present.results import NOT_RUN, OURS, Results, summarise
 
 _LEAST_SPAN = 8  # points on the y axis, so that chance differences look small
 
@@ -52,7 +53,7 @@ def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str)
         sweep, values = ran[str(setting)], sorted(group["value"].unique())
         for method, line in group.groupby("method", sort=False):
             line = line.sort_values("value")
-            draw_line(axes, line["value"], line, METHODS[str(method)], str(method))
+            draw_line(axes, line["value"], line, method_named(str(method)).title, str(method))
         axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
         axes.set_xscale("log" if sweep.logarithmic else "linear")
         axes.set_xticks(values, [f"{value:,g}" for value in values])

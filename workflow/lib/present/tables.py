@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -118,11 +118,16 @@ def _is_numeric(column: list[str]) -> bool:
     return all(_NUMERIC.fullmatch(cell) for cell in column[1:] if cell)
 
 
+def _escaped(columns: list[list[str]], escape: Callable[[str], str]) -> pd.DataFrame:
+    header, *rows = zip(*(map(escape, column) for column in columns), strict=True)
+    return pd.DataFrame(rows, columns=header)
+
+
 def _markdown_panel(subtitle: str, columns: list[list[str]]) -> str:
-    header, *rows = zip(*([*map(escape_markdown, column)] for column in columns), strict=True)
-    rule = ["---:" if _is_numeric(column) else ":---" for column in columns]
-    table = "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
-    return f"### {escape_markdown(subtitle)}\n\n{table}" if subtitle else table
+    frame = _escaped(columns, escape_markdown)
+    sides = ["right" if _is_numeric(column) else "left" for column in columns if len(frame)]
+    table = frame.to_markdown(index=False, disable_numparse=True, colalign=sides or None)
+    return f"### {escape_markdown(subtitle)}\n\n{table}\n" if subtitle else f"{table}\n"
 
 
 def _latex_alignment(columns: list[list[str]]) -> str:
@@ -139,16 +144,10 @@ def _latex_alignment(columns: list[list[str]]) -> str:
 
 
 def _latex_panel(subtitle: str, columns: list[list[str]]) -> str:
-    header, *rows = (
-        " & ".join(map(escape_latex, row)) + r" \\" for row in zip(*columns, strict=True)
-    )
-    lines = [
-        *([rf"\medskip\textbf{{{escape_latex(subtitle)}}}\par\smallskip"] if subtitle else []),
-        rf"\begin{{tabular}}{{{_latex_alignment(columns)}}}",
-        *[r"\toprule", header, r"\midrule", *rows, r"\bottomrule"],
-        r"\end{tabular}\par",
-    ]
-    return "\n".join(lines)
+    heading = rf"\medskip\textbf{{{escape_latex(subtitle)}}}\par\smallskip" + "\n"
+    alignment = _latex_alignment(columns)
+    table = _escaped(columns, escape_latex).to_latex(index=False, column_format=alignment)
+    return heading * bool(subtitle) + table.rstrip() + r"\par"
 
 
 def write_table(

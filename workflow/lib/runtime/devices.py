@@ -36,7 +36,7 @@ def claim_gpu(gpus: int, folder: Path) -> int:
 @cache
 def device_of(job: Job) -> torch.device:
     torch.set_num_threads(job.threads)
-    if job.config["device"] == "cpu" or not job.resources.get("gpu"):
+    if job.config["device"] == "cpu" or not job.gpu:
         return torch.device("cpu")
     if not torch.cuda.is_available():
         log.warning("A GPU was asked for, but torch finds none. This job runs on the CPU.")
@@ -49,7 +49,7 @@ def device_of(job: Job) -> torch.device:
     return torch.device("cuda", number)
 
 
-def training_run(job: Job) -> Execution:
+def execution_of(job: Job) -> Execution:
     return Execution(job.seed, device_of(job), job.checkpoints)
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -24,6 +24,7 @@ from selor.io.files import PathLike, atomic_file
 
 log = logging.getLogger(__name__)
 
+_NAMED_PARTS = ("input", "output", "wildcards")
 _DISK_FULL = "The disk is full. Free some space and run the same command again."
 
 
@@ -55,15 +56,40 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+class Named(dict[str, Any]):
+    """A job's inputs, outputs or wildcards, by key or as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
 class Job:
-    def __init__(self, snakemake: Any) -> None:
-        self.input, self.output = snakemake.input, snakemake.output
-        self.wildcards, self.config = snakemake.wildcards, snakemake.config
-        self.rule, self.threads = snakemake.rule, snakemake.threads
-        self.resources = snakemake.resources
-        self.settings: dict[str, Any] = snakemake.params.get("settings", {})
-        self._code = snakemake.params.code
-        self._log = Path(snakemake.log[0])
+    """All that a script gets from its rule. It is plain data, so the job's log can hold it."""
+
+    def __init__(self, description: dict[str, Any]) -> None:
+        self._description = description
+        self.input, self.output, self.wildcards = (Named(description[k]) for k in _NAMED_PARTS)
+        self.rule, self.threads, self.gpu = (description[k] for k in ("rule", "threads", "gpu"))
+        self.config: dict[str, Any] = description["config"]  # for what must not rerun a job
+        self.settings: dict[str, Any] = description["settings"]
+        self._log = Path(description["log"])
+
+    @classmethod
+    def of_rule(cls, snakemake: Any) -> Self:
+        return cls(
+            {"rule": snakemake.rule, "log": snakemake.log[0], "threads": snakemake.threads}
+            | {"gpu": snakemake.resources.get("gpu", 0)}
+            | {name: dict(getattr(snakemake, name).items()) for name in _NAMED_PARTS}
+            | {key: snakemake.params.get(key, {}) for key in ("settings", "code")}
+            | {"config": {key: snakemake.config[key] for key in ("device", "data_dir", "sources")}}
+        )
+
+    @classmethod
+    def of_log(cls, path: str) -> Self:
+        first = Path(path).read_text(encoding="utf-8").partition("\n")[0]
+        return cls(json.loads(first[first.index("{") :]))
 
     @property
     def seed(self) -> int:
@@ -83,9 +109,11 @@ class Job:
 
         It is no output or log, since Snakemake deletes those before it tries a job again.
         """
-        files = [file for path in map(Path, self.input) for file in [path, *path.rglob("*")]]
+        paths = (Path(path) for path in self.input.values() if isinstance(path, str))
+        files = [file for path in paths for file in [path, *path.rglob("*")]]
         stamps = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()]
-        folder = self._all_checkpoints / _digest([self.settings, self._code, sorted(stamps)])
+        origin = [self.settings, self._description["code"], sorted(stamps)]
+        folder = self._all_checkpoints / _digest(origin)
         for other in self._all_checkpoints.glob("*"):
             if other != folder:
                 shutil.rmtree(other)
@@ -110,7 +138,7 @@ class Job:
         threading.Thread(target=_end_with_snakemake, daemon=True).start()
         self._start_log()
         try:
-            log.info("%s with %s", self.rule, json.dumps(self.settings))
+            log.info(json.dumps(self._description))
             self.use_threads(self.threads)
             main(self)
         except KeyboardInterrupt:
@@ -124,8 +152,13 @@ class Job:
 
 
 def run(main: Callable[[Job], None]) -> None:
-    """Call a script's `main` with the `snakemake` object that Snakemake put beside it."""
-    Job(main.__globals__["snakemake"]).run(main)
+    """Call a script's `main` for its rule or, run by hand, for the job whose log it is given."""
+    if "snakemake" in main.__globals__:
+        Job.of_rule(main.__globals__["snakemake"]).run(main)
+    elif len(sys.argv) == 2:
+        main(Job.of_log(sys.argv[1]))  # an error then reaches the debugger
+    else:
+        sys.exit("To run this script without Snakemake, give it the log of one of its jobs.")
 
 
 def write_frame(path: PathLike, frame: pd.DataFrame) -> None:

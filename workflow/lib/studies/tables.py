@@ -6,21 +6,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from selor.io.files import PathLike
+from workflow.lib.dag.methods import BUILT_IN, titles
 from workflow.lib.present.reported import reported
+from workflow.lib.present.results import OURS, REPORTED
 from workflow.lib.studies import comparison, precision
 from workflow.lib.studies.designs import DESIGNS, key_file
 from workflow.lib.studies.key import Key
 from workflow.lib.studies.returned import read_answers
 
-OURS, REPORTED = "ours", "reported"
-METHOD_NAMES = {
-    "selor": "SELOR",
-    "selor_counted": "Counted SELOR",
-    "senn": "SENN",
-    "rcn": "RCN",
-    "lime": "LIME",
-    "anchor": "Anchor",
-}
+METHOD_NAMES = titles(BUILT_IN)
 _TOPICS = {
     "table6": "Table 6: human precision by model confidence",
     "table10": "Table 10: ratings of explanations by method",

@@ -1,0 +1,86 @@
+"""The params of jobs that fit whole methods: one for a main run, or several for a comparison."""
+
+from dataclasses import replace
+from typing import Any
+
+from workflow.lib.dag.digest import code_digest
+from workflow.lib.dag.methods import is_post_hoc, method_named
+from workflow.lib.dag.paths import Run
+from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.settings import Settings, StageSettings
+
+
+def _one_epoch(settings: Settings) -> Settings:
+    schedules = settings.keys() & {"training", "pretraining"}
+    return settings | {key: settings[key] | {"epochs": 1} for key in schedules}
+
+
+class Fits:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.config = plan, plan.config
+        self.stages = StageSettings(plan.config)
+
+    def settings(self, w: Any) -> Settings:
+        """All that `workflow.lib.methods.interface.fit` needs, with a digest of what it calls."""
+        method = method_named(w.method)
+        own = method.kind.settings(self.stages, w) | self.plan.custom.get(w.method, {})
+        code = {"wiring": f"workflow.lib.methods.{method.kind.wiring}"}
+        if method.code:
+            code["code"] = f"baselines.{method.code}"
+        if method.options:
+            code["options_class"] = f"{code['code'].partition(':')[0]}:{method.options}"
+            sections = self.config["explainers"] if is_post_hoc(w.method) else self.config
+            own["options"] = sections.get(str(method.section), {})
+        return own | code | {"digest": code_digest(*code.values())}
+
+    def post_hoc(self, w: Any) -> Settings:
+        return self.settings(w) | {"rows": self.config["explainers"]["rows"]}
+
+    def counted(self, w: Any) -> Settings:
+        return self.settings(w) | {"saved": self.stages.saved(w)}
+
+    def _batches(self, methods: list[str]) -> dict[str, list[str]]:
+        """The methods by job. A custom one has its own, so that adding it reruns no other."""
+        custom = {name: [name] for name in methods if name in self.plan.custom}
+        built_in = [name for name in dict.fromkeys(methods) if name not in custom]
+        return ({"_built_in": built_in} if built_in else {}) | custom
+
+    @property
+    def timed(self) -> dict[str, list[str]]:
+        plan = self.plan
+        return self._batches(["base", "forest", *plan.explaining, *plan.custom])
+
+    @property
+    def tested(self) -> dict[str, list[str]]:
+        return self._batches(self.plan.explaining)
+
+    def _several(self, run: Run, methods: list[str], post_hoc_rows: int) -> dict[str, Settings]:
+        """Each method's settings. LIME and Anchor are slow, and explain only a few rows."""
+        return {
+            name: self.settings(replace(run, method=name))
+            | ({"rows": post_hoc_rows} if is_post_hoc(name) else {})
+            for name in methods
+        }
+
+    def cost(self, w: Any) -> Settings:
+        own, run = self.config["experiments"]["cost"], self.plan.run(w.dataset, "base", w.backbone)
+        methods = self._several(run, self.timed[w.batch], own["post_hoc_rows"])
+        backbone = self.config["backbones"][w.backbone]
+        return {
+            "methods": {name: _one_epoch(settings) for name, settings in methods.items()},
+            "rows": own["rows"],
+            "threads": (self.config["resources"] | backbone.get("resources", {}))["threads"],
+        }
+
+    def validity(self, w: Any) -> Settings:
+        own = self.config["experiments"]["validity"]
+        # A table that was made for the test is no data set of the config, and has no priors.
+        fits = Fits(Plan(self.config | {"sources": {"table": {}}, "priors": {}}))
+        run = fits.plan.run("table", "base", own["backbone"])
+        return {
+            "methods": fits._several(run, self.tested[w.batch], self.config["explainers"]["rows"]),
+            "base": fits.settings(run),
+            "features": fits.stages.features(run)["features"],
+            "rows": own["rows"],
+            "noise_columns": own["noise_columns"],
+        }

@@ -1,0 +1,79 @@
+"""The registry of methods. The plan, the rules and every comparison go by these entries."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from workflow.lib.dag.paths import COUNTED, NEURAL, SEEDED
+from workflow.lib.dag.settings import Settings, StageSettings
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What the methods of one kind have in common."""
+
+    wiring: str  # the function under workflow.lib.methods that fits one
+    settings: Callable[[StageSettings, Any], Settings]  # what it takes from the config
+    backbone: bool = True
+    explains: Literal["itself", "base", None] = None
+    folder: str = SEEDED + "/{method}"
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str
+    kind: Kind
+    style: tuple[str, str]  # a colour and a marker, so that no line is told by its colour alone
+    code: str | None = None  # a baseline's function or class, as "module:name" under baselines
+    options: str | None = None  # the class of its settings, in the same module
+    section: str | None = None  # the key of config.yaml that fills them
+
+
+CLASSIFIER = Kind("baselines:classifier", StageSettings.nothing, backbone=False)
+NETWORK = Kind("baselines:network", StageSettings.network, explains="itself")
+POST_HOC = Kind("baselines:post_hoc", StageSettings.nothing, explains="base")
+CUSTOM = Kind("custom:fit", StageSettings.nothing, backbone=False)
+BASE = Kind("base:fit", StageSettings.network)
+GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=NEURAL)
+SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
+
+# In the order of the tables. The colours are Okabe and Ito's and Paul Tol's, which colour-blind
+# readers can tell apart.
+BUILT_IN = {
+    "majority": Method("Majority", CLASSIFIER, ("#999999", "*"), "reference:fit_majority"),
+    "reference": Method("Reference", CLASSIFIER, ("#56B4E9", "P"), "reference:fit_reference"),
+    "forest": Method(
+        "Forest", CLASSIFIER, ("#CC79A7", "v"), "forest:fit_forest", "ForestSettings", "forest"
+    ),
+    "base": Method("Base", BASE, ("#000000", "X")),
+    "lime": Method("LIME", POST_HOC, ("#882255", "<"), "lime:Lime", "LimeSettings", "lime"),
+    "anchor": Method(
+        "Anchor", POST_HOC, ("#332288", ">"), "anchor:Anchor", "AnchorSettings", "anchor"
+    ),
+    "senn": Method("SENN", NETWORK, ("#E69F00", "s"), "senn:fit_senn", "SennSettings", "senn"),
+    "rcn": Method("RCN", NETWORK, ("#009E73", "^"), "rcn:fit_rcn", "ForestSettings", "forest"),
+    "selor": Method("SELOR", GENERATED, ("#0072B2", "o")),
+    "selor_counted": Method("Counted SELOR", SEARCHED, ("#D55E00", "D")),
+}
+_CUSTOM_STYLES = [("#44AA99", "h"), ("#999933", "p"), ("#AA4499", "d"), ("#661100", "H")]
+
+
+def method_named(name: str) -> Method:
+    """A built-in method's entry. Any other name is one of the config's `custom_methods`."""
+    style = _CUSTOM_STYLES[sum(name.encode()) % len(_CUSTOM_STYLES)]
+    return BUILT_IN.get(name) or Method(name, CUSTOM, style)
+
+
+def of_kind(*kinds: Kind) -> list[str]:
+    return [name for name, method in BUILT_IN.items() if method.kind in kinds]
+
+
+def is_post_hoc(name: str) -> bool:
+    return method_named(name).kind is POST_HOC
+
+
+def titles(names: Iterable[str]) -> dict[str, str]:
+    """The titles of these methods, in the order of the tables."""
+    given = dict.fromkeys(names)
+    ordered = [*(name for name in BUILT_IN if name in given), *given]
+    return {name: method_named(name).title for name in ordered}

@@ -1,0 +1,27 @@
+"""The base model."""
+
+from typing import Any
+
+import pandas as pd
+
+from baselines.recipe import features_of
+from selor.neural.base import Examples, train_base
+from selor.neural.towers import NetworkSettings
+from selor.neural.training import TrainingSettings
+from workflow.lib.methods.answers import predicted
+from workflow.lib.methods.interface import Fitted, GivenBackbone
+
+
+def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+    training, validation = (
+        Examples(features_of(split), split.targets) for split in (given.training, given.validation)
+    )
+    how = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
+    base, history = train_base(
+        given.featuriser, given.task, training, validation, *how, given.execution, given.encoder
+    )
+
+    def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
+        return predicted(given.task, base.predict(features_of(given.featurised(frame, features))))
+
+    return Fitted(answer, history, base)

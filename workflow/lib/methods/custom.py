@@ -1,0 +1,56 @@
+"""A researcher's own scikit-learn classifier."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from baselines.interface import OK
+from selor.errors import InputError
+from selor.logic.rule import Rule
+from workflow.lib.dag.custom import new_classifier
+from workflow.lib.methods.answers import predicted
+from workflow.lib.methods.interface import Fitted, Given
+
+
+def _scores(classifier: Any, X: pd.DataFrame) -> np.ndarray:
+    """(rows, classes): probabilities or, where there are none, shares that rank the rows alike."""
+    if hasattr(classifier, "predict_proba"):
+        return classifier.predict_proba(X)
+    if hasattr(classifier, "decision_function"):
+        margins = classifier.decision_function(X)
+        return softmax(np.c_[0 * margins, margins] if margins.ndim == 1 else margins, axis=1)
+    return np.asarray(classifier.predict(X))[:, None] == classifier.classes_
+
+
+def _rules(classifier: Any, X: pd.DataFrame) -> dict[str, Any]:
+    items = list(classifier.explain(X))
+    return {
+        "rule": [str(Rule.parse(str(item.rule))) for item in items],
+        "status": OK,
+        "stated": np.array([getattr(item, "probability", None) for item in items], float),
+    }
+
+
+def fit(given: Given, settings: dict[str, Any]) -> Fitted:
+    task, classifier = given.task, new_classifier(settings["name"], settings)
+    seeds = [key for key in classifier.get_params() if key.split("__")[-1] == "random_state"]
+    classifier.set_params(**dict.fromkeys(seeds, given.seed))
+    labels = task.decode(np.eye(task.width))
+    try:
+        classifier.fit(given.training.rows.frame.copy(), labels[given.training.targets])
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"The custom method {settings['name']} cannot be fitted ({error}). It gets the raw "
+            "columns, with categories and missing cells. If it needs them encoded, let `estimator` "
+            "name a function of yours that returns a Pipeline."
+        ) from error
+
+    def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
+        X, scores = given.unlabelled(frame).rows.frame, np.zeros((len(frame), task.width))
+        scores[:, task.encode(classifier.classes_)] = _scores(classifier, X)
+        answers = predicted(task, scores).assign(prediction=np.ravel(classifier.predict(X)))
+        return answers.assign(**_rules(classifier, X)) if settings["explains"] else answers
+
+    return Fitted(answer)

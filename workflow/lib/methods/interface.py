@@ -1,0 +1,66 @@
+"""What every method is given, and what it gives back. Importing this does not import torch."""
+
+from __future__ import annotations
+
+import pkgutil
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from baselines.interface import Split
+from selor.data.features.featuriser import Features, Featuriser
+from selor.data.rows import Rows
+from selor.logic.task import Task
+
+if TYPE_CHECKING:
+    from selor.neural.base import BaseModel
+    from selor.neural.training import Execution, History
+
+
+@dataclass(frozen=True)
+class Given:
+    task: Task
+    training: Split
+    seed: int
+
+    def unlabelled(self, frame: pd.DataFrame) -> Split:
+        return Split(Rows(frame, self.training.rows.schema), np.zeros(len(frame), np.int64))
+
+
+@dataclass(frozen=True)
+class GivenBackbone(Given):
+    validation: Split
+    featuriser: Featuriser
+    execution: Execution
+    encoder: str | None = None  # the folder of a Hugging Face model
+    base: BaseModel | None = None
+
+    @property
+    def trained_base(self) -> BaseModel:
+        assert self.base is not None, "The rule needs the base model among its inputs."
+        return self.base
+
+    def featurised(self, frame: pd.DataFrame, features: Features | None = None) -> Split:
+        split = self.unlabelled(frame)
+        if features is None:
+            features = self.featuriser.transform(split.rows)
+        return Split(split.rows, split.targets, features)
+
+
+class Answer(Protocol):
+    def __call__(self, frame: pd.DataFrame, features: Features | None = None) -> pd.DataFrame:
+        """From raw rows to the columns of answers.parquet. `features` saves encoding them."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    answer: Answer
+    epochs: History = field(default_factory=list)
+    model: Any = None  # of a method whose job saves it
+
+
+def fit(given: Given, settings: dict[str, Any]) -> Fitted:
+    """Fit the method that `Fits.settings` describes. Main runs and comparisons all call this."""
+    return pkgutil.resolve_name(settings["wiring"])(given, settings)

@@ -1,0 +1,46 @@
+"""The config's `priors`, applied by the library's own checks."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from selor.errors import InputError
+from selor.logic.connectives import connective_named
+from selor.logic.evidence import Evidence
+from selor.logic.pool import AtomSettings, Pool, build_pool
+from selor.logic.rule import Rule
+from selor.model.priors import extra_atoms_of, penalties_of, without_names
+from workflow.lib.methods.interface import Given
+
+
+def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list[str]:
+    """All names or, in a sweep whose smaller vocabulary may lack some, those of the pool."""
+    if prior.get("strict"):
+        return list(names)
+    present = []
+    for name in names:
+        with suppress(InputError):
+            pool.named(name)
+            present.append(name)
+    return present
+
+
+def evidence_for(given: Given, settings: dict[str, Any]) -> Evidence:
+    """The atoms that rules may cite, counted over the training rows."""
+    prior, rows = settings["prior"], given.training.rows
+    conditions = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
+    extra = [atom for condition in conditions for atom in extra_atoms_of(str(condition), rows)]
+    pool = build_pool(rows, AtomSettings(**settings["atoms"]), extra)
+    banned = _applicable(pool, prior.get("ban", []), prior)
+    pool = without_names(pool, banned, rows.schema.kinds, "Config key priors")
+    connective = connective_named(settings.get("connective", "and"))
+    return Evidence.of(rows, given.training.targets, given.task, pool, connective)
+
+
+def penalties_for(evidence: Evidence, settings: dict[str, Any]) -> np.ndarray | None:
+    prior, pool = settings["prior"], evidence.pool
+    costs = prior.get("penalties", {})
+    costs = {name: costs[name] for name in _applicable(pool, costs, prior)}
+    return penalties_of(pool, costs, evidence.schema.kinds, "Config key priors")

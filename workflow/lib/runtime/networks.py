@@ -1,0 +1,55 @@
+"""The inputs and outputs that jobs with a network share."""
+
+from pathlib import Path
+
+from baselines.interface import Split
+from selor.data.features.featuriser import Features, Featuriser
+from selor.io.files import write_json
+from selor.model.fitted import Model
+from selor.model.saving import load_model, save_model
+from selor.neural.base import BaseModel
+from selor.neural.training import History
+from workflow.lib.datasets.parts import Part, Splits
+from workflow.lib.methods.answers import explained, write_answers
+from workflow.lib.methods.interface import GivenBackbone
+from workflow.lib.runtime.devices import device_name, device_of, execution_of
+from workflow.lib.runtime.job import Job
+from workflow.lib.runtime.provenance import versions
+
+
+def load_featuriser(job: Job) -> Featuriser:
+    return Featuriser.load(Path(job.input.features))
+
+
+def load_features(job: Job, part: Part) -> Features:
+    return Features.load(Path(job.input.features, f"{part.name}.safetensors"))
+
+
+def load_given(job: Job, splits: Splits) -> GivenBackbone:
+    """What a method with a backbone learns from, with the base model if the rule has it."""
+    featuriser, execution = load_featuriser(job), execution_of(job)
+    training, validation = (
+        Split(part.rows, part.targets, load_features(job, part))
+        for part in (splits.train, splits.validation)
+    )
+    base = None
+    if "base" in job.input:
+        base = BaseModel.load(job.input.base, featuriser).to(execution.device)
+    encoder = job.input.get("encoder") or None
+    return GivenBackbone(
+        splits.task, training, job.seed, validation, featuriser, execution, encoder, base
+    )
+
+
+def record_training(job: Job, history: History) -> None:
+    record = {"hardware": device_name(job), "versions": versions(), "epochs": history}
+    write_json(job.output.training, record)
+
+
+def save_and_explain(job: Job, model: Model, test: Part, params: dict[str, object]) -> None:
+    """The answers come from the saved copy, so they are those that `selor.load` gives."""
+    own = {"consequent": model.reasoner.name, "connective": model.evidence.connective.name}
+    save_model(model, job.output.model, params | own | {"random_state": job.seed})
+    saved = load_model(job.output.model)
+    saved.reasoner.to(str(device_of(job)))
+    write_answers(job.output.answers, test.labels, explained(saved.explain(test.frame)))

@@ -1,0 +1,31 @@
+"""How a job's Python is started: afresh, or as a fork of the server.
+
+Snakemake runs `<python> <script>` in a shell, and does not quote the path. A stand-in for that
+shell quotes it, and can put the server's client before the script.
+"""
+
+import shlex
+import sys
+from pathlib import Path
+
+from selor.io.files import atomic_file
+
+_CLIENT = Path(__file__).with_name("fork_client.py")
+_STAND_IN = """#!/bin/sh
+python={python} start={start}
+case $2 in *"$python"*) set -- -c "${{2%%"$python"*}}$start ${{2#*"$python"}}" ;; esac
+exec bash "$@"
+"""
+
+
+def job_shell(forked: bool) -> str | None:
+    """The stand-in's path, or None where the usual shell will do."""
+    start = shlex.join([sys.executable, *(["-I", "-S", str(_CLIENT)] if forked else [])])
+    if start == sys.executable:
+        return None
+    path = Path(".snakemake", "forked" if forked else "afresh", "bash")
+    text = _STAND_IN.format(python=shlex.quote(f"{sys.executable} "), start=shlex.quote(start))
+    with atomic_file(path) as script:
+        script.write_text(text, encoding="utf-8")
+        script.chmod(0o755)
+    return str(path.absolute())

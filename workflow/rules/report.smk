@@ -1,0 +1,59 @@
+runs = Selection(plan, **plan.rated())
+
+
+rule write_study_sheets:
+    """Blinded workbooks for raters, and their key."""
+    input:
+        split=runs.splits,
+        answers=runs.answers,
+    output:
+        sheets=directory(f"{RESULTS}/studies/sheets"),
+        key=directory(f"{RESULTS}/studies/key"),
+    log:
+        f"{LOGS}/write_study_sheets.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
+    params:
+        settings=runs.settings(studies=EXPERIMENTS["studies"], seed=config["seeds"][0]),
+        code=code("write_study_sheets"),
+    script:
+        "../scripts/write_study_sheets.py"
+
+
+# In the order of the report.
+EXHIBITS = (
+    *("table_claims", "table8", "table9", "table_pr_auc", "table11", "table_explanations"),
+    *("table_validity", "figure5", "figure6", "figure7", "table_connectives", "table_stability"),
+    *("table14", "figure_noise", "table_clusters", "table_steering", "table_cost"),
+    *("table_regression", "table6", "figure1b", "table10", "table12", "table13"),
+)
+FIGURES = [name for name in EXHIBITS if name.startswith("figure")]
+TABLES = [name for name in EXHIBITS if name not in FIGURES]
+trained = of_kind(BASE, NETWORK, GENERATED)
+runs = Selection(plan, [run for run in plan.main() + plan.regression() if run.method in trained])
+# Where jobs run is no part of the results, and must not make the report stale.
+shown = {key: value for key, value in config.items() if key not in (*WHERE_JOBS_RUN, "results_dir")}
+
+
+rule write_report:
+    """Every table and figure on one offline page, with what produced them."""
+    input:
+        split=runs.splits,
+        training=runs.files("training.json"),
+        pages=[(figure if name in FIGURES else table)(name)["md"] for name in EXHIBITS],
+        images=[figure(name)["png"] for name in FIGURES],
+    output:
+        html=f"{RESULTS}/report.html",
+    log:
+        f"{LOGS}/write_report.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
+    params:
+        settings=runs.settings(config=shown),
+        code=code("write_report"),
+    script:
+        "../scripts/write_report.py"

@@ -1,0 +1,19 @@
+"""Figure 6: macro-F1 against the number of pretraining rules."""
+
+from workflow.lib.present.results import Results
+from workflow.lib.present.sweep_figures import Sweep, draw_sweeps
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Figure 6: SELOR, by the number of pretraining rules"
+CAPTION = (
+    "The estimator always sees every single atom, and up to this many rules of each longer length."
+)
+
+
+def main(job: Job) -> None:
+    sweep = Sweep("runs", "rules", "Rules of each length", logarithmic=True)
+    draw_sweeps(Results(job), [sweep], TITLE, CAPTION)
+
+
+if __name__ == "__main__":
+    run(main)

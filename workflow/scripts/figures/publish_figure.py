@@ -1,0 +1,16 @@
+"""A figure's copy under figures/."""
+
+import shutil
+
+from selor.io.files import atomic_file
+from workflow.lib.runtime.job import Job, run
+
+
+def main(job: Job) -> None:
+    for suffix, original in job.input.items():
+        with atomic_file(job.output[suffix]) as copy:
+            shutil.copyfile(original, copy)
+
+
+if __name__ == "__main__":
+    run(main)

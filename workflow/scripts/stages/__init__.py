@@ -1,0 +1,1 @@
+"""The jobs that read data, train and explain."""

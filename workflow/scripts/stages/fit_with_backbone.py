@@ -1,0 +1,23 @@
+"""The answers of a baseline that trains a backbone or explains the base model."""
+
+import numpy as np
+
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import write_answers
+from workflow.lib.methods.interface import fit
+from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.networks import load_features, load_given, record_training
+
+
+def main(job: Job) -> None:
+    splits = Splits.of(job)
+    fitted, test = fit(load_given(job, splits), job.settings), splits.test
+    rows = np.arange(len(test.frame))[: job.settings.get("rows")]
+    answers = fitted.answer(test.frame.iloc[rows], load_features(job, test).take(rows))
+    write_answers(job.output.answers, test.labels, answers)
+    if "training" in job.output:
+        record_training(job, fitted.epochs)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,73 @@
+"""The time that each method takes to train for an epoch, and to answer a row."""
+
+import logging
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from baselines.interface import Split
+from selor.data.rows import Rows
+from selor.errors import InputError
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.interface import Fitted, fit
+from workflow.lib.runtime.devices import device_name
+from workflow.lib.runtime.job import Job, run, write_frame
+from workflow.lib.runtime.networks import load_given
+
+_WARM_UP_ROWS = 256
+_REPEATS = 3
+
+
+def _first_rows(split: Split) -> Split:
+    assert split.features is not None
+    numbers = np.arange(len(split.rows))[:_WARM_UP_ROWS]
+    rows = Rows(split.rows.frame.iloc[numbers], split.rows.schema)
+    return Split(rows, split.targets[numbers], split.features.take(numbers))
+
+
+def _seconds_a_row(fitted: Fitted, rows: pd.DataFrame) -> float:
+    started = time.perf_counter()
+    fitted.answer(rows)
+    return (time.perf_counter() - started) / len(rows)
+
+
+def main(job: Job) -> None:
+    # The job holds every core to keep others away, but computes with the usual number.
+    job.use_threads(min(job.threads, job.settings["threads"]))
+    splits = Splits.of(job)
+    given = load_given(job, splits)
+    given = replace(given, execution=replace(given.execution, checkpoints=None))
+    few = replace(
+        given, training=_first_rows(given.training), validation=_first_rows(given.validation)
+    )
+    records = []
+    for method, settings in job.settings["methods"].items():
+        # A first, small round keeps imports and compilation out of the timings.
+        logging.disable(logging.WARNING)
+        with suppress(InputError):  # a custom method need not work on so few rows
+            fit(few, settings).answer(splits.validation.frame[:1])
+        logging.disable(logging.NOTSET)
+        started = time.perf_counter()
+        fitted = fit(given, settings)
+        seconds = time.perf_counter() - started
+        epoch = sum(record["seconds"] for record in fitted.epochs)
+        slow = "rows" in settings
+        rows = splits.test.frame[: (settings if slow else job.settings)["rows"]]
+        times = [_seconds_a_row(fitted, rows) for _ in range(1 if slow else _REPEATS)]
+        records.append(
+            {
+                "method": method,
+                "epoch_seconds": epoch or np.nan,
+                "other_seconds": seconds - epoch,
+                "ms_per_row": 1000 * np.median(times),
+                "rows": len(rows),
+            }
+        )
+    write_frame(job.output.cost, pd.DataFrame(records).assign(hardware=device_name(job)))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,20 @@
+"""A data set's files as one labelled table."""
+
+from selor.io.files import atomic_folder, write_json
+from workflow.lib.datasets.loading import load_dataset
+from workflow.lib.datasets.sources import files_in, local_files
+from workflow.lib.runtime.job import Job, run
+
+
+def main(job: Job) -> None:
+    name = job.wildcards.dataset
+    source = job.config["sources"][name]  # the params leave out where its files lie
+    files = local_files(name, source, job.config["data_dir"])
+    dataset = load_dataset(name, source, files or files_in(job.input.download, source))
+    with atomic_folder(job.output.data) as folder:
+        dataset.frame.to_parquet(folder / "rows.parquet")
+        write_json(folder / "data.json", {"kinds": dataset.kinds, "provenance": dataset.provenance})
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,39 @@
+"""The estimator's scores on held-out rules, by their length."""
+
+import numpy as np
+import pandas as pd
+
+from selor.evaluation.metrics import macro_f1
+from selor.neural.consequent_estimator import ConsequentEstimator
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job, run, write_frame
+from workflow.scripts.stages.pretrain_estimator import load_rules, pretrain
+
+
+def main(job: Job) -> None:
+    evidence, sample = load_rules(job)
+    estimators = {
+        "NE": ConsequentEstimator.load(job.input.estimator).to(device_of(job)),
+        "NE-1": pretrain(job, longest=1),
+    }
+    records = []
+    for length in range(1, sample.rules.shape[1] + 1):
+        # Every single atom is trained on, so none of them is held out.
+        taken = (sample.lengths == length) & (sample.held_out | (length == 1))
+        counted = evidence.task.consequents(sample.sums[taken])
+        for name, estimator in estimators.items() if taken.any() else ():
+            estimated = estimator.estimate(sample.rules[taken])[0].cpu().numpy()
+            records.append(
+                {
+                    "estimator": name,
+                    "atoms": length,
+                    "scored_rules": len(counted),
+                    "macro_f1": macro_f1(counted.argmax(axis=1), estimated.argmax(axis=1)),
+                    "probability_error": np.abs(estimated - counted).mean(),
+                }
+            )
+    write_frame(job.output.scores, pd.DataFrame(records))
+
+
+if __name__ == "__main__":
+    run(main)

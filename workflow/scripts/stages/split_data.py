@@ -1,0 +1,29 @@
+"""The training, validation and test rows."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from selor.data.splits import LABEL, cap_rows, split_dataset
+from selor.io.files import atomic_folder, read_json, write_json
+from selor.logic.task import TASKS, task_to_dict
+from workflow.lib.runtime.job import Job, run
+
+
+def main(job: Job) -> None:
+    frame = pd.read_parquet(Path(job.input.data, "rows.parquet"))
+    about = read_json(Path(job.input.data, "data.json"))
+    seed, task = job.settings["seed"], job.settings["task"]
+    paper_data = about["provenance"]["paper_data"]
+    parts = split_dataset(frame, job.settings["split"], seed, task=task, paper_data=paper_data)
+    cap = None if job.wildcards.rows == "all" else int(job.wildcards.rows)
+    parts = {name: cap_rows(rows, cap, seed, task) for name, rows in parts.items()}
+    about |= {"seed": seed, "task": task_to_dict(TASKS[task].of(parts["train"][LABEL]))}
+    with atomic_folder(job.output.split) as folder:
+        for name, rows in parts.items():
+            rows.to_parquet(folder / f"{name}.parquet")
+        write_json(folder / "split.json", about)
+
+
+if __name__ == "__main__":
+    run(main)

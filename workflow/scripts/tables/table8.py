@@ -1,0 +1,58 @@
+"""Table 8: the sizes of the data sets."""
+
+import pandas as pd
+
+from workflow.lib.datasets.parts import PARTS
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import OURS, REPORTED, Results
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Table 8: the data sets"
+CAPTION = "Rows in each split. The ratio is that of the labels, in their order, over all splits."
+
+
+def main(job: Job) -> None:
+    results, paper = Results(job), reported("table8").set_index("dataset")
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    records = []
+    for each in results.runs:
+        parts = {name: getattr(results.splits(each), name).labels for name in PARTS}
+        counts = pd.concat(parts.values()).value_counts()
+        labels = sorted(counts.index, key=lambda label: (label == results.positive(each), label))
+        records.append(
+            {
+                "source": OURS,
+                "dataset": each.dataset,
+                **{name: len(part) for name, part in parts.items()},
+                "labels": ", ".join(labels),
+                "ratio": " : ".join(
+                    f"{round(n / counts[labels[-1]], 1):g}" for n in counts[labels]
+                ),
+                "data": results.mark(each),
+            }
+        )
+        if each.dataset in paper.index:
+            row = paper.loc[each.dataset].to_dict()
+            records.append(
+                {
+                    "source": REPORTED,
+                    "dataset": each.dataset,
+                    **{name: row[name] for name in PARTS},
+                    "labels": f"{row['negative_label']}, {row['positive_label']}",
+                    "ratio": f"{row['label_ratio']:g} : 1",
+                }
+            )
+    frame = pd.DataFrame(records)
+    shown = frame.assign(
+        dataset=frame["dataset"].where(
+            frame["source"] == REPORTED, frame["dataset"].map(results.name)
+        ),
+        **{name: frame[name].map("{:,}".format) for name in PARTS},
+    )
+    shown = shown[["dataset", "source", *PARTS, "labels", "ratio"]].rename(columns=str.capitalize)
+    return results.write(TITLE, CAPTION, frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

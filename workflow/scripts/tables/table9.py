@@ -1,0 +1,48 @@
+"""Table 9: every method's macro-F1."""
+
+import pandas as pd
+
+from workflow.lib.dag.methods import titles
+from workflow.lib.dag.paths import NO_BACKBONE
+from workflow.lib.present.reported import reported
+from workflow.lib.present.results import OURS, Results
+from workflow.lib.present.score_tables import beside, our_means, two_panels
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Table 9: classification performance"
+CAPTION = (
+    "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
+    "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
+    "Counted SELOR; SENN and RCN start afresh."
+)
+
+
+def _averages(frame: pd.DataFrame) -> pd.DataFrame:
+    """The paper's last column, which only says something over all of its data sets."""
+    cells = frame[frame["backbone"] != NO_BACKBONE]
+    means = cells.pivot_table("mean", "source", "method", sort=False)
+    mark = " (not the paper's data)" if cells["data"].fillna("").any() else ""
+    means = means.rename(index=lambda name: f"{name}, mean of the cells{mark * (name == OURS)}")
+    printed = reported("table9_averages").set_index("method")["mean"]
+    means.loc["reported, as printed"] = printed
+    return means.rename(columns=titles(means.columns)).rename_axis(index="Source")
+
+
+def main(job: Job) -> None:
+    results, paper = Results(job), reported("table9")
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    frame = beside(our_means(results.scores(), "macro_f1"), paper.assign(seeds=5), "macro_f1")
+    shown = two_panels(results, frame)
+    if set(frame.loc[frame["source"] == OURS, "dataset"]) == set(paper["dataset"]):
+        shown["Average"] = _averages(frame)
+    epochs = "; ".join(
+        f"on {backbone}, " + ", ".join(f"{stage} {count}" for stage, count in stages.items())
+        for backbone, stages in results.settings["epochs"].items()
+    )
+    caption = f"{CAPTION} Epochs: {epochs}." if epochs else CAPTION
+    return results.write(TITLE, caption, frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

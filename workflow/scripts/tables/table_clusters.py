@@ -1,0 +1,54 @@
+"""Groups of test rows with like explanations."""
+
+from pathlib import Path
+
+import pandas as pd
+from safetensors.numpy import load_file
+
+from selor.evaluation.clusters import describe_clusters, embed_rules
+from selor.logic.evidence import Evidence
+from selor.neural.consequent_estimator import embed_atoms
+from workflow.lib.present.results import Results
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Clusters of explanations"
+CAPTION = (
+    "k-means over the test rows' rules, each embedded as the mean of its atoms' embeddings under "
+    "the base model, least accurate cluster first. Shares are percentages; an atom is followed by "
+    "the number of rules that cite it."
+)
+COLUMNS = {
+    "method": "Method",
+    "rows": "Rows",
+    "accuracy": "Accuracy",
+    "positive_share": "Positive labels",
+    "length": "Atoms",
+    "top_atoms": "Most cited",
+}
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    records = []
+    for each in results.runs:
+        evidence = Evidence.load(Path(results.file("model", each)))
+        atoms = embed_atoms(load_file(results.file("embeddings", each))["train"], evidence.matrix)
+        answers, rules = results.answers(each), results.rules(each)
+        clusters = describe_clusters(
+            rules,
+            embed_rules(rules, evidence.pool, atoms),
+            (answers["prediction"] == answers["label"]).to_numpy(),
+            (answers["label"] == results.positive(each)).to_numpy(),
+            results.settings["count"],
+            each.seed,
+        )
+        clusters[["accuracy", "positive_share"]] *= 100
+        records.append(results.records(each, clusters))
+    frame = pd.concat(records)
+    return results.write(TITLE, CAPTION, frame, results.panels(frame, COLUMNS))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,41 @@
+"""What each method costs to train and to explain."""
+
+import pandas as pd
+
+from workflow.lib.present.results import Results, listing
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Cost of training and explaining"
+CAPTION = (
+    "Wall time, measured while no other job of the workflow ran, after a warm-up. An epoch is one "
+    "pass over all training rows. The rest of a one-epoch fit is validation and, for SELOR, "
+    "atoms, sampling and one epoch of the estimator; for RCN, its forest. Both SELORs, LIME and "
+    "Anchor also need the trained base. Answering runs from raw rows to printed rules, in one "
+    "batch; base and forest only predict."
+)
+COLUMNS = {
+    "method": "Method",
+    "epoch_seconds": "Epoch (s)",
+    "other_seconds": "Rest of the fit (s)",
+    "milliseconds": "Answering (ms a row)",
+    "rows": "Rows timed",
+}
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    frame = pd.concat(
+        results.records(each, pd.read_parquet(job.input[batch][place]))
+        for place, each in enumerate(results.runs)
+        for batch in job.input
+        if batch.startswith("cost")
+    )
+    rounded = frame["ms_per_row"].map(lambda value: f"{float(f'{value:.3g}'):,g}")
+    shown = results.panels(frame.assign(milliseconds=rounded), COLUMNS)
+    return results.write(TITLE, f"{CAPTION} Hardware: {listing(frame['hardware'])}.", frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

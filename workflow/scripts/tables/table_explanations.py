@@ -1,0 +1,85 @@
+"""All methods' explanations of the same rows, recounted as rules."""
+
+import textwrap
+
+import pandas as pd
+
+from selor.evaluation.rule_quality import check_rules
+from workflow.lib.dag.methods import is_post_hoc, method_named
+from workflow.lib.dag.paths import Run
+from workflow.lib.present.results import Results
+from workflow.lib.present.shown_rows import shown_inputs
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "The methods' explanations, side by side"
+CAPTION = (
+    "All methods explain the same random test rows. Each explanation is read as a rule and "
+    "recounted on the other test rows: coverage is the share that it covers; agreement the share "
+    "of those that the explained model puts in the same class; precision the share whose label is "
+    "that class. Unchecked explanations cover no other row. Marked ones ran out of budget, missed "
+    "their precision or are empty, and are counted like the rest. Shares are percentages."
+)
+COLUMNS = {
+    "method": "Method",
+    "rows": "Rows",
+    "length": "Atoms",
+    "coverage": "Coverage",
+    "agreement": "Agreement",
+    "precision": "Precision",
+    "unchecked": "Unchecked",
+    "marked": "Marked",
+}
+_EXAMPLES = 3
+
+
+def _record(results: Results, each: Run, rows: int) -> dict[str, object]:
+    answers, test = results.answers(each)[:rows], results.splits(each).test
+    model = results.base(each) if is_post_hoc(each.method) else each
+    explained = results.rules(each)[:rows], answers["prediction"].to_numpy(), test.rows
+    truth = check_rules(*explained, test.labels.to_numpy())
+    said = check_rules(*explained, results.answers(model)["prediction"].to_numpy())
+    return results.record(
+        each,
+        rows=len(answers),
+        length=truth["length"].mean(),
+        coverage=100 * truth["coverage"].mean(),
+        agreement=100 * said["precision"].mean(),
+        precision=100 * truth["precision"].mean(),
+        unchecked=int(truth["precision"].isna().sum()),
+        marked=int((answers["status"] != "ok").sum()),
+    )
+
+
+def _examples(results: Results, runs: list[Run]) -> pd.DataFrame:
+    lines, rows = [], min(_EXAMPLES, results.settings["rows"])
+    for row, text in enumerate(shown_inputs(results.splits(runs[0]), rows)):
+        label = results.answers(runs[0])["label"][row]
+        lines.append((row + 1, "Input", textwrap.shorten(text, 400), label))
+        for each in runs:
+            for answer in results.answers(each)[row : row + 1].to_dict("records"):
+                mark = "" if answer["status"] == "ok" else f" [{answer['status']}]"
+                lines.append(
+                    (
+                        row + 1,
+                        method_named(each.method).title,
+                        answer["rule"] + mark,
+                        answer["prediction"],
+                    )
+                )
+    return pd.DataFrame(lines, columns=["Row", "Method", "Input or explanation", "Class"])
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not (runs := [each for each in results.runs if each.method != "base"]):
+        return results.write_not_run(TITLE)
+    frame = pd.DataFrame([_record(results, each, results.settings["rows"]) for each in runs])
+    shown = results.panels(frame, COLUMNS)
+    for dataset in frame["dataset"].unique():
+        own = [each for each in runs if each.dataset == dataset]
+        shown[f"Examples from {results.name(dataset)}"] = _examples(results, own)
+    return results.write(TITLE, CAPTION, frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,56 @@
+"""SELOR's errors on a numeric target."""
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+
+from workflow.lib.dag.methods import method_named
+from workflow.lib.present.results import Results
+from workflow.lib.present.tables import mean_and_error
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Regression"
+CAPTION = (
+    "Test scores (B.2), with errors in the target's units. A rule's consequent is the mean target "
+    "of the training rows that it covers: estimated by SELOR, and counted by Counted SELOR."
+)
+MEASURES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "length": "Atoms"}
+
+
+def _scores(truth: pd.Series, predicted: np.ndarray) -> dict[str, float]:
+    return {
+        "r2": metrics.r2_score(truth, predicted),
+        "rmse": metrics.root_mean_squared_error(truth, predicted),
+        "mae": metrics.mean_absolute_error(truth, predicted),
+    }
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    records = []
+    for each in results.runs:
+        answers, length = results.answers(each), np.nan
+        if each.method == "base":
+            mean = np.full(len(answers), results.splits(each).train.labels.mean())
+            scores = _scores(answers["label"], mean)
+            records.append(results.record(each, seed=each.seed, method="mean", **scores))
+        else:
+            length = float(np.mean([len(rule.atoms) for rule in results.rules(each)]))
+        scores = _scores(answers["label"], answers["prediction"].to_numpy())
+        records.append(results.record(each, seed=each.seed, **scores, length=length))
+    frame = pd.DataFrame(records)
+    shown = [
+        {
+            "Data": results.name(str(dataset)),
+            "Method": "Training mean" if method == "mean" else method_named(str(method)).title,
+            **{title: mean_and_error(group[name], 3) for name, title in MEASURES.items()},
+        }
+        for (dataset, method), group in frame.groupby(["dataset", "method"], sort=False)
+    ]
+    return results.write(TITLE, CAPTION, frame, pd.DataFrame(shown))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,72 @@
+"""What banning an atom does to the rows that cited it."""
+
+import numpy as np
+import pandas as pd
+
+from selor.errors import InputError
+from selor.model.saving import load_model
+from workflow.lib.dag.methods import method_named
+from workflow.lib.present.results import Results
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Steering: banning a spurious atom without retraining"
+CAPTION = (
+    "The test rows whose rule cited a banned atom, explained again by the same model with the ban. "
+    "Accuracy is on those rows, in percent."
+)
+COLUMNS = {
+    "method": "Method",
+    "banned": "Banned",
+    "rows": "Rows",
+    "accuracy_before": "Accuracy before",
+    "accuracy_after": "Accuracy after",
+    "changed": "Predictions changed",
+}
+_EXAMPLES = 4
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not results.runs:
+        return results.write_not_run(TITLE)
+    records, examples = [], []
+    for each in results.runs:
+        names, model = (
+            results.settings["ban"][each.dataset],
+            load_model(results.file("model", each)),
+        )
+        try:
+            steered = model.without(names)
+        except InputError as error:
+            raise InputError(f"Config key experiments.steering.ban: {error}") from error
+        banned = {model.evidence.pool.atoms[number - 1] for number in steered.banned}
+        rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(each)])
+        before = results.answers(each).iloc[rows].reset_index(drop=True)
+        after = steered.explain(results.splits(each).test.frame.iloc[rows]).to_frame()
+        records.append(
+            results.record(
+                each,
+                banned=", ".join(names),
+                rows=len(rows),
+                accuracy_before=100 * (before["prediction"] == before["label"]).mean(),
+                accuracy_after=100 * (after["prediction"] == before["label"]).mean(),
+                changed=int((before["prediction"] != after["prediction"]).sum()),
+            )
+        )
+        examples += [
+            {
+                "Data": results.name(each.dataset),
+                "Method": method_named(each.method).title,
+                "Label": before["label"][row],
+                "Before": f"{before['rule'][row]} ⇒ {before['prediction'][row]}",
+                "After": f"{after['rule'][row]} ⇒ {after['prediction'][row]}",
+            }
+            for row in range(min(_EXAMPLES, len(rows)))
+        ]
+    frame = pd.DataFrame(records)
+    shown = results.panels(frame, COLUMNS) | {"The first rows": pd.DataFrame(examples)}
+    return results.write(TITLE, CAPTION, frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

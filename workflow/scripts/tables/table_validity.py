@@ -1,0 +1,95 @@
+"""Checks of every method's explanations as rules."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from selor.evaluation.rule_quality import check_rules
+from workflow.lib.dag.methods import titles
+from workflow.lib.dag.paths import Run
+from workflow.lib.present.results import OURS, Results
+from workflow.lib.present.tables import MISSING
+from workflow.lib.runtime.job import Job, run
+
+TITLE = "Are the rules real?"
+CAPTION = (
+    "Percentages, with the number of explained rows in brackets. Planted tables have {rows:,} "
+    "rows, 5% flipped labels and ten columns of noise, and use the backbone {backbone}. A rule "
+    "recovers the XOR if it names both columns, and the conjunction if it is exactly it, on a row "
+    "that the conjunction covers. A real table gets {noise_columns} columns of noise, which no "
+    "rule should cite. On the main runs, Stated is the frequency that a method claims for its "
+    "rule, Held-out that of the predicted class among the other test rows that the rule covers, "
+    "and Gap the mean distance of the two; rules that cover fewer than {least} such rows are left "
+    "out. SENN and LIME claim none. Anchor's claim is about the base model's answers on altered "
+    "rows, not about labels. LIME and Anchor agree with the base model by construction."
+)
+MEASURES = {
+    "xor": "XOR named",
+    "conjunction": "Conjunction exact",
+    "noise_columns": "Noise cited",
+    "stated": "Stated",
+    "held_out": "Held-out",
+    "gap": "Gap",
+    "agreement": "Agrees with base",
+    "no_support": "Covers no training row",
+}
+_LEAST_ROWS = 10
+
+
+def _on_main_run(results: Results, each: Run) -> Iterator[dict[str, object]]:
+    answers, test = results.answers(each), results.splits(each).test
+    predictions = answers["prediction"].to_numpy()
+    checked = check_rules(results.rules(each), predictions, test.rows, test.labels.to_numpy())
+    enough = (checked["coverage"] * (len(test.rows) - 1)).round() >= _LEAST_ROWS
+    base = results.answers(results.base(each))["prediction"].to_numpy()
+    measures = {
+        "stated": answers["stated"][enough],
+        "held_out": checked["precision"][enough],
+        "gap": (answers["stated"] - checked["precision"]).abs()[enough],
+    }
+    if each.rows == results.base(each).rows:  # a backbone's own cap gives it other test rows
+        measures["agreement"] = pd.Series(predictions == base[: len(answers)])
+    if "support" in answers:
+        measures["no_support"] = answers["support"] == 0
+    for measure, values in measures.items():
+        yield results.record(
+            each, measure=measure, percent=100 * values.mean(), rows=values.count()
+        )
+
+
+def _panel(frame: pd.DataFrame) -> pd.DataFrame:
+    cells = [
+        MISSING if np.isnan(percent) else f"{percent:.1f} ({rows:,})"
+        for percent, rows in zip(frame["percent"], frame["rows"], strict=True)
+    ]
+    table = frame.assign(cell=cells).pivot(index="method", columns="measure", values="cell")
+    table = table.filter(list(titles(table.index)), axis=0).filter(list(MEASURES))
+    return table.rename(index=titles(table.index), columns=MEASURES).rename_axis(index="Method")
+
+
+def main(job: Job) -> None:
+    results = Results(job)
+    if not job.input.scores:
+        return results.write_not_run(TITLE)
+    made = pd.concat(map(pd.read_parquet, job.input.scores))
+    own = results.settings["validity"]
+    made = made.assign(percent=100 * made["share"]).rename(columns={"test": "measure"})
+    made = made.groupby(["dataset", "method", "measure"], sort=False, as_index=False).agg(
+        percent=("percent", "mean"), rows=("rows", "sum")
+    )
+    marks = {each.dataset: results.mark(each) for each in results.runs}
+    made = made.assign(source=OURS, backbone=own["backbone"], data=made["dataset"].map(marks))
+    runs = (each for each in results.runs if each.method != "base")
+    real = pd.DataFrame([record for each in runs for record in _on_main_run(results, each)])
+    columns = ["source", "dataset", "backbone", "method", "measure", "percent", "rows", "data"]
+    frame = pd.concat([made, real])[columns]
+    shown = {
+        results.name(str(dataset)) if dataset in marks else "Planted rules": _panel(group)
+        for dataset, group in frame.groupby("dataset", sort=False)
+    }
+    return results.write(TITLE, CAPTION.format(**own, least=_LEAST_ROWS), frame, shown)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,1 +1,0 @@
-"""Fork local jobs from one process that has imported the heavy packages already."""
