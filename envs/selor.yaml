@@ -7,7 +7,7 @@ dependencies:
   - pip
   - pip:
       - anchor-exp==0.0.2.0
-      - charset-normalizer==3.5.3
+      - chardet==7.7.0
       - filelock==4.7.0
       - jinja2==3.1.6
       - joblib==1.6.0
@@ -33,3 +33,4 @@ dependencies:
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1
+      - wcwidth==0.9.6

@@ -11,7 +11,7 @@ example:
   selor fit customers.csv --target Churn --out model
   selor explain model new_customers.csv --out explained.html
 """
-_DATA = "a table with a header: CSV, TSV, Parquet, JSON Lines or xlsx, plain or gzipped"
+_DATA = "a table with a header: CSV, TSV, Parquet, JSON Lines or xlsx, which may be gzipped"
 
 
 def _path(text: str) -> Path:
@@ -87,5 +87,9 @@ def build_parser() -> argparse.ArgumentParser:
     rules.add_argument(
         "--target", metavar="COLUMN", help="the column of true values; default: as at fit"
     )
+    for reader in (fit, explain, rules):
+        reader.add_argument(
+            "--encoding", metavar="NAME", help="of DATA's text, such as cp1250; default: detected"
+        )
     command("reproduce", "run the paper's workflow in this folder, with Snakemake's arguments")
     return parser

@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> None:
 
     # The page shows the file's own answer beside the model's. As text, no cell of it is refused.
     target = Column(saved.target.name, "text") if saved.target and suffix == ".html" else None
-    tables = saved.read(options.data, target)
+    tables = saved.read(options.data, options.encoding, target)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
     if suffix == ".xlsx":
         writing.check_sheet_size(first.rows_in_file, len(_SHEET_WIDTHS))

@@ -12,7 +12,6 @@ import pandas as pd
 
 from selor.cli import terminal
 from selor.errors import InputError
-from selor.io.reading.layout import Layout
 from selor.io.reading.names import counted, find_columns, squeeze
 from selor.io.reading.table import Table, read_table
 from selor.io.reading.training_data import TrainingData, prepare
@@ -21,10 +20,10 @@ from selor.model import saving
 
 def run(options: argparse.Namespace) -> None:
     _check_out(options.out)
-    table = read_table(options.data, _kinds(options))
+    table = read_table(options.data, _kinds(options), encoding=options.encoding)
     excluded = find_columns(options.exclude, table.layout.names)
     training = _prepare(table, options, set(excluded.values()))
-    terminal.say(*_readings(options.data, table, training, set(excluded.values())), "")
+    terminal.say(*_column_summary(options.data, table, training, set(excluded.values())), "")
     terminal.note(*table.notices, *training.notices)
     del table
 
@@ -85,9 +84,10 @@ def _targets(y: pd.Series) -> np.ndarray:
     return np.asarray(y)
 
 
-def _readings(
+def _column_summary(
     path: Path, table: Table, training: TrainingData, excluded: set[str]
 ) -> Iterator[str]:
+    """Lines that say how each column was read, and what it is used for."""
     (target,) = training.target_layout.columns
     task = f"{training.y.nunique()} classes" if training.task == "classify" else "regression"
     uses = dict.fromkeys(training.layout.names, "feature") | dict.fromkeys(excluded, "excluded")
@@ -95,8 +95,8 @@ def _readings(
     columns = (target if column.name == target.name else column for column in table.layout.columns)
     missing = table.frame.isna().sum()
     rows = [
-        (name, uses.get(name, "left out"), int(missing[name]) or None, reading)
-        for name, reading in Layout(tuple(columns)).describe().items()
+        (c.name, uses.get(c.name, "left out"), int(missing[c.name]) or None, c.describe())
+        for c in columns
     ]
     yield f"Read {counted(len(table.frame), 'row')} of {path}:"
     header = ["column", "use", "missing", "read as"]

@@ -58,14 +58,14 @@ def scores(
     if task == "classify":
         labels, counts = np.unique(y[~held], return_counts=True)
         usual = labels[counts.argmax()]
-        rival, baseline = f"majority baseline ({usual})", np.full(len(truth), usual)
+        baseline_name, baseline = f"majority baseline ({usual})", np.full(len(truth), usual)
         measures = {"accuracy": metrics.accuracy_score, "macro-F1": macro_f1}
     else:
-        rival, baseline = "mean baseline", np.full(len(truth), y[~held].mean())
+        baseline_name, baseline = "mean baseline", np.full(len(truth), y[~held].mean())
         measures = {"R²": metrics.r2_score, _ERROR: metrics.mean_absolute_error}
     rows = [
         [who, *(_score_text(name, measure(truth, guess)) for name, measure in measures.items())]
-        for who, guess in (("SELOR", predicted), (rival, baseline))
+        for who, guess in (("SELOR", predicted), (baseline_name, baseline))
     ]
     return [
         "",

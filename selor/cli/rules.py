@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> None:
     saved = SavedModel.from_folder(options.model)
     target = _target_column(saved, options.target)
     parts = []
-    for table in saved.read(options.data, target, needed=bool(options.target)):
+    for table in saved.read(options.data, options.encoding, target, needed=bool(options.target)):
         limits.check_rows(table.rows_in_file)
         parts.append(table.frame)
     frame = pd.concat(parts)

@@ -56,12 +56,12 @@ class SavedModel:
         return task.labels if isinstance(task, Classification) else []
 
     def read(
-        self, path: Path, target: Column | None = None, needed: bool = False
+        self, path: Path, encoding: str | None, target: Column | None, needed: bool = False
     ) -> Iterator[Table]:
         """The file's rows, a chunk at a time; with the `target` column, if the file has it."""
         extra = Layout((target,) if target else ())
         optional = [] if needed else extra.names
-        for table in read_as(path, self.layout + extra, _ROWS_AT_ONCE, optional):
+        for table in read_as(path, self.layout + extra, _ROWS_AT_ONCE, optional, encoding):
             terminal.note(*table.notices)
             yield replace(table, frame=with_typed_values(table.frame, self.typed))
 

@@ -5,12 +5,13 @@ import logging
 import os
 import re
 import sys
-import unicodedata
 import warnings
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import TYPE_CHECKING
+
+from wcwidth import wcswidth
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,13 +54,6 @@ def write(texts: Iterable[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    shown = (sign for sign in text if unicodedata.category(sign) not in ("Mn", "Me", "Cf"))
-    return sum(1 + (unicodedata.east_asian_width(sign) in "WF") for sign in shown)
-
-
 def cell_text(value: object) -> str:
     """A value as a table shows it: numbers short, with thousands marks."""
     if value is None or value != value:
@@ -81,9 +75,11 @@ def table(
         if not widths:
             rows.insert(0, list(header))
             widths = [0] * len(header)
-        widths = [max([width, *(_width(row[i]) for row in rows)]) for i, width in enumerate(widths)]
+        widths = [
+            max([width, *(wcswidth(row[i]) for row in rows)]) for i, width in enumerate(widths)
+        ]
         for row in rows:
-            gaps = [" " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)]
+            gaps = [" " * (width - wcswidth(cell)) for width, cell in zip(widths, row, strict=True)]
             cells = zip(header, row, gaps, strict=True)
             padded = (gap + cell if name in right else cell + gap for name, cell, gap in cells)
             yield "  ".join(padded).rstrip()

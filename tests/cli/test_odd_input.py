@@ -58,3 +58,21 @@ def test_odd_names_and_values(selor, fit, name, values):
     frame = pd.DataFrame({name: np.tile(values, 40), "y": ["a", "b", "c"] * 40})
     rules = true_rules(selor, *fit(frame), frame)
     assert {atom.column for rule in rules for atom in rule.atoms} == {name}
+
+
+def test_every_command_takes_the_encoding(selor, tmp_path):
+    data, model = tmp_path / "data.csv", tmp_path / "model"
+    data.write_bytes(("name,y\n" + "Ґанок,a\nЇжак,b\n" * 30).encode("koi8-u"))
+    fit = ("fit", data, "--target", "y", "--out", model, "--no-scores")
+    for command in (fit, ("explain", model, data), ("rules", model, data)):
+        result = selor(*command, "--encoding", "koi8-u")
+        assert "Ґанок" in result.out and "Read the file as" not in result.err
+        for name, cause in (("utf-8", "Line 2 is not valid utf-8"), ("uft-8", "'utf-8'")):
+            refused = selor(*command, "--encoding", name)
+            assert refused.status == 2 and cause in refused.err
+
+
+def test_the_first_and_last_days_of_the_calendar_are_dates(selor, fit):
+    days = ["0001-01-01", "2024-01-31", "9999-12-31"] * 30
+    frame = pd.DataFrame({"day": days, "y": ["a", "b", "c"] * 30})
+    assert selor("explain", *fit(frame)).frame.prediction.tolist() == frame.y.tolist()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
-class Readings:
+class Parsed:
     """Distinct values as each of two conventions reads them; missing where one cannot."""
 
     by_convention: dict[str, NDArray[Any]]

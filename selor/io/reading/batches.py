@@ -51,7 +51,7 @@ def _is_empty(row: list[str]) -> bool:
 
 
 def from_records(
-    source: Source, records: Iterator[Record], expected: Sequence[str], has_header: bool
+    source: Source, records: Iterator[Record], expected: Sequence[str]
 ) -> Iterator[pd.DataFrame]:
     """Batches of the data rows of a delimited file or a sheet."""
     taken: list[Record] = []
@@ -67,12 +67,8 @@ def from_records(
             break
     if not head:
         return
-    if has_header:
-        position = header.find_header(head, expected)
-        titles, start = head[position][1], position + 1
-    else:
-        titles = list(expected)
-        position = start = next((i for i, r in enumerate(head) if len(r[1]) == len(titles)), 0)
+    position = header.find_header(head, expected)
+    titles, start = head[position][1], position + 1
     if position:
         source.note(
             f"Skipped what stands above the table, which starts on line {head[position][0]}."
@@ -80,7 +76,7 @@ def from_records(
     body = [row for _, row in head[start:]]
     if not body:
         raise InputError("There is a header but no rows under it. Export the table with its rows.")
-    if has_header and header.is_units_row(body[0], body[1:]):
+    if header.is_units_row(body[0], body[1:]):
         source.note(f"Skipped line {head[start][0]}, which looks like a row of units.")
         start += 1
     if source.format == "xlsx":

@@ -15,28 +15,23 @@ from selor.io.reading.sheets import sheet_records
 from selor.io.reading.source import Source, open_source
 
 
-def read_cells(path: PathLike, *, names: Sequence[str] | None = None) -> pd.DataFrame:
-    """A file's cells as stripped strings ("" where blank), indexed by the line of each row.
-
-    `names` gives the columns of a delimited file or a sheet that has no header row.
-    """
+def read_cells(path: PathLike) -> pd.DataFrame:
+    """A file's cells as stripped strings ("" where blank), indexed by the line of each row."""
     with open_source(path) as source:
-        cells = all_cells(source, names)
+        cells = all_cells(source)
     return cells.apply(lambda column: column.str.removeprefix(STORED))
 
 
-def cell_batches(
-    source: Source, expected: Sequence[str] = (), has_header: bool = True
-) -> Iterator[pd.DataFrame]:
+def cell_batches(source: Source, expected: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
     """A file's rows, a batch at a time. Stored numbers start with `STORED`."""
     if source.format == "parquet":
         batches = parquet_batches(source)
     elif source.format == "json":
         batches = json_batches(source)
     elif source.format == "xlsx":
-        batches = from_records(source, sheet_records(source, expected), expected, has_header)
+        batches = from_records(source, sheet_records(source, expected), expected)
     else:
-        batches = from_records(source, delimited.records(source, expected), expected, has_header)
+        batches = from_records(source, delimited.records(source, expected), expected)
     empty = True
     for batch in batches:
         empty = empty and batch.empty
@@ -45,14 +40,14 @@ def cell_batches(
         raise InputError("The file is empty. Export the table again, with a header and rows.")
 
 
-def all_cells(source: Source, names: Sequence[str] | None) -> pd.DataFrame:
+def all_cells(source: Source) -> pd.DataFrame:
     """All batches as one frame, within the limits on what is held in memory."""
     if source.format != "parquet":
         limits.check_size(source.packed_size)
     batches = []
     columns: set[str] = set()
     rows = size = 0
-    for batch in cell_batches(source, names or (), has_header=names is None):
+    for batch in cell_batches(source):
         batches.append(batch)
         columns.update(batch.columns)
         rows += len(batch)

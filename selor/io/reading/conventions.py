@@ -26,11 +26,11 @@ class Clues:
     def add(self, column: Column, values: Values) -> None:
         if column.kind not in ("number", "date"):
             return
-        readings = values.readings(column.kind)
-        self._by_column[column.name] |= readings.proven
-        self._by_kind[column.kind] |= readings.proven
-        if column.name not in self.doubts and readings.ambiguous.any():
-            self.doubts[column.name] = values.example(readings.ambiguous)
+        parsed = values.parsed(column.kind)
+        self._by_column[column.name] |= parsed.proven
+        self._by_kind[column.kind] |= parsed.proven
+        if column.name not in self.doubts and parsed.ambiguous.any():
+            self.doubts[column.name] = values.example(parsed.ambiguous)
             if column.kind == "number":
                 delimiter = self._source.delimiter
                 self._likely[column.name] = likely_mark(values.marked, values.numbers, delimiter)

@@ -25,7 +25,7 @@ def convert(column: Column, values: Values) -> Any:
         return pd.Categorical(spelt, pd.Index([*column.categories, *unseen], dtype="str")).take(
             values.codes
         )
-    typed = values.readings(column.kind).resolve(column.convention)
+    typed = values.parsed(column.kind).resolve(column.convention)
     return (narrowed(typed) if column.kind == "number" else typed)[values.codes]
 
 
@@ -56,7 +56,7 @@ class Audit:
                 unseen = spelt.notna() & ~spelt.isin(column.categories)
                 self._count("unseen", values, unseen.to_numpy())
         elif column.kind != "text":
-            readable = values.readings(column.kind).readable
+            readable = values.parsed(column.kind).readable
             self._count("read", values, readable)
             self._count("unreadable", values, values.filled & ~readable)
         if column.kind == "date":

@@ -47,9 +47,9 @@ def _looks_like_data(row: list[str], below: Sequence[list[str]], strict: bool) -
         return False
     # Years, positions and long runs of wavelengths name columns too, and they rise.
     spelling = r"\d+(\.\d+)?" if len(numbers) >= 10 else r"\d+"
-    plain = [float(cell) for cell in numbers if re.fullmatch(spelling, cell)]
-    rising = len(plain) == len(numbers) and all(a < b for a, b in pairwise(plain))
-    if rising and not recurring and (len(plain) > 1 or all(1900 <= n <= 2100 for n in plain)):
+    values = [float(cell) for cell in numbers if re.fullmatch(spelling, cell)]
+    rising = len(values) == len(numbers) and all(a < b for a, b in pairwise(values))
+    if rising and not recurring and (len(values) > 1 or all(1900 <= n <= 2100 for n in values)):
         return False
     return len(numbers) + recurring >= _filled(row) / 2
 

@@ -83,7 +83,7 @@ def _kind(source: Source, name: str, values: Values) -> str:
             )
             return "date"
         return "category" if has_codes(values.marked) else "number"
-    spelt_dates = read_dates(probe, from_numbers=False).readable.any()
+    spelt_dates = read_dates(values.texts[probe.index], from_numbers=False).readable.any()
     if spelt_dates and _mostly(values, values.dates.readable):
         return "date"
     if numeric.sum() > max(10, len(probe) / 2):

@@ -55,9 +55,9 @@ def _json_objects(source: Source) -> Iterator[tuple[int, Any]]:
     decode = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False).decode
     line = 1
     try:
-        if source.head(4096).decode(source.encoding, "ignore").lstrip().startswith("["):
+        if source.start.startswith("["):
             limits.check_size(source.file.seek(0, 2))
-            yield from enumerate(decode(source.head(-1).decode(source.encoding)), 1)
+            yield from enumerate(decode("".join(source.lines(longest=limits.MAX_BYTES))), 1)
             return
         for line, text in enumerate(source.lines(), 1):
             if text.strip() and not re.match(JSON_ASIDE, text):

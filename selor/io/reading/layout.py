@@ -14,7 +14,7 @@ KINDS = ("number", "category", "date", "text", f"date-{DAY_FIRST}", f"date-{MONT
 
 @dataclass(frozen=True)
 class Column:
-    """One column's reading."""
+    """How one column is read."""
 
     name: str
     kind: str  # "number", "category", "date" or "text"
@@ -33,7 +33,7 @@ class Column:
         return cls(name, kind, order or None, chosen=True)
 
     def describe(self) -> str:
-        """The reading in a few words, such as "number, decimal comma"."""
+        """How it is read, in a few words, such as "number, decimal comma"."""
         wording = {COMMA: "decimal comma", DAY_FIRST: "day first", MONTH_FIRST: "month first"}
         parts = [self.kind]
         if self.convention in wording:
@@ -49,7 +49,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Layout:
-    """The readings of a table's columns, in order."""
+    """How each of a table's columns is read, in their order."""
 
     columns: tuple[Column, ...]
     delimiter: str | None = None
@@ -75,11 +75,7 @@ class Layout:
         return cls(tuple(columns), stored["delimiter"])
 
     def to_dict(self) -> dict[str, Any]:
-        columns = [
-            {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(column).items()}
-            for column in self.columns
-        ]
-        return {"columns": columns, "delimiter": self.delimiter}
+        return asdict(self)
 
     @property
     def names(self) -> list[str]:
@@ -88,10 +84,6 @@ class Layout:
     @property
     def kinds(self) -> dict[str, str]:
         return {column.name: column.kind for column in self.columns}
-
-    def describe(self) -> dict[str, str]:
-        """Each column's reading in a few words."""
-        return {column.name: column.describe() for column in self.columns}
 
     def select(self, columns: Iterable[str]) -> Self:
         """The layout of these columns only, in the order given."""

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from selor.io.reading.ambiguity import Readings
+from selor.io.reading.ambiguity import Parsed
 from selor.io.reading.header import STORED
 
 POINT, COMMA = ".", ","
 CURRENCY = "[$€£¥₹₩₽₺]"
-_PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_UNADORNED = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _SIGNS = str.maketrans("−–’٫٬％，．－＋\u2009", "--'.,%,.-+ ")
 
 
 @dataclass(frozen=True)
-class Numbers(Readings):
+class Numbers(Parsed):
     """Each value as read with a decimal point and with a decimal comma."""
 
     percent: NDArray[np.bool_]
@@ -44,17 +44,12 @@ def ascii_digits(values: pd.Series) -> pd.Series:
     return values.mask(foreign, pd.Series(spelt, index=values.index[foreign], dtype="str"))
 
 
-def _floats(values: pd.Series, valid: pd.Series) -> NDArray[np.float64]:
-    # Arrow rounds to the nearest float; pandas' own parser can be off in the last digit.
-    numbers = values.where(valid).str.removeprefix("+").astype("float64[pyarrow]")
-    floats = numbers.to_numpy(np.float64, na_value=np.nan)
-    return np.where(np.isfinite(floats), floats, np.nan)
-
-
 def _read(values: pd.Series, decimal: str, thousands: str) -> NDArray[np.float64]:
-    valid = values.str.fullmatch(_pattern(decimal, thousands))
-    plain = values.where(valid).str.replace(f"[{thousands} ']", "", regex=True)
-    return _floats(plain.str.replace(decimal, "."), valid)
+    valid = values.where(values.str.fullmatch(_pattern(decimal, thousands)))
+    digits = valid.str.replace(f"^[+]|[{thousands} ']", "", regex=True).str.replace(decimal, ".")
+    # Arrow rounds to the nearest float; pandas' own parser can be off in the last digit.
+    floats = digits.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(floats), floats, np.nan)
 
 
 def read_numbers(values: pd.Series) -> Numbers:
@@ -62,7 +57,7 @@ def read_numbers(values: pd.Series) -> Numbers:
     stored = values.str.startswith(STORED).to_numpy()
     values = ascii_digits(values.str.removeprefix(STORED).where(values.str.len() < 50, ""))
     percent = values.str.endswith("%").to_numpy()
-    if not values.str.fullmatch(_PLAIN).all():
+    if not values.str.fullmatch(_UNADORNED).all():
         values = values.str.replace(rf" ?%$| ?{CURRENCY}$", "", regex=True)
         values = values.str.replace(rf"^([-+(]?){CURRENCY} ?", r"\1", regex=True)
         values = values.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)

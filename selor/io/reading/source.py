@@ -1,7 +1,6 @@
-"""Open a file as bytes: unpack it, and tell its format from its content."""
+"""Open a file: unpack it, tell its format from its content, and decode its text."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -16,10 +15,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
+
 from selor.errors import InputError, suggest
 from selor.io.files import PathLike
 from selor.io.reading import limits
-from selor.io.reading.encodings import legacy_encoding, wide_encoding
 
 _BLOCK = 2**20
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {
@@ -27,6 +27,15 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # known for sure, so they need no notice
+# Left to choose among all that it knows, chardet takes more short files for a rare code page.
+_ENCODINGS = (
+    *_UNICODE,
+    *("utf-16-le", "utf-16-be", "iso8859-2", "mac-roman", "gb18030", "big5"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+)
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\x00.?\x00")  # in UTF-16, every other byte may be zero
+_NAME_IT = "name its encoding with --encoding, or save it as UTF-8."
 JSON_ASIDE = r"(?:#|//|```).*"  # a comment, or the fence of a Markdown code block
 _SAVE_AS = "Save the table as CSV, TSV, Parquet, JSON Lines or xlsx."
 
@@ -35,9 +44,9 @@ _SAVE_AS = "Save the table as CSV, TSV, Parquet, JSON Lines or xlsx."
 class Source:
     """An unpacked file that can be read more than once, and what reading it has found."""
 
-    path: Path
     file: IO[bytes]
     packed_size: int
+    named_encoding: str | None = None
     delimiter: str | None = None
     rows: int = 0  # where it is known before reading them
     notices: list[str] = field(default_factory=list)
@@ -60,59 +69,60 @@ class Source:
             return "xlsx"
         if head.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(f"This is an old (.xls) or password-protected workbook. {_SAVE_AS}")
-        start = self.head(4096).decode(self.encoding, "ignore").lstrip()
-        if re.match(r"(?i)<(!doctype|html|\?xml)", start):
-            raise InputError(f"This is a web page or an XML document, not a table. {_SAVE_AS}")
-        is_json = re.match(rf'({JSON_ASIDE}\n\s*)*(\[\s*)?\{{\s*["}}]', start)
+        if re.match(r"(?i)<(!doctype|html|\?xml)|%PDF", self.start):
+            raise InputError(f"This is a web page, XML or PDF, not a table. {_SAVE_AS}")
+        is_json = re.match(rf'({JSON_ASIDE}\n\s*)*(\[\s*)?\{{\s*["}}]', self.start)
         return "json" if is_json else "delimited"
 
     @cached_property
-    def encoding(self) -> str:
-        head = self.head(_BLOCK // 16)
-        if wide := wide_encoding(head):
-            return wide
-        controls = len(re.findall(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]", head))
-        if controls > 0.05 * len(head) or head.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff")):
-            raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
-        if (fault := self._first_fault()) is None:
-            return "utf-8-sig"
-        encoding = legacy_encoding(*fault)
-        name = encoding.replace("cp125", "Windows-125")
-        self.note(
-            f"The file is not UTF-8; read it as {name}. If letters look wrong, save as UTF-8."
-        )
-        return encoding
+    def start(self) -> str:
+        """The beginning of the text."""
+        return self.head(4096).decode(self.encoding, "ignore").removeprefix("\ufeff").lstrip()
 
-    def _first_fault(self) -> tuple[bytes, int] | None:
-        """The first block that is not UTF-8, and the line of the fault."""
+    @cached_property
+    def encoding(self) -> str:
+        sample = self._scan()
+        if self.named_encoding:
+            return self.named_encoding
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+        if found is None:
+            raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
+        if found not in _UNICODE:
+            name = found.replace("cp125", "Windows-125")
+            self.note(f"Read the file as {name}. If letters look wrong, {_NAME_IT}")
+        return found
+
+    def _scan(self) -> bytes:
+        """Check the unpacked size, count the rows, and return the part that shows the encoding."""
         self.file.seek(0)
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        line, quoted = 1, False
+        sample, lines, countable = b"", 0, True
         for block in iter(partial(self.file.read, _BLOCK), b""):
             limits.check_packing(self.file.tell(), self.packed_size)
-            try:
-                decoder.decode(block)
-            except UnicodeDecodeError as error:
-                return block, line + block.count(b"\n", 0, error.start)
-            line += block.count(b"\n")
-            quoted = quoted or b'"' in block or b"\n\n" in block
-        self.rows = 0 if quoted else line - 2
-        return None
+            lines += block.count(b"\n")
+            countable &= not any(mark in block for mark in (b'"', b"\n\n", b"\x00"))
+            if sample:
+                sample += block[: _BLOCK - len(sample)]
+            elif first := _BEYOND_ASCII.search(block):
+                # In capitals, a header such as "BMI,age" passes for the signature of a bitmap.
+                sample = block[: first.start()][-1000:].lower() + block[first.start() :]
+        self.rows = lines - 1 if countable else 0
+        return sample
 
-    def lines(self) -> Iterator[str]:
-        """The decoded lines, each ending in a plain line feed however the file ends them."""
-        encoding = self.encoding
+    def lines(self, longest: int = limits.MAX_LINE_CHARACTERS) -> Iterator[str]:
+        """The decoded lines, each ending in a line feed however the file ends them."""
+        encoding, number = self.encoding, 0
         self.file.seek(0)
         text = io.TextIOWrapper(self.file, encoding)
-        longest = limits.MAX_LINE_CHARACTERS
         try:
             for number, line in enumerate(iter(partial(text.readline, longest), ""), 1):
                 if len(line) == longest:
                     raise limits.too_long(number)
-                yield line
+                yield line.removeprefix("\ufeff")
         except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):  # text is decoded many lines ahead
+                number += error.object.count(b"\n", 0, error.start)
             raise InputError(
-                f"The text is not valid {encoding} throughout. Save it as UTF-8."
+                f"Line {number + 1} is not valid {encoding}. Mend that line, {_NAME_IT}"
             ) from error
         finally:
             if not self.file.closed:
@@ -129,10 +139,19 @@ def _check_exists(path: Path) -> None:
         )
 
 
+def _check_encoding(name: str) -> None:
+    try:
+        "a".encode(name, "ignore")
+    except (LookupError, ValueError) as error:
+        raise InputError(f"{name!r} is not a text encoding. {suggest(name, _ENCODINGS)}") from error
+
+
 @contextmanager
-def open_source(path: PathLike) -> Iterator[Source]:
+def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]:
     """Open a table's file. Every refusal raised inside the block starts with the path."""
     path = Path(path).expanduser()
+    if encoding is not None:
+        _check_encoding(encoding)
     try:
         _check_exists(path)
         with ExitStack() as stack:
@@ -140,7 +159,7 @@ def open_source(path: PathLike) -> Iterator[Source]:
             if not file.seekable():
                 pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(pipe, file)
-            source = Source(path, file, packed_size=file.seek(0, io.SEEK_END))
+            source = Source(file, file.seek(0, io.SEEK_END), encoding)
             head = source.head(8)
             for magic, unpack in _UNPACKERS.items():
                 if re.match(magic, head):

@@ -28,14 +28,11 @@ class Table:
 
 
 def read_table(
-    path: PathLike, kinds: Mapping[str, str] | None = None, *, names: Sequence[str] | None = None
+    path: PathLike, kinds: Mapping[str, str] | None = None, *, encoding: str | None = None
 ) -> Table:
-    """Read a whole file, inferring the kind of each column that `kinds` does not name.
-
-    `names` gives the columns of a delimited file or a sheet that has no header row.
-    """
-    with open_source(path) as source:
-        table = {str(name): Values(cells) for name, cells in all_cells(source, names).items()}
+    """Read a whole file, inferring the kind of each column that `kinds` does not name."""
+    with open_source(path, encoding) as source:
+        table = {str(name): Values(cells) for name, cells in all_cells(source).items()}
         layout = infer_layout(source, table, kinds or {})
         columns = {}
         for column in layout.columns:
@@ -49,7 +46,11 @@ def read_table(
 
 
 def read_as(
-    path: PathLike, layout: Layout, rows_per_chunk: int = 50_000, optional: Sequence[str] = ()
+    path: PathLike,
+    layout: Layout,
+    rows_per_chunk: int = 50_000,
+    optional: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Iterator[Table]:
     """Read a file's rows in order, a chunk at a time, with the layout's columns and kinds.
 
@@ -58,7 +59,7 @@ def read_as(
     A first pass checks the whole file. So a refusal comes before the first chunk, that chunk
     carries all notices, and no value depends on where the chunks end.
     """
-    with open_source(path) as source:
+    with open_source(path, encoding) as source:
         needed = [name for name in layout.names if name not in optional]
         headers, settled, rows = _survey(source, layout, needed)
         notices, start = list(source.notices), 0

@@ -10,7 +10,7 @@ _BOOLEANS = {"true": True, "false": False}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 
 
-def plain_value(text: str) -> str | bool | int | float:
+def _typed_value(text: str) -> str | bool | int | float:
     """What pandas would make of a cell. A code with a leading zero stays text."""
     if number := _NUMBER.fullmatch(text):
         return float(text) if number[2] else int(text)
@@ -19,7 +19,7 @@ def plain_value(text: str) -> str | bool | int | float:
 
 def are_typed(categories: Iterable[str]) -> bool:
     """Whether categories are all Booleans, or all different numbers."""
-    values = [plain_value(category) for category in categories]
+    values = [_typed_value(category) for category in categories]
     types = {type(value) for value in values}
     return (types == {bool} or types <= {int, float}) and 0 < len(set(values)) == len(values)
 
@@ -29,7 +29,7 @@ def with_typed_values(frame: pd.DataFrame, columns: Iterable[str]) -> pd.DataFra
     frame = frame.copy(deep=False)
     for name in columns:
         cells = frame[name].cat
-        merged, values = pd.factorize(np.array(list(map(plain_value, cells.categories)), object))
+        merged, values = pd.factorize(np.array(list(map(_typed_value, cells.categories)), object))
         codes = np.append(merged, -1)[cells.codes]
         frame[name] = pd.Categorical.from_codes(codes, pd.Index(values, dtype=object))
     return frame

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from selor.io.reading.ambiguity import Readings
+from selor.io.reading.ambiguity import Parsed
 from selor.io.reading.categories import MISSING_AMONG_NUMBERS
 from selor.io.reading.dates import Dates, read_dates
 from selor.io.reading.header import STORED
@@ -15,7 +15,7 @@ from selor.io.reading.numbers import Numbers, read_numbers
 
 
 class Values:
-    """Masks and readings have one entry for each distinct value; `codes` spreads them to rows."""
+    """Its arrays have one entry for each distinct value; `codes` spreads them to the rows."""
 
     def __init__(self, cells: pd.Series) -> None:
         self.lines = cells.index
@@ -44,7 +44,7 @@ class Values:
     def dates(self) -> Dates:
         return read_dates(self.texts, from_numbers=True)
 
-    def readings(self, kind: str) -> Readings:
+    def parsed(self, kind: str) -> Parsed:
         return self.numbers if kind == "number" else self.dates
 
     def rows(self, mask: NDArray[np.bool_]) -> int:

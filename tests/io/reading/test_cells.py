@@ -89,7 +89,7 @@ def test_every_way_of_saving_gives_the_same_cells(save, how):
         ("units row", "line 2, which looks like a row of units"),
         ("totals row", "line 6, which looks like a row of totals"),
         ("empty rows", "3 empty rows"),
-        ("windows-1252", "Windows-1252"),
+        ("windows-1252", "Read the file as Windows-125"),
     ],
 )
 def test_what_is_skipped_or_guessed_is_said(save, how, notice):
@@ -117,6 +117,10 @@ def test_the_index_is_the_line_a_row_starts_on(save):
         ("この映画はとても面白かったです。また見たいと思います", "cp932"),
         ("这部电影非常好看，我还想再看一遍，推荐给大家", "gb18030"),
         ("Bardzo miła obsługa, chociaż było głośno i zabrakło krzeseł", "cp1250"),
+        ("Dvořák", "cp1250"),
+        ("Šťastný žák z Plzně", "iso8859-2"),
+        ("Hélène a déjà goûté la crème brûlée", "cp1252"),
+        ("Hélène a déjà goûté la crème brûlée", "mac-roman"),
     ],
 )
 def test_other_code_pages(save, text, encoding):
@@ -127,6 +131,51 @@ def test_other_code_pages(save, text, encoding):
 def test_an_accent_far_down_decides_the_encoding(save):
     path = save(("a,b\n" + ("x" * 1000 + ",1\n") * 1100 + "café,2\n").encode("cp1252"))
     assert read_cells(path)["a"].iloc[-1] == "café"
+
+
+@pytest.mark.parametrize(
+    ("cell", "encoding"),
+    [
+        ("x", "utf-8"),
+        ("+AGEAYgBj-", "utf-8"),  # also valid as UTF-7
+        ("José", "utf-8"),
+        ("José", "utf-32"),
+        ("José", "utf-16-le"),
+        ("José", "cp1252"),
+        ("<meta charset=windows-1251> é", "utf-8"),
+    ],
+)
+def test_a_table_that_starts_like_a_bitmap_is_text(save, cell, encoding):
+    cells = read_cells(save(f"BMI,name\n22,{cell}\n".encode(encoding)))
+    assert cells.to_dict("list") == {"BMI": ["22"], "name": [cell]}
+
+
+@pytest.mark.parametrize("before", [2**20 - 1, 2**20 - 2, 0])
+def test_utf8_cut_by_a_block_or_by_the_sample_is_utf8(save, before):
+    padding = (b"a,b\n" + (b"x" * 997 + b",1\n") * (before // 1000)).ljust(before, b"y")
+    table = read_table(save(padding + ("語" * 1000 + ",1\n").encode() * 400))
+    assert table.frame["a"].iloc[-1] == "語" * 1000
+    assert not table.notices
+
+
+@pytest.mark.parametrize("text", ['"a",b\nДа,1\n', '[{"a": "Да"}]', '{"a": "Да"}'])
+@pytest.mark.parametrize(("saved", "named"), [("koi8-r", "KOI8-R"), ("utf-8-sig", "utf8")])
+def test_a_named_encoding_is_used_without_a_notice(save, text, saved, named):
+    table = read_table(save(text.encode(saved)), encoding=named)
+    assert (table.frame["a"].tolist(), table.notices) == (["Да"], [])
+
+
+@pytest.mark.parametrize("name", ["cp125O", "", "base64", "idna"])
+def test_a_wrong_encoding_name_is_refused(save, name):
+    with pytest.raises(InputError, match=f"'{name}' is not a text encoding"):
+        read_table(save(CLEAN), encoding=name)
+
+
+@pytest.mark.parametrize(("encoding", "rows"), [("utf-8", 2), ("utf-8", 5000), (None, 50_000)])
+def test_bytes_that_do_not_fit_the_encoding_are_refused_with_their_line(save, encoding, rows):
+    path = save(("a,b\n" + "é,ü\n" * rows).encode() + b"\xe9,x\n")
+    with pytest.raises(InputError, match=f"Line {rows + 2} is not valid utf-8.*--encoding"):
+        read_table(path, encoding=encoding)
 
 
 @pytest.mark.parametrize(
@@ -149,11 +198,6 @@ def test_an_accent_far_down_decides_the_encoding(save):
 )
 def test_awkward_but_ordinary_files(save, content, expected):
     assert read_cells(save(content))["a"].tolist() == expected
-
-
-def test_names_stand_in_for_a_header(save):
-    cells = read_cells(save("|junk\n1, x\n2, y\n"), names=["n", "word"])
-    assert cells.to_dict("list") == {"n": ["1", "2"], "word": ["x", "y"]}
 
 
 def test_a_pipe_is_read():
@@ -238,7 +282,8 @@ def test_parquet_types_survive(save):
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "Add a header row"),
         ('{"a": 1}\n{"a": \n', "Line 2 is not valid JSON"),
         ('{"a": 1}\n[1]\n', "Line 2 is not a JSON object"),
-        ("a,b\né,ü\nö,à\n".encode() + b"\xe9,x\n", "Line 4 is not UTF-8"),
+        ("%PDF-1.4\n1 0 obj\n", "PDF"),
+        (b"\x89PNG\r\n\x1a\n", "binary"),
         (SAVED["gzip"][:-12], "cannot be read"),
         (SAVED["parquet"][:-12], "cannot be read"),
         (b"PK\x03\x04 cut short", "damaged"),

@@ -1,3 +1,4 @@
+import datetime
 import json
 
 import numpy as np
@@ -90,6 +91,8 @@ def test_other_columns_settle_the_decimal_mark(save):
         (["Na", "K"], None),
         (["1", "2", "3"] * 9 + ["4+", "4+"], None),
         (["1.2.10", "1.3.11"], None),
+        (["1234-05", "2024-1"], None),
+        (["now", "today", "3 May"], None),
         (["5 kg", "5 lb"], None),
     ],
 )
@@ -124,6 +127,8 @@ def test_text_keeps_its_case(column):
         ["January 31st, 2024", "Thu, Feb 1, 2024"],
         ["2024-01-31T00:00:00Z", "2024-01-31 19:00:00-05:00"],
         ["1/31/2024 12:00 AM", "Thu Feb 01 05:30:00 +0530 2024"],
+        ["2024-01-31 02:00:00+02", "2024-01-31 24:00"],
+        ["31.01.24 0:00 am", "1. Feb. 2024, 13:00 pm +13:00"],
     ],
 )
 def test_dates(column, cells):
@@ -137,6 +142,23 @@ def test_numbers_are_dates_only_where_said_to_be(column, save, cell):
     assert column([cell])[0][0] == int(cell)
     assert column([cell], kind="date")[0][0] == day
     assert read_table(save(f"StartDate,n\n{cell},1\n")).frame["StartDate"][0] == day
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%dT%H:%M:%S+00:00",
+        "%d/%m/%y %H:%M:%S",
+        "%m-%d-%Y %I:%M:%S %p",
+        "%d.%m.%Y, %H:%M:%S",
+        "%A, %B %d, %Y at %I:%M:%S%p",
+        "%d%b%y %H:%M:%S.%f",
+    ],
+)
+def test_random_times_are_read_as_they_were_written(column, form):
+    seconds = np.random.default_rng(0).integers(0, 99 * 365 * 86_400, 1500).tolist()
+    times = [datetime.datetime(1969, 1, 1) + datetime.timedelta(seconds=n) for n in seconds]
+    assert column([time.strftime(form) for time in times])[0].tolist() == times
 
 
 def test_an_impossible_date_is_missing_and_said(column):
@@ -186,7 +208,8 @@ def layout(save):
 
 def test_a_layout_survives_json_and_describes_itself(save, layout):
     assert layout == read_table(save(FIT)).layout
-    assert layout.select(["DAY", "unit price", "zip"]).describe() == {
+    chosen = layout.select(["DAY", "unit price", "zip"])
+    assert {column.name: column.describe() for column in chosen.columns} == {
         "day": "date, day first",
         "Unit Price": "number, missing as '?'",
         "zip": "category, 2 values",
@@ -213,6 +236,17 @@ def test_a_later_workbook_is_read_as_at_fit(tmp_path, layout):
     row = [1.234, pd.Timestamp(2024, 4, 3), 501, "NA", "Basic"]
     pd.DataFrame([row], columns=layout.names).to_excel(tmp_path / "new.xlsx", index=False)
     assert again(tmp_path / "new.xlsx", layout)[0].to_numpy().tolist() == [ROW]
+
+
+def test_a_layout_as_the_first_release_stored_it_still_settles_later_files(save):
+    usual = {"missing": [], "categories": [], "unit": "", "chosen": False}
+    columns = [
+        usual | {"name": "day", "kind": "date", "convention": "mdy"},
+        usual | {"name": "fee", "kind": "number", "convention": ","},
+    ]
+    layout = Layout.from_dict({"columns": columns, "delimiter": ";"})
+    frame, _ = again(save("day;fee\n03/04/24;1.234\n"), layout)
+    assert frame.to_numpy().tolist() == [[pd.Timestamp(2024, 3, 4), 1234]]
 
 
 def test_the_decimal_mark_of_fit_holds_for_its_dialect_only(save):
