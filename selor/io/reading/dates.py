@@ -5,6 +5,7 @@ The formats are listed because pandas can guess none for 1/31/24 or 01-FEB-24.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
@@ -43,8 +44,12 @@ _CLOCK_EDITS = {
     r"^24:": "00:",
     r"([-+]\d\d)$": r"\1:00",
 }
-# (least, most, unit, origin): spreadsheet days, Unix seconds and milliseconds
-_COUNTS = ((1e4, 8e4, "D", "1899-12-30"), (1e8, 5e9, "s", "unix"), (1e11, 5e12, "ms", "unix"))
+# By unit, (least, most, origin): spreadsheet days, Unix seconds and milliseconds
+_COUNTS: dict[Literal["D", "s", "ms"], tuple[float, float, str]] = {
+    "D": (1e4, 8e4, "1899-12-30"),
+    "s": (1e8, 5e9, "unix"),
+    "ms": (1e11, 5e12, "unix"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ def read_dates(values: pd.Series, from_numbers: bool) -> Dates:
     sure = _parse(days, (*_UNAMBIGUOUS, "%Y%m%d") if from_numbers else _UNAMBIGUOUS, _DAY_EDITS)
     if from_numbers:
         counts = pd.to_numeric(texts[sure.isna()], errors="coerce").astype(float)
-        for least, most, unit, origin in _COUNTS:
+        for unit, (least, most, origin) in _COUNTS.items():
             within = counts[counts.between(least, most, inclusive="left")]
             sure = sure.fillna(pd.to_datetime(within, unit=unit, origin=origin).dt.round("ms"))
     by_order = {
