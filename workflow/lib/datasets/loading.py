@@ -77,7 +77,8 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
         checksum = content_sha256(path)
     amounts = spec.get("task") == "regress" or "sign_labels" in spec
     given = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
-    table = read_table(path, given | {spec["target"]: "number" if amounts else "category"})
+    given[spec["target"]] = "number" if amounts else "category"
+    table = read_table(path, given, encoding=spec.get("encoding"))
     (target,) = match_columns([spec["target"]], table.layout.names).values()
     if "labels" in spec and not amounts:
         cells = table.frame[target]
@@ -86,7 +87,9 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
         table = replace(table, frame=table.frame.assign(**{target: classes}))
     training = prepare(table, target, "regress" if amounts else "classify")
     for notice in [*table.notices, *training.notices]:
-        logger.warning("%s: %s", path.name, notice)
+        logger.warning(
+            "%s: %s", path.name, notice.replace("--encoding", f"sources.{name}.encoding")
+        )
     if reserved := sorted({LABEL, PART}.intersection(training.X.columns)):
         raise InputError(f"The column name {reserved[0]!r} in {path} is reserved. Rename it.")
 

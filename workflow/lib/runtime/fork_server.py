@@ -96,6 +96,13 @@ def _work(connection: socket.socket) -> None:
     connection.sendall(bytes([status % 256]))
 
 
+def _collect_ended(*_: object) -> None:
+    """Wait for ended jobs, so that their processor time counts as the run's."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def serve(listener: socket.socket, lifeline: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     _die_with(lifeline)
@@ -107,7 +114,7 @@ def serve(listener: socket.socket, lifeline: int) -> None:
         importlib.import_module("numba").njit(lambda: 0)()
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that ended jobs need no waiting for
+    signal.signal(signal.SIGCHLD, _collect_ended)
     while True:
         connection, _ = listener.accept()
         if os.fork() == 0:
