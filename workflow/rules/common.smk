@@ -35,6 +35,11 @@ def code(script):
     return lambda wildcards: code_digest("workflow.scripts." + script.replace("/", "."))
 
 
+def made_by(script, settings):
+    """The params of a table or figure."""
+    return {"script": script, "settings": settings, "code": code(script)}
+
+
 def ratings(study):
     """The sheets that raters returned and, if there are any, the key that reads them."""
     returned = returned_files(config["ratings_dir"], study)

@@ -1,4 +1,5 @@
-# Each figure's script says what it shows. `runs` are those of the rule that follows it.
+# Each figure's script says what it shows. All use the first rule's environment and resources.
+# `runs` are those of the rule that follows it.
 
 
 def figure(name):
@@ -17,15 +18,15 @@ rule draw_figure1b:
     resources:
         **machine.needs(),
     params:
-        code=code("figures/figure1b"),
+        **made_by("figures/figure1b", {}),
     script:
-        "../scripts/figures/figure1b.py"
+        "../scripts/{params.script}.py"
 
 
 runs = Selection(plan, plan.varied(plan.first("estimator", ["selor"]), [{}]))
 
 
-rule draw_figure5:
+use rule draw_figure1b as draw_figure5 with:
     input:
         split=runs.splits,
         estimator_scores=runs.files("estimator_scores.parquet"),
@@ -33,21 +34,14 @@ rule draw_figure5:
         **figure("figure5"),
     log:
         f"{LOGS}/figure5.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("figures/figure5"),
-    script:
-        "../scripts/figures/figure5.py"
+        **made_by("figures/figure5", runs.settings()),
 
 
 runs = Selection(plan, plan.sweep("rules", ["selor"]))
 
 
-rule draw_figure6:
+use rule draw_figure1b as draw_figure6 with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -55,15 +49,8 @@ rule draw_figure6:
         **figure("figure6"),
     log:
         f"{LOGS}/figure6.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("figures/figure6"),
-    script:
-        "../scripts/figures/figure6.py"
+        **made_by("figures/figure6", runs.settings()),
 
 
 runs = Selection(
@@ -71,7 +58,7 @@ runs = Selection(
 )
 
 
-rule draw_figure7:
+use rule draw_figure1b as draw_figure7 with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -79,15 +66,8 @@ rule draw_figure7:
         **figure("figure7"),
     log:
         f"{LOGS}/figure7.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("figures/figure7"),
-    script:
-        "../scripts/figures/figure7.py"
+        **made_by("figures/figure7", runs.settings()),
 
 
 runs = Selection(
@@ -95,7 +75,7 @@ runs = Selection(
 )
 
 
-rule draw_figure_noise:
+use rule draw_figure1b as draw_figure_noise with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -103,15 +83,8 @@ rule draw_figure_noise:
         **figure("figure_noise"),
     log:
         f"{LOGS}/figure_noise.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("figures/figure_noise"),
-    script:
-        "../scripts/figures/figure_noise.py"
+        **made_by("figures/figure_noise", runs.settings()),
 
 
 rule publish_figure:

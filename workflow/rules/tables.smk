@@ -1,4 +1,5 @@
-# Each table's script says what it shows. `runs` are those of the rules that follow it.
+# Each table's script says what it shows. All use the first rule's environment and resources.
+# `runs` are those of the rules that follow it.
 
 
 def table(name):
@@ -22,16 +23,15 @@ rule table8:
     resources:
         **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table8"),
+        **made_by("tables/table8", runs.settings()),
     script:
-        "../scripts/tables/table8.py"
+        "../scripts/{params.script}.py"
 
 
 runs = Selection(plan, plan.main())
 
 
-rule table9:
+use rule table8 as table9 with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -39,18 +39,11 @@ rule table9:
         **table("table9"),
     log:
         f"{LOGS}/table9.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(epochs=plan.epochs()),
-        code=code("tables/table9"),
-    script:
-        "../scripts/tables/table9.py"
+        **made_by("tables/table9", runs.settings(epochs=plan.epochs())),
 
 
-rule table_pr_auc:
+use rule table8 as table_pr_auc with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -58,18 +51,11 @@ rule table_pr_auc:
         **table("table_pr_auc"),
     log:
         f"{LOGS}/table_pr_auc.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table_pr_auc"),
-    script:
-        "../scripts/tables/table_pr_auc.py"
+        **made_by("tables/table_pr_auc", runs.settings()),
 
 
-rule collect_metrics:
+use rule table8 as collect_metrics with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -78,21 +64,14 @@ rule collect_metrics:
         predictions=directory(f"{RESULTS}/predictions"),
     log:
         f"{LOGS}/collect_metrics.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/collect_metrics"),
-    script:
-        "../scripts/tables/collect_metrics.py"
+        **made_by("tables/collect_metrics", runs.settings()),
 
 
 runs = Selection(plan, plan.main(["forest", *plan.selors]))
 
 
-rule table11:
+use rule table8 as table11 with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -100,21 +79,14 @@ rule table11:
         **table("table11"),
     log:
         f"{LOGS}/table11.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table11"),
-    script:
-        "../scripts/tables/table11.py"
+        **made_by("tables/table11", runs.settings()),
 
 
-runs = Selection(plan, plan.first(None, ["base", *plan.explaining]))
+runs = Selection(plan, plan.first(None, plan.explaining and ["base", *plan.explaining]))
 
 
-rule table_explanations:
+use rule table8 as table_explanations with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -122,18 +94,11 @@ rule table_explanations:
         **table("table_explanations"),
     log:
         f"{LOGS}/table_explanations.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(rows=config["explainers"]["rows"]),
-        code=code("tables/table_explanations"),
-    script:
-        "../scripts/tables/table_explanations.py"
+        **made_by("tables/table_explanations", runs.settings(rows=config["explainers"]["rows"])),
 
 
-rule table_validity:
+use rule table8 as table_validity with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -146,21 +111,14 @@ rule table_validity:
         **table("table_validity"),
     log:
         f"{LOGS}/table_validity.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(validity=EXPERIMENTS["validity"]),
-        code=code("tables/table_validity"),
-    script:
-        "../scripts/tables/table_validity.py"
+        **made_by("tables/table_validity", runs.settings(validity=EXPERIMENTS["validity"])),
 
 
 runs = Selection(plan, plan.connectives())
 
 
-rule table_connectives:
+use rule table8 as table_connectives with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -168,21 +126,14 @@ rule table_connectives:
         **table("table_connectives"),
     log:
         f"{LOGS}/table_connectives.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table_connectives"),
-    script:
-        "../scripts/tables/table_connectives.py"
+        **made_by("tables/table_connectives", runs.settings()),
 
 
 runs = Selection(plan, plan.stability())
 
 
-rule table_stability:
+use rule table8 as table_stability with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -190,15 +141,8 @@ rule table_stability:
         **table("table_stability"),
     log:
         f"{LOGS}/table_stability.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table_stability"),
-    script:
-        "../scripts/tables/table_stability.py"
+        **made_by("tables/table_stability", runs.settings()),
 
 
 runs = Selection(
@@ -206,7 +150,7 @@ runs = Selection(
 )
 
 
-rule table14:
+use rule table8 as table14 with:
     input:
         split=runs.splits,
         model=runs.files("model"),
@@ -214,21 +158,14 @@ rule table14:
         **table("table14"),
     log:
         f"{LOGS}/table14.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(cases=EXPERIMENTS["edits"]["cases"]),
-        code=code("tables/table14"),
-    script:
-        "../scripts/tables/table14.py"
+        **made_by("tables/table14", runs.settings(cases=EXPERIMENTS["edits"]["cases"])),
 
 
 runs = Selection(plan, plan.first("clusters", plan.selors))
 
 
-rule table_clusters:
+use rule table8 as table_clusters with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -238,15 +175,8 @@ rule table_clusters:
         **table("table_clusters"),
     log:
         f"{LOGS}/table_clusters.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(count=EXPERIMENTS["clusters"]["count"]),
-        code=code("tables/table_clusters"),
-    script:
-        "../scripts/tables/table_clusters.py"
+        **made_by("tables/table_clusters", runs.settings(count=EXPERIMENTS["clusters"]["count"])),
 
 
 bans = EXPERIMENTS["steering"]["ban"]
@@ -255,7 +185,7 @@ runs = Selection(
 )
 
 
-rule table_steering:
+use rule table8 as table_steering with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -264,21 +194,14 @@ rule table_steering:
         **table("table_steering"),
     log:
         f"{LOGS}/table_steering.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(ban=bans),
-        code=code("tables/table_steering"),
-    script:
-        "../scripts/tables/table_steering.py"
+        **made_by("tables/table_steering", runs.settings(ban=bans)),
 
 
 runs = Selection(plan, plan.first("cost", ["base"]))
 
 
-rule table_cost:
+use rule table8 as table_cost with:
     input:
         **{
             f"cost_{n}": runs.paths(f"{SEEDED}/cost/{name}.parquet")
@@ -289,21 +212,14 @@ rule table_cost:
         **table("table_cost"),
     log:
         f"{LOGS}/table_cost.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table_cost"),
-    script:
-        "../scripts/tables/table_cost.py"
+        **made_by("tables/table_cost", runs.settings()),
 
 
 runs = Selection(plan, plan.regression())
 
 
-rule table_regression:
+use rule table8 as table_regression with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -311,36 +227,22 @@ rule table_regression:
         **table("table_regression"),
     log:
         f"{LOGS}/table_regression.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(),
-        code=code("tables/table_regression"),
-    script:
-        "../scripts/tables/table_regression.py"
+        **made_by("tables/table_regression", runs.settings()),
 
 
-rule table6:
+use rule table8 as table6 with:
     input:
         **ratings("table6"),
     output:
         **table("table6"),
     log:
         f"{LOGS}/table6.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings={"study": "table6"},
-        code=code("tables/ratings"),
-    script:
-        "../scripts/tables/ratings.py"
+        **made_by("tables/ratings", {"study": "table6"}),
 
 
-use rule table6 as table10 with:
+use rule table8 as table10 with:
     input:
         **ratings("table10"),
     output:
@@ -348,11 +250,10 @@ use rule table6 as table10 with:
     log:
         f"{LOGS}/table10.log",
     params:
-        settings={"study": "table10"},
-        code=code("tables/ratings"),
+        **made_by("tables/ratings", {"study": "table10"}),
 
 
-use rule table6 as table12 with:
+use rule table8 as table12 with:
     input:
         **ratings("table12"),
     output:
@@ -360,11 +261,10 @@ use rule table6 as table12 with:
     log:
         f"{LOGS}/table12.log",
     params:
-        settings={"study": "table12"},
-        code=code("tables/ratings"),
+        **made_by("tables/ratings", {"study": "table12"}),
 
 
-use rule table6 as table13 with:
+use rule table8 as table13 with:
     input:
         **ratings("table13"),
     output:
@@ -372,8 +272,7 @@ use rule table6 as table13 with:
     log:
         f"{LOGS}/table13.log",
     params:
-        settings={"study": "table13"},
-        code=code("tables/ratings"),
+        **made_by("tables/ratings", {"study": "table13"}),
 
 
 runs = Selection(
@@ -385,7 +284,7 @@ runs = Selection(
 )
 
 
-rule table_claims:
+use rule table8 as table_claims with:
     input:
         split=runs.splits,
         answers=runs.answers,
@@ -397,18 +296,14 @@ rule table_claims:
         **table("table_claims"),
     log:
         f"{LOGS}/table_claims.log",
-    conda:
-        CONDA
-    resources:
-        **machine.needs(),
     params:
-        settings=runs.settings(
-            defaults={
-                "rules": config["sampling"]["rules"],
-                "length": config["max_length"],
-                "words": config["atoms"]["words"],
-            }
+        **made_by(
+            "tables/table_claims",
+            runs.settings(
+                defaults={
+                    "rules": config["sampling"]["rules"],
+                    "length": config["max_length"],
+                    "words": config["atoms"]["words"],
+                }
+            ),
         ),
-        code=code("tables/table_claims"),
-    script:
-        "../scripts/tables/table_claims.py"

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from selor.io.files import read_json, write_text
 from workflow.lib.present.results import Results
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.provenance import commit, processor, versions
 
 TEMPLATE = Path(__file__).parents[1] / "report.html.jinja"
@@ -28,6 +28,7 @@ def _section(page: Path, images: dict[str, str]) -> dict[str, object]:
     }
 
 
+@script
 def main(job: Job) -> None:
     results = Results(job)
     images = {Path(image).stem: image for image in job.input.images}
@@ -48,7 +49,3 @@ def main(job: Job) -> None:
         config=yaml.safe_dump(job.settings["config"], sort_keys=False, default_flow_style=None),
     )
     write_text(job.output.html, page)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -10,7 +10,7 @@ from workflow.lib.dag.methods import is_post_hoc
 from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import Results
 from workflow.lib.present.shown_rows import shown_inputs
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 from workflow.lib.studies.designs import write_study_sheets
 
 OPTIONS: dict[str, Callable[[Run], str]] = {
@@ -43,6 +43,7 @@ def _can_be_rated(study: str, items: pd.DataFrame) -> bool:
     return items["option"].nunique() > 1
 
 
+@script
 def main(job: Job) -> None:
     results, studies = Results(job), {}
     for study, option in OPTIONS.items():
@@ -56,7 +57,3 @@ def main(job: Job) -> None:
     write_study_sheets(
         job.output.sheets, job.output.key, studies, **settings, seed=job.settings["seed"]
     )
-
-
-if __name__ == "__main__":
-    run(main)

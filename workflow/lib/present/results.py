@@ -1,6 +1,6 @@
 """The runs behind a table or figure, their scores, and what its caption must say of them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -16,10 +16,9 @@ from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY
 from workflow.lib.present.tables import Shown, write_table
-from workflow.lib.runtime.job import Job
+from workflow.lib.runtime.job import Job, run_script
 
 OURS, REPORTED = "ours", "reported"
-NOT_RUN = "Not run: the selected data sets and methods include none that this experiment needs."
 
 _read = cache(pd.read_parquet)
 _splits = cache(Splits)
@@ -46,8 +45,8 @@ def _backbone_and_cap(run: Run) -> str:
 
 
 class Results:
-    def __init__(self, job: Job) -> None:
-        self.job, self.settings = job, job.settings
+    def __init__(self, job: Job, title: str = "") -> None:
+        self.job, self.settings, self.title = job, job.settings, title
         self.runs = [Run(**fields) for fields in job.settings["runs"]]
 
     def group(self, name: str) -> list[Run]:
@@ -139,15 +138,9 @@ class Results:
         ran = f": {listing(parts)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if parts else ""
         return " ".join([f"{self.scale}{ran}.", *notes])
 
-    def write(
-        self, title: str, caption: str, frame: pd.DataFrame, shown: Shown | None = None
-    ) -> None:
+    def write(self, caption: str, frame: pd.DataFrame, shown: Shown | None = None) -> None:
         caption = f"{caption} {self.grid()}"
-        write_table(self.job.output, frame, title=title, caption=caption, shown=shown)
-
-    def write_not_run(self, title: str) -> None:
-        frame = pd.DataFrame(columns=["source", "dataset"])
-        write_table(self.job.output, frame, title=title, caption=NOT_RUN, shown={})
+        write_table(self.job.output, frame, title=self.title, caption=caption, shown=shown)
 
     def record(self, run: Run, **values: Any) -> dict[str, Any]:
         """A row of a table's CSV."""
@@ -168,3 +161,27 @@ class Results:
             self.name(str(dataset)): group[list(columns)].rename(columns=columns)
             for dataset, group in named.groupby("dataset", sort=False)
         }
+
+
+def not_run(needs: str) -> str:
+    return f"Not run. It needs {needs}."
+
+
+def carrier(experiment: str, kind: str = "a data set") -> str:
+    """What an experiment needs of the config, for `not_run`."""
+    return f"{kind} that both datasets and experiments.{experiment}.datasets list"
+
+
+def table_script(title: str, needs: str) -> Callable[[Callable[[Results], None]], None]:
+    """Marks a table's last function as the one to run. Without runs, the table says its `needs`."""
+
+    def mark(main: Callable[[Results], None]) -> None:
+        def write(job: Job) -> None:
+            if job.settings["runs"]:
+                return main(Results(job, title))
+            frame = pd.DataFrame(columns=["source", "dataset"])
+            return write_table(job.output, frame, title=title, caption=not_run(needs), shown={})
+
+        run_script(write, main.__globals__)
+
+    return mark

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from workflow.lib.dag.methods import method_named
 from workflow.lib.present.figures import panels, style, write_figure
-from workflow.lib.present.results import NOT_RUN, OURS, Results, summarise
+from workflow.lib.present.results import OURS, Results, carrier, not_run, summarise
 
 _LEAST_SPAN = 8  # points on the y axis, so that chance differences look small
 
@@ -20,11 +20,13 @@ class Sweep:
     logarithmic: bool = False
 
 
-def draw_not_run(results: Results, title: str) -> None:
+def draw_not_run(results: Results, title: str, experiment: str) -> None:
     figure, (axes,) = panels(size=(5, 0.6))
     axes.set_axis_off()
     frame = pd.DataFrame(columns=["source", "dataset"])
-    write_figure(results.job.output, figure, frame, title=title, caption=NOT_RUN)
+    write_figure(
+        results.job.output, figure, frame, title=title, caption=not_run(carrier(experiment))
+    )
 
 
 def draw_line(axes: Axes, x: pd.Series, line: pd.DataFrame, label: str, method: str) -> None:
@@ -43,7 +45,7 @@ def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str)
     """One panel for each sweep and data set, and one line for each method."""
     ran = {sweep.setting: sweep for sweep in sweeps if results.group(sweep.group)}
     if not ran:
-        draw_not_run(results, title)
+        draw_not_run(results, title, sweeps[0].setting)
         return
     frame = pd.concat(_points(results, sweep) for sweep in ran.values())
     groups = list(frame.groupby(["setting", "dataset"], sort=False))

@@ -151,14 +151,24 @@ class Job:
         log.info("done")
 
 
-def run(main: Callable[[Job], None]) -> None:
-    """Call a script's `main` for its rule or, run by hand, for the job whose log it is given."""
-    if "snakemake" in main.__globals__:
-        Job.of_rule(main.__globals__["snakemake"]).run(main)
+def run_script(main: Callable[[Job], None], names: dict[str, Any]) -> None:
+    """If `names` are the globals of the running script, do its job.
+
+    That is the one that Snakemake put among them or, run by hand, the one whose log is given.
+    """
+    if names["__name__"] != "__main__":
+        return
+    if "snakemake" in names:
+        Job.of_rule(names["snakemake"]).run(main)
     elif len(sys.argv) == 2:
         main(Job.of_log(sys.argv[1]))  # an error then reaches the debugger
     else:
         sys.exit("To run this script without Snakemake, give it the log of one of its jobs.")
+
+
+def script(main: Callable[[Job], None]) -> None:
+    """Marks a script's last function as the one to run."""
+    run_script(main, main.__globals__)
 
 
 def write_frame(path: PathLike, frame: pd.DataFrame) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 from workflow.lib.present.figures import panels, write_figure
 from workflow.lib.present.results import OURS, Results, summarise
 from workflow.lib.present.sweep_figures import draw_line, draw_not_run
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 TITLE = "Figure 5: the consequent estimator, by rule length"
 CAPTION = (
@@ -15,10 +15,11 @@ CAPTION = (
 _STYLES = {"NE": "selor", "NE-1": "majority"}
 
 
+@script
 def main(job: Job) -> None:
     results = Results(job)
     if not results.runs:
-        return draw_not_run(results, TITLE)
+        return draw_not_run(results, TITLE, "estimator")
     scores = pd.concat(
         results.frame("estimator_scores", each).assign(**results.record(each))
         for each in results.runs
@@ -39,7 +40,3 @@ def main(job: Job) -> None:
         axes.legend()
     caption = f"{CAPTION} {results.grid()}"
     return write_figure(job.output, figure, frame, title=TITLE, caption=caption)
-
-
-if __name__ == "__main__":
-    run(main)

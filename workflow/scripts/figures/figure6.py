@@ -2,7 +2,7 @@
 
 from workflow.lib.present.results import Results
 from workflow.lib.present.sweep_figures import Sweep, draw_sweeps
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 TITLE = "Figure 6: SELOR, by the number of pretraining rules"
 CAPTION = (
@@ -10,10 +10,7 @@ CAPTION = (
 )
 
 
+@script
 def main(job: Job) -> None:
     sweep = Sweep("runs", "rules", "Rules of each length", logarithmic=True)
     draw_sweeps(Results(job), [sweep], TITLE, CAPTION)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -2,19 +2,16 @@
 
 from workflow.lib.present.results import Results
 from workflow.lib.present.sweep_figures import Sweep, draw_sweeps
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 TITLE = "Figure 7: SELOR, by rule length and by number of atoms"
 CAPTION = "On text, the atoms are the most frequent words; the backbone reads all words."
 
 
+@script
 def main(job: Job) -> None:
     sweeps = [
         Sweep("length", "length", "Most atoms in a rule"),
         Sweep("words", "words", "Atoms to choose from", logarithmic=True),
     ]
     draw_sweeps(Results(job), sweeps, TITLE, CAPTION)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -8,9 +8,10 @@ from selor.data.splits import LABEL, cap_rows
 from selor.evaluation.planted import with_noise_columns
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.made_tables import held_out_rules
-from workflow.lib.runtime.job import Job, run, write_frame
+from workflow.lib.runtime.job import Job, script, write_frame
 
 
+@script
 def main(job: Job) -> None:
     splits = Splits.of(job)
     frame = cap_rows(splits.train.frame, job.settings["rows"], job.seed, "classify")
@@ -28,7 +29,3 @@ def main(job: Job) -> None:
     ]
     scores = pd.DataFrame(records).assign(test="noise_columns", dataset=job.wildcards.dataset)
     write_frame(job.output.scores, scores)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -5,15 +5,12 @@ from selor.io.files import atomic_folder
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.interface import Given
 from workflow.lib.methods.priors import evidence_for
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
+@script
 def main(job: Job) -> None:
     splits = Splits.of(job)
     given = Given(splits.task, Split(splits.train.rows, splits.train.targets), seed=0)
     with atomic_folder(job.output.evidence) as folder:
         evidence_for(given, job.settings).save(folder)
-
-
-if __name__ == "__main__":
-    run(main)

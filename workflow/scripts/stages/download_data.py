@@ -1,12 +1,9 @@
 """A data set's files, from its host."""
 
 from workflow.lib.datasets.download import download
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
+@script
 def main(job: Job) -> None:
     download(job.wildcards.dataset, job.settings, job.output.folder)
-
-
-if __name__ == "__main__":
-    run(main)

@@ -6,9 +6,10 @@ from selor.neural.backbones import cache_embeddings
 from selor.neural.towers import NetworkSettings
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.runtime.devices import device_of
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
+@script
 def main(job: Job) -> None:
     splits, encoder = Splits.of(job), job.input.encoder or None
     parts = [splits.train, splits.validation, splits.test]
@@ -21,7 +22,3 @@ def main(job: Job) -> None:
         featuriser.save(folder)
         for part, encoded in zip(parts, features, strict=True):
             encoded.save(folder / f"{part.name}.safetensors")
-
-
-if __name__ == "__main__":
-    run(main)

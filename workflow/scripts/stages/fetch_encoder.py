@@ -4,15 +4,12 @@ from pathlib import Path
 
 from selor.data.features.tokens import load_pretrained
 from selor.io.files import atomic_folder
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
+@script
 def main(job: Job) -> None:
     source = Path(job.settings["name"]).expanduser()
     with atomic_folder(job.output.folder) as folder:
         for part in ("AutoTokenizer", "AutoModel"):
             load_pretrained(part, source).save_pretrained(folder)
-
-
-if __name__ == "__main__":
-    run(main)

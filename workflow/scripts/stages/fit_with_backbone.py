@@ -5,10 +5,11 @@ import numpy as np
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import write_answers
 from workflow.lib.methods.interface import fit
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import load_features, load_given, record_training
 
 
+@script
 def main(job: Job) -> None:
     splits = Splits.of(job)
     fitted, test = fit(load_given(job, splits), job.settings), splits.test
@@ -17,7 +18,3 @@ def main(job: Job) -> None:
     write_answers(job.output.answers, test.labels, answers)
     if "training" in job.output:
         record_training(job, fitted.epochs)
-
-
-if __name__ == "__main__":
-    run(main)

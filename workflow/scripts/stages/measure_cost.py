@@ -14,7 +14,7 @@ from selor.errors import InputError
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.interface import Fitted, fit
 from workflow.lib.runtime.devices import device_name
-from workflow.lib.runtime.job import Job, run, write_frame
+from workflow.lib.runtime.job import Job, script, write_frame
 from workflow.lib.runtime.networks import load_given
 
 _WARM_UP_ROWS = 256
@@ -34,6 +34,7 @@ def _seconds_a_row(fitted: Fitted, rows: pd.DataFrame) -> float:
     return (time.perf_counter() - started) / len(rows)
 
 
+@script
 def main(job: Job) -> None:
     # The job holds every core to keep others away, but computes with the usual number.
     job.use_threads(min(job.threads, job.settings["threads"]))
@@ -67,7 +68,3 @@ def main(job: Job) -> None:
             }
         )
     write_frame(job.output.cost, pd.DataFrame(records).assign(hardware=device_name(job)))
-
-
-if __name__ == "__main__":
-    run(main)

@@ -13,7 +13,7 @@ from selor.neural.consequent_estimator import (
 from selor.neural.fitting import estimator_stage
 from workflow.lib.methods.neural import neural_settings
 from workflow.lib.runtime.devices import execution_of
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
 def load_rules(job: Job) -> tuple[Evidence, RuleSample]:
@@ -26,9 +26,6 @@ def pretrain(job: Job, longest: int | None = None) -> ConsequentEstimator:
     return estimator_stage(*load_rules(job), embeddings, settings, execution_of(job), longest)
 
 
+@script
 def main(job: Job) -> None:
     pretrain(job).save(job.output.estimator)
-
-
-if __name__ == "__main__":
-    run(main)

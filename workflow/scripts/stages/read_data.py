@@ -3,9 +3,10 @@
 from selor.io.files import atomic_folder, write_json
 from workflow.lib.datasets.loading import load_dataset
 from workflow.lib.datasets.sources import files_in, local_files
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
+@script
 def main(job: Job) -> None:
     name = job.wildcards.dataset
     source = job.config["sources"][name]  # the params leave out where its files lie
@@ -14,7 +15,3 @@ def main(job: Job) -> None:
     with atomic_folder(job.output.data) as folder:
         dataset.frame.to_parquet(folder / "rows.parquet")
         write_json(folder / "data.json", {"kinds": dataset.kinds, "provenance": dataset.provenance})
-
-
-if __name__ == "__main__":
-    run(main)

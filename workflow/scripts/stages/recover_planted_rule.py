@@ -5,9 +5,10 @@ import pandas as pd
 from selor.data.columns import Schema
 from selor.evaluation.planted import planted_conjunction, planted_xor
 from workflow.lib.methods.made_tables import held_out_rules
-from workflow.lib.runtime.job import Job, run, write_frame
+from workflow.lib.runtime.job import Job, script, write_frame
 
 
+@script
 def main(job: Job) -> None:
     test = job.wildcards.planted
     make = {"xor": planted_xor, "conjunction": planted_conjunction}[test]
@@ -19,7 +20,3 @@ def main(job: Job) -> None:
         for method, rules, rows in found
     ]
     write_frame(job.output.scores, pd.DataFrame(records).assign(test=test, dataset="planted"))
-
-
-if __name__ == "__main__":
-    run(main)

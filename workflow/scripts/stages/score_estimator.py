@@ -6,10 +6,11 @@ import pandas as pd
 from selor.evaluation.metrics import macro_f1
 from selor.neural.consequent_estimator import ConsequentEstimator
 from workflow.lib.runtime.devices import device_of
-from workflow.lib.runtime.job import Job, run, write_frame
+from workflow.lib.runtime.job import Job, script, write_frame
 from workflow.scripts.stages.pretrain_estimator import load_rules, pretrain
 
 
+@script
 def main(job: Job) -> None:
     evidence, sample = load_rules(job)
     estimators = {
@@ -33,7 +34,3 @@ def main(job: Job) -> None:
                 }
             )
     write_frame(job.output.scores, pd.DataFrame(records))
-
-
-if __name__ == "__main__":
-    run(main)

@@ -7,9 +7,10 @@ import pandas as pd
 from selor.data.splits import LABEL, cap_rows, split_dataset
 from selor.io.files import atomic_folder, read_json, write_json
 from selor.logic.task import TASKS, task_to_dict
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 
+@script
 def main(job: Job) -> None:
     frame = pd.read_parquet(Path(job.input.data, "rows.parquet"))
     about = read_json(Path(job.input.data, "data.json"))
@@ -23,7 +24,3 @@ def main(job: Job) -> None:
         for name, rows in parts.items():
             rows.to_parquet(folder / f"{name}.parquet")
         write_json(folder / "split.json", about)
-
-
-if __name__ == "__main__":
-    run(main)

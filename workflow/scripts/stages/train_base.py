@@ -8,10 +8,11 @@ from selor.neural.fitting import embedding_stage
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import write_answers
 from workflow.lib.methods.interface import fit
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import load_features, load_given, record_training
 
 
+@script
 def main(job: Job) -> None:
     splits = Splits.of(job)
     given, test = load_given(job, splits), splits.test
@@ -22,7 +23,3 @@ def main(job: Job) -> None:
     answers = base.answer(test.frame, load_features(job, test))
     write_answers(job.output.answers, test.labels, answers)
     record_training(job, base.epochs)
-
-
-if __name__ == "__main__":
-    run(main)

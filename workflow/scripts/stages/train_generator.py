@@ -8,10 +8,11 @@ from selor.neural.fitting import generator_stage
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.neural import neural_settings, rule_examples
 from workflow.lib.methods.priors import penalties_for
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import load_given, record_training
 
 
+@script
 def main(job: Job) -> None:
     given, evidence = load_given(job, Splits.of(job)), Evidence.load(Path(job.input.evidence))
     generator, history = generator_stage(
@@ -25,7 +26,3 @@ def main(job: Job) -> None:
     )
     generator.save(job.output.generator)
     record_training(job, history)
-
-
-if __name__ == "__main__":
-    run(main)

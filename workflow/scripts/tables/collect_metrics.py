@@ -6,7 +6,7 @@ from selor.io.files import atomic_folder
 from selor.io.writing import write_csv
 from workflow.lib.methods.answers import PROBABILITY
 from workflow.lib.present.results import Results
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 _COLUMNS = [
     *("dataset", "backbone", "method", "seed"),
@@ -14,6 +14,7 @@ _COLUMNS = [
 ]
 
 
+@script
 def main(job: Job) -> None:
     results, paths = Results(job), []
     with atomic_folder(job.output.predictions) as folder:
@@ -30,7 +31,3 @@ def main(job: Job) -> None:
             paths.append(f"{Path(job.output.predictions).name}/{name}")
     metrics = results.scores().assign(predictions=paths)
     write_csv(metrics.reindex(columns=_COLUMNS), job.output.metrics)
-
-
-if __name__ == "__main__":
-    run(main)

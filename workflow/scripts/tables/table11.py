@@ -4,12 +4,12 @@ import pandas as pd
 
 from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import NO_BACKBONE
-from workflow.lib.present.results import OURS, Results
+from workflow.lib.present.results import OURS, Results, table_script
 from workflow.lib.present.score_tables import beside, our_means, reported_table11
 from workflow.lib.present.tables import MISSING, with_error
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "Table 11: SELOR against a fully transparent model"
+NEEDS = "forest or a SELOR in methods, and a data set of classes in datasets"
 CAPTION = (
     'Test scores in percent, ± the standard error over seeds. The paper\'s "AUC" is the area under '
     "a precision-recall curve of yes/no predictions."
@@ -18,10 +18,8 @@ METRICS = {"macro_f1": "Macro-F1", "paper_pr_auc": 'The paper\'s "AUC"'}
 _ROW = ["dataset", "source", "method", "backbone"]
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     scores = results.scores()
     frame = pd.concat(beside(our_means(scores, m), reported_table11(m), m) for m in METRICS)
     shown = [
@@ -37,8 +35,4 @@ def main(job: Job) -> None:
         }
         for (dataset, source, method, backbone), group in frame.groupby(_ROW, sort=False)
     ]
-    return results.write(TITLE, CAPTION, frame, pd.DataFrame(shown))
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, pd.DataFrame(shown))

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 import pandas as pd
 
 from selor.model.saving import load_model
-from workflow.lib.present.results import Results
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Table 14: explanations before and after edits to a text"
+NEEDS = f"a SELOR in methods, and {carrier('edits', 'a text data set')}"
 CAPTION = (
     "The sentences were written for this project, and are in no data set. Each case's first text "
     "is the original; an edit shows the new words in capitals."
@@ -29,10 +29,8 @@ def _marked(original: str, edited: str) -> str:
     return " ".join(word if place in same else word.upper() for place, word in enumerate(words))
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     texts = pd.DataFrame(
         {"case": number, "text": text, "marked": _marked(case[0], text)}
         for number, case in enumerate(results.settings["cases"], start=1)
@@ -46,10 +44,4 @@ def main(job: Job) -> None:
         answers = model.explain(rows.reindex(columns=list(schema.kinds))).to_frame()
         records.append(results.records(each, texts.join(answers)))
     frame = pd.concat(records)
-    return results.write(
-        TITLE, CAPTION, frame.drop(columns="marked"), results.panels(frame, COLUMNS)
-    )
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame.drop(columns="marked"), results.panels(frame, COLUMNS))

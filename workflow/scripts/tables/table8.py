@@ -4,17 +4,16 @@ import pandas as pd
 
 from workflow.lib.datasets.parts import PARTS
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import OURS, REPORTED, Results
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.present.results import OURS, REPORTED, Results, table_script
 
 TITLE = "Table 8: the data sets"
+NEEDS = "a data set of classes in datasets"
 CAPTION = "Rows in each split. The ratio is that of the labels, in their order, over all splits."
 
 
-def main(job: Job) -> None:
-    results, paper = Results(job), reported("table8").set_index("dataset")
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
+    paper = reported("table8").set_index("dataset")
     records = []
     for each in results.runs:
         parts = {name: getattr(results.splits(each), name).labels for name in PARTS}
@@ -51,8 +50,4 @@ def main(job: Job) -> None:
         **{name: frame[name].map("{:,}".format) for name in PARTS},
     )
     shown = shown[["dataset", "source", *PARTS, "labels", "ratio"]].rename(columns=str.capitalize)
-    return results.write(TITLE, CAPTION, frame, shown)
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, shown)

@@ -5,11 +5,11 @@ import pandas as pd
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import OURS, Results
+from workflow.lib.present.results import OURS, Results, table_script
 from workflow.lib.present.score_tables import beside, our_means, two_panels
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "Table 9: classification performance"
+NEEDS = "a data set of classes in datasets"
 CAPTION = (
     "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
     "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
@@ -28,10 +28,9 @@ def _averages(frame: pd.DataFrame) -> pd.DataFrame:
     return means.rename(columns=titles(means.columns)).rename_axis(index="Source")
 
 
-def main(job: Job) -> None:
-    results, paper = Results(job), reported("table9")
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
+    paper = reported("table9")
     frame = beside(our_means(results.scores(), "macro_f1"), paper.assign(seeds=5), "macro_f1")
     shown = two_panels(results, frame)
     if set(frame.loc[frame["source"] == OURS, "dataset"]) == set(paper["dataset"]):
@@ -41,8 +40,4 @@ def main(job: Job) -> None:
         for backbone, stages in results.settings["epochs"].items()
     )
     caption = f"{CAPTION} Epochs: {epochs}." if epochs else CAPTION
-    return results.write(TITLE, caption, frame, shown)
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(caption, frame, shown)

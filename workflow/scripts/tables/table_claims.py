@@ -15,7 +15,7 @@ from workflow.lib.present.claims import NEEDS_PEOPLE, Claim, gap
 from workflow.lib.present.reported import reported
 from workflow.lib.present.results import OURS, Results
 from workflow.lib.present.tables import MISSING, with_error
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.runtime.job import Job, script
 
 TITLE = "The paper's claims, on our numbers"
 CAPTION = (
@@ -166,8 +166,9 @@ def _reported_text(values: dict[str, float], dataset: str, backbone: str) -> str
     return "; ".join(f"{values[key]:.2f} ({key})" for key in same)
 
 
+@script
 def main(job: Job) -> None:
-    results, paper = Results(job), _reported()
+    results, paper = Results(job, TITLE), _reported()
     findings = [*_rivals(results), *_sweeps(results), *_other_tables(job)]
     marks = {
         each.dataset: results.splits(each).about["provenance"]["note"] for each in results.runs
@@ -206,8 +207,4 @@ def main(job: Job) -> None:
                     "Verdict": f"{record['verdict']}{', close' if record['close'] else ''}",
                 }
             )
-    results.write(TITLE, CAPTION, pd.DataFrame(records), pd.DataFrame(shown))
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, pd.DataFrame(records), pd.DataFrame(shown))

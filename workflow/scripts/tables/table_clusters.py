@@ -8,10 +8,10 @@ from safetensors.numpy import load_file
 from selor.evaluation.clusters import describe_clusters, embed_rules
 from selor.logic.evidence import Evidence
 from selor.neural.consequent_estimator import embed_atoms
-from workflow.lib.present.results import Results
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Clusters of explanations"
+NEEDS = f"a SELOR in methods, and {carrier('clusters')}"
 CAPTION = (
     "k-means over the test rows' rules, each embedded as the mean of its atoms' embeddings under "
     "the base model, least accurate cluster first. Shares are percentages; an atom is followed by "
@@ -27,10 +27,8 @@ COLUMNS = {
 }
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     records = []
     for each in results.runs:
         evidence = Evidence.load(Path(results.file("model", each)))
@@ -47,8 +45,4 @@ def main(job: Job) -> None:
         clusters[["accuracy", "positive_share"]] *= 100
         records.append(results.records(each, clusters))
     frame = pd.concat(records)
-    return results.write(TITLE, CAPTION, frame, results.panels(frame, COLUMNS))
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, results.panels(frame, COLUMNS))

@@ -4,11 +4,11 @@ import pandas as pd
 
 from workflow.lib.dag.plan import connective_of
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import OURS, REPORTED, Results, summarise
+from workflow.lib.present.results import OURS, REPORTED, Results, carrier, summarise, table_script
 from workflow.lib.present.tables import with_error
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "Logical connectives"
+NEEDS = carrier("connectives")
 CAPTION = (
     "SELOR's test macro-F1 in percent (C.5.3). An OR rule covers the rows that have any of its "
     "atoms, and an ORDERED AND rule those that have its words in that order. NOT is AND with half "
@@ -17,10 +17,8 @@ CAPTION = (
 NAMES = {"and": "AND", "or": "OR", "not": "NOT", "ordered_and": "ORDERED AND"}
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     scores = results.scores()
     scores = scores.assign(
         connective=[connective_of(each) for each in results.runs], percent=100 * scores["macro_f1"]
@@ -41,8 +39,4 @@ def main(job: Job) -> None:
         }
         for (source, dataset, backbone), group in frame.groupby(columns[:3], sort=False)
     ]
-    return results.write(TITLE, CAPTION, frame[[*columns, "data"]], pd.DataFrame(shown))
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame[[*columns, "data"]], pd.DataFrame(shown))

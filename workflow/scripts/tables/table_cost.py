@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from workflow.lib.present.results import Results, listing
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.present.results import Results, carrier, listing, table_script
 
 TITLE = "Cost of training and explaining"
+NEEDS = carrier("cost")
 CAPTION = (
     "Wall time, measured while no other job of the workflow ran, after a warm-up. An epoch is one "
     "pass over all training rows. The rest of a one-epoch fit is validation and, for SELOR, "
@@ -22,20 +22,14 @@ COLUMNS = {
 }
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     frame = pd.concat(
-        results.records(each, pd.read_parquet(job.input[batch][place]))
+        results.records(each, pd.read_parquet(results.job.input[batch][place]))
         for place, each in enumerate(results.runs)
-        for batch in job.input
+        for batch in results.job.input
         if batch.startswith("cost")
     )
     rounded = frame["ms_per_row"].map(lambda value: f"{float(f'{value:.3g}'):,g}")
     shown = results.panels(frame.assign(milliseconds=rounded), COLUMNS)
-    return results.write(TITLE, f"{CAPTION} Hardware: {listing(frame['hardware'])}.", frame, shown)
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(f"{CAPTION} Hardware: {listing(frame['hardware'])}.", frame, shown)

@@ -7,11 +7,11 @@ import pandas as pd
 from selor.evaluation.rule_quality import check_rules
 from workflow.lib.dag.methods import is_post_hoc, method_named
 from workflow.lib.dag.paths import Run
-from workflow.lib.present.results import Results
+from workflow.lib.present.results import Results, table_script
 from workflow.lib.present.shown_rows import shown_inputs
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "The methods' explanations, side by side"
+NEEDS = "a method that explains in methods, and a data set of classes in datasets"
 CAPTION = (
     "All methods explain the same random test rows. Each explanation is read as a rule and "
     "recounted on the other test rows: coverage is the share that it covers; agreement the share "
@@ -69,17 +69,12 @@ def _examples(results: Results, runs: list[Run]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["Row", "Method", "Input or explanation", "Class"])
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not (runs := [each for each in results.runs if each.method != "base"]):
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
+    runs = [each for each in results.runs if each.method != "base"]
     frame = pd.DataFrame([_record(results, each, results.settings["rows"]) for each in runs])
     shown = results.panels(frame, COLUMNS)
     for dataset in frame["dataset"].unique():
         own = [each for each in runs if each.dataset == dataset]
         shown[f"Examples from {results.name(dataset)}"] = _examples(results, own)
-    return results.write(TITLE, CAPTION, frame, shown)
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, shown)

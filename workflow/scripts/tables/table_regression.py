@@ -5,11 +5,11 @@ import pandas as pd
 from sklearn import metrics
 
 from workflow.lib.dag.methods import method_named
-from workflow.lib.present.results import Results
+from workflow.lib.present.results import Results, table_script
 from workflow.lib.present.tables import mean_and_error
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "Regression"
+NEEDS = "a data set with task: regress in experiments.regression.datasets"
 CAPTION = (
     "Test scores (B.2), with errors in the target's units. A rule's consequent is the mean target "
     "of the training rows that it covers: estimated by SELOR, and counted by Counted SELOR."
@@ -25,10 +25,8 @@ def _scores(truth: pd.Series, predicted: np.ndarray) -> dict[str, float]:
     }
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     records = []
     for each in results.runs:
         answers, length = results.answers(each), np.nan
@@ -49,8 +47,4 @@ def main(job: Job) -> None:
         }
         for (dataset, method), group in frame.groupby(["dataset", "method"], sort=False)
     ]
-    return results.write(TITLE, CAPTION, frame, pd.DataFrame(shown))
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, pd.DataFrame(shown))

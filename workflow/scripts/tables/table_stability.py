@@ -8,11 +8,11 @@ import pandas as pd
 from selor.evaluation.stability import stability
 from workflow.lib.dag.methods import method_named
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import OURS, REPORTED, Results
+from workflow.lib.present.results import OURS, REPORTED, Results, carrier, table_script
 from workflow.lib.present.tables import with_error
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "Stability of explanations across seeds"
+NEEDS = f"a method that explains in methods, and {carrier('stability')}"
 CAPTION = (
     "Percentages over the test rows (C.6): the mean over pairs of seeds, ± the standard deviation "
     "among the pairs. A row's share is the number of atoms in both its rules over their mean "
@@ -21,10 +21,8 @@ CAPTION = (
 MEASURES = {"atoms_shared": "Atoms shared", "rules_identical": "Rules identical"}
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     records = []
     for _, group in groupby(results.runs, lambda each: replace(each, seed=0)):
         runs = list(group)
@@ -43,8 +41,4 @@ def main(job: Job) -> None:
         }
         for row in frame.to_dict("records")
     ]
-    return results.write(TITLE, CAPTION, frame, pd.DataFrame(shown))
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, pd.DataFrame(shown))

@@ -6,10 +6,10 @@ import pandas as pd
 from selor.errors import InputError
 from selor.model.saving import load_model
 from workflow.lib.dag.methods import method_named
-from workflow.lib.present.results import Results
-from workflow.lib.runtime.job import Job, run
+from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Steering: banning a spurious atom without retraining"
+NEEDS = f"a SELOR in methods, and {carrier('steering')}, with experiments.steering.ban"
 CAPTION = (
     "The test rows whose rule cited a banned atom, explained again by the same model with the ban. "
     "Accuracy is on those rows, in percent."
@@ -25,10 +25,8 @@ COLUMNS = {
 _EXAMPLES = 4
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not results.runs:
-        return results.write_not_run(TITLE)
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
     records, examples = [], []
     for each in results.runs:
         names, model = (
@@ -65,8 +63,4 @@ def main(job: Job) -> None:
         ]
     frame = pd.DataFrame(records)
     shown = results.panels(frame, COLUMNS) | {"The first rows": pd.DataFrame(examples)}
-    return results.write(TITLE, CAPTION, frame, shown)
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION, frame, shown)

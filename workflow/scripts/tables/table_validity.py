@@ -8,9 +8,8 @@ import pandas as pd
 from selor.evaluation.rule_quality import check_rules
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import Run
-from workflow.lib.present.results import OURS, Results
+from workflow.lib.present.results import OURS, Results, table_script
 from workflow.lib.present.tables import MISSING
-from workflow.lib.runtime.job import Job, run
 
 TITLE = "Are the rules real?"
 CAPTION = (
@@ -68,11 +67,9 @@ def _panel(frame: pd.DataFrame) -> pd.DataFrame:
     return table.rename(index=titles(table.index), columns=MEASURES).rename_axis(index="Method")
 
 
-def main(job: Job) -> None:
-    results = Results(job)
-    if not job.input.scores:
-        return results.write_not_run(TITLE)
-    made = pd.concat(map(pd.read_parquet, job.input.scores))
+@table_script(TITLE, "a method that explains in methods, and a data set of classes in datasets")
+def main(results: Results) -> None:
+    made = pd.concat(map(pd.read_parquet, results.job.input.scores))
     own = results.settings["validity"]
     made = made.assign(percent=100 * made["share"]).rename(columns={"test": "measure"})
     made = made.groupby(["dataset", "method", "measure"], sort=False, as_index=False).agg(
@@ -88,8 +85,4 @@ def main(job: Job) -> None:
         results.name(str(dataset)) if dataset in marks else "Planted rules": _panel(group)
         for dataset, group in frame.groupby("dataset", sort=False)
     }
-    return results.write(TITLE, CAPTION.format(**own, least=_LEAST_ROWS), frame, shown)
-
-
-if __name__ == "__main__":
-    run(main)
+    results.write(CAPTION.format(**own, least=_LEAST_ROWS), frame, shown)
