@@ -1,5 +1,6 @@
 import os
 import re
+from pathlib import Path
 
 from workflow.lib.dag.config import WHERE_JOBS_RUN
 from workflow.lib.dag.digest import code_digest
@@ -32,7 +33,17 @@ if stand_in := job_shell(machine.forks):
 
 def code(script):
     """The digest of a script's code, worked out only if one of its jobs is wanted."""
-    return lambda wildcards: code_digest("workflow.scripts." + script.replace("/", "."))
+    return lambda wildcards: code_digest(".".join(["workflow", "scripts", *Path(script).parts]))
+
+
+def table(name):
+    path = f"{RESULTS}/tables/{name}"
+    csv = report(f"{path}.csv", category="Tables")
+    return {"csv": csv, "md": f"{path}.md", "tex": f"{path}.tex"}
+
+
+def figure(name):
+    return {suffix: f"{WORK}/_figures/{name}.{suffix}" for suffix in ("png", "pdf", "csv", "md")}
 
 
 def made_by(script, settings):

@@ -2,10 +2,6 @@
 # `runs` are those of the rule that follows it.
 
 
-def figure(name):
-    return {suffix: f"{WORK}/_figures/{name}.{suffix}" for suffix in ("png", "pdf", "csv", "md")}
-
-
 rule draw_figure1b:
     input:
         **ratings("table6"),

@@ -2,12 +2,6 @@
 # `runs` are those of the rules that follow it.
 
 
-def table(name):
-    path = f"{RESULTS}/tables/{name}"
-    csv = report(f"{path}.csv", category="Tables")
-    return {"csv": csv, "md": f"{path}.md", "tex": f"{path}.tex"}
-
-
 runs = Selection(plan, plan.first(None, ["majority"]))
 
 
@@ -170,7 +164,7 @@ use rule table8 as table_clusters with:
         split=runs.splits,
         answers=runs.answers,
         model=runs.files("model"),
-        embeddings=runs.paths(SEEDED + "/base/embeddings.safetensors"),
+        embeddings=runs.paths(f"{SEEDED}/base/embeddings.safetensors"),
     output:
         **table("table_clusters"),
     log:
