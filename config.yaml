@@ -192,7 +192,8 @@ sources:
     target: income
     labels: {"<=50K": "<=50K", "<=50K.": "<=50K", ">50K": ">50K", ">50K.": ">50K"}
     positive_label: ">50K"
-    split: {validation: 0.1, test: 0.1}
+    # With the files in this order and split_seed 7, the test rows are those of the authors.
+    split: {validation: 0.1, test: 0.1, order: [adult.test, adult.data]}
 
   # Sentences from film and product reviews, labelled by the sign of their mean rating.
   snippets:
@@ -232,7 +233,7 @@ sources:
       sha256: 528f22e286cad085948acbc3bea7e58188416546b0e364d0ae4ca0ce666abe35
     layout:
       columns: [polarity, text]
-      escaped_newlines: true
+      escapes: true
     text_columns: [text]
     target: polarity
     labels: {"1": negative, "2": positive}

@@ -25,8 +25,11 @@ def split_dataset(
     """Shuffled `train`, `validation` and `test` frames, with every class in `train`.
 
     The rows of the file `held_out`, or else a share `validation + test` of all rows, are set
-    aside and then divided in the ratio `validation : test`.
+    aside and then divided in the ratio `validation : test`. `order` lists the files in the order
+    in which their rows are joined before that.
     """
+    if "order" in split_spec:
+        frame = _in_order(frame, split_spec["order"])
     validation_share = split_spec.get("validation", _DEFAULT_SHARE)
     aside_share = validation_share + split_spec.get("test", _DEFAULT_SHARE)
     if "held_out" in split_spec:
@@ -98,13 +101,23 @@ def _share_of(rows: int, share: float) -> int:
     return math.floor(round(rows * share, 6))
 
 
-def _by_file(frame: pd.DataFrame, held_out: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    aside = frame[PART] == held_out
-    if not aside.any():
+def _from_file(frame: pd.DataFrame, name: str, key: str) -> pd.Series:
+    if not (found := frame[PART] == name).any():
         raise InputError(
-            f"split.held_out is {held_out!r}, but no row comes from a file of that name. "
-            + suggest(held_out, frame[PART].unique())
+            f"split.{key} is {name!r}, but no row comes from a file of that name. "
+            + suggest(name, frame[PART].unique())
         )
+    return found
+
+
+def _in_order(frame: pd.DataFrame, order: list[str]) -> pd.DataFrame:
+    """The rows of the listed files, then those of any other."""
+    listed = [frame[_from_file(frame, name, "order")] for name in order]
+    return pd.concat([*listed, frame[~frame[PART].isin(order)]])
+
+
+def _by_file(frame: pd.DataFrame, held_out: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    aside = _from_file(frame, held_out, "held_out")
     return frame[~aside].sample(frac=1, random_state=seed), frame[aside]
 
 

@@ -41,6 +41,7 @@ properties:
       validation: &share {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
       test: *share
       held_out: {type: string}
+      order: {type: array, items: {type: string}, uniqueItems: true}
       paper_train_share: {type: number, exclusiveMinimum: 0, maximum: 1}
 
   files:
@@ -76,6 +77,7 @@ properties:
       comment: *character
       missing: {type: string}
       quoted: {type: boolean}
+      escapes: {type: boolean}
       escaped_newlines: {type: boolean}
 
   keep:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
+from sklearn.model_selection import train_test_split
 
 from selor.data.splits import LABEL, PART, split_dataset
 from selor.errors import InputError
@@ -99,6 +100,24 @@ def test_yelp_layout(tmp_path):
     plain, zipped = data.provenance["files"]
     assert plain["sha256"] == zipped["sha256"]
     assert not data.provenance["paper_data"]
+
+
+def test_all_of_yelps_escapes_are_decoded(tmp_path):
+    written = r'"1","a \""caf\u00e9\""\r\n\ud83d\ude00 \ud83d C:\\new and\or"' + '\n"2","b"\n'
+    put(tmp_path / "yelp", {"train.csv": written, "test.csv": REVIEWS})
+    assert load("yelp", tmp_path).frame.text[0] == 'a "café"\r\n😀 \ufffd C:\\new and\\or'
+
+
+def test_adults_test_rows_follow_the_authors_recipe():
+    options = {"header": None, "comment": "|", "skipinitialspace": True}
+    files = [BUNDLED / "adult" / f"adult.{name}.gz" for name in ("test", "data")]
+    rows = pd.concat(pd.read_csv(file, **options) for file in files)
+    for share in (0.2, 0.5):
+        rich = rows[14].str.startswith(">")
+        _, rows = train_test_split(rows, test_size=share, random_state=7, stratify=rich)
+    spec = SOURCES["adult"]["split"]
+    test = split_dataset(load("adult").frame, spec, 7, task="classify", paper_data=True)["test"]
+    assert test[["age", "fnlwgt"]].to_numpy().tolist() == rows[[0, 2]].to_numpy().tolist()
 
 
 def test_yelp_at_the_papers_size(tmp_path):

@@ -1,7 +1,9 @@
 """Reads a published data set's files, strictly in the layout that its entry gives."""
 
 import csv
+import json
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,8 @@ from selor.errors import InputError
 from workflow.lib.datasets.sources import GZIP_ERRORS, Spec, remedy
 
 logger = logging.getLogger(__name__)
+
+_ESCAPES = re.compile(r'(\\([nrt"\\]|u[0-9a-fA-F]{4}))+')  # JSON's, where a text was cut out of it
 
 
 class _LayoutError(Exception):
@@ -31,6 +35,11 @@ def refusing_damage(name: str, spec: Spec, path: Path) -> Iterator[None]:
         ) from error
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. {remedy(name, spec)}") from error
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    """Half of a surrogate pair is no character, and becomes the replacement sign."""
+    return json.loads(f'"{match[0]}"').encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_published(path: Path, spec: Spec) -> pd.DataFrame:
@@ -65,8 +74,10 @@ def read_published(path: Path, spec: Spec) -> pd.DataFrame:
         row = int(wrong.to_numpy().argmax())
         found = "no label" if pd.isna(values[row]) else f"the unknown label {values[row][:40]!r}"
         raise _LayoutError(f"row {row + 1} has {found}")
-    if layout.get("escaped_newlines"):
-        for column in frame.columns.intersection(spec.get("text_columns", [])):
+    for column in frame.columns.intersection(spec.get("text_columns", [])):
+        if layout.get("escapes"):
+            frame[column] = frame[column].str.replace(_ESCAPES, _unescaped, regex=True)
+        elif layout.get("escaped_newlines"):
             frame[column] = frame[column].str.replace("\\n", "\n", regex=False)
     return frame
 
