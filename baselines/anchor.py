@@ -7,6 +7,7 @@ neither missing cells nor a table with texts, and keep nothing of a search that 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -99,9 +100,14 @@ class _Sampler:
 
 class Anchor(PostHoc):
     def __init__(
-        self, model: Model, training_rows: Rows, settings: AnchorSettings, seed: int
+        self,
+        model: Model,
+        training_rows: Rows,
+        settings: AnchorSettings,
+        seed: int,
+        checkpoints: Path | None = None,
     ) -> None:
-        super().__init__(model, training_rows, seed)
+        super().__init__(model, training_rows, seed, checkpoints)
         self.settings = settings
         self._search = import_extra("anchor.anchor_base", "explainers").AnchorBaseBeam
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
 from selor.data.rows import Rows
 from selor.errors import InputError
+from selor.logic.atom import Atom
 from selor.logic.rule import Rule
 
 if TYPE_CHECKING:
@@ -35,6 +36,14 @@ class Reason:
     prediction: int  # the class number that it explains
     status: str = OK
     stated: float | None = None  # the frequency or precision that the method itself claims
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON holds it. A baseline's rule is always a conjunction."""
+        return vars(self) | {"rule": [atom.to_dict() for atom in self.rule.atoms]}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"rule": Rule(map(Atom.from_dict, fields["rule"]))})
 
 
 class Explainer(Protocol):

@@ -5,6 +5,7 @@ missing cell or unseen category, and none of the conditions that it would print 
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,14 @@ class LimeSettings:
 
 class Lime(PostHoc):
     def __init__(
-        self, model: Model, training_rows: Rows, settings: LimeSettings, seed: int
+        self,
+        model: Model,
+        training_rows: Rows,
+        settings: LimeSettings,
+        seed: int,
+        checkpoints: Path | None = None,
     ) -> None:
-        super().__init__(model, training_rows, seed)
+        super().__init__(model, training_rows, seed, checkpoints)
         self.settings = settings
         self._text = import_extra("lime.lime_text", "explainers")
         self._tabular = import_extra("lime.lime_tabular", "explainers")

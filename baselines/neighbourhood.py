@@ -1,8 +1,12 @@
 """The altered copies of a row on which LIME and Anchor query a model."""
 
+import hashlib
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +14,13 @@ import pandas as pd
 from selor.data.columns import convert
 from selor.data.rows import Rows
 from selor.data.words import word_spans
+from selor.io.files import read_json, write_json
 from selor.logic.atom import Atom
 
 from .conditions import Cuts, cell_atoms, quartile_cuts
 from .interface import Reason, Split
+
+log = logging.getLogger(__name__)
 
 Model = Callable[[pd.DataFrame], np.ndarray]
 """From rows with the schema's columns to (rows, classes) probabilities."""
@@ -68,23 +75,48 @@ class Neighbourhood:
 
 
 class PostHoc(ABC):
-    """Explains a model row by row. A row's random numbers come from the seed and its number."""
+    """Explains a model row by row. A row's random numbers come from the seed and its number.
 
-    def __init__(self, model: Model, training_rows: Rows, seed: int) -> None:
+    Each finished row is kept in the folder `checkpoints`, and is not explained again with the same
+    settings and seed. The folder must change when the model or the training rows do.
+    """
+
+    settings: Any
+
+    def __init__(
+        self, model: Model, training_rows: Rows, seed: int, checkpoints: Path | None = None
+    ) -> None:
+        self.checkpoints = checkpoints
         self.model = model
         self.training_rows = training_rows
         self.cuts = quartile_cuts(training_rows)
         self.seed = seed
 
     def explain(self, split: Split, row_numbers: np.ndarray) -> list[Reason]:
+        rows = [split.rows.frame.iloc[[number]].reset_index(drop=True) for number in row_numbers]
+        paths = list(map(self._checkpoint, rows, row_numbers))
+        if finished := sum(path.exists() for path in paths if path):
+            log.info(f"{type(self).__name__}: resuming after {finished} of {len(rows)} rows")
         reasons = []
-        for number in row_numbers:
-            row = split.rows.frame.iloc[[number]].reset_index(drop=True)
+        for number, row, path in zip(row_numbers, rows, paths, strict=True):
+            if path and path.exists():
+                reasons.append(Reason.from_dict(read_json(path)))
+                continue
             around = Neighbourhood(row, self.training_rows, self.cuts)
             prediction = int(np.argmax(self.model(row)))
             rng = np.random.default_rng([self.seed, number])
             reasons.append(self._explain_row(around, prediction, rng))
+            if path:
+                write_json(path, reasons[-1].to_dict())
         return reasons
+
+    def _checkpoint(self, row: pd.DataFrame, number: int) -> Path | None:
+        if self.checkpoints is None:
+            return None
+        origin = repr((self.settings, int(self.seed), row.to_dict("list")))
+        return (
+            self.checkpoints / f"{number}-{hashlib.sha256(origin.encode()).hexdigest()[:16]}.json"
+        )
 
     @abstractmethod
     def _explain_row(

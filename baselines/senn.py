@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -20,13 +20,14 @@ from selor.logic.atom import Atom
 from selor.logic.task import Classification
 from selor.neural.base import Examples
 from selor.neural.batch import Batch, apply, rows_at_once
+from selor.neural.encoders import refusing
 from selor.neural.runtime import device_of, seeded
-from selor.neural.training import History, train
+from selor.neural.training import History, require_choices, train
 
 from .conditions import Cuts, cell_atoms, quartile_cuts, strongest
 from .interface import NO_SUPPORT, OK, Reason, Split, require_positive
 from .recipe import Recipe, features_of
-from .senn_network import SennNetwork
+from .senn_network import SennNetwork, SmallBackbone
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,16 @@ class SennSettings:
     robustness: float = 1e-2  # lambda, the weight of the penalty
     concepts: int = 5  # the most in an explanation (C.4)
     tokens_at_once: int = 1024  # bounds the memory of fine-tuning; the batch stays the same
+    # The second of each is the original's. None is the first in `fit_senn`, and the second in
+    # `fit_senn_original`.
+    theta: Literal["backbone", "small"] | None = None
+    penalty: Literal["logit", "probability"] | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "concepts", "tokens_at_once")
+        require_choices(
+            self, theta=(None, "backbone", "small"), penalty=(None, "logit", "probability")
+        )
         if self.robustness < 0:
             raise InputError(f"SENN's robustness is {self.robustness}. Make it 0 or more.")
 
@@ -123,6 +131,27 @@ class Senn:
             yield Reason(rule, prediction, OK if rule.atoms else NO_SUPPORT)
 
 
+def _require_table(training: Split) -> None:
+    if texts := training.rows.schema.columns("text"):
+        raise InputError(
+            f"The original SENN's network and penalty are for tables, but the column {texts[0]!r} "
+            "is text. Use the method 'senn', with its own theta and penalty, for this data set."
+        )
+
+
+def _try_encoder(network: SennNetwork, training: Split, how: Recipe) -> None:
+    """SENN asks more of an encoder than the other methods do."""
+    assert how.featuriser.tokens is not None
+    batch = Batch.of(features_of(training).take(np.arange(1)), device_of(network))
+    needs = "cannot serve SENN, which needs token vectors as input, second derivatives and offsets"
+    with refusing(how.pretrained, needs):
+        list(
+            _token_words(how.featuriser.tokens, Rows(training.rows.frame[:1], training.rows.schema))
+        )
+        network.logits_and_penalty(batch, torch.zeros(1, dtype=torch.int64))[1].sum().backward()
+    network.zero_grad()
+
+
 def fit_senn(
     task: Classification,
     training: Split,
@@ -131,17 +160,25 @@ def fit_senn(
     settings: SennSettings,
 ) -> Senn:
     featuriser, device = how.featuriser, how.execution.device
-    with seeded(device, how.execution.seed):
-        network = SennNetwork(how.backbone(), featuriser, task.width)
-    if not (network.encoder or len(featuriser.terms) or featuriser.table.columns):
+    small, by_batch = settings.theta == "small", settings.penalty == "probability"
+    if small or by_batch:
+        _require_table(training)
+    fine_tuned = featuriser.tokens and not featuriser.settings.frozen
+    if not (fine_tuned or len(featuriser.terms) or featuriser.table.columns):
         raise InputError("SENN has no concepts: no training column varies. Check the data set.")
+    with seeded(device, how.execution.seed):
+        backbone = SmallBackbone(len(featuriser.table.columns)) if small else how.backbone()
+        network = SennNetwork(backbone, featuriser, task.width)
+        if network.encoder:
+            _try_encoder(network, training, how)
+    penalised = network.logits_and_batch_penalty if by_batch else network.logits_and_penalty
 
     def summed_loss(examples: Examples, rows: np.ndarray) -> Tensor:
         batch, targets = examples.batch(rows, device)
         if not (network.training and settings.robustness):
             return functional.cross_entropy(network(batch), targets, reduction="sum")
         # One random class a row estimates the mean over classes, in one backward pass.
-        logits, penalty = network.logits_and_penalty(batch, torch.randint_like(targets, task.width))
+        logits, penalty = penalised(batch, torch.randint_like(targets, task.width))
         errors = functional.cross_entropy(logits, targets, reduction="none")
         return (errors + settings.robustness * penalty).sum()
 
@@ -163,3 +200,18 @@ def fit_senn(
     held_out = Examples(features_of(validation), validation.targets) if validation else None
     history = train("senn", network, loss, learned, held_out, how.settings, how.execution)
     return Senn(network, featuriser, quartile_cuts(training.rows), settings, history)
+
+
+def fit_senn_original(
+    task: Classification,
+    training: Split,
+    validation: Split | None,
+    how: Recipe,
+    settings: SennSettings,
+) -> Senn:
+    """SENN as its authors built it for tables. Of the recipe, the network is not used."""
+    _require_table(training)
+    original = replace(
+        settings, theta=settings.theta or "small", penalty=settings.penalty or "probability"
+    )
+    return fit_senn(task, training, validation, how, original)

@@ -1,6 +1,7 @@
 """SENN's network: logits that are a sum of concepts, each times its relevance."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -10,9 +11,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from selor.data.features.featuriser import Featuriser
 from selor.neural.backbones import Backbone
 from selor.neural.batch import Batch
-from selor.neural.towers import EncoderTower
+from selor.neural.towers import EncoderTower, TableTower
 
 _TERM_SIZE = 16  # of the vector through which a term's relevance depends on its row
+_SMALL_LAYERS = (10, 10, 5)
 
 
 @dataclass(frozen=True)
@@ -31,19 +33,39 @@ class Contributions:
     table: Tensor  # (rows, features, classes)
     terms: Tensor  # (terms of all rows, classes)
     tokens: Tensor  # (rows, longest, classes)
+    constant: Tensor  # (rows, 1 or 0, classes), of a concept that is always 1
 
     def logits(self, batch: Batch) -> Tensor:
-        dense = self.table.sum(dim=1) + self.tokens.sum(dim=1)
+        dense = self.table.sum(dim=1) + self.tokens.sum(dim=1) + self.constant.sum(dim=1)
         return dense.index_add(0, batch.term_rows, self.terms)
 
 
+class SmallBackbone(nn.Module):
+    """The hidden layers of the original SENN's theta, over a table."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        sizes = pairwise((features, *_SMALL_LAYERS))
+        layers = (layer for pair in sizes for layer in (nn.Linear(*pair), nn.Tanh()))
+        self.towers = nn.ModuleDict({"table": TableTower(nn.Sequential(*layers))})
+        self.size = _SMALL_LAYERS[-1]
+
+
 class SennNetwork(nn.Module):
-    def __init__(self, backbone: Backbone, featuriser: Featuriser, classes: int) -> None:
+    """On a `SmallBackbone` it has, as the original, a constant concept and a binary logit."""
+
+    def __init__(
+        self, backbone: Backbone | SmallBackbone, featuriser: Featuriser, classes: int
+    ) -> None:
         super().__init__()
         self.backbone = backbone
         self.classes = classes
+        small = isinstance(backbone, SmallBackbone)
+        self.outputs = 1 if small and classes == 2 else classes
         if features := len(featuriser.table.columns):
-            self.table_head = nn.Linear(backbone.size, features * classes)
+            self.table_head = nn.Linear(backbone.size, features * self.outputs)
+        if small:
+            self.constant_head = nn.Linear(backbone.size, self.outputs)
         if terms := len(featuriser.terms):
             self.term_vectors = nn.Parameter(0.01 * torch.randn(terms, _TERM_SIZE))
             self.term_head = nn.Linear(backbone.size, classes * _TERM_SIZE)
@@ -70,13 +92,15 @@ class SennNetwork(nn.Module):
         parts = [tower(batch) for tower in self.backbone.towers.values() if tower is not encoder]
         if encoder:
             states = encoder.states(batch, x.vectors)
-            parts.append(states[:, 0])
+            parts.append(encoder.pool(states, batch))
         context = torch.stack(parts).sum(dim=0)
 
-        table = tokens = context.new_zeros(rows, 0, self.classes)
+        table = tokens = constant = context.new_zeros(rows, 0, self.classes)
         terms = context.new_zeros(0, self.classes)
         if hasattr(self, "table_head"):
-            table = self.table_head(context).view(rows, -1, self.classes) * h.table[..., None]
+            table = self._for_each_class(self.table_head(context)) * h.table[..., None]
+        if hasattr(self, "constant_head"):
+            constant = self._for_each_class(self.constant_head(context))
         if hasattr(self, "term_head"):
             readers = self.term_head(context).view(rows, self.classes, _TERM_SIZE)
             own = functional.embedding(batch.terms, self.term_vectors)[:, None]
@@ -86,7 +110,12 @@ class SennNetwork(nn.Module):
             scale = batch.mask / batch.mask.sum(dim=1, keepdim=True).clamp(min=1)
             relevances = self.token_head(states + context[:, None]) * scale[..., None]
             tokens = (relevances * h.vectors) @ self.class_vectors
-        return Contributions(table, terms, tokens)
+        return Contributions(table, terms, tokens, constant)
+
+    def _for_each_class(self, relevances: Tensor) -> Tensor:
+        """(rows, concepts, classes). Where there is one logit, the first class's is 0."""
+        own = relevances.view(len(relevances), -1, self.outputs)
+        return functional.pad(own, (self.classes - self.outputs, 0))
 
     def forward(self, batch: Batch) -> Tensor:
         concepts = self.concepts(batch)
@@ -109,3 +138,19 @@ class SennNetwork(nn.Module):
         squares = table.square().sum(dim=1) + vectors.square().sum(dim=(1, 2))
         squares = squares.index_add(0, batch.term_rows, weights.square())
         return logits, (squares + 1e-12).sqrt()  # the root has no derivative at 0
+
+    def logits_and_batch_penalty(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits of a table, and |grad_x p - theta| as one norm over all its rows.
+
+        p is the probability of a row's entry in `classes`. theta is that class's less the mean of
+        the others', which for two classes is the theta of a single logit.
+        """
+        x = replace(self.concepts(batch), table=batch.table.clone().requires_grad_())
+        h = replace(x, table=x.table.clone())
+        logits = self.contributions(batch, x, h).logits(batch)
+        own = logits.gather(1, classes[:, None]).sum()
+        margin = own - (logits.sum() - own) / (self.classes - 1)
+        probability = logits.softmax(dim=1).gather(1, classes[:, None]).sum()
+        (theta,) = torch.autograd.grad(margin, h.table, create_graph=True)
+        (gradient,) = torch.autograd.grad(probability, x.table, create_graph=True)
+        return logits, torch.linalg.vector_norm(gradient - theta)

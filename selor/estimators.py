@@ -32,7 +32,10 @@ class SelorClassifier(ClassifierMixin, SelorEstimator):
         The most atoms in a rule.
     min_support : int or "auto", default="auto"
         The fewest training rows that a rule may cover. With "neural" it bounds only the rules
-        that the estimator is pretrained on.
+        that the estimator is pretrained on, unless `require_support` is set.
+    require_support : bool, default=False
+        With "neural", bar the generator, by exact counts, from atoms that would take its rule under
+        `min_support` rows. Counted rules always meet the minimum, so there it changes nothing.
     length_penalty : float or "auto", default="auto"
         What each atom of a rule costs, in log loss. With "neural", "auto" is 0.
     text_columns : "auto" or list of str, default="auto"

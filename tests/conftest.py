@@ -55,3 +55,13 @@ def tiny_encoder(tmp_path_factory):
         torch.manual_seed(0)
         transformers.BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def pretend_gpu():
+    """`cuda` works during the test, which fails where a real GPU without a network would."""
+    from tests.pretend_gpu import PretendGpu
+
+    with PretendGpu().installed() as gpu:
+        yield gpu
+    assert not gpu.faults

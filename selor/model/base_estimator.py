@@ -36,6 +36,7 @@ class SelorEstimator(BaseEstimator, ABC):
         connective: str = "and",
         max_length: int = 4,
         min_support: int | str = "auto",
+        require_support: bool = False,
         length_penalty: float | str = "auto",
         text_columns: str | Sequence[str] = "auto",
         exclude: str | Sequence[str | Atom] = (),
@@ -50,6 +51,7 @@ class SelorEstimator(BaseEstimator, ABC):
         self.connective = connective
         self.max_length = max_length
         self.min_support = min_support
+        self.require_support = require_support
         self.length_penalty = length_penalty
         self.text_columns = text_columns
         self.exclude = exclude

@@ -93,7 +93,12 @@ def _neural(
     execution = _execution(given, seed)
     network = Network.fit(given.backbone, rows, targets, evidence.task, execution)
     return network.reasoner(
-        evidence, int(given.max_length), given.min_support, penalties, execution
+        evidence,
+        int(given.max_length),
+        given.min_support,
+        penalties,
+        execution,
+        given.require_support,
     )
 
 

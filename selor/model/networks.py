@@ -20,7 +20,7 @@ from selor.logic.evidence import Evidence
 from selor.logic.task import Task
 from selor.neural.base import BaseModel, Examples, train_base
 from selor.neural.fitting import NeuralSettings, fit_neural
-from selor.neural.generator import RuleExamples
+from selor.neural.generator import GeneratorSettings, RuleExamples
 from selor.neural.reasoner import NeuralReasoner
 from selor.neural.towers import NetworkSettings
 from selor.neural.training import Execution, TrainingSettings
@@ -109,6 +109,7 @@ class Network:
         min_support: Any,
         penalties: np.ndarray | None,
         execution: Execution,
+        require_support: bool = False,
     ) -> NeuralReasoner:
         """The paper's stages. They count the training rows only, so that validation is honest."""
         seen = Evidence.of(
@@ -129,6 +130,7 @@ class Network:
             max_length=max_length,
             sampling=replace(usual.sampling, min_df=min_support),
             training=(_ENCODER if self.featuriser.tokens else _GENERATOR).on(len(seen)),
+            generator=GeneratorSettings(min_support=min_support if require_support else 0),
         )
         held = validation[0] if validation else None
         with _few_rules_expected(), _threads_for(self.featuriser):

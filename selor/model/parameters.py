@@ -44,6 +44,7 @@ class Parameters:
     connective: str
     max_length: int
     min_support: Any
+    require_support: bool
     length_penalty: Any
     text_columns: Any
     exclude: Any
@@ -65,6 +66,10 @@ class Parameters:
             )
         _require("max_length", self.max_length, Integral, 1)
         _require("min_support", self.min_support, Integral, 1, auto=True)
+        if not isinstance(self.require_support, bool | np.bool_):
+            raise InputError(
+                f"require_support must be True or False, not {self.require_support!r}."
+            )
         _require("length_penalty", self.length_penalty, Real, 0, auto=True)
         if not isinstance(self.random_state, np.random.RandomState | None):
             _require("random_state", self.random_state, Integral, 0)

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from selor.data.features.featuriser import Features, Featuriser
-from selor.data.features.tokens import load_pretrained
-from selor.errors import InputError, import_extra
+from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.neural.batch import Batch, apply
+from selor.neural.encoders import EncoderTraits, blank_encoder, load_encoder
 from selor.neural.layers import describe, rebuild
 from selor.neural.runtime import seeded
 from selor.neural.towers import (
@@ -28,8 +28,8 @@ class Backbone(nn.Module):
     """The sum of a tower for the table's cells and one for the texts, where there are any.
 
     An encoder takes its weights from the name or folder `pretrained`; without one it is blank,
-    for saved weights to fill. The user's own `module` takes the place of the table's tower or,
-    without a table, of the bag of terms.
+    with the saved `traits`, for saved weights to fill. The user's own `module` takes the place of
+    the table's tower or, without a table, of the bag of terms.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class Backbone(nn.Module):
         settings: NetworkSettings,
         pretrained: PathLike | None = None,
         module: nn.Module | None = None,
+        traits: EncoderTraits | None = None,
     ) -> None:
         super().__init__()
         self.settings = settings
@@ -48,15 +49,16 @@ class Backbone(nn.Module):
                 self.towers["text"] = BagTower(len(featuriser.terms), settings)
         else:
             if pretrained:
-                encoder = load_pretrained("AutoModel", pretrained, dtype=torch.float32)
+                encoder, traits = load_encoder(pretrained, featuriser.tokens)
             else:
-                blank = import_extra("transformers", "transformers").AutoModel.from_config
-                encoder = blank(featuriser.tokens.config, dtype=torch.float32)
+                traits = traits or EncoderTraits(featuriser.tokens.config.hidden_size)
+                encoder = blank_encoder(featuriser.tokens, traits)
             if featuriser.settings.frozen:
-                self.towers["text"] = FrozenTower(encoder, settings)
+                self.towers["text"] = FrozenTower(encoder, traits, settings)
             else:
-                self.towers["text"] = EncoderTower(encoder, settings.mixed_precision)
-                settings = replace(settings, hidden=encoder.config.hidden_size)
+                self.towers["text"] = EncoderTower(encoder, traits, settings.mixed_precision)
+                settings = replace(settings, hidden=traits.size)
+        self.traits = traits
         self.size = settings.hidden
         if module is not None:
             if self.towers and not features:
@@ -73,13 +75,15 @@ class Backbone(nn.Module):
         """What JSON must hold to build this backbone again, apart from its weights."""
         own = getattr(self.towers, "own", None)
         module = None if own is None else describe(own.layers)
-        return {"network": asdict(self.settings), "module": module}
+        traits = asdict(self.traits) if self.traits else None
+        return {"network": asdict(self.settings), "module": module, "encoder": traits}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any], featuriser: Featuriser) -> Self:
         """A backbone for saved weights to fill."""
         module = rebuild(fields["module"]) if fields.get("module") else None
-        return cls(featuriser, NetworkSettings(**fields["network"]), module=module)
+        traits = EncoderTraits(**fields["encoder"]) if fields.get("encoder") else None
+        return cls(featuriser, NetworkSettings(**fields["network"]), None, module, traits)
 
     def forward(self, batch: Batch) -> Tensor:
         first, *others = (tower(batch) for tower in self.towers.values())
@@ -94,10 +98,10 @@ def cache_embeddings(
     device: torch.device,
 ) -> list[Features]:
     """Run a frozen encoder over the rows once, so that training need not."""
-    if not (pretrained and featuriser.settings.frozen):
+    if not (pretrained and featuriser.tokens and featuriser.settings.frozen):
         return splits
     with seeded(device, 0):
-        tower = FrozenTower(load_pretrained("AutoModel", pretrained, dtype=torch.float32), settings)
+        tower = FrozenTower(*load_encoder(pretrained, featuriser.tokens), settings)
     tower.to(device)
     return [
         replace(split, embeddings=apply(tower, split, lambda batch, _: tower.encode(batch)))

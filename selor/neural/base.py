@@ -14,8 +14,8 @@ from selor.logic.task import Task
 from selor.neural.backbones import Backbone
 from selor.neural.batch import Batch, apply
 from selor.neural.objectives import OBJECTIVES
-from selor.neural.runtime import load_tensors, save_tensors, seeded
-from selor.neural.towers import NetworkSettings
+from selor.neural.runtime import device_of, load_tensors, save_tensors, seeded
+from selor.neural.towers import EncoderTower, NetworkSettings
 from selor.neural.training import Execution, History, TrainingSettings, train
 
 
@@ -26,8 +26,10 @@ class Examples:
     features: Features
     targets: np.ndarray
 
-    def batches(self, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
-        return self.features.batches(size, rng)
+    def batches(
+        self, size: int, rng: np.random.Generator | None, group_by_length: bool = True
+    ) -> list[np.ndarray]:
+        return self.features.batches(size, rng, group_by_length)
 
     def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Batch, Tensor]:
         targets = torch.from_numpy(self.targets[rows])
@@ -52,10 +54,19 @@ class BaseModel(nn.Module):
         return apply(self, features, lambda batch, _: self.consequents(batch))
 
     def predict_exactly(self, features: Features) -> np.ndarray:
-        """As `predict`, with a result that does not depend on the other rows of a batch."""
+        """As `predict`, with a result that does not depend on the other rows of a batch.
+
+        An encoder on a GPU is the exception: it runs in 32 bits, without mixed precision.
+        """
         # In single precision, the size of a batch changes a row's sixth digit, and with it the
         # rule of about one row in 10,000.
-        model = copy.deepcopy(self).double()
+        model = copy.deepcopy(self)
+        encoders = [part for part in model.modules() if isinstance(part, EncoderTower)]
+        if encoders and device_of(model).type == "cuda":  # most GPUs are far slower in 64 bits
+            for encoder in encoders:
+                encoder.mixed_precision = False
+            return model.predict(features).astype(np.float64)
+        model.double()
         return apply(model, features, lambda batch, _: model.consequents(batch.double()))
 
     def save(self, path: PathLike) -> None:

@@ -1,24 +1,31 @@
 """The neural consequent estimator (B.4): a rule in, its consequent and coverage out."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.logic.evidence import Evidence
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import NULL
 from selor.logic.sampling import RuleSample
+from selor.logic.task import Regression, Task
 from selor.neural.objectives import OBJECTIVES
 from selor.neural.runtime import device_of, load_tensors, save_tensors, seeded
-from selor.neural.training import Execution, History, TrainingSettings, train
+from selor.neural.training import Execution, History, TrainingSettings, require_choices, train
 
 _AT_ONCE = 1024
+_ERRORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "squared": functional.mse_loss,
+    "distance": lambda found, wanted: torch.linalg.vector_norm(found - wanted, dim=1).mean(),
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,15 @@ class EstimatorSettings:
     dropout: float = 0.0
     by_length: bool = False  # train on one length after another, as the paper does
     min_steps: int = 100  # a small sample is repeated until an epoch has this many steps
+    loss: Literal["squared", "distance"] = "squared"  # or each rule's Euclidean distance
+    head_layers: int = 2
+    spread_head: bool = False  # a third head learns the labels' spread, which nothing reads
+    embeddings: Literal["learned", "raw"] = "learned"  # raw means are neither scaled nor trained
+
+    def __post_init__(self) -> None:
+        require_choices(self, loss=_ERRORS, embeddings=("learned", "raw"))
+        if self.head_layers < 1:
+            raise InputError(f"head_layers is {self.head_layers}. Make it 1 or more.")
 
 
 def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
@@ -58,6 +74,11 @@ class _Layer(nn.TransformerEncoderLayer):
         return self.norm2(atoms + self.dropout2(self.linear2(wide)))
 
 
+def _head(size: int, outputs: int, layers: int) -> nn.Sequential:
+    hidden = [part for _ in range(layers - 1) for part in (nn.Linear(size, size), nn.ReLU())]
+    return nn.Sequential(*hidden, nn.Linear(size, outputs))
+
+
 class ConsequentEstimator(nn.Module):
     """Atom embeddings -> Transformer encoder -> mean -> one head for each estimate."""
 
@@ -74,15 +95,14 @@ class ConsequentEstimator(nn.Module):
         size = embeddings.shape[1]
         heads = max(n for n in range(1, settings.heads + 1) if size % n == 0)
         self.task, self.width, self.max_length, self.settings = task, width, max_length, settings
-        self.embeddings = nn.Parameter(embeddings)
+        self.embeddings = nn.Parameter(embeddings, settings.embeddings == "learned")
         self.positions = nn.Parameter(0.1 * torch.randn(max_length, size)) if ordered else None
         shape = (size, heads, settings.feedforward, settings.dropout)
         layers = (_Layer(*shape, batch_first=True) for _ in range(settings.layers))
         self.encoder = nn.Sequential(*layers)
-        self.consequent, self.coverage = (
-            nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, outputs))
-            for outputs in (width, 1)
-        )
+        self.consequent = _head(size, width, settings.head_layers)
+        self.coverage = _head(size, 1, settings.head_layers)
+        self.spread = _head(size, width, settings.head_layers) if settings.spread_head else None
 
     def embed(self, rules: Tensor) -> Tensor:
         return functional.embedding(rules, self.embeddings)
@@ -93,9 +113,20 @@ class ConsequentEstimator(nn.Module):
 
     def logits(self, embedded: Tensor) -> Tensor:
         """(rules, width + 1): those of the consequent, then that of the coverage."""
+        return self._heads(self._pooled(embedded))
+
+    def with_spread(self, embedded: Tensor) -> tuple[Tensor, ...]:
+        """As a call, followed by the (rules, width) spread if there is a head for it."""
+        pooled = self._pooled(embedded)
+        spread = () if self.spread is None else (functional.softplus(self.spread(pooled)),)
+        return *self.activate(self._heads(pooled)), *spread
+
+    def _pooled(self, embedded: Tensor) -> Tensor:
         if self.positions is not None:
             embedded = embedded + self.positions
-        pooled = self.encoder(embedded).mean(dim=1)
+        return self.encoder(embedded).mean(dim=1)
+
+    def _heads(self, pooled: Tensor) -> Tensor:
         return torch.cat([self.consequent(pooled), self.coverage(pooled)], dim=1)
 
     def activate(self, logits: Tensor) -> tuple[Tensor, Tensor]:
@@ -126,6 +157,14 @@ class ConsequentEstimator(nn.Module):
         return estimator.requires_grad_(False).eval()
 
 
+def _spread(task: Task, sums: np.ndarray) -> np.ndarray:
+    """(rules, width): the standard deviation of the covered one-hot or standardised labels."""
+    if isinstance(task, Regression):
+        return np.nan_to_num(task.spread(sums) / task.scale)[:, None]
+    shares = task.consequents(sums)
+    return np.sqrt(shares * (1 - shares))
+
+
 class _Lesson:
     """Rules with their counted targets. Each head's error weighs 1 / (2 var of its target)."""
 
@@ -134,23 +173,27 @@ class _Lesson:
         sample: RuleSample,
         taken: np.ndarray,
         evidence: Evidence,
-        min_steps: int,
+        settings: EstimatorSettings,
         execution: Execution,
     ) -> None:
-        self.min_steps = min_steps
+        self.min_steps = settings.min_steps
         sums = sample.sums[taken]
         coverage = evidence.task.support(sums)[:, None] / len(evidence)
         if (cited := sample.lengths[taken] > 0).any():
             # Among rare words, the coverage of "always" would be all of the variance and the loss.
             coverage = coverage.clip(max=coverage[cited].max())
-        targets = evidence.task.consequents(sums), coverage
+        targets = [evidence.task.consequents(sums), coverage]
+        if settings.spread_head:
+            targets.append(_spread(evidence.task, sums))
         self.rules = torch.tensor(sample.rules[taken], device=execution.device)
         self.targets = [
             torch.tensor(t, dtype=torch.float32, device=execution.device) for t in targets
         ]
         self.weights = [0.5 / max(float(t.var(axis=0).mean()), 1e-6) for t in targets]
 
-    def batches(self, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
+    def batches(
+        self, size: int, rng: np.random.Generator | None, group_by_length: bool = True
+    ) -> list[np.ndarray]:
         order = np.arange(len(self.rules))
         if rng:
             passes = max(1, self.min_steps // -(-len(order) // size))
@@ -171,9 +214,10 @@ def pretrain_estimator(
     """Fit to the sample's rules of up to `longest` atoms, apart from those held out; freeze."""
     task, max_length = evidence.task, sample.rules.shape[1]
     embeddings = embed_atoms(row_embeddings, evidence.matrix)
-    # Means over many rows lie close together. Centred and scaled, they can be told apart.
-    embeddings = embeddings - embeddings[NULL]
-    embeddings /= embeddings.std() or 1.0
+    if settings.embeddings == "learned":
+        # Means over many rows lie close together. Centred and scaled, they can be told apart.
+        embeddings = embeddings - embeddings[NULL]
+        embeddings /= embeddings.std() or 1.0
     with seeded(execution.device, execution.seed):
         estimator = ConsequentEstimator(
             torch.tensor(embeddings, dtype=torch.float32),
@@ -182,18 +226,19 @@ def pretrain_estimator(
     lengths = sample.lengths.clip(1)
     usable = ~sample.held_out & (lengths <= (longest or max_length))
     typical = torch.tensor(task.support(sample.sums[usable]).mean() / len(evidence))
-    nn.init.constant_(estimator.get_parameter("coverage.2.bias"), typical.logit(1e-6).item())
+    nn.init.constant_(estimator.coverage[-1].get_parameter("bias"), typical.logit(1e-6).item())
+    error = _ERRORS[settings.loss]
 
     def loss(lesson: _Lesson, rows: np.ndarray) -> Tensor:
-        estimates = estimator(estimator.embed(lesson.rules[rows]))
+        estimates = estimator.with_spread(estimator.embed(lesson.rules[rows]))
         parts = zip(estimates, lesson.targets, lesson.weights, strict=True)
-        return torch.stack([w * functional.mse_loss(e, t[rows]) for e, t, w in parts]).sum()
+        return torch.stack([w * error(e, t[rows]) for e, t, w in parts]).sum()
 
     lessons = {"estimator": usable}
     if settings.by_length:
         lessons = {f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])}
     history = []
     for name, taken in lessons.items():
-        lesson = _Lesson(sample, taken, evidence, settings.min_steps, execution)
+        lesson = _Lesson(sample, taken, evidence, settings, execution)
         history += train(name, estimator, loss, lesson, None, training, execution)
     return estimator.requires_grad_(False), history

@@ -17,7 +17,7 @@ from selor.neural.consequent_estimator import (
     EstimatorSettings,
     pretrain_estimator,
 )
-from selor.neural.generator import Generator, RuleExamples, train_generator
+from selor.neural.generator import Generator, GeneratorSettings, RuleExamples, train_generator
 from selor.neural.reasoner import NeuralReasoner
 from selor.neural.training import Execution, History, TrainingSettings
 
@@ -33,6 +33,7 @@ class NeuralSettings:
     training: TrainingSettings = field(
         default_factory=lambda: TrainingSettings(epochs=6, decay=0.75)
     )
+    generator: GeneratorSettings = field(default_factory=GeneratorSettings)
 
 
 def sampling_stage(evidence: Evidence, settings: NeuralSettings, seed: int) -> RuleSample:
@@ -67,9 +68,8 @@ def generator_stage(
     penalties: np.ndarray | None = None,
 ) -> tuple[Generator, History]:
     examples = evidence, training, validation
-    return train_generator(
-        base.backbone, estimator, *examples, settings.training, execution, penalties
-    )
+    how = settings.training, execution, penalties, settings.generator
+    return train_generator(base.backbone, estimator, *examples, *how)
 
 
 def fit_neural(

@@ -1,8 +1,9 @@
 """The antecedent generator: a GRU that picks, one at a time, atoms that a row satisfies."""
 
 import copy
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import asdict, dataclass, replace
+from numbers import Integral
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -10,10 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from selor.data.features.featuriser import Featuriser
+from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.logic.evidence import Evidence
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import NULL
+from selor.logic.sampling import choose_min_df
 from selor.neural.backbones import Backbone
 from selor.neural.base import Examples
 from selor.neural.batch import Batch
@@ -21,7 +24,31 @@ from selor.neural.consequent_estimator import ConsequentEstimator
 from selor.neural.memory import RuleMemory
 from selor.neural.objectives import OBJECTIVES
 from selor.neural.runtime import load_tensors, save_tensors, seeded
+from selor.neural.support import SupportCheck
 from selor.neural.training import Execution, History, TrainingSettings, train
+
+
+@dataclass(frozen=True)
+class GeneratorSettings:
+    dropout: float = 0.0  # on the GRU's state, before the scores
+    min_support: int | Literal["auto"] = 0  # the fewest training rows that a rule may cover
+
+    def __post_init__(self) -> None:
+        least = self.min_support
+        if least != "auto" and not (isinstance(least, Integral) and least >= 0):
+            raise InputError(f"min_support must be 'auto' or a whole number from 0, not {least!r}.")
+        if not 0 <= self.dropout < 1:
+            raise InputError(
+                f"The generator's dropout is {self.dropout}. Make it from 0 to under 1."
+            )
+
+    def resolved(self, evidence: Evidence) -> Self:
+        """With "auto" as the fewest rows of the rules that the estimator learns by default."""
+        if self.min_support != "auto":
+            return replace(self, min_support=int(self.min_support))
+        sums = evidence.sums(np.arange(len(evidence.pool))[:, None])
+        least = choose_min_df(evidence.task.support(sums), len(evidence))
+        return replace(self, min_support=min(least, len(evidence)))
 
 
 @dataclass(frozen=True)
@@ -66,8 +93,11 @@ class _Slope(torch.autograd.Function):
 
 
 class Generator(nn.Module):
-    def __init__(self, backbone: Backbone, atoms: int) -> None:
+    def __init__(
+        self, backbone: Backbone, atoms: int, settings: GeneratorSettings | None = None
+    ) -> None:
         super().__init__()
+        self.settings = settings or GeneratorSettings()
         self.backbone = backbone
         self.gru = nn.GRUCell(backbone.size, backbone.size)
         self.scorer = nn.Linear(backbone.size, atoms)
@@ -79,11 +109,16 @@ class Generator(nn.Module):
         allowed: np.ndarray,
         estimator: ConsequentEstimator,
         penalties: Tensor | None = None,
+        support: SupportCheck | None = None,
     ) -> Choice:
-        """Choose among the (rows, atoms) `allowed`: by sampling in training, else the top atom."""
+        """Choose among the (rows, atoms) `allowed`: by sampling in training, else the top atom.
+
+        A generator with a `min_support` needs the rows' `support` check.
+        """
         row = self.backbone(batch)
         # Only atoms that some row may cite are scored, and each row chooses from a list of its own.
-        numbers, places, counts = (torch.from_numpy(a).to(row.device) for a in _listed(allowed))
+        listed = _listed(allowed)
+        numbers, places, counts = (torch.from_numpy(a).to(row.device) for a in listed)
         weight, bias = (p.index_select(0, numbers) for p in (self.scorer.weight, self.scorer.bias))
         embeddings = estimator.embed(numbers)
         costs = None if penalties is None else penalties[numbers][places]
@@ -93,10 +128,14 @@ class Generator(nn.Module):
         closed[:, 0] = counts > 1
         barrier = row.new_zeros(places.shape).masked_fill_(closed, -torch.inf)
         state, last = torch.zeros_like(row), torch.zeros_like(row)
-        picks, slopes, penalty = [], [], row.new_zeros(len(row))
+        picks, slopes, penalty = places[:, :0], [], row.new_zeros(len(row))
         for _ in range(estimator.max_length):
+            if self.settings.min_support:
+                assert support is not None
+                barrier = self._bar_rare(barrier, numbers[picks], listed[0][listed[1]], support)
             state = self.gru(row + last, state)
-            scores = functional.linear(state, weight, bias).gather(1, places) + barrier
+            read = functional.dropout(state, self.settings.dropout, self.training)
+            scores = functional.linear(read, weight, bias).gather(1, places) + barrier
             if self.training:
                 scores = scores - torch.rand_like(scores).clamp_(min=1e-20).log_().neg_().log_()
             pick = scores.argmax(dim=1, keepdim=True)
@@ -108,13 +147,22 @@ class Generator(nn.Module):
                     penalty = penalty + ((soft - soft.detach()) * costs).sum(dim=1)
             if costs is not None:
                 penalty = penalty + costs.gather(1, pick)[:, 0]
-            picks.append(places.gather(1, pick)[:, 0])
+            picks = torch.cat([picks, places.gather(1, pick)], dim=1)
             slopes.append(slope)
-            last = embeddings.index_select(0, picks[-1]) + slope
+            last = embeddings.index_select(0, picks[:, -1]) + slope
             barrier = barrier.scatter(1, pick, -torch.inf)
             barrier[pick[:, 0] == NULL] = -torch.inf
             barrier[:, 0] = 0
-        return Choice(numbers[torch.stack(picks, dim=1)], torch.stack(slopes, dim=1), penalty)
+        return Choice(numbers[picks], torch.stack(slopes, dim=1), penalty)
+
+    def _bar_rare(
+        self, barrier: Tensor, rules: Tensor, atoms: np.ndarray, support: SupportCheck
+    ) -> Tensor:
+        """Close the places of the `atoms` that would leave the `rules` so far too few rows."""
+        asked = barrier.cpu().numpy() == 0
+        kept = support.passes(rules.cpu().numpy(), atoms, asked, int(self.settings.min_support))
+        kept[:, 0] = asked[:, 0] | ~kept[:, 1:].any(axis=1)
+        return torch.from_numpy(np.where(kept, np.float32(0), np.float32(-np.inf))).to(barrier)
 
     def outputs(self, estimates: tuple[Tensor, Tensor], evidence: Evidence) -> Tensor:
         """The smoothed prediction, from the estimator's consequents and coverage."""
@@ -123,13 +171,16 @@ class Generator(nn.Module):
         return objective.smooth(consequents, coverage * len(evidence), self.log_smoothing.exp())
 
     def save(self, path: PathLike) -> None:
-        save_tensors(path, self.state_dict(), self.backbone.to_dict())
+        description = self.backbone.to_dict() | {"generator": asdict(self.settings)}
+        save_tensors(path, self.state_dict(), description)
 
     @classmethod
     def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
         weights, saved = load_tensors(path)
+        settings = GeneratorSettings(**saved.get("generator", {}))
         with seeded(torch.device("cpu"), 0):
-            generator = cls(Backbone.from_dict(saved, featuriser), len(weights["scorer.bias"]))
+            backbone = Backbone.from_dict(saved, featuriser)
+            generator = cls(backbone, len(weights["scorer.bias"]), settings)
         generator.load_state_dict(weights)
         return generator.eval()
 
@@ -143,13 +194,15 @@ def train_generator(
     settings: TrainingSettings,
     execution: Execution,
     penalties: np.ndarray | None = None,
+    generator_settings: GeneratorSettings | None = None,
 ) -> tuple[Generator, History]:
     """Train a generator, on a copy of the base's backbone, through the frozen estimator.
 
     `penalties` is the soft prior: what citing each atom adds to a row's loss.
     """
+    resolved = generator_settings and generator_settings.resolved(evidence)
     with seeded(execution.device, execution.seed):
-        generator = Generator(copy.deepcopy(backbone), len(evidence.pool))
+        generator = Generator(copy.deepcopy(backbone), len(evidence.pool), resolved)
     estimator.to(execution.device).eval()
     memory = RuleMemory(estimator)
     remembering = memory.pays
@@ -159,7 +212,8 @@ def train_generator(
 
     def loss(examples: RuleExamples, rows: np.ndarray) -> Tensor:
         batch, targets = examples.batch(rows, execution.device)
-        choice = generator(batch, examples.matrix.truth(rows), estimator, costs)
+        support = SupportCheck(evidence, examples.matrix, rows)
+        choice = generator(batch, examples.matrix.truth(rows), estimator, costs, support)
         # The estimator sees the rule as it will be printed, without redundant atoms.
         rules, order = evidence.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
         moved = torch.from_numpy(order).to(execution.device)[..., None].expand_as(choice.slope)

@@ -16,6 +16,7 @@ from selor.neural.consequent_estimator import ConsequentEstimator
 from selor.neural.generator import Generator
 from selor.neural.objectives import OBJECTIVES
 from selor.neural.runtime import choose_device
+from selor.neural.support import SupportCheck
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class NeuralReasoner:
         matrix = evidence.matrix_of(rows)
 
         def step(batch: Batch, numbers: np.ndarray) -> Tensor:
-            return self.generator(batch, matrix.truth(numbers) & allowed, self.estimator).rules
+            citable = matrix.truth(numbers) & allowed
+            support = SupportCheck(evidence, matrix, numbers)
+            return self.generator(batch, citable, self.estimator, support=support).rules
 
         rules = apply(self.generator, self.featuriser.transform(rows), step)
         return evidence.tidy(rules, matrix, np.arange(len(rows)))[0]

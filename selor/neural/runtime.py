@@ -1,9 +1,13 @@
 """Devices, seeds and weight files."""
 
 import json
+import logging
+import os
 import re
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,14 +19,74 @@ from torch import Tensor, nn
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_file
 
+log = logging.getLogger(__name__)
+
+_BUILDS = "https://pytorch.org/get-started/locally/"
+
+
+def has_gpu() -> bool:
+    """Whether this process is shown a real GPU, even one that torch cannot use."""
+    if torch.cuda.is_available():
+        return True
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return False
+    try:
+        listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return listed.stdout.startswith("GPU ")
+
+
+def gpu_fault(device: torch.device) -> str | None:
+    """Try an operation on a GPU. If it fails, give the cause and the fix, as sentences."""
+    try:
+        square = torch.ones(2, 2, device=device)
+        (square @ square).sum().item()
+    except Exception as error:  # torch has no common class for these
+        said = str(error).strip().partition("\n")[0]
+    else:
+        return None
+    build = f"torch {torch.__version__}"
+    if re.search("driver.*(too old|insufficient)", said):
+        return (
+            f"The NVIDIA driver is too old for {build}, which is built for CUDA "
+            f"{torch.version.cuda}. Update the driver, or install a build of torch for the CUDA "
+            f"version that nvidia-smi shows ({_BUILDS})."
+        )
+    if re.search("no kernel image|ARCH_MISMATCH", said):
+        major, minor = torch.cuda.get_device_capability(device)
+        return (
+            f"The {torch.cuda.get_device_name(device)} has compute capability {major}.{minor}, but "
+            f"{build} is built for {', '.join(torch.cuda.get_arch_list())} only. Install a build "
+            f"that includes it: an older GPU needs one for an older CUDA ({_BUILDS})."
+        )
+    if "not compiled with CUDA" in said:
+        return f"This is a CPU-only build of {build}. Install a build for CUDA ({_BUILDS})."
+    return (
+        f"The first operation on {device} failed: {said.rstrip('.')}. Check with nvidia-smi that "
+        "this GPU exists, works and has free memory."
+    )
+
+
+@cache
+def _say_once(notice: str) -> None:
+    log.warning(notice)
+
 
 def choose_device(name: str) -> torch.device:
+    """A device that works. "auto" is the GPU if there is one that torch can use."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        if has_gpu():
+            if not (fault := gpu_fault(torch.device("cuda"))):
+                return torch.device("cuda")
+            _say_once(f"Running on the CPU, as the GPU cannot be used. {fault}")
+        return torch.device("cpu")
     if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
         raise InputError(f"{name!r} is not a device. Use 'auto', 'cpu', 'cuda' or 'cuda:1'.")
-    if name.startswith("cuda") and not torch.cuda.is_available():
+    if name != "cpu" and not has_gpu():
         raise InputError(f"device={name!r}, but torch finds no GPU. Use device='auto' or 'cpu'.")
+    if name != "cpu" and (fault := gpu_fault(torch.device(name))):
+        raise InputError(f"device={name!r}, but the GPU cannot be used. {fault}")
     return torch.device(name)
 
 
@@ -41,6 +105,20 @@ def seeded(device: torch.device, *seeds: int) -> Iterator[np.random.Generator]:
             with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
         yield rng
+
+
+@contextmanager
+def tensor_float_32(wanted: bool) -> Iterator[None]:
+    """If `wanted`, let a GPU multiply matrices in TF32 for the block."""
+    if not wanted:
+        yield
+        return
+    matmul = torch.backends.cuda.matmul
+    before, matmul.allow_tf32 = matmul.allow_tf32, True
+    try:
+        yield
+    finally:
+        matmul.allow_tf32 = before
 
 
 def save_tensors(path: PathLike, tensors: Mapping[str, Tensor], description: Any = None) -> None:

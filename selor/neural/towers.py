@@ -11,6 +11,7 @@ from torch.nn import functional
 from selor.data.features.featuriser import Featuriser
 from selor.errors import InputError
 from selor.neural.batch import Batch
+from selor.neural.encoders import EncoderTraits
 
 _NARROWEST = 16  # below this size, the estimator's layer norms leave too little of an embedding
 
@@ -113,12 +114,18 @@ class BagTower(nn.Module):
         )
 
 
-class EncoderTower(nn.Module):
-    """A Hugging Face encoder, fine-tuned; a text's embedding is that of its first token."""
+def _mean_state(states: Tensor, batch: Batch) -> Tensor:
+    mask = batch.mask[..., None]
+    return (states * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
 
-    def __init__(self, encoder: Any, mixed_precision: bool) -> None:
+
+class EncoderTower(nn.Module):
+    """A Hugging Face encoder, fine-tuned."""
+
+    def __init__(self, encoder: Any, traits: EncoderTraits, mixed_precision: bool) -> None:
         super().__init__()
         self.encoder = encoder
+        self.traits = traits
         self.mixed_precision = mixed_precision
 
     def token_vectors(self, batch: Batch) -> Tensor:
@@ -130,28 +137,42 @@ class EncoderTower(nn.Module):
         inputs = {"input_ids": batch.tokens} if vectors is None else {"inputs_embeds": vectors}
         if getattr(self.encoder.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = batch.segments
-        mixed = self.mixed_precision and batch.tokens.is_cuda and torch.cuda.is_bf16_supported()
+        inputs["attention_mask"] = batch.mask.long()
+        if not self.traits.sees_padding:
+            return self._run(inputs)
+        lengths, parts = batch.mask.sum(dim=1), []
+        for length in lengths.unique().tolist():
+            states = self._run({name: x[lengths == length, :length] for name, x in inputs.items()})
+            parts.append(functional.pad(states, (0, 0, 0, batch.mask.shape[1] - length)))
+        return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
+
+    def _run(self, inputs: dict[str, Tensor]) -> Tensor:
+        on_gpu = inputs["attention_mask"].is_cuda
+        mixed = self.mixed_precision and on_gpu and torch.cuda.is_bf16_supported()
         with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
-            states = self.encoder(**inputs, attention_mask=batch.mask.long()).last_hidden_state
+            states = self.encoder(**inputs).last_hidden_state
         return states.float() if mixed else states
 
+    def pool(self, states: Tensor, batch: Batch) -> Tensor:
+        """A text's embedding: its first token's state or, if that sees no other, the mean."""
+        return _mean_state(states, batch) if self.traits.causal else states[:, 0]
+
     def forward(self, batch: Batch) -> Tensor:
-        return self.states(batch)[:, 0]
+        return self.pool(self.states(batch), batch)
 
 
 class FrozenTower(nn.Module):
     """Dense layers over the mean token state of an encoder that never changes."""
 
-    def __init__(self, encoder: Any, settings: NetworkSettings) -> None:
+    def __init__(self, encoder: Any, traits: EncoderTraits, settings: NetworkSettings) -> None:
         super().__init__()
-        self.frozen = EncoderTower(encoder, settings.mixed_precision).requires_grad_(False)
-        self.layers = dense_layers(encoder.config.hidden_size, settings)
+        self.frozen = EncoderTower(encoder, traits, settings.mixed_precision).requires_grad_(False)
+        self.layers = dense_layers(traits.size, settings)
 
     @torch.no_grad()
     def encode(self, batch: Batch) -> Tensor:
         self.frozen.eval()
-        mask = batch.mask[..., None]
-        return (self.frozen.states(batch) * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
+        return _mean_state(self.frozen.states(batch), batch)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.layers(batch.embeddings if batch.embeddings.shape[1] else self.encode(batch))

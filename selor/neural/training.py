@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -13,12 +13,20 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from selor.errors import InputError
-from selor.neural.runtime import load_tensors, save_tensors, seeded
+from selor.errors import InputError, suggest
+from selor.neural.runtime import load_tensors, save_tensors, seeded, tensor_float_32
 
 log = logging.getLogger(__name__)
 
 History = list[dict[str, Any]]  # for each epoch: losses and seconds
+
+
+def require_choices(settings: object, **choices: Collection[str | None]) -> None:
+    """Refuse a value that is not among those of its setting."""
+    for name, known in choices.items():
+        if (value := getattr(settings, name)) not in known:
+            options = suggest(value, filter(None, known))
+            raise InputError(f"{name} of {type(settings).__name__} cannot be {value!r}. {options}")
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class TrainingSettings:
     batch_size: int = 128
     learning_rate: float = 3e-3
     decay: float = 0.95  # of the learning rate, each epoch
+    group_by_length: bool = True  # texts of like token count share a batch; else a plain shuffle
 
 
 @dataclass(frozen=True)
@@ -40,10 +49,15 @@ class Execution:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     checkpoints: Path | None = None
     progress: bool = False
+    tf32: bool = (
+        False  # in training, a GPU may round the inputs of matrix products to TensorFloat-32
+    )
 
 
 class Batched(Protocol):
-    def batches(self, size: int, rng: np.random.Generator | None) -> list[np.ndarray]: ...
+    def batches(
+        self, size: int, rng: np.random.Generator | None, group_by_length: bool = True
+    ) -> list[np.ndarray]: ...
 
 
 Data = TypeVar("Data", bound=Batched)
@@ -126,9 +140,12 @@ def train(
         state.optimiser.param_groups[0]["lr"] = settings.learning_rate * settings.decay**epoch
         before_epoch()
         started, losses = time.perf_counter(), []
-        with seeded(execution.device, execution.seed, epoch + 1) as rng:
+        with (
+            seeded(execution.device, execution.seed, epoch + 1) as rng,
+            tensor_float_32(execution.tf32),
+        ):
             module.train()
-            for rows in training.batches(settings.batch_size, rng):
+            for rows in training.batches(settings.batch_size, rng, settings.group_by_length):
                 state.optimiser.zero_grad()
                 value = loss(training, rows)
                 losses.append(_finite(value, where, settings))

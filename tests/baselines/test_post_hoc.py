@@ -148,3 +148,30 @@ def test_bad_settings_are_named():
         AnchorSettings(precision=95)
     with pytest.raises(InputError, match="budget of LimeSettings is 0"):
         LimeSettings(budget=0)
+
+
+@METHODS
+def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, caplog):
+    caplog.set_level("INFO")
+    p, rows, settings = problem("mixed"), np.arange(6), replace(settings, budget=300)
+    model = Planted(PLANTED["mixed"])
+
+    def explain(box, folder=tmp_path, seed=0):
+        model.calls.clear()
+        return method(box, p.training.rows, settings, seed, folder).explain(p.held_out, rows)
+
+    def dying(frame):
+        if model.calls.count(1) == 5:  # in the fifth row
+            raise KeyboardInterrupt
+        return model(frame)
+
+    whole = explain(model, None)
+    with pytest.raises(KeyboardInterrupt):
+        explain(dying)
+    for finished in (4, 6):
+        resumed = explain(model)
+        assert resumed == whole and [str(r.rule) for r in resumed] == [str(r.rule) for r in whole]
+        assert model.calls.count(1) == 6 - finished
+        assert f"resuming after {finished} of 6 rows" in caplog.text
+    explain(model, seed=1)
+    assert model.calls.count(1) == 6

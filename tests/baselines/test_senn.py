@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -6,11 +7,13 @@ import pytest
 import torch
 
 from baselines.interface import NO_SUPPORT
-from baselines.senn import SennSettings, _token_words, fit_senn
+from baselines.senn import SennSettings, _token_words, fit_senn, fit_senn_original
 from baselines.senn_network import Concepts
 from selor.data.columns import Schema
 from selor.data.features.tokens import TokenEncoder
 from selor.data.rows import Rows
+from selor.errors import InputError
+from selor.logic.task import Classification
 from selor.neural.batch import Batch
 
 CPU = torch.device("cpu")
@@ -134,3 +137,64 @@ def test_tokens_are_traced_to_their_words(tiny_encoder):
         (7, "b", "bad"),
         (8, "d", "food"),
     ]
+
+
+@pytest.mark.parametrize("theta", ["backbone", "small"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_original_penalty_matches_finite_differences(theta, classes, problem):
+    p = problem("table", epochs=1)
+    training = replace(p.training, targets=p.training.targets % classes)
+    task = Classification(list(range(classes)))
+    network = fit_senn_original(task, training, None, p.how, SennSettings(theta=theta)).network
+    batch = Batch.of(p.held_out.features.take(np.array([6, 7])), CPU).double()
+    chosen = torch.tensor([1, 0])
+    _, penalty = network.double().logits_and_batch_penalty(batch, chosen)
+
+    def logits(x, h):
+        return network.contributions(batch, x, h).logits(batch)
+
+    squares, x = 0, network.concepts(batch)
+    for step in 1e-6 * torch.eye(x.table.shape[1], dtype=torch.float64):
+        up, down = (replace(x, table=x.table + sign * step) for sign in (1, -1))
+        gradient = (logits(up, up).softmax(dim=1) - logits(down, down).softmax(dim=1)) / 2e-6
+        relevance = (logits(x, up) - logits(x, x)) / 1e-6
+        for row, own in enumerate(chosen.tolist()):
+            others = [c for c in range(classes) if c != own]
+            squares += (
+                gradient[row, own] - relevance[row, own] + relevance[row, others].mean()
+            ) ** 2
+    torch.testing.assert_close(penalty, squares.sqrt(), rtol=1e-5, atol=0)
+
+
+def test_the_original_has_a_small_theta_and_a_bias(problem):
+    p = problem("table", epochs=1)
+    training = replace(p.training, targets=p.training.targets % 2)
+    model = fit_senn_original(Classification([0, 1]), training, None, p.how, SennSettings())
+    assert (model.settings.theta, model.settings.penalty) == ("small", "probability")
+    features = len(p.how.featuriser.table.columns)
+    weights = (features + 1) * 10 + 11 * 10 + 11 * 5 + 6 * (features + 1)
+    assert sum(part.numel() for part in model.network.parameters()) == weights
+    batch = Batch.of(training.features, CPU)
+    assert model.network(replace(batch, table=0 * batch.table))[:, 1].all()
+
+
+def test_size_and_penalty_switch_independently(problem):
+    p, losses = problem("table"), {}
+    for theta, penalty in product(["backbone", "small"], ["logit", "probability"]):
+        settings = SennSettings(theta=theta, penalty=penalty)
+        model = fit_senn_original(p.task, p.training, p.held_out, p.how, settings)
+        losses[theta, penalty] = model.history[-1]["loss"]
+        assert (model.predict(p.held_out).argmax(axis=1) == p.held_out.targets).mean() > 0.75
+        reasons = model.explain(p.held_out, np.arange(8))
+        assert all(r.rule.covers(p.held_out.rows.frame)[row] for row, r in enumerate(reasons))
+    assert len(set(losses.values())) == 4
+    assert losses["backbone", "logit"] == fit(p).history[-1]["loss"]
+
+
+@pytest.mark.parametrize("shape", ["text", "mixed"])
+def test_the_original_refuses_texts(shape, problem):
+    p = problem(shape)
+    with pytest.raises(InputError, match=r"for tables, but the column '\w+' is text"):
+        fit_senn_original(p.task, p.training, None, p.how, SennSettings())
+    with pytest.raises(InputError, match="for tables"):
+        fit(p, penalty="probability")

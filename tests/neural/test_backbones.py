@@ -13,8 +13,10 @@ from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.model.saving import load_model, save_model
 from selor.neural.backbones import Backbone
+from selor.neural.base import Examples
 from selor.neural.batch import Batch, apply
 from selor.neural.towers import NetworkSettings
+from selor.neural.training import Execution, TrainingSettings, train
 
 
 def texts(**columns):
@@ -120,3 +122,25 @@ def test_unusable_encoders_are_refused(tiny_encoder, tmp_path):
         Featuriser.fit(texts(text=["good"]), FeatureSettings(), tmp_path)
     with pytest.raises(InputError, match="no column is text"):
         Featuriser.fit(Rows([[1]], Schema({"x0": "number"})), FeatureSettings(), tiny_encoder)
+
+
+def test_segments_can_be_left_out(tiny_encoder, tmp_path):
+    rows = texts(title=["good"], text=["bad film"])
+    Featuriser.fit(rows, FeatureSettings(segments=False), tiny_encoder).save(tmp_path)
+    assert Featuriser.load(tmp_path).transform(rows).segments.tolist() == [0] * 6
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_batches_are_grouped_by_length_or_plainly_shuffled(grouped, tiny_encoder):
+    rows = texts(text=["good", "good " * 9] * 32)
+    features = Featuriser.fit(rows, FeatureSettings(), tiny_encoder).transform(rows)
+    module, seen = torch.nn.Linear(1, 1), []
+
+    def loss(_, taken):
+        seen.append(taken)
+        return module.bias.sum()
+
+    settings = TrainingSettings(1, 16, group_by_length=grouped)
+    train("rows", module, loss, Examples(features, np.zeros(64)), None, settings, Execution())
+    assert sorted(np.concatenate(seen)) == list(range(64))
+    assert [len(set(taken % 2)) for taken in seen] == [1 if grouped else 2] * 4

@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from selor.errors import InputError
 from selor.logic.sampling import SamplingSettings, sample_rules
 from selor.neural.batch import apply
 from selor.neural.consequent_estimator import (
@@ -111,3 +112,48 @@ def test_memory_is_for_big_estimators_with_few_classes():
     assert RuleMemory(untrained(size=256, feedforward=512)).pays
     assert not RuleMemory(untrained(size=256, feedforward=512, width=10)).pays
     assert not RuleMemory(untrained(size=64, feedforward=128)).pays
+
+
+AUTHORS = {"loss": "distance", "head_layers": 3, "spread_head": True, "embeddings": "raw"}
+
+
+@pytest.mark.parametrize("task", ["classify", "regress"])
+def test_the_authors_loss_by_hand(task, fit, table, fitted):
+    frame, y = table
+    fitted = fitted if task == "classify" else fit(frame, y, task=task, epochs=1)
+    evidence = fitted.model.evidence
+    sample = sample_rules(evidence, 1, SamplingSettings(), 0)
+    settings = EstimatorSettings(min_steps=0, **AUTHORS), TrainingSettings(1, 1000, 0.0)
+    embeddings = apply(fitted.base.backbone, fitted.examples.features)
+    estimator, history = pretrain_estimator(embeddings, evidence, sample, *settings, Execution())
+
+    labels = np.eye(2)[y] if task == "classify" else ((y - y.mean()) / y.std())[:, None]
+    covered = [labels, *(labels[atom.holds(frame[atom.column])] for atom in evidence.pool.atoms)]
+    coverage = np.array([[len(rows) / len(y)] for rows in covered])
+    coverage[0] = coverage[1:].max()
+    means, spreads = (np.array([f(rows, axis=0) for rows in covered]) for f in (np.mean, np.std))
+    estimates = estimator.with_spread(estimator.embed(torch.tensor(sample.rules)))
+    expected = sum(
+        np.linalg.norm(found.numpy() - true, axis=1).mean() / (2 * true.var(axis=0).mean())
+        for found, true in zip(estimates, (means, coverage, spreads), strict=True)
+    )
+    assert history[0]["loss"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_authors_estimator_keeps_raw_means_and_reopens(fitted, tmp_path):
+    evidence = fitted.model.evidence
+    sample = sample_rules(evidence, 2, SamplingSettings(50), 0)
+    estimator, history = pretrain(fitted, sample, 2, **AUTHORS)
+    assert history[1]["loss"] < history[0]["loss"]
+    means = embed_atoms(apply(fitted.base.backbone, fitted.examples.features), evidence.matrix)
+    assert np.array_equal(estimator.embeddings, means.astype(np.float32))
+    for head in (estimator.consequent, estimator.coverage, estimator.spread):
+        assert sum(isinstance(layer, nn.Linear) for layer in head) == 3
+    estimator.save(tmp_path / "estimator")
+    opened = ConsequentEstimator.load(tmp_path / "estimator")
+    torch.testing.assert_close(*(e.estimate(sample.rules) for e in (opened, estimator)))
+
+
+def test_a_mistyped_setting_is_named():
+    with pytest.raises(InputError, match="Did you mean 'distance'"):
+        EstimatorSettings(loss="distances")

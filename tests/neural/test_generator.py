@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 
 from selor.logic.pool import NULL
-from selor.neural.generator import Generator
+from selor.neural.generator import Generator, GeneratorSettings
 from selor.neural.objectives import OBJECTIVES
 from selor.neural.runtime import seeded
 
@@ -87,3 +87,14 @@ def test_smoothing_by_hand(parts, fitted):
 
 def test_smoothing_is_learned(fitted):
     assert fitted.model.reasoner.generator.log_smoothing != 0
+
+
+def test_dropout_acts_on_the_scores_in_training_only(parts, fitted, monkeypatch, tmp_path):
+    generator, *given = parts
+    monkeypatch.setattr(torch, "rand_like", lambda scores: torch.full_like(scores, 0.5))
+    plain = generator(*given).rules
+    generator.settings = GeneratorSettings(dropout=0.5)
+    assert not torch.equal(generator(*given).rules, plain)
+    generator.save(tmp_path / "generator")
+    opened = Generator.load(tmp_path / "generator", fitted.model.reasoner.featuriser)
+    assert opened.settings == generator.settings and torch.equal(opened(*given).rules, plain)

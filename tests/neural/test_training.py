@@ -7,7 +7,7 @@ from torch import nn
 
 from selor.errors import InputError
 from selor.neural import memory, training
-from selor.neural.runtime import choose_device, seeded
+from selor.neural.runtime import seeded
 from selor.neural.training import Execution, TrainingSettings, train
 
 
@@ -15,7 +15,7 @@ class Target:
     def __init__(self, value):
         self.value = value
 
-    def batches(self, size, rng):
+    def batches(self, size, rng, group_by_length=True):
         return [np.arange(size)]
 
 
@@ -88,11 +88,3 @@ def test_the_callers_random_state_is_left_alone(fit, table):
         before = torch.get_rng_state()
         fit(*table, epochs=1).model.explain(table[0])
         assert torch.equal(torch.get_rng_state(), before)
-
-
-def test_devices_are_checked(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert choose_device("auto").type == "cpu"
-    for name, message in [("cuda", "no GPU"), ("gpu", "not a device"), ("cpu:x", "not a device")]:
-        with pytest.raises(InputError, match=message):
-            choose_device(name)

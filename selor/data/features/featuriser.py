@@ -24,6 +24,7 @@ class FeatureSettings:
     terms: int = 100_000
     max_tokens: int = 512
     frozen: bool = False
+    segments: bool = True  # False does not tell the encoder which tokens are of the first text
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,12 @@ class Features:
             self.embeddings[rows],
         )
 
-    def batches(self, size: int, rng: np.random.Generator | None = None) -> list[np.ndarray]:
-        """Row numbers, shuffled by `rng`. Rows of like token count go together, to pad little."""
+    def batches(
+        self, size: int, rng: np.random.Generator | None = None, group_by_length: bool = True
+    ) -> list[np.ndarray]:
+        """Row numbers, shuffled by `rng`. Grouping rows of like token count saves padding."""
         order = rng.permutation(len(self)) if rng else np.arange(len(self))
-        if len(self.tokens.ids):
+        if group_by_length and len(self.tokens.ids):
             block = np.arange(len(self)) // (size * _BATCHES_SORTED_TOGETHER)
             order = order[np.lexsort((self.tokens.lengths[order], block))]
         starts = np.arange(0, len(self), size)
@@ -121,7 +124,7 @@ class Featuriser:
             Ragged(terms.indices.astype(np.int32), terms.indptr.astype(np.int64)),
             terms.data,
             tokens,
-            segments,
+            segments if self.settings.segments else np.zeros_like(segments),
             np.zeros((len(rows), 0), np.float32),
         )
 

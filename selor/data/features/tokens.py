@@ -11,16 +11,39 @@ from selor.data.rows import Rows
 from selor.errors import InputError, import_extra
 from selor.io.files import PathLike
 
+# These count their positions from the padding id.
+_LIKE_ROBERTA = ("camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "xmod")
+# Wherever there is a GPU, these download compiled code as they are built, and have no switch.
+_FETCHING_CODE = ("mra", "rwkv", "yoso")
+
+
+def _refuse_fetching_code(source: PathLike) -> None:
+    import torch
+
+    config = load_pretrained("AutoConfig", source)
+    fetching = config.model_type in _FETCHING_CODE and torch.cuda.is_available()
+    if fetching or getattr(config, "quantization_config", None):
+        raise InputError(
+            f"The Hugging Face model {str(source)!r} "
+            f"{'downloads code to run on a GPU' if fetching else 'is quantised'}. "
+            "Choose another text model, such as google-bert/bert-base-uncased."
+        )
+
 
 def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
-    """A part of a Hugging Face model, from its name or folder."""
+    """A part of a Hugging Face model, from its name or folder. No downloaded code is run."""
     transformers = import_extra("transformers", "transformers")
+    if auto_class == "AutoModel":
+        _refuse_fetching_code(source)
+        # Either would let transformers fetch a kernel from the Hub; a config can name the second.
+        options |= {"use_kernels": False, "attn_implementation": None}
     try:
         load = getattr(transformers, auto_class).from_pretrained
         return load(str(source), trust_remote_code=False, **options)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # each family of models fails in its own way
+        said = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"Cannot load the Hugging Face model {str(source)!r}: {str(error).splitlines()[0]} "
+            f"Cannot load the Hugging Face model {str(source)!r}: {said}. It must be a text model. "
             "Check the name and the network, or give a folder written by save_pretrained."
         ) from error
 
@@ -35,9 +58,11 @@ class TokenEncoder:
     def load(cls, source: PathLike, max_tokens: int) -> Self:
         tokenizer = load_pretrained("AutoTokenizer", source)
         config = load_pretrained("AutoConfig", source)
-        positions = getattr(config, "max_position_embeddings", max_tokens)
-        if "roberta" in config.model_type or config.model_type in ("camembert", "mpnet"):
-            positions -= config.pad_token_id + 1  # these count positions from the padding id
+        positions = getattr(config, "max_position_embeddings", None) or 0
+        if positions <= 0:  # the model has no limit
+            positions = max_tokens
+        elif "roberta" in config.model_type or config.model_type in _LIKE_ROBERTA:
+            positions -= config.pad_token_id + 1
         return cls(tokenizer, config, min(max_tokens, tokenizer.model_max_length, positions))
 
     def save(self, folder: Path) -> None:
@@ -58,5 +83,8 @@ class TokenEncoder:
     def transform(self, rows: Rows) -> tuple[Ragged, np.ndarray]:
         """Unpadded token ids, and the segment of each."""
         encoded = self.tokenize(rows, return_attention_mask=False, return_token_type_ids=True)
-        segments = Ragged.from_lists(encoded["token_type_ids"]).ids.astype(np.int8)
-        return Ragged.from_lists(encoded["input_ids"]), segments
+        # A tokenizer that adds no special tokens, as GPT-2's, leaves nothing of an empty text.
+        empty = [self.tokenizer.eos_token_id or 0]
+        segments = Ragged.from_lists([ids or [0] for ids in encoded["token_type_ids"]])
+        tokens = Ragged.from_lists([ids or empty for ids in encoded["input_ids"]])
+        return tokens, segments.ids.astype(np.int8)

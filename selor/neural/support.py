@@ -1,0 +1,104 @@
+"""Which atoms can join a growing rule without taking it under a minimum of training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from selor.logic.evidence import Evidence
+from selor.logic.kernels import count_both, first_places, keep_in_order, kernel, popcount
+from selor.logic.matrix import TrueMatrix
+from selor.logic.pool import NULL
+
+
+@kernel
+def _keep_frequent(
+    bits: np.ndarray,
+    rules: np.ndarray,
+    atoms: np.ndarray,
+    kept: np.ndarray,
+    order: np.ndarray,
+    minimum: int,
+) -> None:
+    """Clear `kept[r, i]` where under `minimum` rows satisfy all of `rules[r]` and `atoms[r, i]`.
+
+    Rows with the same rule share their counts, if `order` has them side by side.
+    """
+    cover, places = np.empty(bits.shape[1], np.uint64), np.empty(bits.shape[1], np.uint64)
+    counts = np.empty(len(bits), np.int64)
+    size, previous = 0, -1
+    for r in order:
+        if previous < 0 or (rules[r] != rules[previous]).any():
+            previous, size, counts[:] = r, 0, -1
+            cover[:] = bits[NULL]
+            for atom in rules[r]:
+                truth = bits[atom]
+                for w in range(len(cover)):
+                    cover[w] &= truth[w]
+            for w in range(len(cover)):  # only words that hold a covered row are read again
+                cover[size], places[size] = cover[w], w
+                size += cover[size] != 0
+        for i in range(atoms.shape[1]):
+            if kept[r, i]:
+                atom = atoms[r, i]
+                if counts[atom] < 0:
+                    count = w = 0
+                    while w < size and count < minimum:
+                        count += popcount(cover[w] & bits[atom, places[w]])
+                        w += 1
+                    counts[atom] = count
+                kept[r, i] = counts[atom] >= minimum
+
+
+@kernel
+def _frequent_in_order(
+    bits: np.ndarray, rules: np.ndarray, ids: np.ndarray, offsets: np.ndarray, minimum: int
+) -> np.ndarray:
+    """Whether at least `minimum` texts have each rule's words in its order."""
+    counts = np.zeros(len(rules), np.int64)
+    word = np.empty((1, 1), np.uint64)
+    for r in range(len(rules)):
+        for w in range(bits.shape[1]):
+            word[0, 0] = bits[NULL, w]
+            for i in range(rules.shape[1]):
+                word[0, 0] &= bits[rules[r, i], w]
+            if word[0, 0]:
+                keep_in_order(word, rules[r : r + 1], ids, offsets[w * 64 :])
+                counts[r] += count_both(word[0], word[0])
+                if counts[r] >= minimum:
+                    break
+    return counts >= minimum
+
+
+@dataclass(frozen=True)
+class SupportCheck:
+    """Exact counts over `evidence`, for the rules of some `rows` of `matrix`."""
+
+    evidence: Evidence
+    matrix: TrueMatrix
+    rows: np.ndarray
+
+    def passes(
+        self, rules: np.ndarray, atoms: np.ndarray, asked: np.ndarray, minimum: int
+    ) -> np.ndarray:
+        """Which `asked` of the (rows, places) `atoms` leave their row's rule `minimum` rows.
+
+        `rules` is (rows, atoms so far). Each has passed already, or is empty.
+        """
+        training, connective = self.evidence.matrix, self.evidence.connective
+        kept = asked.copy()
+        if rules.shape[1] and not connective.narrows:
+            return kept
+        distinct = np.sort(np.column_stack([rules, np.full(len(rules), NULL)]), axis=1)
+        _keep_frequent(training.bits, distinct, atoms, kept, np.lexsort(distinct.T), minimum)
+        if rules.shape[1] and connective.ordered:
+            # A rule lists its words in the order in which its own text first has them.
+            own = self.matrix.texts.take(self.matrix.slots[self.rows])
+            rows, places = np.nonzero(kept)
+            had, added = (first_places(part, own.ids, own.offsets) for part in (rules, atoms))
+            order = np.column_stack([had[rows], added[rows, places]]).argsort(axis=1)
+            longer = np.column_stack([rules[rows], atoms[rows, places]])
+            longer, texts = np.take_along_axis(longer, order, axis=1), training.texts
+            kept[rows, places] = _frequent_in_order(
+                training.bits, longer, texts.ids, texts.offsets, minimum
+            )
+        return kept
