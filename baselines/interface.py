@@ -43,7 +43,8 @@ class Reason:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"rule": Rule(map(Atom.from_dict, fields["rule"]))})
+        rule = Rule(map(Atom.from_dict, fields["rule"]))
+        return cls(rule, fields["prediction"], fields["status"], fields["stated"])
 
 
 class Explainer(Protocol):

@@ -139,17 +139,20 @@ def _require_table(training: Split) -> None:
         )
 
 
-def _try_encoder(network: SennNetwork, training: Split, how: Recipe) -> None:
-    """SENN asks more of an encoder than the other methods do."""
+def _tried_on_encoder(classes: int, training: Split, how: Recipe) -> SennNetwork:
+    """A network that has passed a trial, as SENN asks more of an encoder than other methods do."""
     assert how.featuriser.tokens is not None
-    batch = Batch.of(features_of(training).take(np.arange(1)), device_of(network))
+    backbone = how.backbone()
+    batch = Batch.of(features_of(training).take(np.arange(1)), device_of(backbone))
     needs = "cannot serve SENN, which needs token vectors as input, second derivatives and offsets"
     with refusing(how.pretrained, needs):
+        network = SennNetwork(backbone, how.featuriser, classes)
         list(
             _token_words(how.featuriser.tokens, Rows(training.rows.frame[:1], training.rows.schema))
         )
         network.logits_and_penalty(batch, torch.zeros(1, dtype=torch.int64))[1].sum().backward()
     network.zero_grad()
+    return network
 
 
 def fit_senn(
@@ -167,10 +170,11 @@ def fit_senn(
     if not (fine_tuned or len(featuriser.terms) or featuriser.table.columns):
         raise InputError("SENN has no concepts: no training column varies. Check the data set.")
     with seeded(device, how.execution.seed):
-        backbone = SmallBackbone(len(featuriser.table.columns)) if small else how.backbone()
-        network = SennNetwork(backbone, featuriser, task.width)
-        if network.encoder:
-            _try_encoder(network, training, how)
+        if fine_tuned:
+            network = _tried_on_encoder(task.width, training, how)
+        else:
+            backbone = SmallBackbone(len(featuriser.table.columns)) if small else how.backbone()
+            network = SennNetwork(backbone, featuriser, task.width)
     penalised = network.logits_and_batch_penalty if by_batch else network.logits_and_penalty
 
     def summed_loss(examples: Examples, rows: np.ndarray) -> Tensor:

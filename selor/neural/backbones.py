@@ -49,7 +49,9 @@ class Backbone(nn.Module):
                 self.towers["text"] = BagTower(len(featuriser.terms), settings)
         else:
             if pretrained:
-                encoder, traits = load_encoder(pretrained, featuriser.tokens)
+                encoder, traits = load_encoder(
+                    pretrained, featuriser.tokens, settings.mixed_precision
+                )
             else:
                 traits = traits or EncoderTraits(featuriser.tokens.config.hidden_size)
                 encoder = blank_encoder(featuriser.tokens, traits)
@@ -101,7 +103,8 @@ def cache_embeddings(
     if not (pretrained and featuriser.tokens and featuriser.settings.frozen):
         return splits
     with seeded(device, 0):
-        tower = FrozenTower(*load_encoder(pretrained, featuriser.tokens), settings)
+        encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)
+        tower = FrozenTower(encoder, traits, settings)
     tower.to(device)
     return [
         replace(split, embeddings=apply(tower, split, lambda batch, _: tower.encode(batch)))

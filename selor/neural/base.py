@@ -62,12 +62,15 @@ class BaseModel(nn.Module):
         # rule of about one row in 10,000.
         model = copy.deepcopy(self)
         encoders = [part for part in model.modules() if isinstance(part, EncoderTower)]
-        if encoders and device_of(model).type == "cuda":  # most GPUs are far slower in 64 bits
-            for encoder in encoders:
-                encoder.mixed_precision = False
-            return model.predict(features).astype(np.float64)
-        model.double()
-        return apply(model, features, lambda batch, _: model.consequents(batch.double()))
+        if not (encoders and device_of(model).type == "cuda"):  # most GPUs are slow in 64 bits
+            exact = apply(
+                model.double(), features, lambda batch, _: model.consequents(batch.double())
+            )
+            if not encoders or np.isfinite(exact).all():  # some encoders' masks overflow in 64 bits
+                return exact
+        for encoder in encoders:
+            encoder.mixed_precision = False
+        return model.float().predict(features).astype(np.float64)
 
     def save(self, path: PathLike) -> None:
         save_tensors(path, self.state_dict(), {"task": self.task, **self.backbone.to_dict()})

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from selor.data.features.tokens import TokenEncoder, load_pretrained
+from selor.data.features.tokens import WITHOUT_KERNELS, TokenEncoder, load_pretrained
 from selor.errors import InputError, import_extra
 from selor.io.files import PathLike
 
-_PROBED_TOKENS = 8
-_ROUNDING = 1e-5  # of a state in 32 bits, as a share of the largest
+FEWEST_TOKENS = 8  # a model that pools neighbouring tokens fails on very few
+_ROUNDING = 5e-5  # of a state's length; rounding in 32 bits moves those of BERT-base by 2e-6
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class EncoderTraits:
 
     size: int  # of a token's state
     has_decoder: bool = False  # it is dropped, and the encoder kept
-    causal: bool = False  # the first token sees no other, so it cannot stand for the text
+    first_sees_all: bool = True  # else the first token cannot stand for the text
     sees_padding: bool = False  # only texts of one length can run together
 
 
@@ -42,7 +42,7 @@ def refusing(source: object, failure: str) -> Iterator[None]:
 
 
 def _differ(first: Tensor, second: Tensor) -> bool:
-    return bool((first - second).abs().max() > _ROUNDING * first.abs().max())
+    return bool(((first - second).norm(dim=-1) > _ROUNDING * first.norm(dim=-1)).any())
 
 
 @torch.no_grad()
@@ -54,34 +54,51 @@ def _probe(encoder: Any, tokens: TokenEncoder, has_decoder: bool) -> EncoderTrai
             raise ValueError("it does not give each token a finite state")
         return found[:, :length]
 
-    tokenizer, length = tokens.tokenizer, min(_PROBED_TOKENS, tokens.max_tokens // 2)
-    ordinary = sorted({*tokenizer.get_vocab().values()} - {*tokenizer.all_special_ids})
+    ordinary = sorted(
+        {*tokens.tokenizer.get_vocab().values()} - {*tokens.tokenizer.all_special_ids}
+    )
     if len(ordinary) < 2:
         raise ValueError("its tokenizer knows no words, so its files may be missing")
     # The last ids may be additions to the tokenizer that the model has no vectors for.
-    drawn = np.random.default_rng(0).choice(ordinary[: 1 + len(ordinary) // 2], (2, 2 * length))
-    ids = torch.from_numpy(drawn)
-    ids[1, 0] = ids[0, 0]
-    alone, padded = states(ids[:, :length], length), states(ids, length)
-    if not _differ(alone[0], alone[1]):
+    one, other = ordinary[len(ordinary) // 3], ordinary[2 * len(ordinary) // 3]
+
+    def two_texts(length: int) -> Tensor:
+        """They differ in their second half."""
+        ids = torch.full((2, length), one)
+        ids[1, length // 2 :] = other
+        return ids
+
+    longest = states(two_texts(tokens.max_tokens), tokens.max_tokens)
+    if not _differ(longest[0], longest[1]):
         raise ValueError("it gives different texts the same states")
-    for extreme in (tokens.tokenizer.num_special_tokens_to_add() or 1, tokens.max_tokens):
-        states(ids[:1, :1].repeat(1, extreme), extreme)
-    causal = not _differ(alone[0, 0], alone[1, 0])
-    return EncoderTraits(alone.shape[-1], has_decoder, causal, _differ(alone, padded))
+    short = two_texts(FEWEST_TOKENS)
+    padded = functional.pad(short, (0, FEWEST_TOKENS))
+    sees_padding = _differ(states(short, FEWEST_TOKENS), states(padded, FEWEST_TOKENS))
+    first_sees_all = _differ(longest[0, 0], longest[1, 0])
+    return EncoderTraits(longest.shape[-1], has_decoder, first_sees_all, sees_padding)
 
 
-def load_encoder(source: PathLike, tokens: TokenEncoder) -> tuple[Any, EncoderTraits]:
+def load_encoder(
+    source: PathLike, tokens: TokenEncoder, mixed_precision: bool
+) -> tuple[Any, EncoderTraits]:
     """The pretrained model, or its encoder, if it can turn the `tokens` of a text into states."""
     model = load_pretrained("AutoModel", source, dtype=torch.float32)
     has_decoder = "decoder_input_ids" in inspect.signature(model.forward).parameters
     with refusing(source, "cannot encode texts"), torch.random.fork_rng([]):
         encoder = model.get_encoder() if has_decoder else model
-        return encoder, _probe(encoder, tokens, has_decoder)
+        traits = _probe(encoder, tokens, has_decoder)
+    if mixed_precision and torch.cuda.is_available():
+        ids = torch.zeros(1, FEWEST_TOKENS, dtype=torch.int64)
+        with (
+            refusing(source, "cannot run with mixed_precision"),
+            torch.autocast("cpu", torch.bfloat16),
+        ):
+            encoder(input_ids=ids, attention_mask=torch.ones_like(ids))
+    return encoder, traits
 
 
 def blank_encoder(tokens: TokenEncoder, traits: EncoderTraits) -> Any:
     """An encoder for saved weights to fill."""
     build = import_extra("transformers", "transformers").AutoModel.from_config
-    model = build(tokens.config, dtype=torch.float32, attn_implementation=None)
+    model = build(tokens.config, dtype=torch.float32, **WITHOUT_KERNELS)
     return model.get_encoder() if traits.has_decoder else model

@@ -67,9 +67,8 @@ def generator_stage(
     execution: Execution,
     penalties: np.ndarray | None = None,
 ) -> tuple[Generator, History]:
-    examples = evidence, training, validation
-    how = settings.training, execution, penalties, settings.generator
-    return train_generator(base.backbone, estimator, *examples, *how)
+    given = base.backbone, estimator, evidence, training, validation
+    return train_generator(*given, settings.training, execution, penalties, settings.generator)
 
 
 def fit_neural(

@@ -11,7 +11,7 @@ from torch.nn import functional
 from selor.data.features.featuriser import Featuriser
 from selor.errors import InputError
 from selor.neural.batch import Batch
-from selor.neural.encoders import EncoderTraits
+from selor.neural.encoders import FEWEST_TOKENS, EncoderTraits
 
 _NARROWEST = 16  # below this size, the estimator's layer norms leave too little of an embedding
 
@@ -114,6 +114,11 @@ class BagTower(nn.Module):
         )
 
 
+def _widened(part: Tensor, tokens: int) -> Tensor:
+    """A (rows, tokens, ...) tensor, padded with zeros to at least so many `tokens`."""
+    return functional.pad(part, (0, 0) * (part.ndim - 2) + (0, max(0, tokens - part.shape[1])))
+
+
 def _mean_state(states: Tensor, batch: Batch) -> Tensor:
     mask = batch.mask[..., None]
     return (states * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
@@ -142,8 +147,9 @@ class EncoderTower(nn.Module):
             return self._run(inputs)
         lengths, parts = batch.mask.sum(dim=1), []
         for length in lengths.unique().tolist():
-            states = self._run({name: x[lengths == length, :length] for name, x in inputs.items()})
-            parts.append(functional.pad(states, (0, 0, 0, batch.mask.shape[1] - length)))
+            own = {name: part[lengths == length, :length] for name, part in inputs.items()}
+            states = self._run({name: _widened(part, FEWEST_TOKENS) for name, part in own.items()})
+            parts.append(_widened(states[:, :length], batch.mask.shape[1]))
         return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
 
     def _run(self, inputs: dict[str, Tensor]) -> Tensor:
@@ -154,8 +160,8 @@ class EncoderTower(nn.Module):
         return states.float() if mixed else states
 
     def pool(self, states: Tensor, batch: Batch) -> Tensor:
-        """A text's embedding: its first token's state or, if that sees no other, the mean."""
-        return _mean_state(states, batch) if self.traits.causal else states[:, 0]
+        """A text's embedding: its first token's state or, if that misses the end, the mean."""
+        return states[:, 0] if self.traits.first_sees_all else _mean_state(states, batch)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.pool(self.states(batch), batch)

@@ -128,6 +128,22 @@ def test_an_unusable_model_is_refused_by_name(family, config, words, message, tm
         Backbone(featurised(source)[0], NetworkSettings(), source)
 
 
+def test_a_model_that_fails_in_bfloat16_is_refused_only_with_it(tmp_path, pretend_gpu):
+    source = tiny(tmp_path / "my-model", "deberta", USUAL | {"intermediate_size": 32})
+    assert Backbone(featurised(source)[0], NetworkSettings(), source).size == 16
+    with pytest.raises(InputError, match=r"my-model.*mixed_precision"):
+        Backbone(featurised(source)[0], NetworkSettings(mixed_precision=True), source)
+
+
+def test_a_model_that_overflows_in_64_bits_still_predicts(tmp_path):
+    config = USUAL | {"intermediate_size": 32, "num_hash_buckets": 64}
+    featuriser, features = featurised(tiny(tmp_path, "canine", config))
+    base = BaseModel(Backbone(featuriser, NetworkSettings(), tmp_path), TASK.name, 2)
+    np.testing.assert_allclose(
+        base.predict_exactly(features), base.predict(features), atol=1e-6, equal_nan=False
+    )
+
+
 def test_senn_refuses_a_tokenizer_without_offsets_before_it_trains(tmp_path):
     tiny(tmp_path, "t5", FAMILIES["t5"])
     featuriser, features = featurised(tmp_path)

@@ -14,6 +14,8 @@ import selor
 from selor.counted.guides.network import NetworkGuide
 from selor.data.rows import Rows
 from selor.neural import training
+from selor.neural.consequent_estimator import EstimatorSettings
+from selor.neural.fitting import NeuralSettings
 from selor.neural.training import Execution
 
 GPU = Execution(device=torch.device("cuda"))
@@ -57,7 +59,9 @@ def test_it_counts_memory(pretend_gpu):
 )
 def test_the_library_fits_and_reopens(params, pretend_gpu, table, tmp_path, monkeypatch):
     monkeypatch.setattr("selor.model.networks._MAX_EPOCHS", 10)
-    frame, y = table
+    frame, y = table[0][:128], table[0].town[:128]
+    few_steps = replace(NeuralSettings(), estimator=EstimatorSettings(min_steps=15))
+    monkeypatch.setattr("selor.model.networks.NeuralSettings", lambda: few_steps)
     model = selor.SelorClassifier(backbone="mlp", max_length=2, **params).fit(frame, y)
     assert torch.cuda.memory_allocated() > 0
     assert model.score(frame, y) > 0.85

@@ -12,7 +12,10 @@ from selor.errors import InputError
 from selor.logic.connectives import CONNECTIVES
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL, AtomSettings, build_pool
+from selor.logic.sampling import SamplingSettings
 from selor.logic.task import Classification
+from selor.neural.consequent_estimator import EstimatorSettings
+from selor.neural.fitting import NeuralSettings
 from selor.neural.generator import Generator, GeneratorSettings
 from selor.neural.support import SupportCheck
 
@@ -88,6 +91,10 @@ def test_training_samples_no_rule_under_the_minimum(fitted):
 )
 def test_no_rule_is_under_the_minimum(kind, connective, tmp_path, monkeypatch):
     monkeypatch.setattr("selor.model.networks._MAX_EPOCHS", 8)
+    few_steps = NeuralSettings(
+        sampling=SamplingSettings(100), estimator=EstimatorSettings(min_steps=5)
+    )
+    monkeypatch.setattr("selor.model.networks.NeuralSettings", lambda: few_steps)
     model = kind(consequent="neural", connective=connective, min_support=25, require_support=True)
     model.fit(FRAME, Y).save(tmp_path)
     loaded, rare = selor.load(tmp_path), pd.DataFrame({"text": ["wordm wordl", "wordl wordc"]})

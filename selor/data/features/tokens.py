@@ -12,9 +12,20 @@ from selor.errors import InputError, import_extra
 from selor.io.files import PathLike
 
 # These count their positions from the padding id.
-_LIKE_ROBERTA = ("camembert", "data2vec-text", "ibert", "longformer", "luke", "mpnet", "xmod")
+_LIKE_ROBERTA = (
+    "camembert",
+    "data2vec-text",
+    "esm",
+    "ibert",
+    "longformer",
+    "luke",
+    "mpnet",
+    "xmod",
+)
 # Wherever there is a GPU, these download compiled code as they are built, and have no switch.
 _FETCHING_CODE = ("mra", "rwkv", "yoso")
+# A model's config can name a kernel of the Hub for either. Only eager experts run in 64 bits.
+WITHOUT_KERNELS: dict[str, Any] = {"attn_implementation": None, "experts_implementation": "eager"}
 
 
 def _refuse_fetching_code(source: PathLike) -> None:
@@ -35,8 +46,7 @@ def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
     transformers = import_extra("transformers", "transformers")
     if auto_class == "AutoModel":
         _refuse_fetching_code(source)
-        # Either would let transformers fetch a kernel from the Hub; a config can name the second.
-        options |= {"use_kernels": False, "attn_implementation": None}
+        options |= WITHOUT_KERNELS | {"use_kernels": False}  # else a GPU's come from the Hub
     try:
         load = getattr(transformers, auto_class).from_pretrained
         return load(str(source), trust_remote_code=False, **options)
