@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from selor.data.features.featuriser import Featuriser
-from selor.data.features.tokens import TokenEncoder
+from selor.data.features.tokens import TokenEncoder, refusing
 from selor.data.rows import Rows
 from selor.data.words import word_spans
 from selor.errors import InputError
@@ -20,7 +20,6 @@ from selor.logic.atom import Atom
 from selor.logic.task import Classification
 from selor.neural.base import Examples
 from selor.neural.batch import Batch, apply, rows_at_once
-from selor.neural.encoders import refusing
 from selor.neural.runtime import device_of, seeded
 from selor.neural.training import History, require_choices, train
 
@@ -144,12 +143,11 @@ def _tried_on_encoder(classes: int, training: Split, how: Recipe) -> SennNetwork
     assert how.featuriser.tokens is not None
     backbone = how.backbone()
     batch = Batch.of(features_of(training).take(np.arange(1)), device_of(backbone))
-    needs = "cannot serve SENN, which needs token vectors as input, second derivatives and offsets"
-    with refusing(how.pretrained, needs):
+    first = Rows(training.rows.frame[:1], training.rows.schema)
+    fix = "Choose one that takes token vectors, has second derivatives and gives token offsets."
+    with refusing("train SENN on", how.pretrained, fix):
         network = SennNetwork(backbone, how.featuriser, classes)
-        list(
-            _token_words(how.featuriser.tokens, Rows(training.rows.frame[:1], training.rows.schema))
-        )
+        list(_token_words(how.featuriser.tokens, first))
         network.logits_and_penalty(batch, torch.zeros(1, dtype=torch.int64))[1].sum().backward()
     network.zero_grad()
     return network

@@ -63,9 +63,8 @@ class BaseModel(nn.Module):
         model = copy.deepcopy(self)
         encoders = [part for part in model.modules() if isinstance(part, EncoderTower)]
         if not (encoders and device_of(model).type == "cuda"):  # most GPUs are slow in 64 bits
-            exact = apply(
-                model.double(), features, lambda batch, _: model.consequents(batch.double())
-            )
+            model.double()
+            exact = apply(model, features, lambda batch, _: model.consequents(batch.double()))
             if not encoders or np.isfinite(exact).all():  # some encoders' masks overflow in 64 bits
                 return exact
         for encoder in encoders:

@@ -1,8 +1,6 @@
 """Hugging Face models as text encoders. How to read one is found out by trying it."""
 
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from selor.data.features.tokens import WITHOUT_KERNELS, TokenEncoder, load_pretrained
-from selor.errors import InputError, import_extra
+from selor.data.features.tokens import WITHOUT_KERNELS, TokenEncoder, load_pretrained, refusing
+from selor.errors import import_extra
 from selor.io.files import PathLike
 
 FEWEST_TOKENS = 8  # a model that pools neighbouring tokens fails on very few
@@ -28,19 +26,6 @@ class EncoderTraits:
     sees_padding: bool = False  # only texts of one length can run together
 
 
-@contextmanager
-def refusing(source: object, failure: str) -> Iterator[None]:
-    """Turn whatever a trial of the model raises into a refusal that names it."""
-    try:
-        yield
-    except Exception as error:  # each family of models fails in its own way
-        said = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"The Hugging Face model {str(source)!r} {failure} ({type(error).__name__}: {said}). "
-            "Choose another text model, such as google-bert/bert-base-uncased."
-        ) from error
-
-
 def _differ(first: Tensor, second: Tensor) -> bool:
     return bool(((first - second).norm(dim=-1) > _ROUNDING * first.norm(dim=-1)).any())
 
@@ -54,9 +39,8 @@ def _probe(encoder: Any, tokens: TokenEncoder, has_decoder: bool) -> EncoderTrai
             raise ValueError("it does not give each token a finite state")
         return found[:, :length]
 
-    ordinary = sorted(
-        {*tokens.tokenizer.get_vocab().values()} - {*tokens.tokenizer.all_special_ids}
-    )
+    tokenizer = tokens.tokenizer
+    ordinary = sorted({*tokenizer.get_vocab().values()} - {*tokenizer.all_special_ids})
     if len(ordinary) < 2:
         raise ValueError("its tokenizer knows no words, so its files may be missing")
     # The last ids may be additions to the tokenizer that the model has no vectors for.
@@ -84,15 +68,12 @@ def load_encoder(
     """The pretrained model, or its encoder, if it can turn the `tokens` of a text into states."""
     model = load_pretrained("AutoModel", source, dtype=torch.float32)
     has_decoder = "decoder_input_ids" in inspect.signature(model.forward).parameters
-    with refusing(source, "cannot encode texts"), torch.random.fork_rng([]):
+    with refusing("encode texts with", source), torch.random.fork_rng([]):
         encoder = model.get_encoder() if has_decoder else model
         traits = _probe(encoder, tokens, has_decoder)
     if mixed_precision and torch.cuda.is_available():
         ids = torch.zeros(1, FEWEST_TOKENS, dtype=torch.int64)
-        with (
-            refusing(source, "cannot run with mixed_precision"),
-            torch.autocast("cpu", torch.bfloat16),
-        ):
+        with refusing("use mixed_precision with", source), torch.autocast("cpu", torch.bfloat16):
             encoder(input_ids=ids, attention_mask=torch.ones_like(ids))
     return encoder, traits
 

@@ -49,9 +49,7 @@ class Execution:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     checkpoints: Path | None = None
     progress: bool = False
-    tf32: bool = (
-        False  # in training, a GPU may round the inputs of matrix products to TensorFloat-32
-    )
+    tf32: bool = False  # a GPU may multiply matrices in TensorFloat-32 while it trains
 
 
 class Batched(Protocol):

@@ -115,23 +115,23 @@ def test_a_backbone_saved_without_traits_answers_as_it_did(family, config, tmp_p
 @pytest.mark.parametrize(
     ("family", "config", "words", "message"),
     [
-        ("vit", USUAL | {"intermediate_size": 32}, WORDS, "cannot encode texts"),
-        ("gpt2", FAMILIES["gpt2"], WORDS[:4], "tokenizer knows no words"),
-        ("rwkv", {"hidden_size": 16, "num_hidden_layers": 2}, WORDS, "downloads code"),
+        ("vit", USUAL | {"intermediate_size": 32}, WORDS, "Cannot encode texts with.*my-model"),
+        ("gpt2", FAMILIES["gpt2"], WORDS[:4], "my-model.*knows no words"),
+        ("rwkv", {"hidden_size": 16, "num_hidden_layers": 2}, WORDS, "my-model.*downloads code"),
     ],
 )
 def test_an_unusable_model_is_refused_by_name(family, config, words, message, tmp_path, request):
     source = tiny(tmp_path / "my-model", family, config, words)
     if family == "rwkv":
         request.getfixturevalue("pretend_gpu")
-    with pytest.raises(InputError, match=f"my-model.*{message}"):
+    with pytest.raises(InputError, match=message):
         Backbone(featurised(source)[0], NetworkSettings(), source)
 
 
 def test_a_model_that_fails_in_bfloat16_is_refused_only_with_it(tmp_path, pretend_gpu):
     source = tiny(tmp_path / "my-model", "deberta", USUAL | {"intermediate_size": 32})
     assert Backbone(featurised(source)[0], NetworkSettings(), source).size == 16
-    with pytest.raises(InputError, match=r"my-model.*mixed_precision"):
+    with pytest.raises(InputError, match=r"mixed_precision.*my-model"):
         Backbone(featurised(source)[0], NetworkSettings(mixed_precision=True), source)
 
 
@@ -151,7 +151,7 @@ def test_senn_refuses_a_tokenizer_without_offsets_before_it_trains(tmp_path):
     config = transformers.AutoConfig.for_model("t5", vocab_size=384, **FAMILIES["t5"])
     transformers.AutoModel.from_config(config).save_pretrained(tmp_path / "bytes")
     how = replace(featuriser, tokens=tokens), NetworkSettings(), STEPS, Execution()
-    with pytest.raises(InputError, match=r"bytes.*cannot serve SENN"):
+    with pytest.raises(InputError, match=r"Cannot train SENN on.*bytes"):
         fit_senn(
             TASK, Split(ROWS, Y, features), None, Recipe(*how, tmp_path / "bytes"), SennSettings()
         )

@@ -1,5 +1,8 @@
 """Texts as the tokens of a Hugging Face encoder."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,34 +14,38 @@ from selor.data.rows import Rows
 from selor.errors import InputError, import_extra
 from selor.io.files import PathLike
 
-# These count their positions from the padding id.
-_LIKE_ROBERTA = (
-    "camembert",
-    "data2vec-text",
-    "esm",
-    "ibert",
-    "longformer",
-    "luke",
-    "mpnet",
-    "xmod",
+# Parts of the names of the families that count their positions from the padding id.
+_LIKE_ROBERTA = re.compile(
+    "roberta|camembert|data2vec-text|^esm$|^ibert|longformer|luke|mpnet|xmod"
 )
 # Wherever there is a GPU, these download compiled code as they are built, and have no switch.
 _FETCHING_CODE = ("mra", "rwkv", "yoso")
 # A model's config can name a kernel of the Hub for either. Only eager experts run in 64 bits.
 WITHOUT_KERNELS: dict[str, Any] = {"attn_implementation": None, "experts_implementation": "eager"}
+_ANOTHER = "Choose another text model, such as google-bert/bert-base-uncased."
+
+
+@contextmanager
+def refusing(action: str, source: object, fix: str = _ANOTHER) -> Iterator[None]:
+    """Turn whatever a model raises in the block into a refusal that names it."""
+    try:
+        yield
+    except Exception as error:  # each family of models fails in its own way
+        said = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"Cannot {action} the Hugging Face model {str(source)!r}: {said}. {fix}"
+        ) from error
 
 
 def _refuse_fetching_code(source: PathLike) -> None:
     import torch
 
     config = load_pretrained("AutoConfig", source)
-    fetching = config.model_type in _FETCHING_CODE and torch.cuda.is_available()
-    if fetching or getattr(config, "quantization_config", None):
-        raise InputError(
-            f"The Hugging Face model {str(source)!r} "
-            f"{'downloads code to run on a GPU' if fetching else 'is quantised'}. "
-            "Choose another text model, such as google-bert/bert-base-uncased."
-        )
+    with refusing("use", source):
+        if config.model_type in _FETCHING_CODE and torch.cuda.is_available():
+            raise ValueError("it downloads code to run on a GPU")
+        if getattr(config, "quantization_config", None):
+            raise ValueError("it is quantised")
 
 
 def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
@@ -47,15 +54,10 @@ def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
     if auto_class == "AutoModel":
         _refuse_fetching_code(source)
         options |= WITHOUT_KERNELS | {"use_kernels": False}  # else a GPU's come from the Hub
-    try:
+    fix = "Check the text model's name and the network, or give a folder from save_pretrained."
+    with refusing("load", source, fix):
         load = getattr(transformers, auto_class).from_pretrained
         return load(str(source), trust_remote_code=False, **options)
-    except Exception as error:  # each family of models fails in its own way
-        said = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"Cannot load the Hugging Face model {str(source)!r}: {said}. It must be a text model. "
-            "Check the name and the network, or give a folder written by save_pretrained."
-        ) from error
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class TokenEncoder:
         positions = getattr(config, "max_position_embeddings", None) or 0
         if positions <= 0:  # the model has no limit
             positions = max_tokens
-        elif "roberta" in config.model_type or config.model_type in _LIKE_ROBERTA:
+        elif _LIKE_ROBERTA.search(config.model_type):
             positions -= config.pad_token_id + 1
         return cls(tokenizer, config, min(max_tokens, tokenizer.model_max_length, positions))
 
