@@ -9,13 +9,20 @@ import numpy as np
 import pandas as pd
 
 from selor.logic.evidence import Evidence
+from selor.logic.notation import name_text
 from selor.logic.rule import Rule
 from selor.logic.task import Regression
+
+_PRINTED_NAMES = 5
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(name_text, names))
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """One prediction and the rule that decided it.
+    """One prediction, the rule that it follows from, and what else decided it.
 
     Attributes
     ----------
@@ -32,6 +39,11 @@ class Explanation:
     contrast : Explanation or None
         With ``explain(X, contrast=True)``, the strongest rule that is also true of the row but
         speaks for another class. None if the row has no such rule.
+    uncited : tuple of str
+        The columns and words outside the rule without which the guide's decision would turn,
+        strongest first; usually none. In regression, those without which its value would move by
+        over half the target's standard deviation. Neural consequents and models saved in format 1
+        do not work it out, and always give none.
     """
 
     rule: Rule
@@ -41,8 +53,16 @@ class Explanation:
     class_counts: dict[Any, int] | None = None
     spread: float | None = None
     contrast: "Explanation | None" = None
+    uncited: tuple[str, ...] = ()
 
     def __str__(self) -> str:
+        if not self.uncited:
+            return self._stated()
+        more = len(self.uncited) - _PRINTED_NAMES
+        names = _listed(self.uncited[:_PRINTED_NAMES]) + (f" and {more} more" if more > 0 else "")
+        return f"{self._stated()}; also decided by {names}"
+
+    def _stated(self) -> str:
         if self.class_counts is None:
             return f"{self.rule} => {self.prediction:.4g} ({self.support:,} training rows)"
         counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
@@ -69,6 +89,7 @@ class Explanations(Sequence[Explanation]):
     consequents: np.ndarray  # (distinct rules, width)
     chosen: np.ndarray  # (rows,) each row's place among the distinct rules
     contrasts: "Explanations | None" = None  # for the same rows; "always" stands for none
+    uncited: np.ndarray | None = None  # (rows,) tuples of names; None if the model cannot tell
 
     @classmethod
     def of(
@@ -111,8 +132,11 @@ class Explanations(Sequence[Explanation]):
     def __getitem__(self, place: int | slice) -> Explanation | Self:
         if isinstance(place, slice):
             contrasts = None if self.contrasts is None else self.contrasts[place]
-            return replace(self, chosen=self.chosen[place], contrasts=contrasts)
+            uncited = None if self.uncited is None else self.uncited[place]
+            return replace(self, chosen=self.chosen[place], contrasts=contrasts, uncited=uncited)
         explanation = self._distinct[self.chosen[place]]
+        if self.uncited is not None and self.uncited[place]:
+            explanation = replace(explanation, uncited=self.uncited[place])
         if self.contrasts is not None and (contrast := self.contrasts[place]).rule.atoms:
             return replace(explanation, contrast=contrast)
         return explanation
@@ -126,7 +150,15 @@ class Explanations(Sequence[Explanation]):
 
         The columns are prediction, probability (in regression, spread), rule and support. With
         contrasts they follow again as contrast_prediction and so on, empty where a row has none.
+        Last comes uncited, with commas between its names, if the model works that out.
         """
+        frame = self._rule_frame()
+        if self.uncited is None:
+            return frame
+        printed = {names: _listed(names) for names in set(self.uncited)}
+        return frame.assign(uncited=pd.array([printed[names] for names in self.uncited], "str"))
+
+    def _rule_frame(self) -> pd.DataFrame:
         certainty = "spread" if isinstance(self.evidence.task, Regression) else "probability"
         distinct = pd.DataFrame(
             [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],

@@ -9,6 +9,7 @@ from selor.counted.reasoner import CountedReasoner
 from selor.counted.search.criteria import atom_criteria
 from selor.counted.search.pairs import hidden_pairs
 from selor.counted.search.settings import SearchSettings, word_atoms
+from selor.counted.uncited import cited_sources, negated_atoms
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.evidence import Evidence
@@ -56,4 +57,7 @@ def counted_reasoner(
         atoms = np.append(np.flatnonzero(~words)[1:], np.flatnonzero(words)[:_WORDS_IN_PAIRS])
         pairs = hidden_pairs(evidence, atoms, int(settings.min_support))[: settings.pairs]
         arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]
-    return CountedReasoner(guide, settings, arrays)
+    if guide.sources is None:
+        return CountedReasoner(guide, settings, arrays, {})
+    cited, negated = cited_sources(evidence.pool, guide.sources), negated_atoms(evidence.pool)
+    return CountedReasoner(guide, settings, arrays, {"cited": cited, "negated": negated})

@@ -19,12 +19,19 @@ from selor.data.threads import each_part
 # a run of letters, marks and digits, with inner apostrophes and joiners. RE2 reads this alike.
 _SIGN = r"\p{Han}\p{Hiragana}"
 _LETTER = rf"[^\p{{Z}}\p{{P}}\p{{S}}\p{{C}}{_SIGN}" + "\ufe0f]"
-WORD_PATTERN = f"[{_SIGN}]|{_LETTER}+(?:['\u200c\u200d]{_LETTER}+)*"
+# An emoji is a word too, without its skin tone. RE2 has no class of them, so these are its blocks.
+_EMOJI = (
+    "[\u231a\u231b\u23e9-\u23fa\u2600-\u2767\u2794-\u27bf\u2b05-\u2b07\u2b50\u2b55"
+    "\U0001f191-\U0001f19a\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
+    "|[\U0001f1e6-\U0001f1ff]{2}"  # a flag
+)
+WORD_PATTERN = f"[{_SIGN}]|{_LETTER}+(?:['\u200c\u200d]{_LETTER}+)*|{_EMOJI}"
 
 # The two capitals are those that Python and SQL would turn into different small letters.
 REPLACEMENTS = {"’": "'", "İ": "i", "Σ": "σ", "ς": "σ"}
 
 _WORD = regex.compile(WORD_PATTERN)
+_EMOJI_WORD = regex.compile(_EMOJI)
 _ASCII_WORD = re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")
 _TRANSLATION = str.maketrans(REPLACEMENTS)
 _SPACE, _APOSTROPHE = b" '"
@@ -49,6 +56,15 @@ STOP_WORDS = frozenset(
     )
 )
 
+# English words that reverse the next one.
+NEGATIONS = frozenset(
+    re.split(
+        r"\s+",
+        """no not never hardly without isn't wasn't aren't weren't don't doesn't didn't won't
+        wouldn't""",
+    )
+)
+
 
 def split_words(text: str) -> list[str]:
     """The words of a text, in order and in small letters."""
@@ -57,6 +73,17 @@ def split_words(text: str) -> list[str]:
     small = unicodedata.normalize("NFC", text).translate(_TRANSLATION).lower()
     # Some marks combine with the small letter only.
     return _WORD.findall(unicodedata.normalize("NFC", small))
+
+
+def is_emoji(word: str) -> bool:
+    return not word.isascii() and bool(_EMOJI_WORD.match(word))
+
+
+def phrase_starts(phrase: str, words: Sequence[str]) -> list[int]:
+    """The places among `words` from which the one or more words of `phrase` follow in a row."""
+    wanted = phrase.split(" ")
+    firsts = (place for place, word in enumerate(words) if word == wanted[0])
+    return [place for place in firsts if list(words[place : place + len(wanted)]) == wanted]
 
 
 def word_spans(text: object) -> list[tuple[int, int, str]]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from selor.data.columns import Kind, convert
-from selor.data.words import split_words
+from selor.data.words import phrase_starts, split_words
 from selor.errors import InputError, suggest
 from selor.logic.notation import atom_text
 
@@ -27,11 +27,11 @@ def _threshold(value: Any) -> int | float | pd.Timestamp:
     return int(value) if value == int(value) and abs(value) < 1e15 else float(value)
 
 
-def _word(value: Any) -> str:
+def _phrase(value: Any) -> str:
     words = split_words(value) if isinstance(value, str) else []
-    if len(words) != 1:
-        raise InputError(f"A word atom tests exactly one word, but {value!r} has {len(words)}.")
-    return words[0]
+    if not words:
+        raise InputError(f"A word atom tests a word or a phrase, but {value!r} has no word.")
+    return " ".join(words)
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,9 @@ class Atom:
     ----------
     column : str
     op : {"<", ">=", "==", "!=", "is missing", "contains", "lacks"}
-    value : number, date, category or word
-        In the column's own units; None for ``is missing``.
+    value : number, date, category, word or phrase
+        In the column's own units; None for ``is missing``. A phrase is words with spaces between
+        them, which a text must have in a row.
     """
 
     column: str
@@ -86,7 +87,7 @@ class Atom:
         if self.op not in get_args(Op):
             raise InputError(f"{self.op!r} is not an operator. {suggest(self.op, get_args(Op))}")
         if self.op in WORD_OPS:
-            value = _word(value)
+            value = _phrase(value)
         elif self.op in ("<", ">="):
             value = _threshold(value)
         elif self.op == "is missing":
@@ -109,6 +110,11 @@ class Atom:
             return "date" if isinstance(self.value, pd.Timestamp) else "number"
         return "text" if self.op in WORD_OPS else "category"
 
+    @property
+    def words(self) -> list[str]:
+        """Its word, or those of its phrase. A test of a cell has none."""
+        return self.value.split(" ") if self.op in WORD_OPS else []
+
     def holds(self, cells: "pd.Series | Cells") -> np.ndarray:
         """For each cell of the atom's column, whether it passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
@@ -116,7 +122,9 @@ class Atom:
             case "is missing":
                 return ~cells.present
             case "contains" | "lacks":
-                found = np.array([self.value in words for words in cells.words], dtype=bool)
+                first = self.words[0]
+                starts = (first in text and phrase_starts(self.value, text) for text in cells.words)
+                found = np.fromiter(map(bool, starts), bool)
                 return cells.present & (found == (self.op == "contains"))
             case "==" | "!=":
                 codes, numbers = cells.categories

@@ -66,7 +66,8 @@ class OrderedAnd(Connective):
                 f"ordered_and orders the words of one text column, but the data has {len(columns)}."
                 " Join the texts into one column, or use the connective 'and'."
             )
-        return Pool(a for a in pool.atoms if (a.column, a.op) == (columns[0], "contains"))
+        wanted = columns[0], "contains", 1
+        return Pool(a for a in pool.atoms if (a.column, a.op, len(a.words)) == wanted)
 
     def simplify(self, training: TrueMatrix, rules: np.ndarray) -> np.ndarray:
         return rules

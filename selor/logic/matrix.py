@@ -39,18 +39,14 @@ class TrueMatrix:
 
         bits = np.zeros((len(pool), size // 64), np.uint64)
         bits[NULL] = packed(True)
-        by_test: dict[tuple[str, str], dict[str, int]] = {}
         column_cells = lru_cache(maxsize=1)(lambda column: Cells(rows.frame[str(column)]))
-        for atom, number in pool.numbers.items():
-            if atom.op in WORD_OPS:
-                by_test.setdefault((atom.column, atom.op), {})[atom.value] = number
-            else:
+        for number, atom in enumerate(pool.atoms, start=1):
+            if atom.op not in WORD_OPS:
                 bits[number] = packed(atom.holds(column_cells(atom.column)))
 
         texts = Ragged.empty(size)
-        for (column, op), words in by_test.items():
-            numbers = np.array(list(words.values()))
-            found = rows.words(column).numbered_by(list(words)).renumber(numbers)
+        for (column, op), (phrases, numbers) in pool.phrases.items():
+            found = phrases.found_in(rows.words(column)).renumber(numbers)
             kernels.set_bits(bits, found.ids, slots[found.rows])
             if op == "lacks":
                 bits[numbers] = ~bits[numbers] & packed(rows.frame[column].notna().to_numpy())

@@ -2,6 +2,7 @@
 
 age >= 37 AND `home town` == "New York" AND income is missing
 awful AND NOT friendly                  words of the column called `text`
+"not bad" AND title contains "top ten"  phrases
 title contains secret BEFORE title contains revealed
 """
 
@@ -52,8 +53,12 @@ def _value_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def name_text(name: str) -> str:
+    return name if _can_stand_bare(name) else "`" + name.replace("`", "``") + "`"
+
+
 def atom_text(column: str, op: str, value: Any) -> str:
-    name = column if _can_stand_bare(column) else "`" + column.replace("`", "``") + "`"
+    name = name_text(column)
     if op == "is missing":
         return f"{name} is missing"
     if op in ("contains", "lacks") and column == DEFAULT_TEXT_COLUMN:

@@ -12,10 +12,16 @@ from selor.data.rows import Rows
 from selor.data.words import STOP_WORDS, split_words
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
+from selor.logic.cuts import target_cuts
+from selor.logic.phrases import Phrases
 from selor.logic.rule import Rule
+from selor.logic.task import Task
+from selor.logic.telling import telling_phrases
 from selor.logic.thresholds import thresholds
 
 NULL = 0  # the atom that is true of every row; it pads short rules
+
+Target = tuple[np.ndarray, Task]  # the rows' targets, and the task that encoded them
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,26 @@ class Pool:
     def numbers(self) -> dict[Atom, int]:
         return {atom: number for number, atom in enumerate(self.atoms, start=1)}
 
+    @cached_property
+    def phrases(self) -> dict[tuple[str, str], tuple[Phrases, np.ndarray]]:
+        """For each text column and operator, the words and phrases tested, and their numbers."""
+        tests: dict[tuple[str, str], dict[str, int]] = {}
+        for atom, number in self.numbers.items():
+            if atom.op in WORD_OPS:
+                tests.setdefault((atom.column, atom.op), {})[atom.value] = number
+        return {
+            test: (Phrases.of(list(own)), np.array(list(own.values())))
+            for test, own in tests.items()
+        }
+
     def rule(self, numbers: Iterable[int], connective: str = "and") -> Rule:
         return Rule((self.atoms[number - 1] for number in numbers if number != NULL), connective)
 
     def named(self, names: str | Iterable[str]) -> np.ndarray:
-        """A mask of the atoms that column names, words or printed atoms refer to."""
+        """A mask of the atoms that column names, words, phrases or printed atoms refer to.
+
+        A word also refers to the phrases that hold it.
+        """
         mask = np.zeros(len(self), dtype=bool)
         for name in [names] if isinstance(names, str) else names:
             found = self._by_name.get(str(name)) or self._by_name.get(_as_printed(str(name)))
@@ -67,7 +88,7 @@ class Pool:
         others: dict[str, list[int]] = {}
         for atom, number in self.numbers.items():
             columns.setdefault(atom.column, []).append(number)
-            for name in {str(atom), atom.value if atom.op in WORD_OPS else str(atom)}:
+            for name in {str(atom), " ".join(atom.words) or str(atom), *atom.words}:
                 others.setdefault(name, []).append(number)
         return others | columns
 
@@ -86,10 +107,12 @@ def _as_printed(name: str) -> str:
         return " ".join(split_words(name))
 
 
-def _cell_atoms(cells: pd.Series, kind: str, settings: AtomSettings) -> Iterator[Atom]:
-    name = str(cells.name)
+def _cell_atoms(
+    cells: pd.Series, kind: str, settings: AtomSettings, target: Target | None
+) -> Iterator[Atom]:
+    name, parts = str(cells.name), settings.quantiles
     if kind in ("number", "date"):
-        for cut in thresholds(cells, settings.quantiles):
+        for cut in target_cuts(cells, parts, *target) if target else thresholds(cells, parts):
             yield from (Atom(name, "<", cut), Atom(name, ">=", cut))
     elif kind == "category":
         counts = cells.value_counts()
@@ -122,14 +145,21 @@ def frequent_words(rows: Rows, limit: int, settings: AtomSettings) -> list[tuple
     return [(column, word) for _, word, column in sorted(ranked)[:limit]]
 
 
-def build_pool(rows: Rows, settings: AtomSettings, extra: Sequence[Atom] = ()) -> Pool:
-    """The atoms of the training rows: tests on cells, then words, then the `extra` ones."""
+def build_pool(
+    rows: Rows, settings: AtomSettings, extra: Sequence[Atom] = (), target: Target | None = None
+) -> Pool:
+    """The atoms of the training rows: tests on cells, then words, then the `extra` ones.
+
+    With a `target`, cuts lie where it changes, and rarer words and phrases that tell it are added.
+    """
     atoms = [
         atom
         for name, kind in rows.schema.kinds.items()
-        for atom in _cell_atoms(rows.frame[name], kind, settings)
+        for atom in _cell_atoms(rows.frame[name], kind, settings, target)
     ]
     ops = WORD_OPS if settings.lacks else WORD_OPS[:1]
     words = frequent_words(rows, settings.words // len(ops), settings)
+    if target:
+        words += telling_phrases(rows, *target, set(words), settings.words // 2)
     atoms += [Atom(column, op, word) for op in ops for column, word in words]
     return Pool([*atoms, *extra])

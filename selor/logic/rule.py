@@ -39,9 +39,12 @@ class Rule:
         if connective not in JOINERS:
             raise InputError(f"{connective!r} is not a connective. {suggest(connective, JOINERS)}")
         if self._ordered and any(
-            (atom.column, atom.op) != (self.atoms[0].column, "contains") for atom in self.atoms
+            (atom.column, atom.op, len(atom.words)) != (self.atoms[0].column, "contains", 1)
+            for atom in self.atoms
         ):
-            raise InputError("ordered_and joins only words that one and the same column contains.")
+            raise InputError(
+                "ordered_and joins only words that one and the same column contains, each alone."
+            )
 
     @property
     def _ordered(self) -> bool:

@@ -33,17 +33,29 @@ def _words(column: str) -> str:
     return f"regexp_extract_all(nfc_normalize({text}), {_literal(WORD_PATTERN)})"
 
 
+def _spaced(column: str) -> str:
+    # No word holds a space or a LIKE wildcard. Two spaces give each word one on either side.
+    return f"(' ' || array_to_string({_words(column)}, '  ') || ' ')"
+
+
+def _contains(atom: Atom) -> str:
+    if len(atom.words) == 1:
+        return f"list_contains({_words(atom.column)}, {_literal(atom.value)})"
+    phrase = "".join(f" {word} " for word in atom.words)
+    # A text without words joins to NULL, which only a missing text may give.
+    found = f"coalesce(contains({_spaced(atom.column)}, {_literal(phrase)}), FALSE)"
+    return f"CASE WHEN {_name(atom.column)} IS NOT NULL THEN {found} END"
+
+
 def condition(atom: Atom) -> str:
     if atom.op == "is missing":
         return f"{_name(atom.column)} IS NULL"
     if atom.op in WORD_OPS:
-        found = f"list_contains({_words(atom.column)}, {_literal(atom.value)})"
-        return found if atom.op == "contains" else f"NOT {found}"
+        return _contains(atom) if atom.op == "contains" else f"NOT {_contains(atom)}"
     op = {"==": "=", "!=": "<>"}.get(atom.op, atom.op)
     return f"{_name(atom.column)} {op} {_literal(atom.value)}"
 
 
 def in_order(atoms: Sequence[Atom]) -> str:
-    # No word holds a space or a LIKE wildcard. Two spaces give each word one on either side.
-    spaced = f"(' ' || array_to_string({_words(atoms[0].column)}, '  ') || ' ')"
-    return f"{spaced} LIKE {_literal('%' + ''.join(f' {atom.value} %' for atom in atoms))}"
+    pattern = "%" + "".join(f" {atom.value} %" for atom in atoms)
+    return f"{_spaced(atoms[0].column)} LIKE {_literal(pattern)}"

@@ -11,6 +11,8 @@ from selor.data.columns import on_number_line
 _SLACK = 0.005  # the share of rows by which a cut may leave its quantile to get shorter
 _DAY = 86_400
 
+Window = tuple[float, float, float]  # the range (low, high] that a cut may take, and its best place
+
 
 def shortest_between(low: float, high: float, near: float) -> float:
     """The number in (low, high] with the fewest digits; among those, the nearest to `near`."""
@@ -25,8 +27,7 @@ def shortest_between(low: float, high: float, near: float) -> float:
     return high
 
 
-def _windows(values: np.ndarray, quantiles: int) -> list[tuple[float, float, float]]:
-    """For each cut: the range (low, high] that it may take, and the quantile itself."""
+def quantile_windows(values: np.ndarray, quantiles: int) -> list[Window]:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= quantiles:
         return [(low, high, high) for low, high in pairwise(distinct)]
@@ -48,13 +49,20 @@ def _moment(low: float, high: float, near: float) -> pd.Timestamp:
     return pd.Timestamp(round(high * 1e6), unit="us")
 
 
+def short_cuts(
+    cells: pd.Series, values: np.ndarray, windows: list[Window]
+) -> list[float] | list[pd.Timestamp]:
+    """Ascending cuts, each the shortest of its window. No two part the sorted `values` alike."""
+    plain = [tuple(map(float, window)) for window in windows]
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        moments = [_moment(*window) for window in plain]
+        return sorted({values.searchsorted(cut.timestamp()): cut for cut in moments}.values())
+    numbers = [shortest_between(*window) for window in plain]
+    return sorted({values.searchsorted(cut): cut for cut in numbers}.values())
+
+
 def thresholds(cells: pd.Series, quantiles: int) -> list[float] | list[pd.Timestamp]:
     """Ascending cuts at about the quantiles. No two of them part the cells alike."""
     values = on_number_line(cells)
     values = np.sort(values[np.isfinite(values)])
-    windows = [tuple(map(float, window)) for window in _windows(values, quantiles)]
-    if pd.api.types.is_datetime64_any_dtype(cells):
-        moments = [_moment(*window) for window in windows]
-        return sorted({values.searchsorted(cut.timestamp()): cut for cut in moments}.values())
-    numbers = [shortest_between(*window) for window in windows]
-    return sorted({values.searchsorted(cut): cut for cut in numbers}.values())
+    return short_cuts(cells, values, quantile_windows(values, quantiles))

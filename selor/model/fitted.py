@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -32,6 +32,20 @@ class Reasoner(Protocol):
 
     @classmethod
     def load(cls, folder: Path) -> Self: ...
+
+
+@runtime_checkable
+class KnowsUncited(Protocol):
+    """A reasoner that can also say what decided a row outside its rule."""
+
+    @property
+    def attributes(self) -> bool:
+        """Whether this one can: those of format 1 cannot."""
+
+    def reasons(
+        self, rows: Rows, evidence: Evidence, allowed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The rules of `choose`, and a tuple of names for each row or None."""
 
 
 def names_in(given: Any) -> list[str]:
@@ -74,11 +88,17 @@ class Model:
             rules = np.full((0, 1), NULL)
             nothing = np.zeros((0, evidence.task.width))
             empty = Explanations(evidence, rules, evidence.sums(rules), nothing, rules[:, 0])
-            return replace(empty, contrasts=empty if contrast else None)
+            known = isinstance(self.reasoner, KnowsUncited) and self.reasoner.attributes
+            uncited = np.zeros(0, object) if known else None
+            return replace(empty, contrasts=empty if contrast else None, uncited=uncited)
         allowed = np.ones(len(evidence.pool), dtype=bool)
         allowed[list(self.banned)] = False
-        chosen = self.reasoner.choose(rows, evidence, allowed)
+        if isinstance(self.reasoner, KnowsUncited):
+            chosen, uncited = self.reasoner.reasons(rows, evidence, allowed)
+        else:
+            chosen, uncited = self.reasoner.choose(rows, evidence, allowed), None
         explanations = Explanations.of(evidence, chosen, self.reasoner.consequents)
+        explanations = replace(explanations, uncited=uncited)
         if not contrast:
             return explanations
         return replace(explanations, contrasts=self._contrasts(rows, allowed, explanations))

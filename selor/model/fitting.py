@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from selor.counted.fitting import counted_reasoner, fit_guide
 from selor.counted.search.settings import COUNTED_ATOMS, SearchSettings
 from selor.data.rows import Rows
+from selor.data.scripts import warn_of_unspaced_scripts
 from selor.errors import InputError
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
@@ -31,7 +32,10 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
             f"min_support is {given.min_support:,}, but X has only {len(frame):,} rows. Lower it."
         )
     atoms, fit_reasoner = _CONSEQUENTS[given.consequent]
-    allowed = apply_priors(frame, given.text_columns, given.exclude, given.extra_atoms, atoms)
+    target = (targets, task) if given.consequent == "counted" else None
+    priors = given.text_columns, given.exclude, given.extra_atoms
+    allowed = apply_priors(frame, *priors, atoms, target)
+    warn_of_unspaced_scripts(allowed.rows)
     evidence = Evidence.of(
         allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
     )
@@ -72,7 +76,7 @@ def _counted(
         from selor.model.networks import Network
 
         network = Network.fit(backbone, rows, targets, task, _execution(given, seed))
-        guide = NetworkGuide(network.featuriser, network.base)
+        guide = NetworkGuide.fit(network.featuriser, network.base, rows, targets)
     settings = SearchSettings(given.max_length, given.min_support, given.length_penalty)
     return counted_reasoner(guide, evidence, settings, penalties)
 

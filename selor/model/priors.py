@@ -1,7 +1,9 @@
 """The human prior: what a model may not see or cite, may also cite, or should rather not."""
 
+import json
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -15,7 +17,8 @@ from selor.data.rows import Rows
 from selor.data.words import split_words
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
-from selor.logic.pool import AtomSettings, Pool, build_pool
+from selor.logic.phrases import Phrases
+from selor.logic.pool import AtomSettings, Pool, Target, build_pool
 from selor.logic.rule import Rule
 from selor.model.fitted import names_in
 
@@ -36,8 +39,12 @@ def apply_priors(
     exclude: Any,
     extra_atoms: Any,
     settings: AtomSettings,
+    target: Target | None = None,
 ) -> Allowed:
-    """A name in `exclude` is a column if there is one, else a word of the texts, else an atom."""
+    """A name in `exclude` is a column if there is one, else a word of the texts, else an atom.
+
+    `target` is that of `build_pool`.
+    """
     names = names_in(exclude)
     dropped = [name for name in frame.columns if name in names]
     if len(dropped) == frame.shape[1]:
@@ -55,8 +62,13 @@ def apply_priors(
         for given in names_in(extra_atoms)
         for atom in extra_atoms_of(given, rows, dropped, hidden)
     )
-    pool = build_pool(rows, settings, extra)
     banned = [name for name, word in words.items() if not word]
+    # A phrase of the texts may be banned whether or not it would have become an atom.
+    phrases = [atom for name in banned for atom in _phrase_atoms(name, rows)]
+    pool = build_pool(rows, settings, [*extra, *phrases], target)
+    if hidden:
+        # Where a word was cut, its neighbours meet, and would be a phrase that the text lacks.
+        pool = Pool(atom for atom in pool.atoms if len(atom.words) < 2 or atom in phrases)
     return Allowed(rows, hidden, without_names(pool, banned, frame.columns, "exclude"), extra)
 
 
@@ -73,6 +85,20 @@ def _word_in(rows: Rows, name: str) -> str | None:
         return None
     held = any(words[0] in rows.words(text).vocabulary for text in rows.schema.columns("text"))
     return words[0] if held else None
+
+
+def _phrase_atoms(name: str, rows: Rows) -> list[Atom]:
+    """For several words, bare or in quotes, an atom for each column with a text that has them."""
+    words = split_words(name)
+    with suppress(InputError):
+        if [atom.words for atom in Rule.parse(name).atoms] != [words]:
+            return []
+    if len(words) < 2:
+        return []
+    phrase = Phrases.of([" ".join(words)])
+    texts = rows.schema.columns("text")
+    held = (column for column in texts if len(phrase.found_in(rows.words(column)).ids))
+    return [Atom(column, "contains", name) for column in held]
 
 
 def _named(pool: Pool, names: Iterable[str], columns: Collection[str], where: str) -> np.ndarray:
@@ -95,15 +121,21 @@ def extra_atoms_of(
     given: str, rows: Rows, dropped: Sequence[str] = (), hidden: Sequence[str] = ()
 ) -> list[Atom]:
     """The atoms that one printed condition stands for, checked against the training rows."""
-    rule = Rule.parse(given)
+    phrases = _phrase_atoms(given, rows)
+    rule = Rule.parse(json.dumps(given) if phrases else given)
     if len(rule.atoms) != 1:
         raise InputError(
             f"extra_atoms takes single conditions, but {given!r} has {len(rule.atoms)}. "
             "List each condition on its own."
         )
     (atom,) = rule.atoms
-    if atom.column in dropped or (atom.op in WORD_OPS and atom.value in hidden):
+    if atom.column in dropped or not set(atom.words).isdisjoint(hidden):
         raise InputError(f"The extra atom {given!r} tests something in exclude. Drop one of them.")
+    if hidden and len(atom.words) > 1:
+        raise InputError(
+            f"The extra atom {given!r} is a phrase, which cannot be counted in texts that "
+            "excluded words were cut from. Drop it, or ban those words with `without`."
+        )
     kinds, texts = rows.schema.kinds, rows.schema.columns("text")
     if atom.column not in kinds:
         if atom.op in WORD_OPS and atom.column == DEFAULT_TEXT_COLUMN and texts:

@@ -1,6 +1,7 @@
 """How each rule does: on the training rows, and on other rows where it holds and was chosen."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def rule_table(
 
 def _stated(explanations: Explanations) -> pd.DataFrame:
     _, first = np.unique(explanations.chosen, return_index=True)
-    table = explanations.to_frame().take(first).reset_index(drop=True)
+    table = replace(explanations, uncited=None).to_frame().take(first).reset_index(drop=True)
     table.insert(0, "rule", table.pop("rule"))
     if isinstance(explanations.evidence.task, Classification):
         table["class_counts"] = [explanations[row].class_counts for row in first.tolist()]

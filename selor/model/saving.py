@@ -12,7 +12,7 @@ from selor.io.files import PathLike, atomic_folder, read_json, sha256, write_jso
 from selor.logic.evidence import Evidence
 from selor.model.fitted import Model
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 
 # Imported on demand, so that a model loads only the packages it needs.

@@ -1,6 +1,8 @@
 """The default guide: boosted trees, a forest and a linear model of words, weighted and added."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -8,13 +10,18 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
 
+from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
 from selor.counted.guides.cells import CellRanks
+from selor.counted.guides.term_sources import TermSources
 from selor.counted.guides.trees import Trees
 from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
+from selor.data.threads import each_part
 from selor.io.files import read_json, write_json
 
 _FLOOR = 0.02  # the share of a forest's probability that is spread over all classes
+_CHANGES_AT_ONCE = 2**18
+_ROWS_A_THREAD = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +41,16 @@ MEMBERS: dict[str, type[Trees] | type[Linear]] = {
 
 
 def as_scores(member: str, outputs: np.ndarray, width: int) -> np.ndarray:
-    """(rows, width): a member's outputs on a scale where they add up: logits, or the value."""
+    """(..., width): a member's outputs on a scale where they add up: logits, or the value."""
     if member == "forest" and width > 1:
         return np.log(outputs + _FLOOR / width)
-    return np.hstack([np.zeros_like(outputs), outputs]) if outputs.shape[1] < width else outputs
+    if outputs.shape[-1] < width:
+        return np.concatenate([np.zeros_like(outputs), outputs], axis=-1)
+    return outputs
+
+
+def _guidance(scores: np.ndarray) -> np.ndarray:
+    return softmax(scores, axis=1) if scores.shape[1] > 1 else scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +63,8 @@ class BlendGuide:
     members: dict[str, Trees | Linear]
     weights: dict[str, float]
     start: list[float]  # one for each class, or one in regression
+    # For each text column, the mean of what it adds to the words' outputs. Format 1 lacks it.
+    usual: list[list[float]] | None = None
 
     def predict(self, rows: Rows) -> np.ndarray:
         scores = np.tile(self.start, (len(rows), 1))
@@ -57,17 +72,69 @@ class BlendGuide:
         for name, member in self.members.items():
             outputs = member.predict(self.terms.transform(rows) if name == "words" else ranks)
             scores += self.weights[name] * as_scores(name, outputs, len(self.start))
-        return softmax(scores, axis=1) if len(self.start) > 1 else scores
+        return _guidance(scores)
+
+    @cached_property
+    def _terms(self) -> TermSources:
+        return TermSources.of(self.terms)
+
+    @cached_property
+    def sources(self) -> list[Source] | None:
+        columns = ((column, None) for column in self.cells.columns)
+        return None if self.usual is None else [*self._terms.sources, *columns]
+
+    def attribute(self, rows: Rows) -> Attributions:
+        ranks, weights = self.cells.transform(rows), self.terms.transform(rows)
+        scores = np.tile(self.start, (len(rows), 1))
+        size = (len(self.cells) + 2 * weights.nnz // len(rows) + 1) * len(self.start)
+        step = max(64, _CHANGES_AT_ONCE // size)
+
+        def falls(part: slice) -> list[Falls]:
+            found = []
+            for first in range(part.start, part.stop, step):
+                own = slice(first, min(first + step, part.stop))
+                parts = self._falls(ranks[own], weights[own], scores[own])
+                found += [(first + owners, *rest) for owners, *rest in parts]
+            return found
+
+        parts = chain(*each_part(falls, len(rows), _ROWS_A_THREAD))
+        return Attributions.of(_guidance(scores), scores, parts, len(self.sources or ()))
+
+    def _falls(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[Falls]:
+        """The falls of some rows. The members' scores are added to `scores`."""
+        width, found = len(self.start), []
+        of_cells = np.zeros((len(ranks), len(self.cells.columns), width))
+        for name, member in self.members.items():
+            weight = self.weights[name]
+            if isinstance(member, Trees):
+                outputs, changes = member.changes(ranks, self.cells.owners)
+                without = as_scores(name, outputs[:, None] + changes, width)
+                of_cells += weight * (without - as_scores(name, outputs, width)[:, None])
+            else:
+                outputs = member.predict(weights)
+                rows, sources, changes = self._terms.changes(
+                    weights, member.slopes[weights.indices]
+                )
+                texts = sources < len(self.terms.codes)
+                changes[texts] += np.array(self.usual)[sources[texts]]
+                found.append((rows, sources, weight * as_scores(name, changes, width)))
+            scores += weight * as_scores(name, outputs, width)
+        rows, columns = np.indices(of_cells.shape[:2]).reshape(2, -1)
+        found.append((rows, len(self._terms.sources) + columns, of_cells.reshape(-1, width)))
+        return [
+            (rows, sources, falls_by(changes, scores[rows])) for rows, sources, changes in found
+        ]
 
     def to(self, device: str) -> Self:
         return self
 
     def save(self, folder: Path) -> None:
         description: dict[str, Any] = {"cells": asdict(self.cells), "terms": self.terms.codes}
-        description |= {"weights": self.weights, "start": self.start}
+        description |= {"weights": self.weights, "start": self.start, "usual": self.usual}
         write_json(folder / "guide.json", description)
         for name, member in self.members.items():
-            arrays = {part: np.ascontiguousarray(array) for part, array in vars(member).items()}
+            parts = {part: array for part, array in vars(member).items() if array is not None}
+            arrays = {part: np.ascontiguousarray(array) for part, array in parts.items()}
             save_file(arrays, folder / f"guide_{name}.safetensors")
 
     @classmethod
@@ -78,4 +145,4 @@ class BlendGuide:
             for name in saved["weights"]
         }
         cells, terms = CellRanks(**saved["cells"]), TermEncoder(saved["terms"])
-        return cls(cells, terms, members, saved["weights"], saved["start"])
+        return cls(cells, terms, members, saved["weights"], saved["start"], saved.get("usual"))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from scipy import optimize
 from scipy.special import log_softmax
 from tqdm import tqdm
 
-from selor.counted.guides.blend import BlendGuide, as_scores
+from selor.counted.guides.blend import BlendGuide, Linear, as_scores
 from selor.counted.guides.cells import CellRanks, find_crossings
 from selor.counted.guides.members import Lesson, fit_boosting, fit_forest, fit_words
+from selor.counted.guides.negation import negating, with_negated_words
 from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
 from selor.logic.task import Task
@@ -73,6 +75,12 @@ def _weigh(
     return weights, prior + shift - weights @ centres, fitted(0).fun - found.fun
 
 
+def _usual_outputs(terms: TermEncoder, weights: Any, member: Linear) -> list[list[float]]:
+    added = weights.mean(axis=0, dtype=np.float64)[:, None] * member.slopes
+    ends = np.cumsum([len(code["keys"]) for code in terms.codes.values()])
+    return [part.sum(axis=0).tolist() for part in np.split(added, ends[:-1])]
+
+
 def fit_blend(
     rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool = False
 ) -> BlendGuide:
@@ -82,8 +90,8 @@ def fit_blend(
     if width > 1:
         prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
     cells = CellRanks.fit(rows, find_crossings(rows, targets, task, rng))
-    terms = TermEncoder.fit(rows, min(_TERMS, _SLOPES // width))
-    constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist())
+    terms = with_negated_words(TermEncoder.fit(rows, min(_TERMS, _SLOPES // width)))
+    constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
 
     plan: dict[str, tuple[Callable[[Any, Lesson], tuple[Any, np.ndarray]], Any]] = {}
     ranks = cells.transform(rows)
@@ -92,7 +100,7 @@ def fit_blend(
     if len(cells) and (width > _FEW_CLASSES or len(rows) < _SMALL):
         plan["forest"] = fit_forest, ranks
     if len(terms):
-        plan["words"] = fit_words, terms.transform(rows)
+        plan["words"] = partial(fit_words, negating=negating(terms)), terms.transform(rows)
     if not plan or not lesson.folds or len(rows) < _FEWEST:
         return constant
 
@@ -108,10 +116,10 @@ def fit_blend(
         )
         return constant
     kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
-    return BlendGuide(
-        cells,
-        terms if "words" in kept else TermEncoder({}),
-        {name: members[name] for name in kept},
-        kept,
-        start.tolist(),
-    )
+    members, usual = {name: members[name] for name in kept}, []
+    for name in members.keys() - {"words"}:
+        members[name] = members[name].with_shares(ranks)
+    if "words" in kept:
+        usual = _usual_outputs(terms, plan["words"][1], members["words"])
+    terms = terms if "words" in kept else TermEncoder({})
+    return BlendGuide(cells, terms, members, kept, start.tolist(), usual)

@@ -1,6 +1,7 @@
 """Numbers, dates and categories as trees read them: one number for each cell."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +73,17 @@ class CellRanks:
 
     def __len__(self) -> int:
         return len(self.steps) + len(self.categories) + len(self.crossings)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.steps, *self.categories]
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(ranks, 2): each rank's place among `columns` and -1, or the two places of a crossing."""
+        columns = self.columns
+        crossed = [[columns.index(atom["column"]) for atom in pair] for pair in self.crossings]
+        return np.array([*([place, -1] for place in range(len(columns))), *crossed], np.int64)
 
     def transform(self, rows: Rows) -> np.ndarray:
         """(rows, columns). Rare and unseen categories share the last rank."""

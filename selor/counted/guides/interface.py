@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
+from selor.counted.guides.attributions import Attributions, Source
 from selor.data.rows import Rows
 from selor.errors import InputError
 
@@ -22,6 +23,13 @@ class Guide(Protocol):
 
     def predict(self, rows: Rows) -> np.ndarray:
         """(rows, width): class probabilities, or the standardised value."""
+
+    @property
+    def sources(self) -> list[Source] | None:
+        """The columns and words that it reads. None if it cannot attribute, as in format 1."""
+
+    def attribute(self, rows: Rows) -> Attributions:
+        """The prediction, and how far it falls without each source. No row sways another's."""
 
     def to(self, device: str) -> Self: ...
 

@@ -14,6 +14,7 @@ from selor.counted.guides.blend import Linear
 from selor.counted.guides.trees import Trees
 from selor.data.sparse import with_short_indices
 from selor.data.threads import thread_count
+from selor.logic.telling import sums_of_all, term_sums, z_scores
 
 _ROUNDS = 400
 _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
@@ -22,6 +23,7 @@ _THREADED_CELLS = 2_000_000
 _FOREST_TREES = 100
 _FOREST_ROWS = 50_000  # for each tree
 _FOREST_VALUES = 20_000  # leaves times classes, for each tree
+_LEAST_SCALE = 0.1  # of a term that says nothing alone; one that says all has 1 more
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,10 @@ class Lesson:
 
 
 def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
-    """The mean of one model a fold, cut where the folds' held-out loss is least."""
+    """The mean of one model a fold, cut where the folds' held-out loss is least.
+
+    A lone fold's model would hang on which rows were held out, so it is fitted anew on all rows.
+    """
     regression, y = lesson.width == 1, lesson.targets
     kind = (
         ensemble.HistGradientBoostingRegressor
@@ -50,24 +55,27 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
         else ensemble.HistGradientBoostingClassifier
     )
     small = len(y) < 5000
-    models = []
-    for fold in lesson.folds:
+
+    def fitted(rows: np.ndarray, rounds: int, fold: np.ndarray | None = None) -> Any:
         model = kind(
             learning_rate=0.15,
-            max_iter=int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS)),
+            max_iter=rounds,
             max_leaf_nodes=12 if small else 31,
             min_samples_leaf=int(np.clip(len(y) // 50, 1, 20)),
             l2_regularization=1.0,
-            early_stopping=True,
+            early_stopping=fold is not None,
             n_iter_no_change=15,
             tol=1e-4,
             random_state=lesson.seed,
         )
-        rest = lesson.without(fold)
         # A column without any value in these rows has no bins to fall into.
-        usable = np.where(np.isnan(ranks[rest]).all(axis=0), np.float32(0), ranks)
+        usable = np.where(np.isnan(ranks[rows]).all(axis=0), np.float32(0), ranks)
+        held_out = {} if fold is None else {"X_val": usable[fold], "y_val": y[fold]}
         with threadpool_limits(1, "openmp") if ranks.size < _THREADED_CELLS else nullcontext():
-            models.append(model.fit(usable[rest], y[rest], X_val=usable[fold], y_val=y[fold]))
+            return model.fit(usable[rows], y[rows], **held_out)
+
+    most = int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS))
+    models = [fitted(lesson.without(fold), most, fold) for fold in lesson.folds]
     curves = [model.validation_score_[1:] for model in models]
     padded = [np.pad(curve, (0, _ROUNDS - len(curve)), "edge") for curve in curves]
     rounds = 1 + int(np.sum(padded, axis=0).argmax())
@@ -75,6 +83,8 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
         Trees.of_boosting([model], rounds).predict(ranks[fold])
         for model, fold in zip(models, lesson.folds, strict=True)
     ]
+    if len(models) == 1:
+        models = [fitted(np.arange(len(y)), rounds)]
     return Trees.of_boosting(models, rounds), np.concatenate(outputs)
 
 
@@ -98,9 +108,25 @@ def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
     return Trees.of_forest(forest), totals / votes.clip(1)
 
 
-def fit_words(weights: Any, lesson: Lesson) -> tuple[Linear, np.ndarray]:
-    """The mean of one linear model a fold, over TF-IDF weights."""
-    weights = with_short_indices(weights.astype(np.float64))
+def _term_scales(weights: Any, targets: np.ndarray, width: int) -> np.ndarray:
+    """A factor for each term that grows with what it says alone, and keeps the rows' mean length.
+
+    Unscaled, one telling word among a thousand others weighs too little to be learned.
+    """
+    sums = term_sums(weights, targets, width)
+    # In standard deviations of the target, less a standard error. Rare classes would give many.
+    effects = (z_scores(sums, sums_of_all(targets, width)) - 1) / np.sqrt(sums[:, 0] + 5)
+    scales = _LEAST_SCALE + effects.clip(0, 1)
+    squares = weights.data**2
+    return scales * np.sqrt(squares.sum() / max(1e-12, squares @ scales[weights.indices] ** 2))
+
+
+def fit_words(weights: Any, lesson: Lesson, negating: Any) -> tuple[Linear, np.ndarray]:
+    """The mean of one linear model a fold, over TF-IDF weights.
+
+    It learns from the weights times `negating`, a (terms, terms) matrix, which its slopes take in.
+    """
+    weights = with_short_indices((weights @ negating).astype(np.float64))
     models, outputs = [], []
     for fold in lesson.folds:
         if lesson.width == 1:
@@ -108,11 +134,14 @@ def fit_words(weights: Any, lesson: Lesson) -> tuple[Linear, np.ndarray]:
         else:
             model = svm.LinearSVC(C=0.5, dual=True, tol=0.05, random_state=lesson.seed)
         rest = lesson.without(fold)
+        scaled = weights[rest]
+        scales = _term_scales(scaled, lesson.targets[rest], lesson.width)
+        scaled.data *= scales[scaled.indices]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(weights[rest], lesson.targets[rest])
-        slopes = np.atleast_2d(model.coef_).T.astype(np.float32, order="C")
+            model.fit(scaled, lesson.targets[rest])
+        slopes = (np.atleast_2d(model.coef_) * scales).T.astype(np.float32, order="C")
         models.append(Linear(slopes, np.atleast_1d(model.intercept_)))
         outputs.append(models[-1].predict(weights[fold]))
-    slopes = np.mean([model.slopes for model in models], axis=0)
+    slopes = negating @ np.mean([model.slopes for model in models], axis=0)
     start = np.mean([model.start for model in models], axis=0)
     return Linear(slopes, start), np.concatenate(outputs)

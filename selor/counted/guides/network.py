@@ -1,25 +1,104 @@
 """A base model as the guide."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
 
-from selor.data.features.featuriser import Featuriser
+from selor.counted.guides.attributions import Attributions, Falls, Source
+from selor.counted.guides.occlusion import Occlusion
+from selor.counted.guides.term_sources import TermSources
+from selor.data.features.featuriser import Features, Featuriser
 from selor.data.rows import Rows
+from selor.io.files import read_json, write_json
 from selor.neural.base import BaseModel
-from selor.neural.runtime import choose_device
+from selor.neural.batch import Batch
+from selor.neural.runtime import choose_device, device_of
+
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
 class NetworkGuide:
+    """Made without `fit`, as in format 1, it has no attributions.
+
+    They come from one gradient, to first order. That of an encoder says little about what
+    deleting a word does, so an encoder is asked again for each change.
+    """
+
     name: ClassVar[str] = "network"
     featuriser: Featuriser
     base_model: BaseModel
+    centre: list[float] | None = None  # the mean of the table's features
+    occlusion: Occlusion | None = None
+
+    @classmethod
+    def fit(
+        cls, featuriser: Featuriser, base_model: BaseModel, rows: Rows, targets: np.ndarray
+    ) -> Self:
+        """The trained model, with what its attributions need of the training rows."""
+        if featuriser.tokens:
+            occlusion = Occlusion.fit(rows, targets, base_model.head.out_features)
+            return cls(featuriser, base_model, occlusion=occlusion)
+        centre = featuriser.table.transform(rows).mean(axis=0, dtype=np.float64)
+        return cls(featuriser, base_model, centre.tolist())
 
     def predict(self, rows: Rows) -> np.ndarray:
         return self.base_model.predict_exactly(self.featuriser.transform(rows))
+
+    @cached_property
+    def _terms(self) -> TermSources:
+        return TermSources.of(self.featuriser.terms)
+
+    @cached_property
+    def sources(self) -> list[Source] | None:
+        if self.centre is None:
+            return self.occlusion.sources if self.occlusion else None
+        columns = dict.fromkeys(self.featuriser.table.columns)
+        return [*self._terms.sources, *((column, None) for column in columns)]
+
+    def attribute(self, rows: Rows) -> Attributions:
+        if self.occlusion:
+            return self.occlusion.attribute(rows, self.predict)
+        features = self.featuriser.transform(rows)
+        model = copy.deepcopy(self.base_model).double().eval()  # see `predict_exactly`
+        starts = np.unique(pd.factorize(pd.Series(self.featuriser.table.columns))[0], True)[1]
+        outputs, parts = [], []
+        for numbers in features.batches(_ROWS_AT_ONCE):
+            scores, found = self._falls(model, features.take(numbers), starts)
+            outputs.append(scores)
+            parts += [(numbers[owners], sources, falls) for owners, sources, falls in found]
+        logits = torch.cat(outputs)
+        guidance = logits.softmax(dim=1) if logits.shape[1] > 1 else logits
+        return Attributions.of(guidance.numpy(), logits.numpy(), parts, len(self.sources or ()))
+
+    @torch.enable_grad()
+    def _falls(
+        self, model: BaseModel, features: Features, starts: np.ndarray
+    ) -> tuple[torch.Tensor, list[Falls]]:
+        """The scores, and the falls of words and of the columns whose features begin at `starts`."""
+        batch = Batch.of(features, device_of(model)).double()
+        table, weights = batch.table.requires_grad_(), batch.weights.requires_grad_()
+        scores = model(replace(batch, table=table, weights=weights))
+        leads = scores.abs() if scores.shape[1] == 1 else -scores.topk(2).values.diff()
+        slopes = torch.autograd.grad(leads.sum(), (table, weights), materialize_grads=True)
+        of_cells, of_terms = (slope.cpu().numpy() for slope in slopes)
+
+        arrays = features.weights, features.terms.ids, features.terms.offsets
+        terms = sparse.csr_array(arrays, shape=(len(features), len(self.featuriser.terms)))
+        owners, sources, changes = self._terms.changes(terms, of_terms[:, None])
+        found = [(owners, sources, -changes[:, 0])]
+        if len(starts):
+            falls = np.add.reduceat(of_cells * (features.table - self.centre), starts, axis=1)
+            owners, columns = np.nonzero(falls)
+            found.append((owners, len(self._terms.sources) + columns, falls[owners, columns]))
+        return scores.detach().cpu(), found
 
     def to(self, device: str) -> Self:
         self.base_model.to(choose_device(device))
@@ -28,8 +107,12 @@ class NetworkGuide:
     def save(self, folder: Path) -> None:
         self.featuriser.save(folder)
         self.base_model.save(folder / "guide.safetensors")
+        occlusion = self.occlusion and asdict(self.occlusion)
+        write_json(folder / "guide.json", {"centre": self.centre, "occlusion": occlusion})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        featuriser = Featuriser.load(folder)
-        return cls(featuriser, BaseModel.load(folder / "guide.safetensors", featuriser))
+        featuriser, path = Featuriser.load(folder), folder / "guide.json"
+        saved = read_json(path) if path.exists() else {}
+        model = BaseModel.load(folder / "guide.safetensors", featuriser)
+        return cls(featuriser, model, saved.get("centre"), Occlusion.saved_in(saved))

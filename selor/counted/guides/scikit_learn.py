@@ -1,7 +1,7 @@
 """A user's scikit-learn estimator as the guide."""
 
 import pkgutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,6 +12,8 @@ from scipy.special import softmax
 from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
+from selor.counted.guides.attributions import Attributions, Source
+from selor.counted.guides.occlusion import Occlusion
 from selor.data.features.table import TableEncoder
 from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
@@ -66,6 +68,7 @@ class EstimatorGuide:
     table: TableEncoder
     terms: TermEncoder
     task: Task
+    occlusion: Occlusion | None = None
 
     @classmethod
     def fit(cls, estimator: Any, rows: Rows, targets: np.ndarray, task: Task, seed: int) -> Self:
@@ -91,7 +94,7 @@ class EstimatorGuide:
             except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
                 failures.append(error)
             else:
-                return guide
+                return replace(guide, occlusion=Occlusion.fit(rows, targets, task.width))
         cause = failures[-2:][0]  # that on the frame, where there was one
         raise InputError(
             f"The backbone {type(estimator).__name__} could not be fitted ({cause}). "
@@ -117,6 +120,14 @@ class EstimatorGuide:
                 "Let it handle missing cells and unseen categories, or use backbone='auto'."
             ) from error
 
+    @property
+    def sources(self) -> list[Source] | None:
+        return self.occlusion.sources if self.occlusion else None
+
+    def attribute(self, rows: Rows) -> Attributions:
+        assert self.occlusion
+        return self.occlusion.attribute(rows, self.predict)
+
     def _outputs(self, inputs: Any) -> np.ndarray:
         if isinstance(self.task, Regression):
             return self.task.encode(self.estimator.predict(inputs)).reshape(-1, 1)
@@ -136,14 +147,17 @@ class EstimatorGuide:
         skops.dump(self.estimator, folder / "guide.skops")
         _vetted_types(folder / "guide.skops")  # a model that would not load is not written
         description = {"form": self.form, "table": self.table.codes, "terms": self.terms.codes}
-        write_json(folder / "guide.json", description | {"task": task_to_dict(self.task)})
+        occlusion = self.occlusion and asdict(self.occlusion)
+        more = {"task": task_to_dict(self.task), "occlusion": occlusion}
+        write_json(folder / "guide.json", description | more)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         path, saved = folder / "guide.skops", read_json(folder / "guide.json")
         estimator = import_extra("skops.io", "skops").load(path, trusted=_vetted_types(path))
         table, terms = TableEncoder(saved["table"]), TermEncoder(saved["terms"])
-        return cls(estimator, saved["form"], table, terms, task_from_dict(saved["task"]))
+        task, occlusion = task_from_dict(saved["task"]), Occlusion.saved_in(saved)
+        return cls(estimator, saved["form"], table, terms, task, occlusion)
 
 
 def _is_trusted(name: str) -> bool:

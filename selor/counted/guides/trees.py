@@ -1,11 +1,13 @@
 """Trees that scikit-learn grew, as plain arrays that outlive its releases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from selor.counted.guides.tree_changes import add_changes, left_shares
 from selor.data.threads import in_parts
 from selor.logic.kernels import kernel
 
@@ -22,6 +24,7 @@ class Trees:
     thresholds: np.ndarray  # (nodes,) cells up to it go left
     values: np.ndarray  # (nodes, 1 or outputs)
     start: np.ndarray  # (outputs,)
+    shares: np.ndarray | None = None  # (nodes,) from `left_shares`; format 1 has none
 
     @classmethod
     def _of(cls, trees: Sequence[tuple[Any, ...]], start: np.ndarray) -> Self:
@@ -79,6 +82,29 @@ class Trees:
             return outputs
 
         return in_parts(predict, len(ranks), _ROWS_A_THREAD)
+
+    def with_shares(self, ranks: np.ndarray) -> Self:
+        """With what `changes` needs of the training rows."""
+        return replace(self, shares=left_shares(self.splits, self.thresholds, ranks))
+
+    @cached_property
+    def _depth(self) -> int:
+        nodes, depth = self.roots[:, 0], 0
+        while len(nodes := self.splits[nodes[self.splits[nodes, 0] >= 0], 1:3].ravel()):
+            depth += 1
+        return depth
+
+    def changes(self, ranks: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs, and (rows, columns, outputs): their mean change if a cell were another's.
+
+        `owners` is (ranks, 2): the column that each rank comes from, and a second one or -1.
+        """
+        assert self.shares is not None
+        outputs = np.repeat(self.start[:, None], len(ranks), axis=1)
+        changes = np.zeros((owners.max() + 1, *outputs.shape))
+        trees = self.roots, self.splits, self.thresholds, self.values, self.shares, self._depth
+        add_changes(*trees, owners, np.ascontiguousarray(ranks.T), outputs, changes)
+        return outputs.T, changes.transpose(2, 0, 1)
 
 
 @kernel

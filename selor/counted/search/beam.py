@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions, counter_of
+from selor.counted.search.drivers import Drivers, Prices, no_drivers, price_atoms, prices_of
 from selor.counted.search.scores import Goal, goal_of, misfit, sketch
 from selor.counted.search.steps import (
     BACKED,
@@ -40,6 +41,7 @@ class _Room(NamedTuple):
     holds: np.ndarray  # (atoms,) whether the row satisfies each
     held: np.ndarray  # (atoms,) the numbers of those that it does
     open: np.ndarray  # (atoms,) those that may extend a rule
+    prices: Prices
     partners: np.ndarray  # (pairs,) the second atoms of pairs with one first atom
     lone: np.ndarray  # (max_length,) that first atom, as a rule
     rule: np.ndarray  # (max_length,)
@@ -47,20 +49,24 @@ class _Room(NamedTuple):
 
 
 def matching_rules(
-    evidence: Evidence, matrix: TrueMatrix, guidance: np.ndarray, criteria: Criteria
+    evidence: Evidence,
+    matrix: TrueMatrix,
+    guidance: np.ndarray,
+    criteria: Criteria,
+    drivers: Drivers | None = None,
 ) -> np.ndarray:
     """(rows, max_length): for each row of `matrix`, the rule whose counts best match its guidance.
 
     `guidance` is (rows, width): class probabilities, or the standardised value.
     """
-    return _search(evidence, matrix, guidance, np.full(len(matrix), -1), criteria)
+    return _search(evidence, matrix, guidance, np.full(len(matrix), -1), criteria, drivers)
 
 
 def opposing_rules(
     evidence: Evidence, matrix: TrueMatrix, classes: np.ndarray, criteria: Criteria
 ) -> np.ndarray:
     """(rows, max_length): for each row, its surest rule for another class than `classes[row]`."""
-    return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, criteria)
+    return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, criteria, None)
 
 
 def _search(
@@ -69,7 +75,9 @@ def _search(
     guidance: np.ndarray,
     opposed: np.ndarray,
     criteria: Criteria,
+    drivers: Drivers | None,
 ) -> np.ndarray:
+    given = drivers or no_drivers(len(matrix), len(criteria.costs))
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
     by_word[:, np.isinf(criteria.costs)] = 0
 
@@ -80,24 +88,28 @@ def _search(
         # Rows with like goals take like steps, which then stay in the processor's cache.
         order = np.lexsort((goals.max(axis=1), goals.argmax(axis=1)) if goals.size else (slots,))
         classes = opposed[rows].astype(np.int64)
-        return _search_rows(counter, steps, criteria, by_word, slots, goals, classes, order)
+        own = criteria._replace(costs=criteria.costs.copy())  # each row rewrites them
+        driven = given._replace(offsets=given.offsets[rows.start : rows.stop + 1])
+        room = _room_of(criteria, driven)
+        return _search_rows(
+            counter, steps, own, driven, room, by_word, slots, goals, classes, order
+        )
 
     return in_parts(search, len(matrix), _ROWS_A_THREAD)
 
 
-@kernel
 def _new_beam(criteria: Criteria) -> _Beam:
     rules = np.empty((criteria.beam, criteria.max_length), np.int64)
     return _Beam(rules, np.empty(criteria.beam), np.empty(criteria.beam, np.bool_))
 
 
-@kernel
-def _new_room(criteria: Criteria) -> _Room:
+def _room_of(criteria: Criteria, drivers: Drivers) -> _Room:
     atoms, length = len(criteria.costs), criteria.max_length
     return _Room(
         np.empty(atoms, np.bool_),
         np.empty(atoms, np.uint32),
         np.empty(atoms, np.uint32),
+        prices_of(drivers, criteria.costs),
         np.empty(len(criteria.pairs), np.uint32),
         np.zeros(length, np.int64),
         np.empty(length, np.int64),
@@ -135,8 +147,11 @@ def _extend(
     """Let `parent` with each of `atoms` take the place of the beam's worst, if it is better."""
     costs, rule, (rules, scores, backed) = criteria.costs, room.rule, beam
     paid, length, worst = 0.0, 1, _worst(scores)
+    shortfalls = room.prices.shortfalls
+    shortfall = shortfalls[0]
     for atom in parent:
         paid += costs[atom] if atom else 0.0
+        shortfall = min(shortfall, shortfalls[atom])
         length += atom != 0
     # No misfit is negative, so an atom that costs too much need not be counted.
     budget, contrast = scores[worst] - paid + _ROUNDING, goal.opposed >= 0
@@ -144,6 +159,7 @@ def _extend(
     verdicts, sketches = steps.verdicts[first:], steps.sketches[first:]
     for added in room.open[:size]:
         score = misfit(sketches[added], goal) + paid + costs[added]
+        score += min(shortfall, shortfalls[added])
         if not score < scores[worst]:
             continue
         if verdicts[added] == UNJUDGED:
@@ -197,15 +213,12 @@ def _search_row(
     criteria: Criteria,
     goal: Goal,
     room: _Room,
+    atoms: np.ndarray,
     lowest: float,
     best: np.ndarray,
 ) -> None:
     """Write into `best`, which starts as NULLs, the row's best rule that scores under `lowest`."""
-    size, cheapest = 0, np.inf
-    for atom in range(1, len(room.holds)):
-        room.held[size] = atom
-        size += room.holds[atom]
-    atoms = room.held[:size]
+    cheapest = np.inf
     for held in atoms:
         cheapest = min(cheapest, criteria.costs[held])
     parents, beam = room.beams
@@ -237,6 +250,8 @@ def _search_rows(
     counter: Counter,
     steps: Steps,
     criteria: Criteria,
+    drivers: Drivers,
+    room: _Room,
     by_word: np.ndarray,
     slots: np.ndarray,
     goals: np.ndarray,
@@ -248,12 +263,18 @@ def _search_rows(
     count_extensions(counter, null, null, sums)
     sketch(sums[0], regression, not goals.shape[1], criteria.rarity, always)
 
-    rules, room = np.zeros((len(slots), criteria.max_length), np.int64), _new_room(criteria)
+    rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:
         words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
         for atom in range(len(words)):
             room.holds[atom] = (words[atom] >> bit) & ONE
-        goal = goal_of(goals[row], opposed[row], regression)
-        lowest = misfit(always, goal) if opposed[row] < 0 else np.inf
-        _search_row(counter, steps, criteria, goal, room, lowest, rules[row])
+        size = 0
+        for atom in range(1, len(words)):
+            room.held[size] = atom
+            size += room.holds[atom]
+        atoms = room.held[:size]
+        price_atoms(drivers, row, atoms, room.prices, criteria.costs)
+        goal = goal_of(goals[row], opposed[row], regression, drivers.dissent)
+        lowest = misfit(always, goal) + room.prices.shortfalls[0] if opposed[row] < 0 else np.inf
+        _search_row(counter, steps, criteria, goal, room, atoms, lowest, rules[row])
     return rules

@@ -5,6 +5,7 @@ import numpy as np
 from selor.counted.search.scores import shift
 from selor.counted.search.settings import SearchSettings, word_atoms
 from selor.counted.search.steps import Criteria
+from selor.data.words import STOP_WORDS
 from selor.errors import InputError
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL
@@ -49,7 +50,10 @@ def atom_criteria(evidence: Evidence, settings: SearchSettings) -> dict[str, np.
         )
     words = word_atoms(evidence)
     costs = np.full(len(words), float(settings.length_penalty))
-    costs[words] += settings.weak_word_penalty / _strengths(evidence, np.flatnonzero(words)) ** 2
+    numbers = np.flatnonzero(words)
+    stops = [STOP_WORDS.issuperset(evidence.pool.atoms[number - 1].words) for number in numbers]
+    weak = np.where(stops, settings.stop_word_penalty, settings.weak_word_penalty)
+    costs[words] += weak / _strengths(evidence, numbers) ** 2
     bar, cells = float(settings.min_z) ** 2, np.flatnonzero(~words)[1:]
     bars = np.where(words, settings.min_word_z**2, bar)
     # A column that says nothing alone gets a chance beside each of the m atoms: m^2 chances in

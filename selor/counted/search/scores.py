@@ -18,6 +18,7 @@ class Goal(NamedTuple):
     regression: bool
     entropy: float  # of the probabilities
     surest: float  # the largest of them
+    dissent: float  # the cost of predicting a less likely class
 
 
 @kernel_part
@@ -48,12 +49,12 @@ def sketch(
 
 
 @kernel
-def goal_of(values: np.ndarray, opposed: int, regression: bool) -> Goal:
+def goal_of(values: np.ndarray, opposed: int, regression: bool, dissent: float) -> Goal:
     entropy, surest = 0.0, 0.0
     for q in values:
         entropy -= q * np.log(q) if q > 0 and not regression else 0.0
         surest = max(surest, q)
-    return Goal(values, opposed, regression, entropy, surest)
+    return Goal(values, opposed, regression, entropy, surest, dissent)
 
 
 @kernel_part
@@ -71,7 +72,8 @@ def misfit(sketched: np.ndarray, goal: Goal) -> float:
         divergence = sketched[2] - goal.entropy
         for c in range(classes):
             divergence -= values[c] * sketched[SKETCH_HEAD + c]
-        return divergence + goal.surest - values[np.uint32(sketched[1])] + sketched[0]
+        own = values[np.uint32(sketched[1])]
+        return divergence + goal.surest - own + sketched[0] + goal.dissent * (own < goal.surest)
     n, most = sketched[2], 0.0
     for c in range(classes):
         most = max(most, sketched[SKETCH_HEAD + c] if c != goal.opposed else 0.0)

@@ -33,8 +33,13 @@ class SearchSettings:
     min_z: float | Auto = "auto"  # how surely each test of a cell must shift the counts
     min_word_z: float = 1.0
     weak_word_penalty: float = 0.15  # for a word that says nothing by itself
+    stop_word_penalty: float = 1.0  # the same for one such as "and"
     rarity_penalty: float | Auto = "auto"  # divided by the rule's support
     one_way_penalty: float = 0.03  # for a rule whose atoms all speak against its prediction
+    driver_penalty: float = 0.3  # for a rule without any column or word that drove the guide
+    idle_penalty: float = 0.005  # for each atom that did not move the guide
+    idle_word_penalty: float = 0.12  # the same for a word or phrase
+    dissent_penalty: float = 0.1  # for a rule that predicts another class than the guide
     beam: int = 6
     pairs: int = 512
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells
 from selor.data.threads import each_part
-from selor.data.words import Words
+from selor.data.words import Words, is_emoji
 
 _TEXTS_A_THREAD = 2048
 
@@ -27,11 +27,18 @@ def _term_keys(ids: np.ndarray, rows: np.ndarray, words: int) -> tuple[np.ndarra
     return np.concatenate([rows[known], rows[1:][paired]]), np.concatenate([ids[known], pairs])
 
 
+def count_terms(words: Words) -> tuple[sparse.csr_array, np.ndarray]:
+    """(texts, terms) counts of all words and word pairs, and each term's key. Words come first."""
+    rows, keys = _term_keys(
+        words.texts.ids.astype(np.int64), words.texts.rows, len(words.vocabulary)
+    )
+    terms, keys = pd.factorize(keys)
+    return count_cells(rows, terms, (len(words.texts), len(keys))), keys
+
+
 def _fit_column(words: Words, limit: int) -> dict[str, Any]:
     size = len(words.vocabulary)
-    rows, keys = _term_keys(words.texts.ids.astype(np.int64), words.texts.rows, size)
-    terms, keys = pd.factorize(keys)
-    counts = count_cells(rows, terms, (len(words.texts), len(keys)))
+    counts, keys = count_terms(words)
     frequency = np.bincount(counts.indices, minlength=len(keys))
     # A pair seen once teaches nothing that its words do not. Words come first in `keys`, so the
     # stable sort keeps the words of every kept pair.
@@ -45,7 +52,14 @@ def _fit_column(words: Words, limit: int) -> dict[str, Any]:
         "keys": (first * len(kept_words) + kept_words.searchsorted(second)).tolist(),
         "frequency": frequency[kept].tolist(),
         "rows": len(words.texts),
+        "emoji": True,
     }
+
+
+def _without_emoji(words: Words) -> Words:
+    """The texts as a model of format 1 reads them: the words around an emoji are a pair."""
+    numbers = [-1 if is_emoji(word) else n for n, word in enumerate(words.vocabulary.tolist())]
+    return Words(words.vocabulary, words.texts.renumber(np.array(numbers, np.int64)))
 
 
 def _weigh(words: Words, vocabulary: pd.Index, keys: pd.Index, idf: np.ndarray) -> sparse.csr_array:
@@ -87,6 +101,16 @@ class TermEncoder:
                 terms.append((column, tuple(code["words"][place] for place in places)))
         return terms
 
+    def word_numbers(self) -> np.ndarray:
+        """(terms, 2): each term's words, counted on through the columns. A lone word has -1."""
+        parts, first = [np.zeros((0, 2), np.int64)], 0
+        for code in self.codes.values():
+            before, last = np.divmod(np.array(code["keys"], np.int64), max(1, len(code["words"])))
+            paired = (before > 0) & (before - 1 != last)
+            parts.append(np.column_stack([first + last, np.where(paired, first + before - 1, -1)]))
+            first += len(code["words"])
+        return np.concatenate(parts)
+
     @cached_property
     def _lookups(self) -> dict[str, tuple[pd.Index, pd.Index, np.ndarray]]:
         return {
@@ -98,8 +122,14 @@ class TermEncoder:
             for column, code in self.codes.items()
         }
 
+    def rarities(self) -> np.ndarray:
+        """Each term's inverse document frequency."""
+        return np.concatenate([np.zeros(0), *(idf for *_, idf in self._lookups.values())])
+
     def transform(self, rows: Rows) -> sparse.csr_array:
         """(rows, terms) weights; each column's part of a row has length 1."""
         blocks = [sparse.csr_array((len(rows), 0), dtype=np.float32)]
-        blocks += [_weigh(rows.words(column), *lookup) for column, lookup in self._lookups.items()]
+        for column, lookup in self._lookups.items():
+            words, emoji = rows.words(column), self.codes[column].get("emoji")
+            blocks.append(_weigh(words if emoji else _without_emoji(words), *lookup))
         return sparse.hstack(blocks, format="csr")

@@ -1,0 +1,61 @@
+"""What drove a guide: how far its decision for a row falls without each column or word."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+Source = tuple[str, str | None]  # a column, and one of its words or None for the whole cell
+Falls = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, numbers of sources, and their falls
+
+_DIGITS = 9  # later ones may vary with the batch, and would decide ties
+_REGRESSION_TURN = 0.5  # standard deviations of the target
+
+
+def margins(scores: np.ndarray, decided: np.ndarray) -> np.ndarray:
+    """How far `scores` lean the way of `decided`; both are (rows, width) logits, or values.
+
+    That is the lead of its class over the next, or the value, signed as it is.
+    """
+    if scores.shape[1] == 1:
+        return np.where(decided[:, 0] < 0, -scores[:, 0], scores[:, 0])
+    if scores.shape[1] == 2:  # the same as below, many times faster
+        return np.where(decided[:, 1] > decided[:, 0], 1, -1) * (scores[:, 1] - scores[:, 0])
+    own = np.arange(scores.shape[1]) == decided.argmax(axis=1)[:, None]
+    return scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+
+
+def falls_by(changes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """How far the margins fall when `changes` are added to `scores`."""
+    return margins(scores, scores) - margins(scores + changes, scores)
+
+
+@dataclass(frozen=True)
+class Attributions:
+    """What a row is without a column does not depend on its cell there.
+
+    So where one cell turns the decision, the decision before or after it turns without the column.
+    """
+
+    guidance: np.ndarray  # (rows, width), as `Guide.predict` gives it
+    falls: sparse.csr_array  # (rows, sources); negative where a source speaks against the decision
+    turns: np.ndarray  # for each stored fall, whether the decision turns without its source
+
+    @classmethod
+    def of(
+        cls, guidance: np.ndarray, scores: np.ndarray, parts: Iterable[Falls], sources: int
+    ) -> Self:
+        """A value has no decision to turn, so there a large move counts as a turn."""
+        none = np.zeros(0, np.int64)
+        rows, numbers, found = map(np.concatenate, zip((none, none, none), *parts, strict=True))
+        found = found.astype(np.float64).round(_DIGITS)
+        order = np.argsort(rows, kind="stable")
+        sizes = np.bincount(rows, minlength=len(scores))
+        arrays = found[order], numbers[order], np.append(0, sizes.cumsum())
+        falls = sparse.csr_array(arrays, shape=(len(scores), sources))
+        if scores.shape[1] == 1:
+            return cls(guidance, falls, np.abs(falls.data) > _REGRESSION_TURN)
+        leads = margins(scores, scores).round(_DIGITS)
+        return cls(guidance, falls, falls.data > np.repeat(leads, sizes))

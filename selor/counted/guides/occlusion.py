@@ -1,0 +1,135 @@
+"""Attributions for a guide that can only be asked: replace a cell or delete a word, and ask."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
+from selor.data.columns import convert
+from selor.data.excluded_words import cut_words
+from selor.data.rows import Rows
+from selor.data.sparse import count_cells
+from selor.logic.telling import sums_of_all, term_sums, z_scores
+
+_STAND_INS = 8  # for a column
+_COLUMNS = 64
+_WORDS_A_TEXT = 24
+_WORDS_A_COLUMN = 10_000
+_CHANGED_ROWS = 20_000  # in one call of the guide, roughly
+_FLOOR = 1e-4  # a probability of 0 has no logarithm
+
+Predict = Callable[[Rows], np.ndarray]
+
+
+def _scores(guidance: np.ndarray) -> np.ndarray:
+    return np.log(guidance + _FLOOR) if guidance.shape[1] > 1 else guidance
+
+
+def _tellingness(held: sparse.csr_array, targets: np.ndarray, width: int) -> np.ndarray:
+    """For each column of `held`, how far its rows' targets differ from all, cautiously."""
+    sums = term_sums(held, targets, width)
+    return z_scores(sums, sums_of_all(targets, width)) / np.sqrt(sums[:, 0] + 20)
+
+
+def _ranks(cells: pd.Series) -> np.ndarray:
+    """Numbers and dates by size, categories by frequency; missing cells last."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.rank(method="min", na_option="bottom").to_numpy(np.int64) - 1
+    codes = pd.factorize(cells, use_na_sentinel=False)[0]
+    return _ranks(pd.Series(codes - np.bincount(codes)[codes] * len(codes)))
+
+
+def _plain(cell: Any) -> Any:
+    return None if pd.isna(cell) else cell.isoformat() if isinstance(cell, pd.Timestamp) else cell
+
+
+@dataclass(frozen=True)
+class Occlusion:
+    """Each change costs a prediction, so only the most telling columns and words are tried."""
+
+    stand_ins: dict[str, list[tuple[Any, float]]]  # a column's usual cells, and their shares
+    words: dict[str, list[str]]  # the most telling first
+
+    @classmethod
+    def fit(cls, rows: Rows, targets: np.ndarray, width: int) -> Self:
+        count, stand_ins, telling, words = len(rows), {}, {}, {}
+        middles = (2 * np.arange(_STAND_INS) + 1) * count // (2 * _STAND_INS)
+        for name in rows.schema.columns("number", "date", "category"):
+            cells = rows.frame[name].replace([np.inf, -np.inf], np.nan)
+            ranks = _ranks(cells)
+            taken = np.argsort(ranks, kind="stable")[middles]
+            _, firsts, sizes = np.unique(ranks[taken], return_index=True, return_counts=True)
+            usual = map(_plain, cells.take(taken[firsts]).tolist())
+            stand_ins[name] = list(zip(usual, (sizes / _STAND_INS).tolist(), strict=True))
+            parts = np.unique(ranks * 4 * _STAND_INS // count, return_inverse=True)[1]
+            held = count_cells(np.arange(count), parts, (count, parts.max() + 1))
+            telling[name] = _tellingness(held, targets, width).max()
+        kept = sorted(telling, key=lambda name: -telling[name])[:_COLUMNS]
+        stand_ins = {name: stand_ins[name] for name in kept}
+        for name in rows.schema.columns("text"):
+            own = rows.words(name)
+            held = count_cells(own.texts.rows, own.texts.ids, (count, len(own.vocabulary)))
+            order = np.argsort(-_tellingness(held, targets, width), kind="stable")
+            words[name] = own.vocabulary[order[:_WORDS_A_COLUMN]].tolist()
+            stand_ins[name] = [("", 1.0)]
+        return cls(stand_ins, words)
+
+    @classmethod
+    def saved_in(cls, description: dict[str, Any]) -> Self | None:
+        """From a guide's JSON, which has none in format 1."""
+        return cls(**description["occlusion"]) if description.get("occlusion") else None
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        words = [(column, word) for column, own in self.words.items() for word in own]
+        return [*((column, None) for column in self.stand_ins), *words]
+
+    def attribute(self, rows: Rows, predict: Predict) -> Attributions:
+        guidance = predict(rows)
+        scores, parts = _scores(guidance), []
+        changes = sum(map(len, self.stand_ins.values())) + _WORDS_A_TEXT * len(self.words)
+        step = max(1, _CHANGED_ROWS // max(1, changes))
+        for first in range(0, len(rows) if changes else 0, step):
+            part = Rows(rows.frame[first : first + step], rows.schema)
+            owners, sources, falls = self._falls(part, scores[first : first + step], predict)
+            parts.append((first + owners, sources, falls))
+        return Attributions.of(guidance, scores, parts, len(self.sources))
+
+    def _changes(self, rows: Rows) -> pd.DataFrame:
+        """Each change to try: its `row`, `source`, `column`, new `cell`, and `share` of the mean."""
+        changes = [
+            (row, source, column, cell, share)
+            for source, (column, usual) in enumerate(self.stand_ins.items())
+            for cell, share in usual
+            for row in range(len(rows))
+        ]
+        first = len(self.stand_ins)
+        for column, words in self.words.items():
+            held = rows.words(column).numbered_by(words)
+            for row, text in enumerate(rows.frame[column].tolist()):
+                tried = np.unique(held.between(row, row + 1).ids)[:_WORDS_A_TEXT].tolist()
+                changes += [(row, first + w, column, cut_words(text, {words[w]}), 1) for w in tried]
+            first += len(words)
+        return pd.DataFrame(changes, None, ["row", "source", "column", "cell", "share"], object)
+
+    def _falls(self, rows: Rows, scores: np.ndarray, predict: Predict) -> Falls:
+        changes = self._changes(rows)
+        owners, sources = (changes[name].to_numpy(np.int64) for name in ("row", "source"))
+        changed = rows.frame.take(owners).reset_index(drop=True)
+        for column, own in changes.groupby("column"):
+            name = str(column)
+            cells = pd.concat([rows.frame[name].astype(object), own["cell"]], ignore_index=True)
+            places = owners.copy()
+            places[own.index] = len(rows) + np.arange(len(own))
+            changed[name] = convert(cells, rows.schema.kinds[name]).array.take(places)
+        moves = _scores(predict(Rows(changed, rows.schema))) - scores[owners]
+        keys, groups = np.unique(owners * len(self.sources) + sources, return_inverse=True)
+        means = np.zeros((len(keys), scores.shape[1]))
+        np.add.at(means, groups, moves * changes[["share"]].to_numpy(np.float64))
+        owners, sources = np.divmod(keys, len(self.sources))
+        return owners, sources, falls_by(means, scores[owners])

@@ -1,0 +1,81 @@
+"""What an atom costs in one row, by how far its column or words drove the guide there."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selor.logic.kernels import kernel_part
+
+_SLIGHT = 0.1  # falls that differ by much less than this are alike
+
+
+class Drivers(NamedTuple):
+    """The guide's falls for each row, and the prices of departing from it."""
+
+    offsets: np.ndarray  # (rows + 1,) where each row's `sources` and `falls` lie
+    sources: np.ndarray
+    falls: np.ndarray
+    cited: np.ndarray  # (atoms, 2 or more), from `cited_sources`
+    negated: np.ndarray  # (atoms,) from `negated_atoms`
+    undriven: float  # the cost of a rule none of whose atoms drove the guide
+    idle: float  # that of each atom that did not move the guide either way
+    idle_word: float  # the same for a word or phrase
+    dissent: float  # that of a rule for another class than the guide's
+
+
+class Prices(NamedTuple):
+    """One row's prices. A rule pays the least `shortfalls` of its atoms and of NULL."""
+
+    base: np.ndarray  # (atoms,) the costs that all rows share
+    shortfalls: np.ndarray  # (atoms,) for being weaker than the strongest
+    falls: np.ndarray  # (sources,) working space, all 0 between rows
+
+
+def no_drivers(rows: int, atoms: int) -> Drivers:
+    falls = np.zeros(rows + 1, np.int64), np.zeros(0, np.int64), np.zeros(0)
+    return Drivers(*falls, np.full((atoms, 2), -1), np.zeros(atoms, np.int64), 0.0, 0.0, 0.0, 0.0)
+
+
+def prices_of(drivers: Drivers, costs: np.ndarray) -> Prices:
+    sources = 1 + max(drivers.cited.max(initial=0), drivers.sources.max(initial=0))
+    return Prices(costs, np.empty(len(costs)), np.zeros(sources))
+
+
+@kernel_part
+def _strength(drivers: Drivers, falls: np.ndarray, atom: int) -> float:
+    """The fall of its column, or the mean of its words'. A negation counts as its stronger word."""
+    cited, words, total, most = drivers.cited, 0, 0.0, -np.inf
+    while words + 1 < cited.shape[1] and cited[atom, words + 1] >= 0:
+        words += 1
+        total, most = total + falls[cited[atom, words]], max(most, falls[cited[atom, words]])
+    if not words:
+        return falls[cited[atom, 0]]
+    return most if drivers.negated[atom] else total / words
+
+
+@kernel_part
+def price_atoms(
+    drivers: Drivers, row: int, atoms: np.ndarray, prices: Prices, costs: np.ndarray
+) -> None:
+    """Write the `prices` and `costs` of the row's `atoms`.
+
+    They are measured against the strongest of `atoms`, so a banned driver does not count.
+    """
+    base, shortfalls, falls = prices
+    start, end = drivers.offsets[row], drivers.offsets[row + 1]
+    for place in range(start, end):
+        falls[drivers.sources[place]] = drivers.falls[place]
+    top, largest = 0.0, 0.0
+    for atom in atoms:
+        strength = _strength(drivers, falls, atom)
+        top, largest = max(top, strength), max(largest, abs(strength))
+    shortfalls[0] = drivers.undriven * top / (top + _SLIGHT)
+    for atom in atoms:
+        strength = _strength(drivers, falls, atom)
+        idle = drivers.idle if drivers.cited[atom, 1] < 0 else drivers.idle_word
+        costs[atom] = base[atom] + idle * (largest - abs(strength)) / (largest + _SLIGHT)
+        shortfalls[atom] = drivers.undriven * (top - max(strength, 0.0)) / (top + _SLIGHT)
+    for atom in atoms:
+        costs[drivers.negated[atom]] = np.inf  # that of NULL is never read
+    for place in range(start, end):
+        falls[drivers.sources[place]] = 0.0

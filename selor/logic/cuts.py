@@ -1,0 +1,99 @@
+"""Cutting a column of numbers or dates where the target changes."""
+
+import heapq
+import math
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from selor.data.columns import on_number_line
+from selor.logic.task import Task
+from selor.logic.thresholds import Window, quantile_windows, short_cuts
+
+_FEWEST = 3  # rows on either side of a cut
+_SURE = 4.0  # the largest squared z score of noise is about this, plus twice log log of the rows
+_SLACK = 1.0  # of that score, which a cut may lose to get shorter
+_TWINS = 0.1  # two cuts are twins if they part under this share of a smaller side's rows
+_APART = 0.1  # the share of rows between a quantile and the other cuts
+
+
+def _purities(classes: np.ndarray) -> np.ndarray:
+    """For the first 1, 2, ... rows, twice the log likelihood of their own class shares."""
+    order = np.argsort(classes.astype(np.min_scalar_type(classes.max())), kind="stable")
+    sizes, earlier = np.bincount(classes), np.empty(len(classes), np.int64)
+    earlier[order] = np.arange(len(classes)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    counts = np.arange(len(classes) + 1)
+    terms = xlogy(counts, counts)
+    return 2 * (np.diff(terms)[earlier].cumsum() - terms[1:])
+
+
+def _gains(targets: np.ndarray, regression: bool) -> np.ndarray:
+    """For a cut after the first 1, 2, ... rows, how surely its sides differ: a squared z score."""
+    if regression:
+        rows, before = len(targets), np.arange(1, len(targets))
+        sums = (targets - targets.mean()).cumsum()[:-1]
+        return sums**2 * rows / (before * (rows - before)) / max(targets.var(), 1e-12)
+    ahead, behind = _purities(targets), _purities(targets[::-1])
+    return ahead[:-1] + behind[-2::-1] - ahead[-1]
+
+
+def _best_cut(
+    values: np.ndarray, targets: np.ndarray, regression: bool
+) -> tuple[float, int, Window] | None:
+    """The gain of the best cut of sorted values, the rows before it, and where else it may lie."""
+    places = np.flatnonzero(values[1:] > values[:-1]) + 1
+    places = places[(places >= _FEWEST) & (places <= len(values) - _FEWEST)]
+    if not len(places):
+        return None
+    gains = _gains(targets, regression)[places - 1]
+    best = int(gains.argmax())
+    freedom = 0 if regression else np.count_nonzero(np.bincount(targets)) - 2
+    if gains[best] < _SURE + 2 * math.log(1 + math.log(len(places))) + 1.5 * max(0, freedom):
+        return None
+    worse = np.r_[-1, np.flatnonzero(gains < gains[best] - _SLACK), len(gains)]
+    after = worse.searchsorted(best)
+    first, last, place = places[[worse[after - 1] + 1, worse[after] - 1, best]]
+    return gains[best], place, (values[first - 1], values[last], values[place])
+
+
+def _changes(values: np.ndarray, targets: np.ndarray, regression: bool, most: int) -> list[Window]:
+    """Cut the sorted values, and then their parts, each time where that gains most."""
+    waiting: list[tuple[float, int, int, int, Window]] = []
+    windows: list[Window] = []
+    parts = [(0, len(values))]
+    while len(windows) < most:
+        for start, end in parts:
+            if found := _best_cut(values[start:end], targets[start:end], regression):
+                gain, place, window = found
+                heapq.heappush(waiting, (-gain, start, start + place, end, window))
+        if not waiting:
+            break
+        _, start, middle, end, window = heapq.heappop(waiting)
+        windows.append(window)
+        parts = [(start, middle), (middle, end)]
+    return windows
+
+
+def target_cuts(
+    cells: pd.Series, parts: int, targets: np.ndarray, task: Task
+) -> list[float] | list[pd.Timestamp]:
+    """Ascending cuts into about `parts` at most: where the target changes, and in wide gaps.
+
+    Quantiles fill the gaps, since a column may matter there beside another. A column in which the
+    target never changes keeps them all.
+    """
+    values = on_number_line(cells)
+    finite = np.flatnonzero(np.isfinite(values))
+    order = finite[np.argsort(values[finite], kind="stable")]
+    values = values[order]
+    changes = _changes(values, targets[order], task.width == 1, parts - 1)
+    windows, taken = [], [0, len(values)]
+    for number, window in enumerate([*changes, *quantile_windows(values, parts)]):
+        place = int(values.searchsorted(window[2]))
+        side = min(place, len(values) - place)
+        apart = _TWINS * side if number < len(changes) else _APART * len(values)
+        if not changes or min(abs(other - place) for other in taken) >= apart:
+            windows.append(window)
+            taken.append(place)
+    return short_cuts(cells, values, windows)
