@@ -7,7 +7,7 @@ required: [target]
 # An entry is either a user's table (`path`) or a published data set in a fixed layout (`files`).
 if: {required: [files]}
 then:
-  propertyNames: {not: {enum: [path, kinds]}}
+  propertyNames: {not: {enum: [path, kinds, encoding]}}
 else:
   required: [path]
   propertyNames: {not: {enum: [in_paper, bundled, download, prefer_download, layout]}}
@@ -25,6 +25,7 @@ dependentSchemas:
 
 properties:
   path: {type: string, minLength: 1}
+  encoding: {type: string, minLength: 1}
   target: {type: string, minLength: 1}
   task: {enum: [classify, regress]}
   positive_label: {type: string}
@@ -40,6 +41,7 @@ properties:
       validation: &share {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
       test: *share
       held_out: {type: string}
+      order: {type: array, items: {type: string}, uniqueItems: true}
       paper_train_share: {type: number, exclusiveMinimum: 0, maximum: 1}
 
   files:
@@ -75,6 +77,7 @@ properties:
       comment: *character
       missing: {type: string}
       quoted: {type: boolean}
+      escapes: {type: boolean}
       escaped_newlines: {type: boolean}
 
   keep:

@@ -1,6 +1,6 @@
 """The runs behind a table or figure, their scores, and what its caption must say of them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -11,26 +11,14 @@ import pandas as pd
 from selor.errors import InputError, suggest
 from selor.evaluation.metrics import classification_scores
 from selor.logic.rule import Rule
+from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY
 from workflow.lib.present.tables import Shown, write_table
-from workflow.lib.runtime.job import Job
+from workflow.lib.runtime.job import Job, run_script
 
 OURS, REPORTED = "ours", "reported"
-NOT_RUN = "Not run: the selected data sets and methods include none that this experiment needs."
-METHODS = {
-    "majority": "Majority",
-    "reference": "Reference",
-    "forest": "Forest",
-    "base": "Base",
-    "lime": "LIME",
-    "anchor": "Anchor",
-    "senn": "SENN",
-    "rcn": "RCN",
-    "selor": "SELOR",
-    "selor_counted": "Counted SELOR",
-}
 
 _read = cache(pd.read_parquet)
 _splits = cache(Splits)
@@ -57,8 +45,8 @@ def _backbone_and_cap(run: Run) -> str:
 
 
 class Results:
-    def __init__(self, job: Job) -> None:
-        self.job, self.settings = job, job.settings
+    def __init__(self, job: Job, title: str = "") -> None:
+        self.job, self.settings, self.title = job, job.settings, title
         self.runs = [Run(**fields) for fields in job.settings["runs"]]
 
     def group(self, name: str) -> list[Run]:
@@ -98,12 +86,25 @@ class Results:
     def truth(self, run: Run) -> np.ndarray:
         return self.splits(run).task.encode(self.answers(run)["label"])
 
+    def predictions(self, run: Run) -> np.ndarray:
+        return self.splits(run).task.encode(self.answers(run)["prediction"])
+
+    def base(self, run: Run) -> Run:
+        """The base model's run on the same data set."""
+        return next(r for r in self.runs if (r.dataset, r.method) == (run.dataset, "base"))
+
     def scores(self, runs: Iterable[Run] | None = None) -> pd.DataFrame:
         """One row for each run: its fields, the mark on its data, and its test scores."""
         records = []
         for run in self.runs if runs is None else runs:
             positive = self.labels(run).index(self.positive(run))
-            scores = classification_scores(self.truth(run), self.probabilities(run), positive)
+            truth, probabilities = self.truth(run), self.probabilities(run)
+            scores = classification_scores(truth, probabilities, positive)
+            # A custom method's prediction need not be its most probable class.
+            if (self.predictions(run) != probabilities.argmax(axis=1)).any():
+                hard = np.eye(probabilities.shape[1])[self.predictions(run)]
+                decided = classification_scores(truth, hard, positive)
+                scores |= {name: decided[name] for name in ("macro_f1", "paper_pr_auc")}
             records.append(asdict(run) | {"data": self.mark(run)} | scores)
         return pd.DataFrame(records)
 
@@ -137,15 +138,9 @@ class Results:
         ran = f": {listing(parts)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if parts else ""
         return " ".join([f"{self.scale}{ran}.", *notes])
 
-    def write(
-        self, title: str, caption: str, frame: pd.DataFrame, shown: Shown | None = None
-    ) -> None:
+    def write(self, caption: str, frame: pd.DataFrame, shown: Shown | None = None) -> None:
         caption = f"{caption} {self.grid()}"
-        write_table(self.job.output, frame, title=title, caption=caption, shown=shown)
-
-    def write_not_run(self, title: str) -> None:
-        frame = pd.DataFrame(columns=["source", "dataset"])
-        write_table(self.job.output, frame, title=title, caption=NOT_RUN, shown={})
+        write_table(self.job.output, frame, title=self.title, caption=caption, shown=shown)
 
     def record(self, run: Run, **values: Any) -> dict[str, Any]:
         """A row of a table's CSV."""
@@ -161,8 +156,32 @@ class Results:
 
     def panels(self, frame: pd.DataFrame, columns: dict[str, str]) -> dict[str, pd.DataFrame]:
         """One panel for each data set, with the given columns under their headings."""
-        named = frame.assign(method=frame["method"].map(METHODS))
+        named = frame.assign(method=frame["method"].map(titles(frame["method"])))
         return {
             self.name(str(dataset)): group[list(columns)].rename(columns=columns)
             for dataset, group in named.groupby("dataset", sort=False)
         }
+
+
+def not_run(needs: str) -> str:
+    return f"Not run. It needs {needs}."
+
+
+def carrier(experiment: str, kind: str = "a data set") -> str:
+    """What an experiment needs of the config, for `not_run`."""
+    return f"{kind} that both datasets and experiments.{experiment}.datasets list"
+
+
+def table_script(title: str, needs: str) -> Callable[[Callable[[Results], None]], None]:
+    """Marks a table's last function as the one to run. Without runs, the table says its `needs`."""
+
+    def mark(main: Callable[[Results], None]) -> None:
+        def write(job: Job) -> None:
+            if job.settings["runs"]:
+                return main(Results(job, title))
+            frame = pd.DataFrame(columns=["source", "dataset"])
+            return write_table(job.output, frame, title=title, caption=not_run(needs), shown={})
+
+        run_script(write, main.__globals__)
+
+    return mark

@@ -1,0 +1,29 @@
+"""Every method's areas under curves."""
+
+import pandas as pd
+
+from workflow.lib.present.results import Results, table_script
+from workflow.lib.present.score_tables import beside, our_means, reported_table11, two_panels
+
+TITLE = "Areas under curves"
+NEEDS = "a data set of classes in datasets"
+CAPTION = (
+    'Test scores in percent, ± the standard error over seeds. The paper\'s "AUC" is the trapezoid '
+    "under a precision-recall curve of yes/no predictions. It is here for comparison only: see "
+    "what it gives the majority class. The reported cells are those of Table 11."
+)
+METRICS = {
+    "paper_pr_auc": 'The paper\'s "AUC"',
+    "average_precision": "Average precision",
+    "roc_auc": "ROC-AUC",
+}
+
+
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
+    scores, parts = results.scores(), []
+    shown: dict[str, pd.DataFrame] = {}
+    for metric, heading in METRICS.items():
+        parts.append(beside(our_means(scores, metric), reported_table11(metric), metric))
+        shown |= two_panels(results, parts[-1], f"{heading}. ")
+    results.write(CAPTION, pd.concat(parts), shown)
