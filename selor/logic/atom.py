@@ -14,8 +14,9 @@ from selor.data.words import phrase_starts, split_words
 from selor.errors import InputError, suggest
 from selor.logic.notation import atom_text
 
-Op = Literal["<", ">=", "==", "!=", "is missing", "contains", "lacks"]
+Op = Literal["<", ">=", "==", "!=", "in", "not in", "is missing", "contains", "lacks"]
 WORD_OPS: tuple[Op, ...] = ("contains", "lacks")
+SET_OPS: tuple[Op, ...] = ("in", "not in")
 
 
 def _threshold(value: Any) -> int | float | pd.Timestamp:
@@ -25,6 +26,21 @@ def _threshold(value: Any) -> int | float | pd.Timestamp:
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         raise InputError(f"A threshold must be a finite number or a date, not {value!r}.")
     return int(value) if value == int(value) and abs(value) < 1e15 else float(value)
+
+
+def _category(value: Any, op: str) -> str | bool | int | float:
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    if not isinstance(value, str | bool | int | float) or value != value:
+        raise InputError(f"{op} compares with a string, Boolean or number, not {value!r}.")
+    return value
+
+
+def _categories(values: Any, op: str) -> tuple[str | bool | int | float, ...]:
+    """Each once and sorted, so that equal sets make equal atoms."""
+    if not isinstance(values, tuple | list | set | frozenset) or not values:
+        raise InputError(f"{op} takes a tuple of one or more categories, not {values!r}.")
+    distinct = {_category(value, op) for value in values}
+    return tuple(sorted(distinct, key=lambda value: (isinstance(value, str), value)))
 
 
 def _phrase(value: Any) -> str:
@@ -72,8 +88,9 @@ class Atom:
     Attributes
     ----------
     column : str
-    op : {"<", ">=", "==", "!=", "is missing", "contains", "lacks"}
-    value : number, date, category, word or phrase
+    op : {"<", ">=", "==", "!=", "in", "not in", "is missing", "contains", "lacks"}
+        Only rule lists cite ``in`` and ``not in``.
+    value : number, date, category, tuple of categories, word or phrase
         In the column's own units; None for ``is missing``. A phrase is words with spaces between
         them, which a text must have in a row.
     """
@@ -92,8 +109,10 @@ class Atom:
             value = _threshold(value)
         elif self.op == "is missing":
             value = None
-        elif not isinstance(value, str | bool | int | float) or value != value:
-            raise InputError(f"{self.op} compares with a string, Boolean or number, not {value!r}.")
+        elif self.op in SET_OPS:
+            value = _categories(value, self.op)
+        else:
+            value = _category(value, self.op)
         object.__setattr__(self, "value", value)
 
     def __str__(self) -> str:
@@ -115,6 +134,13 @@ class Atom:
         """Its word, or those of its phrase. A test of a cell has none."""
         return self.value.split(" ") if self.op in WORD_OPS else []
 
+    @property
+    def categories(self) -> tuple[Any, ...]:
+        """The values that it compares a cell with for equality."""
+        if self.op in SET_OPS:
+            return self.value
+        return (self.value,) if self.op in ("==", "!=") else ()
+
     def holds(self, cells: "pd.Series | Cells") -> np.ndarray:
         """For each cell of the atom's column, whether it passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
@@ -130,6 +156,11 @@ class Atom:
                 codes, numbers = cells.categories
                 equal = codes == numbers.get(self.value, len(numbers))
                 return cells.present & (equal == (self.op == "=="))
+            case "in" | "not in":
+                codes, numbers = cells.categories
+                among = np.zeros(len(numbers) + 1, dtype=bool)  # the last is for a missing cell
+                among[[numbers[value] for value in self.value if value in numbers]] = True
+                return cells.present & (among[codes] == (self.op == "in"))
             case "<" | ">=":
                 values = cells.dates if self.kind == "date" else cells.numbers
                 return values < self.value if self.op == "<" else values >= self.value
@@ -138,6 +169,7 @@ class Atom:
     def to_dict(self) -> dict[str, Any]:
         """The atom as JSON holds it; a date becomes an ISO string."""
         value = self.value.isoformat() if self.kind == "date" else self.value
+        value = list(value) if self.op in SET_OPS else value
         return {"column": self.column, "op": self.op, "value": value}
 
     @classmethod

@@ -1,6 +1,7 @@
 """How rules are printed and read back.
 
 age >= 37 AND `home town` == "New York" AND income is missing
+plan in {basic, "pro max"}              a set of categories
 awful AND NOT friendly                  words of the column called `text`
 "not bad" AND title contains "top ten"  phrases
 title contains secret BEFORE title contains revealed
@@ -21,7 +22,10 @@ JOINERS = {"and": "AND", "or": "OR", "ordered_and": "BEFORE"}
 
 _RESERVED = {*JOINERS.values(), "NOT", ALWAYS}
 _BARE = regex.compile(r"\w[\w.'/&+-]*")
-_TOKEN = re.compile(r'`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|>=|==|!=|<|[^\s`"<>=!]+|\S')
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_SET = rf'(?<=\sin\s+)\{{(?:{_QUOTED}|[^"{{}}])*\}}'  # elsewhere, braces and commas are plain signs
+_TOKEN = regex.compile(rf'`(?:[^`]|``)*`|{_QUOTED}|{_SET}|>=|==|!=|<|[^\s`"<>=!]+|\S')
+_MEMBER = re.compile(rf'{_QUOTED}|[^\s,"]+|,')
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-?inf", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.]+)?", re.ASCII)
 
@@ -42,7 +46,17 @@ def _value_of(token: str) -> Any:
     return token
 
 
+def _members_of(token: str) -> tuple[Any, ...]:
+    parts = _MEMBER.findall(token[1:-1])
+    members, commas = parts[::2], parts[1::2]
+    if token[0] + token[-1] != "{}" or "," in members or commas != [","] * (len(members) - 1):
+        raise ValueError(f'{token!r} is not a set such as {{basic, "pro max"}}')
+    return tuple(map(_value_of, members))
+
+
 def _value_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "{" + ", ".join(map(_value_text, value)) + "}"
     if isinstance(value, pd.Timestamp):
         return value.isoformat().removesuffix("T00:00:00")
     if not isinstance(value, str):
@@ -81,6 +95,10 @@ def _read_atom(tokens: list[str]) -> Fields:
             return DEFAULT_TEXT_COLUMN, "lacks", word(token)
         case [name, "is", "missing"]:
             return column(name), "is missing", None
+        case [name, "in", token]:
+            return column(name), "in", _members_of(token)
+        case [name, "not", "in", token]:
+            return column(name), "not in", _members_of(token)
         case [name, ("contains" | "lacks") as op, token]:
             return column(name), op, word(token)
         case [name, ("<" | ">=") as op, token] if _DATE.fullmatch(token):
@@ -108,6 +126,6 @@ def read_rule(text: str) -> tuple[list[Fields], str]:
         return [_read_atom(group) for group in groups], used[0]
     except ValueError as error:
         raise InputError(
-            f"Cannot read the rule {text!r}: {error}. Write conditions with <, >=, ==, !=, "
-            'is missing, contains or lacks, as in: age >= 37 AND `home town` == "New York"'
+            f"Cannot read the rule {text!r}: {error}. Write conditions with <, >=, ==, !=, in, "
+            'not in, is missing, contains or lacks, as in: age >= 37 AND town == "New York"'
         ) from error

@@ -96,11 +96,15 @@ class Rule:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         return cls(map(Atom.from_dict, fields["atoms"]), fields["connective"])
 
-    def to_sql(self) -> str:
-        """A condition for a WHERE clause that selects the rows that the rule covers."""
+    def to_sql(self, dialect: str = "duckdb") -> str:
+        """A condition for a WHERE clause that selects the rows that the rule covers.
+
+        `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words.
+        """
+        writer = sql.dialect_named(dialect)
         if self._ordered:
-            return sql.in_order(self.atoms)
-        conditions = [sql.condition(atom) for atom in self.atoms]
+            return writer.in_order(self.atoms)
+        conditions = [writer.condition(atom) for atom in self.atoms]
         if self.connective == "or" and len(conditions) > 1:
             return f"({' OR '.join(conditions)})"
         return " AND ".join(conditions) or "TRUE"

@@ -16,16 +16,19 @@ NASTY = [
     *("a=b", "a >= 3", "it's", 'say "hi"', "back`tick", "``", "back\\slash\\", "two\nlines", " "),
     *("AND", "x OR y", "NOT", "BEFORE", "always", "is", "missing", "contains", "text", "True"),
     *("007", "1e5", "-inf", "nan", "2020-01-01", "<=50K", "=1+1", "<script>", "'; --", "%", "年齢"),
+    *("in", "not in", "{a, b}", "}", ","),
 ]
 STRINGS = st.sampled_from(NASTY) | st.text(max_size=6)
 NUMBERS = st.sampled_from([0.0001, 1e12, 1e15, 0.1 + 0.2, -5, 1e-7, 123456789.12345]) | st.floats(
     allow_nan=False, allow_infinity=False
 )
 WORDS = STRINGS.map(split_words).filter(bool).map(lambda words: words[0])
+SETS = st.lists(STRINGS | st.booleans() | NUMBERS, min_size=1, max_size=3)
 ATOMS = st.one_of(
     st.builds(Atom, STRINGS, st.sampled_from(["<", ">="]), NUMBERS | st.datetimes()),
     st.builds(Atom, STRINGS, st.sampled_from(["==", "!="]), STRINGS | st.booleans() | NUMBERS),
     st.builds(Atom, st.just("text") | STRINGS, st.sampled_from(["contains", "lacks"]), WORDS),
+    st.builds(Atom, STRINGS, st.sampled_from(["in", "not in"]), SETS),
     st.builds(Atom, STRINGS, st.just("is missing")),
 )
 
@@ -46,6 +49,7 @@ def test_a_rule_survives_printing_and_json(rule):
         'awful AND NOT friendly AND "always"',
         "title contains secret BEFORE title contains revealed",
         'zip == "007" AND married != False',
+        'plan in {basic, "pro max"} AND zip not in {7, "007"}',
     ],
 )
 def test_the_notation(text):
@@ -69,7 +73,10 @@ def test_a_category_may_look_like_a_date():
 
 @pytest.mark.parametrize(
     "text",
-    ["", "age > 3", "a AND b OR c", "a AND", "age < old", 'c == "open', "d < 2020-13-01", "!"],
+    [
+        *("", "age > 3", "a AND b OR c", "a AND", "age < old", 'c == "open', "d < 2020-13-01", "!"),
+        *("c in {}", "c in {New York}", "c in {a,}", "c in abc", "c in {a, b"),
+    ],
 )
 def test_unreadable_rules_are_refused(text):
     with pytest.raises(InputError):
