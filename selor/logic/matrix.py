@@ -12,6 +12,17 @@ from selor.logic import kernels
 from selor.logic.atom import WORD_OPS, Cells
 from selor.logic.pool import NULL, Pool
 
+_FEW_WORDS = 2000  # up to this many, as in a rule list, no kernel is compiled
+
+
+def unpacked(words: np.ndarray, count: int) -> np.ndarray:
+    """The first bits of some words, as Booleans."""
+    return np.unpackbits(words.view(np.uint8), count=count, bitorder="little").view(bool)
+
+
+def _set_bits(bits: np.ndarray, atoms: np.ndarray, slots: np.ndarray) -> None:
+    np.bitwise_or.at(bits, (atoms, slots >> 6), kernels.ONE << (slots & 63).astype(np.uint64))
+
 
 @dataclass(frozen=True)
 class TrueMatrix:
@@ -47,7 +58,8 @@ class TrueMatrix:
         texts = Ragged.empty(size)
         for (column, op), (phrases, numbers) in pool.phrases.items():
             found = phrases.found_in(rows.words(column)).renumber(numbers)
-            kernels.set_bits(bits, found.ids, slots[found.rows])
+            set_bits = kernels.set_bits if len(numbers) > _FEW_WORDS else _set_bits
+            set_bits(bits, found.ids, slots[found.rows])
             if op == "lacks":
                 bits[numbers] = ~bits[numbers] & packed(rows.frame[column].notna().to_numpy())
             elif keep_order:

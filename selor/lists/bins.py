@@ -1,0 +1,136 @@
+"""The pool's atoms as bins of rows, so that one histogram scores every test of a column."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from selor.data.ragged import Ragged, offsets_of
+from selor.data.rows import Rows
+from selor.lists.kernels import CATEGORIES, FLAG, OPPOSITE, ORDERED, PLAIN
+from selor.logic.atom import Atom
+from selor.logic.matrix import TrueMatrix, unpacked
+from selor.logic.pool import NULL, Pool
+
+_FEWEST = 3  # rows of a category that a rule names, so that it never names one row's id
+_COVERS_KEPT = 2048
+
+Pair = tuple[Atom | None, Atom | None]  # what names a bin, on the plain and the opposite side
+
+
+class Test(NamedTuple):
+    """An atom as the search handles it."""
+
+    feature: int
+    side: int
+    named: tuple[int, ...]  # a set's bins; else the one bin at which the test starts to hold
+
+
+def set_atom(column: str, inside: bool, values: Sequence[Any]) -> Atom:
+    """`in` or `not in`; for one category, `==` or `!=`."""
+    if len(values) == 1:
+        return Atom(column, "==" if inside else "!=", values[0])
+    return Atom(column, "in" if inside else "not in", tuple(values))
+
+
+def _features(pool: Pool, rows: Rows) -> Iterator[tuple[int, list[Pair]]]:
+    """Each feature's kind and bins: a column's thresholds, its categories, or one other atom."""
+    cuts: dict[str, set] = {}
+    values: dict[str, dict] = {}
+    for atom in pool.atoms:
+        if atom.op in ("<", ">="):
+            cuts.setdefault(atom.column, set()).add(atom.value)
+        elif atom.op in ("==", "!=") and rows.schema.kinds[atom.column] == "category":
+            values.setdefault(atom.column, {})[atom.value] = None
+        else:
+            yield FLAG, [(atom, None)]
+    for column, found in cuts.items():
+        below = [Atom(column, "<", cut) for cut in sorted(found)]
+        above = [Atom(column, ">=", cut) for cut in sorted(found)]
+        yield ORDERED, list(zip([*below, None], [None, *above], strict=True))
+    for column, own in values.items():
+        counts = rows.frame[column].value_counts().to_dict()
+        common = [value for value in own if counts[value] >= _FEWEST]
+        pairs: list[Pair] = [(Atom(column, "==", v), Atom(column, "!=", v)) for v in common]
+        if pairs:
+            yield CATEGORIES, [*pairs, (None, None)]  # the last bin holds all other values
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A row lies in one bin of each feature, or in none where its cell is missing."""
+
+    names: list[Pair]
+    kinds: np.ndarray  # (features,)
+    starts: np.ndarray  # (features + 1,) each feature's first bin
+    penalties: np.ndarray  # (bins, 2) for naming a bin on each side; infinite where none may
+
+    @classmethod
+    def of(cls, pool: Pool, rows: Rows, penalties: np.ndarray | None) -> Self:
+        features = list(_features(pool, rows))
+        names = [pair for _, pairs in features for pair in pairs]
+        costs = np.append(np.zeros(len(pool)) if penalties is None else penalties, np.inf)
+        numbers = [[pool.numbers.get(atom, -1) if atom else -1 for atom in pair] for pair in names]
+        return cls(
+            names,
+            np.array([kind for kind, _ in features], np.int64),
+            offsets_of([len(pairs) for _, pairs in features]),
+            costs[np.array(numbers, np.int64).reshape(-1, 2)],
+        )
+
+    def atom(self, test: Test) -> Atom:
+        atoms = [atom for b in test.named if (atom := self.names[b][test.side])]
+        if len(atoms) == 1:
+            return atoms[0]
+        return set_atom(atoms[0].column, test.side == PLAIN, [atom.value for atom in atoms])
+
+    def penalty(self, tests: Sequence[Test]) -> float:
+        return sum(max(self.penalties[b, test.side] for b in test.named) for test in tests)
+
+    def sorted(self, rows: Rows) -> "Binned":
+        pool = Pool(atom for pair in self.names for atom in pair if atom)
+        truths = TrueMatrix.of(pool, rows).bits
+        numbers = np.array(
+            [[pool.numbers[atom] if atom else NULL for atom in pair] for pair in self.names], int
+        ).reshape(-1, 2)
+        bits = truths[numbers[:, PLAIN]]
+        for kind, start, end in zip(self.kinds, self.starts, self.starts[1:], strict=False):
+            if kind == ORDERED:
+                bits[start:end] &= truths[numbers[start:end, OPPOSITE]]
+            elif kind == CATEGORIES:
+                bits[end - 1] = np.bitwise_and.reduce(truths[numbers[start : end - 1, OPPOSITE]])
+        return Binned(self, bits, truths[NULL], _by_row(bits, len(rows)))
+
+
+def _by_row(bits: np.ndarray, rows: int) -> Ragged:
+    members = [np.flatnonzero(unpacked(words, rows)) for words in bits]
+    owners = np.concatenate([np.zeros(0, np.int64), *members])
+    ids = np.repeat(np.arange(len(bits), dtype=np.uint32), list(map(len, members)))
+    lengths = np.bincount(owners, minlength=rows)
+    return Ragged(ids[np.argsort(owners, kind="stable")], offsets_of(lengths))
+
+
+@dataclass(frozen=True)
+class Binned:
+    """Rows, sorted into bins."""
+
+    bins: Bins
+    bits: np.ndarray  # (bins, words)
+    everyone: np.ndarray  # (words,)
+    by_row: Ragged  # each row's bins
+
+    @cached_property
+    def cover(self) -> Callable[[Test], np.ndarray]:
+        """From a test to the rows that pass it."""
+        return lru_cache(_COVERS_KEPT)(partial(_cover, self.bins, self.bits))
+
+
+def _cover(bins: Bins, bits: np.ndarray, test: Test) -> np.ndarray:
+    start, end = bins.starts[test.feature : test.feature + 2]
+    if bins.kinds[test.feature] == ORDERED:
+        (at,) = test.named
+        return np.bitwise_or.reduce(bits[start : at + 1] if test.side == PLAIN else bits[at:end])
+    named = np.bitwise_or.reduce(bits[list(test.named)])
+    return named if test.side == PLAIN else np.bitwise_or.reduce(bits[start:end]) & ~named

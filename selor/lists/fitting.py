@@ -1,0 +1,97 @@
+"""Learning a list: grow it, choose its size on held-out rows, and finish it on all rows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from tqdm import tqdm
+
+from selor.data.rows import Rows
+from selor.lists.bins import Bins
+from selor.lists.drafts import Draft, Problem
+from selor.lists.lesson import Lesson
+from selor.lists.search import Search
+from selor.lists.tidying import tidied
+from selor.logic.pool import AtomSettings, Pool
+from selor.logic.rule import Rule
+
+LIST_ATOMS = AtomSettings(quantiles=32, keep_stop_words=True)
+
+# As shares of the loss that is at stake between "always" and the teacher:
+_PRICES = 0.01  # of one atom in each of `max_rules` rules
+_AS_GOOD = 0.005  # what a shorter list may always lose on held-out rows
+_MEMBER = 0.5  # the price of one more category in a set, in atoms
+_ERRORS = 0.5  # standard errors, which a shorter list may lose too
+_GROWTH = 4 / 3  # from one size to the next
+_PATIENCE = 3  # sizes without a better held-out loss
+_STEPS, _STEPS_A_RULE = 10, 10
+
+
+@dataclass(frozen=True)
+class ListSettings:
+    max_rules: int  # with "always"
+    max_length: int
+    min_support: int
+
+
+def _sizes(most: int) -> Iterator[int]:
+    size = 1
+    while size < most:
+        size = min(most, math.ceil(size * _GROWTH))
+        yield size
+
+
+def _held_out_size(
+    search: Search, lesson: Lesson, most: int, progress: bool
+) -> tuple[int, Draft]:
+    """The smallest size that does as well on the held-out rows as any other, with its list."""
+    problem, (places, outcomes) = search.problem, lesson.held_outcomes()
+
+    def held_losses(draft: Draft) -> np.ndarray:
+        """For each held-out real row, with the rows made from it."""
+        losses = (outcomes * draft.losses[draft.firsts[places]]).sum(axis=1)
+        return np.bincount(lesson.origins[places], losses, len(lesson.held))[lesson.held]
+
+    grown = [(1, problem.draft([problem.rule([])]))]
+    losses, best = [held_losses(grown[0][1])], 0
+    for size in tqdm(list(_sizes(most)), "list", disable=not progress, leave=False):
+        last, draft = grown[-1]
+        grown.append((size, search.improved(draft, size, _STEPS + _STEPS_A_RULE * (size - last))))
+        losses.append(held_losses(grown[-1][1]))
+        best = int(np.argmin(np.sum(losses, axis=1)))
+        if len(grown) > best + _PATIENCE + 1:
+            break
+    slack = _AS_GOOD * lesson.loss.at_stake(lesson.stats) * lesson.held.mean()
+    for chosen, own in zip(grown, losses, strict=True):
+        worse = own - losses[best]
+        if worse.sum() <= max(slack, _ERRORS * worse.std() * math.sqrt(len(worse))):
+            break
+    return chosen
+
+
+def learn_list(
+    rows: Rows,
+    lesson: Lesson,
+    pool: Pool,
+    penalties: np.ndarray | None,
+    settings: ListSettings,
+    rng: np.random.Generator,
+    progress: bool = False,
+) -> list[Rule]:
+    """Rules in order, ending with "always". Each decides `min_support` of the `rows` or more."""
+    bins = Bins.of(pool, rows, penalties)
+    price = _PRICES * lesson.loss.at_stake(lesson.stats) / max(20, settings.max_rules)
+    support = settings.min_support * len(lesson.held) / len(rows)
+    binned, length = bins.sorted(lesson.rows), settings.max_length
+    whole = Problem(binned, lesson.stats, lesson.loss, length, support, price, _MEMBER * price)
+    size, draft = min(settings.max_rules, len(rows)), whole.draft([whole.rule([])])
+    if lesson.held.any():
+        share = 1 - lesson.held.mean()
+        part = replace(whole, stats=lesson.without_held_rows(), min_support=support * share)
+        size, draft = _held_out_size(Search(part, rng), lesson, size, progress)
+    if size > 1:
+        steps = _STEPS + _STEPS_A_RULE * size
+        draft = Search(whole, rng).improved(whole.draft(draft.rules), size, steps)
+    rules = [[bins.atom(test) for test in rule.tests] for rule in draft.rules]
+    return tidied(rules, rows, settings.min_support)

@@ -1,0 +1,90 @@
+"""The rows that a list learns from, each with what the teacher says of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from selor.data.rows import Rows
+from selor.errors import InputError
+from selor.lists.loss import Loss, outcomes
+from selor.logic.task import Task
+
+Teacher = Callable[[Rows], np.ndarray]  # (rows, width): probabilities, or the standardised value
+
+_MOST_REAL = 100_000
+_ENOUGH = 12_000  # rows; fewer are made up to this many
+_MADE_UP_A_ROW = 8
+_MADE_UP_WEIGHT = 2.0  # at most, of all made-up rows against all real ones
+_SWAPPED = 0.25  # of a made-up row's cells
+_HELD_OUT = 5  # one row in so many
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Real rows in random order and then, on small data, rows made by swapping their cells."""
+
+    rows: Rows
+    loss: Loss
+    stats: np.ndarray  # (rows, stats), as `Loss.stats` has them
+    origins: np.ndarray  # (rows,) the real row that each one is, or was made from
+    held: np.ndarray  # (real rows,) whether each is kept from the search that chooses the size
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        targets: np.ndarray,
+        task: Task,
+        teacher: Teacher,
+        class_weights: np.ndarray | None,
+        rng: np.random.Generator,
+    ) -> Self:
+        taken = rng.permutation(len(rows))[:_MOST_REAL]
+        frame, real = rows.frame.take(taken), len(taken)
+        more = min(_MADE_UP_A_ROW * real, max(0, _ENOUGH - real)) if frame.shape[1] > 1 else 0
+        origins = np.append(np.arange(real), np.arange(more) % real)
+        donors = np.append(np.arange(real), rng.integers(real, size=more))
+        columns = {
+            name: cells.array.take(np.where(rng.random(len(origins)) < _SWAPPED, donors, origins))
+            for name, cells in frame.items()
+        }
+        shown = Rows(pd.DataFrame(columns), rows.schema)
+        said = teacher(shown)
+        if said.shape != (len(shown), task.width) or not np.isfinite(said).all():
+            raise InputError(
+                f"The backbone must predict {task.width} finite number(s) for each row, but did "
+                "not. Check the rows for extreme values, or use backbone='auto'."
+            )
+        weights = np.append(np.ones(real), np.full(more, min(1, _MADE_UP_WEIGHT * real / (more or 1))))
+        taught = outcomes(task, said) * (weights * real / weights.sum())[:, None]
+        true = outcomes(task, targets[taken])
+        if class_weights is not None:
+            taught, true = taught * class_weights, true * class_weights
+        loss, held = Loss.of(task, true), _held_out(frame, task.groups(targets[taken]))
+        return cls(shown, loss, loss.stats(taught, true), origins, held)
+
+    def without_held_rows(self) -> np.ndarray:
+        """`stats`, in which the held-out rows and those made from them count for nothing."""
+        return self.stats * ~self.held[self.origins, None]
+
+    def held_outcomes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows to judge a list on, and their outcomes: half the true ones, half the teacher's.
+
+        A few hundred true outcomes alone are too noisy to tell two lists apart.
+        """
+        places = np.flatnonzero(self.held[self.origins])
+        stats = self.stats[places].astype(np.float64)
+        return places, (self.loss.taught(stats) + self.loss.true(stats)) / 2
+
+
+def _held_out(frame: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
+    """A fifth of each class of shuffled rows. Repeated rows go together."""
+    twins, _ = pd.factorize(pd.util.hash_pandas_object(frame, index=False))
+    if twins.max() < 10 * _HELD_OUT:  # so few kinds of rows recur in any later data too
+        twins = np.arange(len(frame))
+    _, firsts = np.unique(twins, return_index=True)
+    turns = pd.Series(firsts).groupby(groups[firsts]).cumcount().to_numpy()
+    return (turns % _HELD_OUT == _HELD_OUT - 1)[twins]

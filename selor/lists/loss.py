@@ -1,0 +1,82 @@
+"""What a list is fitted to: how far what its rules' counts say lies from what the teacher says.
+
+Each loss is linear in a row's *outcomes*: its share of each class, or (1, value) in regression. So
+a rule's loss follows from sums over the rows that it decides.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from selor.logic.task import Regression, Task
+
+_LOG_LOSS = 0.25  # beside the squared error, which alone would leave low risks unranked
+_RARITY = 0.3  # a wrong decision costs its class's share to minus this power
+_RAREST = 0.02
+
+
+def outcomes(task: Task, values: np.ndarray) -> np.ndarray:
+    """From encoded targets, or from a teacher's (rows, width) predictions."""
+    if isinstance(task, Regression):
+        return np.column_stack([np.ones(len(values)), values])
+    return np.eye(task.width)[values] if values.ndim == 1 else values
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A row's `stats` are its taught outcomes, its true ones, and 1 if the row is real."""
+
+    width: int
+    stakes: np.ndarray | None  # what a wrong decision costs in each class; None in regression
+
+    @classmethod
+    def of(cls, task: Task, true: np.ndarray) -> Self:
+        """Mistakes on a rarer class cost a little more, or a short list would give it no rule."""
+        if isinstance(task, Regression):
+            return cls(2, None)
+        shares = (true.sum(axis=0) / true.sum()).clip(_RAREST)
+        return cls(task.width, shares**-_RARITY / (shares ** (1 - _RARITY)).sum())
+
+    def stats(self, taught: np.ndarray, true: np.ndarray) -> np.ndarray:
+        """(rows, 2 * width + 1). The real rows come first, and only they have true outcomes."""
+        stats = np.zeros((len(taught), 2 * self.width + 1), np.float32)
+        stats[:, : self.width] = taught
+        stats[: len(true), self.width : -1] = true
+        stats[: len(true), -1] = 1
+        return stats
+
+    def taught(self, stats: np.ndarray) -> np.ndarray:
+        return stats[..., : self.width]
+
+    def true(self, stats: np.ndarray) -> np.ndarray:
+        return stats[..., self.width : -1]
+
+    def weights(self, sums: np.ndarray) -> np.ndarray:
+        """(..., 1): how many rows some summed outcomes stand for."""
+        return sums[..., :1] if self.stakes is None else sums.sum(axis=-1, keepdims=True)
+
+    def of_saying(self, sums: np.ndarray) -> np.ndarray:
+        """(..., width): each outcome's loss under a rule that speaks by these summed outcomes."""
+        if self.stakes is None:
+            mean = sums[..., 1:] / np.maximum(sums[..., :1], 1e-9)
+            return np.concatenate([mean**2, -2 * mean], axis=-1)
+        shares = (sums + 1 / self.width) / (self.weights(sums) + 1)
+        wrong = np.arange(self.width) != shares.argmax(axis=-1, keepdims=True)
+        squared = (shares**2).sum(axis=-1, keepdims=True) + 1 - 2 * shares
+        return squared - _LOG_LOSS * np.log(shares) + self.stakes * wrong
+
+    def of_meaning(self, sums: np.ndarray, rows: float = 100.0) -> np.ndarray:
+        """`of_saying` for a rule that would have the same mean outcomes on so many rows."""
+        return self.of_saying(sums * (rows / np.maximum(self.weights(sums), 1e-9)))
+
+    def totals(self, sums: np.ndarray) -> np.ndarray:
+        """The loss of rules with these summed `stats`."""
+        return (self.taught(sums) * self.of_saying(self.true(sums))).sum(axis=-1)
+
+    def at_stake(self, stats: np.ndarray) -> float:
+        """How much less the teacher loses on these rows than the rule "always" does."""
+        taught = self.taught(stats).astype(np.float64)
+        ideal = (taught * self.of_meaning(taught, 1e6)).sum()
+        found = self.totals(stats.sum(axis=0, dtype=np.float64)) - ideal
+        return float(max(found, 1e-3 * stats[:, -1].sum()))

@@ -1,0 +1,122 @@
+"""Annealing over ordered lists. A step writes a new rule, or takes one out and rewrites it.
+
+A rule is written for a fixed consequent. Each row then has a gain or a loss from joining it, and
+one histogram finds the best next test. The list's exact loss decides whether the step is kept.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from selor.lists import kernels
+from selor.lists.bins import Test
+from selor.lists.drafts import Draft, Problem
+
+_GLANCE = 4096  # rows, which are enough to choose a test that will be looked at again
+_FEATURE_SHARE = 0.7  # that a growing rule chooses from
+_SWEEPS = 2  # over a rule's tests, each replaced by the best beside the others
+_SEED_ROWS = 32
+_HEAT = 0.1  # at first, in prices of an atom
+
+
+@dataclass(frozen=True)
+class Search:
+    problem: Problem
+    rng: np.random.Generator
+
+    def improved(self, draft: Draft, size: int, steps: int) -> Draft:
+        """The best list of at most `size` rules that so many steps come upon."""
+        best = draft
+        for step in range(steps):
+            rules = len(draft.rules)
+            if rules == 1 or self.rng.random() < (0.7 if rules < size else 0.4):
+                found = self._with_new_rule(draft) or draft
+            else:
+                found = self._rewritten(draft, int(self.rng.integers(rules - 1)))
+            if len(found.rules) > size:
+                found = self.problem.without(found, self.problem.poorest(found))
+            heat = _HEAT * self.problem.atom_price * (1 - step / steps)
+            if found.total < draft.total + heat * self.rng.exponential():
+                draft = found
+                best = draft if draft.total < best.total else best
+        return best
+
+    def _with_new_rule(self, draft: Draft) -> Draft | None:
+        """A rule for rows like one that the list serves badly."""
+        loss, rng = self.problem.loss, self.rng
+        rows = rng.integers(len(draft.firsts), size=_SEED_ROWS)
+        taught = loss.taught(self.problem.stats[rows]).astype(np.float64)
+        regrets = (taught * (draft.losses[draft.firsts[rows]] - loss.of_meaning(taught))).sum(1)
+        seed = (regrets / rng.exponential(size=len(rows))).argmax()
+        first = int(draft.firsts[rows[seed]])
+        ends = np.array([taught[seed], loss.taught(draft.sums[first])])
+        share = rng.uniform(0.4, 1)
+        aim = np.array([share, 1 - share]) @ (ends / loss.weights(ends).clip(1e-9))
+        tests = self._some(draft.rules[first].tests) if rng.random() < 0.5 else []
+        place = first if rng.random() < 0.5 else int(rng.integers(first + 1))
+        return self._written(draft, tests, place, loss.of_meaning(aim))
+
+    def _rewritten(self, draft: Draft, place: int) -> Draft:
+        """The list with one rule written anew from its own tests, or without it."""
+        rest, own = self.problem.without(draft, place), draft.rules[place].tests
+        tests = self._some(own) if self.rng.random() < 0.5 else list(own)
+        losses = self.problem.loss.of_meaning(self.problem.loss.taught(draft.sums[place]))
+        found = self._written(rest, tests, min(place, len(rest.rules) - 1), losses)
+        return found if found and found.total < rest.total else rest
+
+    def _some(self, tests: Sequence[Test]) -> list[Test]:
+        count = min(self.rng.binomial(len(tests), 0.5), self.problem.max_length - 1)
+        return [tests[place] for place in self.rng.permutation(len(tests))[:count]]
+
+    def _written(
+        self, draft: Draft, tests: list[Test], place: int, losses: np.ndarray
+    ) -> Draft | None:
+        """The list with one more rule, which starts from these tests, place and outcomes' losses."""
+        problem, patience = self.problem, self.rng.uniform(0.3, 1)
+        while (room := problem.max_length - len(tests)) > 0:
+            if not self._extend(draft, tests, place, losses, patience if room > 1 else 0.0):
+                break
+        settled: set[Test] = set()
+        for sweep in range(_SWEEPS + 1):
+            changes, sums = problem.placings(draft, tests)
+            if not tests or changes[0] == np.inf:
+                return None
+            ties = np.flatnonzero(changes <= changes.min() + 1e-4 * problem.atom_price)
+            place = int(ties[self.rng.integers(len(ties))])
+            if sweep == _SWEEPS or settled == set(tests):
+                break
+            losses, settled = problem.loss.of_meaning(problem.loss.taught(sums[place])), set(tests)
+            for _ in range(len(tests)):
+                del tests[0]
+                self._extend(draft, tests, place, losses)
+            if len(tests) < problem.max_length:
+                self._extend(draft, tests, place, losses)
+        return problem.inserted(draft, place, tests)
+
+    def _extend(
+        self, draft: Draft, tests: list[Test], place: int, losses: np.ndarray, patience: float = 0.0
+    ) -> bool:
+        """Append the best test, if one is worth its price. See `kernels.histogram` for patience."""
+        problem, bins, by_row = self.problem, self.problem.binned.bins, self.problem.binned.by_row
+        rows, stride = problem.rows_of(tests, draft.reach[place]), 1
+        offered = np.ones(len(bins.kinds), dtype=bool)
+        if patience:
+            offered = self.rng.random(len(offered)) < _FEATURE_SHARE
+            if (stride := max(1, int(np.bitwise_count(rows).sum()) // _GLANCE)) > 1:
+                rows = rows * (np.arange(len(rows)) % stride == self.rng.integers(stride))
+        for test in tests:  # two thresholds make a range, but two sets only a smaller set
+            offered[test.feature] &= bins.kinds[test.feature] == kernels.ORDERED
+        sums = np.zeros((len(bins.names) + 1, 2))
+        gains = draft.firsts, problem.stats, draft.losses - losses
+        kernels.histogram(sums, rows, *gains, patience, by_row.ids, by_row.offsets)
+        sums *= stride
+        limits = float(problem.min_support), problem.member_price
+        named = np.zeros(len(sums), dtype=bool)
+        gain, feature, side = kernels.best_test(
+            sums, offered, bins.kinds, bins.starts, bins.penalties, *limits, named
+        )
+        if gain <= (sums[-1, 0] + problem.atom_price if tests else -np.inf):
+            return False
+        tests.append(Test(feature, side, tuple(named.nonzero()[0].tolist())))
+        return True
