@@ -29,7 +29,7 @@ def atom_holds(atom, row):
         return pd.isna(cell) and atom.op == "is missing"
     if atom.op in COMPARE:
         return COMPARE[atom.op](cell, atom.value)
-    return (atom.value in words_of(cell)) == (atom.op == "contains")
+    return (f" {atom.value} " in f" {' '.join(words_of(cell))} ") == (atom.op == "contains")
 
 
 def holds(rule, row):

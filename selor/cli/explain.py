@@ -22,7 +22,7 @@ from selor.io.reading.names import counted, find_columns
 from selor.io.reading.table import Table
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
-_SHEET_WIDTHS = (16, 12, 80, 10)
+_SHEET_WIDTHS = (16, 12, 80, 10, 40)
 
 
 def run(options: argparse.Namespace) -> None:

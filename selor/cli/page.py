@@ -13,7 +13,7 @@ import pandas as pd
 
 from selor.cli.saved_model import SavedModel
 from selor.cli.terminal import cell_text
-from selor.data.words import word_spans
+from selor.data.words import phrase_starts, word_spans
 from selor.explanations import Explanation, Explanations
 from selor.logic.rule import Rule
 
@@ -21,7 +21,7 @@ from selor.logic.rule import Rule
 MAX_ROWS = 5_000
 MAX_RULES = 5_000
 MAX_CHARACTERS = 10_000_000
-_UNCITED_CELLS = 30
+_OTHER_CELLS = 30
 
 
 Pieces = list[tuple[str, bool]]  # parts of a cell's text, and whether each is highlighted
@@ -44,13 +44,20 @@ class Row:
     hidden: int  # cells left off a wide row
 
 
-def highlighted(text: str, words: set[str]) -> Pieces:
-    """The text, cut at each occurrence of these words as the model finds them."""
+def highlighted(text: str, phrases: set[str]) -> Pieces:
+    """The text, cut at each occurrence of these words or phrases as the model finds them."""
     text = unicodedata.normalize("NFC", text)
+    spans = word_spans(text) if phrases else []
+    words = [word for _, _, word in spans]
+    found = sorted(
+        (spans[first][0], spans[first + phrase.count(" ")][1])
+        for phrase in phrases
+        for first in phrase_starts(phrase, words)
+    )
     pieces, done = [], 0
-    for start, end, word in word_spans(text) if words else ():
-        if word in words:
-            pieces += [(text[done:start], False), (text[start:end], True)]
+    for start, end in found:
+        if end > done:  # phrases may overlap
+            pieces += [(text[done:start], False), (text[max(start, done) : end], True)]
             done = end
     return [*pieces, (text[done:], False)]
 
@@ -64,7 +71,8 @@ def _exact_text(value: Any) -> str:
     return str(value).removesuffix(" 00:00:00" if isinstance(value, pd.Timestamp) else "")
 
 
-def _cells(values: dict[Any, Any], kinds: dict[str, str], rule: Rule) -> list[Cell]:
+def _cells(values: dict[Any, Any], kinds: dict[str, str], explanation: Explanation) -> list[Cell]:
+    rule = explanation.rule
     cited = {atom.column for atom in rule.atoms}
     missing = {atom.column for atom in rule.atoms if atom.op == "is missing"}
     cells = []
@@ -73,7 +81,7 @@ def _cells(values: dict[Any, Any], kinds: dict[str, str], rule: Rule) -> list[Ce
         if kind == "text":
             words = {a.value for a in rule.atoms if a.column == name and a.op == "contains"}
             cells.append(Cell(name, highlighted(text, words), True, name in missing))
-        elif name in cited or place < _UNCITED_CELLS:
+        elif name in cited or name in explanation.uncited or place < _OTHER_CELLS:
             cells.append(Cell(name, [(text, False)], False, name in cited))
     return sorted(cells, key=lambda cell: cell.is_text)
 
@@ -83,7 +91,7 @@ def _rows(frame: pd.DataFrame, explanations: Explanations, saved: SavedModel) ->
     target = saved.target.name if saved.target and saved.target.name in frame else None
     records = frame.to_dict("records")
     for place, values, explanation in zip(frame.index, records, explanations, strict=False):
-        cells = _cells(values, kinds, explanation.rule)
+        cells = _cells(values, kinds, explanation)
         answer = _exact_text(values[target]) if target else None
         yield Row(place + 1, explanation, answer, cells, len(kinds) - len(cells))
 

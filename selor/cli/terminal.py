@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # A terminal would obey these rather than show them.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LONG_LIST = re.compile(r"^(.{24,}?), .*")
 
 Row = Sequence[object]
 
@@ -91,11 +92,15 @@ def frame_table(frames: Iterable["pd.DataFrame"]) -> Iterator[str]:
     first = next(rest)
     header = [*first.columns.drop("rule"), "rule"]
     labels = ["prediction"] if "probability" in header else []
-    parts = (
-        frame[header].astype(dict.fromkeys(labels, "str")).itertuples(index=False)
-        for frame in chain([first], rest)
-    )
-    return table(header, parts, right=set(header) - {"rule", *labels})
+
+    def rows(frame: "pd.DataFrame") -> Iterable[Row]:
+        frame = frame[header].astype(dict.fromkeys(labels, "str"))
+        if "uncited" in frame:  # one long list would push every rule off the screen
+            frame["uncited"] = frame["uncited"].str.replace(_LONG_LIST, r"\1, ...", regex=True)
+        return frame.itertuples(index=False)
+
+    right = set(header) - {"rule", "uncited", *labels}
+    return table(header, map(rows, chain([first], rest)), right)
 
 
 def print_frames(frames: Iterable["pd.DataFrame"]) -> None:

@@ -51,7 +51,8 @@ def _best_cut(
     freedom = 0 if regression else np.count_nonzero(np.bincount(targets)) - 2
     if gains[best] < _SURE + 2 * math.log(1 + math.log(len(places))) + 1.5 * max(0, freedom):
         return None
-    worse = np.r_[-1, np.flatnonzero(gains < gains[best] - _SLACK), len(gains)]
+    far = np.abs(places - places[best]) > _TWINS * min(places[best], len(values) - places[best])
+    worse = np.r_[-1, np.flatnonzero(far | (gains < gains[best] - _SLACK)), len(gains)]
     after = worse.searchsorted(best)
     first, last, place = places[[worse[after - 1] + 1, worse[after] - 1, best]]
     return gains[best], place, (values[first - 1], values[last], values[place])

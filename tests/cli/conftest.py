@@ -18,7 +18,8 @@ class Result:
     @property
     def frame(self):
         assert self.status == 0, self.err
-        return pd.read_csv(io.StringIO(self.out), keep_default_na=False, na_values=[""])
+        text = io.StringIO(self.out)
+        return pd.read_csv(text, keep_default_na=False, na_values=[""], converters={"uncited": str})
 
 
 class Terminal(io.StringIO):

@@ -20,7 +20,8 @@ READERS = {
 @pytest.fixture(scope="module")
 def expected(selor, fitted):
     frame = selor("explain", fitted[1], fitted[0]).frame
-    assert (list(frame), len(frame)) == (["prediction", "probability", "rule", "support"], 400)
+    assert list(frame) == ["prediction", "probability", "rule", "support", "uncited"]
+    assert len(frame) == 400
     return frame
 
 
@@ -32,7 +33,7 @@ def test_every_format_holds_the_same_rows_whatever_the_chunks(
     out = tmp_path / "new" / f"out{suffix}"
     result = selor("explain", fitted[1], fitted[0], "--out", out)
     assert (result.status, result.out) == (0, "")
-    pd.testing.assert_frame_equal(READERS[suffix](out), expected)
+    pd.testing.assert_frame_equal(READERS[suffix](out).fillna({"uncited": ""}), expected)
 
 
 def test_rows_are_written_before_later_ones_are_explained(selor, fitted, monkeypatch):
@@ -50,7 +51,7 @@ def test_rows_are_written_before_later_ones_are_explained(selor, fitted, monkeyp
 
 def test_a_terminal_gets_a_table(selor, fitted, expected):
     header, *lines = selor("explain", fitted[1], fitted[0], terminal=True).out.splitlines()
-    assert header.split() == ["prediction", "probability", "support", "rule"]
+    assert header.split() == ["prediction", "probability", "support", "uncited", "rule"]
     assert [line[header.index("rule") :] for line in lines] == expected.rule.tolist()
 
 
@@ -98,6 +99,7 @@ def test_without(selor, fitted, expected):
     steered = selor("explain", fitted[1], fitted[0], "--without", "LOCKED").frame
     assert expected.rule.str.contains("locked").any()
     assert not steered.rule.str.contains("locked").any()
+    assert steered.uncited[expected.rule == "locked == True"].str.contains("locked").mean() > 0.5
 
 
 def test_a_model_from_python_reads_by_its_own_kinds(selor, tmp_path):

@@ -66,7 +66,7 @@ def test_no_held_out_row_reaches_the_scoring_fit(selor, tmp_path, monkeypatch):
     assert float(re.search(r"SELOR +(\S+)", result.out)[1]) > 0.8
     assert abs(float(re.search(r"mean baseline +(\S+)", result.out)[1])) < 0.05
     explained = selor("explain", tmp_path / "model", tmp_path / "a.csv").frame
-    assert list(explained) == ["prediction", "spread", "rule", "support"]
+    assert list(explained) == ["prediction", "spread", "rule", "support", "uncited"]
 
 
 @pytest.mark.parametrize(

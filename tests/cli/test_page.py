@@ -70,6 +70,22 @@ def test_words_are_highlighted_as_the_model_splits_them():
     assert "".join(part for part, _ in pieces) == text.replace("e\u0301", "é")
 
 
+def test_a_phrase_is_highlighted_only_where_its_words_follow_each_other():
+    text = "Bad start, not good. NOT  bad at all, not 👍"
+    pieces = page.highlighted(text, {"not bad", "bad at", "not 👍"})
+    assert [part for part, on in pieces if on] == ["NOT  bad", " at", "not 👍"]
+    assert "".join(part for part, _ in pieces) == text
+
+
+def test_a_row_names_what_else_decided_it(selor, fitted, tmp_path):
+    arguments = "explain", fitted[1], fitted[0], "--without", "locked"
+    uncited = selor(*arguments).frame.uncited
+    selor(*arguments, "--out", tmp_path / "out.html")
+    shown = [re.findall("Also decided by (.*)", row) for row in Page(tmp_path / "out.html").rows]
+    assert shown == [[names] if names else [] for names in uncited]
+    assert ["locked"] in shown
+
+
 def test_markup_stays_text(explained, fit):
     columns = {"<b>": [HOSTILE, "b"] * 30, "text": [f"{HOSTILE} good", "plain"] * 30}
     frame = pd.DataFrame(columns | {"y": [HOSTILE, "fine"] * 30})

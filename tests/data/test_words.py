@@ -19,7 +19,7 @@ from selor.data.words import STOP_WORDS, Words, split_words, word_spans
         ("このカメラは良い", "こ の カメラ は 良 い"),
         ("정말 좋아요", "정말 좋아요"),
         ("جيد، می\u200cخواهم", "جيد می\u200cخواهم"),
-        ("good❤\ufe0f👍bad\u00a0", "good bad"),
+        ("good❤\ufe0f👍bad\u00a0", "good ❤ 👍 bad"),
         ("J\u030c", "\u01f0"),
         ("", ""),
     ],

@@ -133,8 +133,8 @@ class BlendGuide:
         description |= {"weights": self.weights, "start": self.start, "usual": self.usual}
         write_json(folder / "guide.json", description)
         for name, member in self.members.items():
-            parts = {part: array for part, array in vars(member).items() if array is not None}
-            arrays = {part: np.ascontiguousarray(array) for part, array in parts.items()}
+            parts = asdict(member).items()
+            arrays = {part: np.ascontiguousarray(own) for part, own in parts if own is not None}
             save_file(arrays, folder / f"guide_{name}.safetensors")
 
     @classmethod

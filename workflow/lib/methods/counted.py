@@ -12,8 +12,9 @@ from workflow.lib.methods.priors import evidence_for, penalties_for
 
 
 def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
-    evidence = evidence_for(given, settings)
-    guide = NetworkGuide(given.featuriser, given.trained_base)
+    rows, targets = given.training.rows, given.training.targets
+    evidence = evidence_for(given, settings, (targets, given.task))
+    guide = NetworkGuide.fit(given.featuriser, given.trained_base, rows, targets)
     search, penalties = SearchSettings(**settings["search"]), penalties_for(evidence, settings)
     model = Model(evidence, counted_reasoner(guide, evidence, search, penalties))
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), model=model)

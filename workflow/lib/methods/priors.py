@@ -9,7 +9,7 @@ import numpy as np
 from selor.errors import InputError
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
-from selor.logic.pool import AtomSettings, Pool, build_pool
+from selor.logic.pool import AtomSettings, Pool, Target, build_pool
 from selor.logic.rule import Rule
 from selor.model.priors import extra_atoms_of, penalties_of, without_names
 from workflow.lib.methods.interface import Given
@@ -27,12 +27,12 @@ def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list
     return present
 
 
-def evidence_for(given: Given, settings: dict[str, Any]) -> Evidence:
-    """The atoms that rules may cite, counted over the training rows."""
+def evidence_for(given: Given, settings: dict[str, Any], target: Target | None = None) -> Evidence:
+    """The atoms that rules may cite, counted over the training rows. See `build_pool`."""
     prior, rows = settings["prior"], given.training.rows
     conditions = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
     extra = [atom for condition in conditions for atom in extra_atoms_of(str(condition), rows)]
-    pool = build_pool(rows, AtomSettings(**settings["atoms"]), extra)
+    pool = build_pool(rows, AtomSettings(**settings["atoms"]), extra, target)
     banned = _applicable(pool, prior.get("ban", []), prior)
     pool = without_names(pool, banned, rows.schema.kinds, "Config key priors")
     connective = connective_named(settings.get("connective", "and"))
