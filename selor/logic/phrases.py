@@ -13,7 +13,7 @@ from selor.data.words import Words
 
 @dataclass(frozen=True, eq=False)
 class Phrases:
-    """A tree of words. Its first nodes are those of `vocabulary`, and each step leads to another."""
+    """A tree of words. Its first nodes are those of `vocabulary`, and a step leads to another."""
 
     vocabulary: pd.Index
     steps: pd.Index  # a node times the number of words, plus the next word

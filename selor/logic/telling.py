@@ -17,7 +17,7 @@ _STOP_PAIR_Z = 8.0  # the same with a stop word, for "at all" but not "a way"
 
 
 def term_sums(held: sparse.csr_array, targets: np.ndarray, width: int) -> np.ndarray:
-    """(terms, 1 + width): the rows that hold each term, and their class counts or summed targets."""
+    """(terms, 1 + width): the rows with each term, and their class counts or summed targets."""
     ones = sparse.csr_array((np.ones(held.nnz), held.indices, held.indptr), held.shape)
     own = np.eye(width)[targets] if width > 1 else targets[:, None]
     return ones.T @ np.column_stack([np.ones(len(targets)), own])

@@ -18,8 +18,9 @@ class Result:
     @property
     def frame(self):
         assert self.status == 0, self.err
-        text = io.StringIO(self.out)
-        return pd.read_csv(text, keep_default_na=False, na_values=[""], converters={"uncited": str})
+        text, types = io.StringIO(self.out), {"uncited": "str"}
+        frame = pd.read_csv(text, dtype=types, keep_default_na=False, na_values=[""])
+        return frame.fillna({"uncited": ""})
 
 
 class Terminal(io.StringIO):

@@ -82,7 +82,7 @@ class NetworkGuide:
     def _falls(
         self, model: BaseModel, features: Features, starts: np.ndarray
     ) -> tuple[torch.Tensor, list[Falls]]:
-        """The scores, and the falls of words and of the columns whose features begin at `starts`."""
+        """The scores, and the falls of words and of columns, whose features begin at `starts`."""
         batch = Batch.of(features, device_of(model)).double()
         table, weights = batch.table.requires_grad_(), batch.weights.requires_grad_()
         scores = model(replace(batch, table=table, weights=weights))

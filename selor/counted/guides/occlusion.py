@@ -101,7 +101,7 @@ class Occlusion:
         return Attributions.of(guidance, scores, parts, len(self.sources))
 
     def _changes(self, rows: Rows) -> pd.DataFrame:
-        """Each change to try: its `row`, `source`, `column`, new `cell`, and `share` of the mean."""
+        """Each change to try: its `row`, `source`, `column`, new `cell`, and `share` of a mean."""
         changes = [
             (row, source, column, cell, share)
             for source, (column, usual) in enumerate(self.stand_ins.items())
