@@ -133,7 +133,7 @@ def load(folder: PathLike, device: str = "cpu") -> SelorClassifier | SelorRegres
     InputError
         If the folder is not a model, is damaged, or has a newer format.
     """
-    manifest, model = saving.read_manifest(folder), saving.load_model(folder)
+    model, manifest = saving.load_with_manifest(folder)
     if device != "cpu":
         model = replace(model, reasoner=model.reasoner.to(device))
     kind = SelorClassifier if isinstance(model.evidence.task, Classification) else SelorRegressor

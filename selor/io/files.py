@@ -1,22 +1,49 @@
 """Atomic writes: a path holds its old content or the whole new one, never a part."""
 
+import errno
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 PathLike = str | os.PathLike[str]
+Content = TypeVar("Content")
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _sibling(path: Path) -> Path:
     # The suffix stays, because writers choose their format by it.
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
+
+
+def _beside(folder: Path, role: str) -> Path:
+    """The same hidden name each time, so that a later run finds what a killed one left."""
+    tag = hashlib.sha256(os.fsencode(folder.name)).hexdigest()[
+        :8
+    ]  # a name may be too long to extend
+    return folder.parent / f".{folder.name[:40]}.{tag}.{role}"
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Report a full disk as an `OSError` that names `path`, whichever writer met it."""
+    try:
+        yield
+    except Exception as error:
+        # safetensors and tokenizers give the system's number only in their message.
+        quoted = re.search(r"\(os error (\d+)\)", str(error))
+        number = int(quoted[1]) if quoted else getattr(error, "errno", None)
+        if number not in _NO_ROOM:
+            raise
+        raise OSError(number, os.strerror(number), os.fspath(path)) from error
 
 
 def _finish(path: Path, mode: int) -> None:
@@ -32,37 +59,85 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends without an error."""
     temporary = _sibling(Path(path))
     try:
-        temporary.touch()
-        mode = (Path(path) if Path(path).is_file() else temporary).stat().st_mode
-        yield temporary
-        _finish(temporary, mode)
-        temporary.replace(path)
+        with naming(path):
+            temporary.touch()
+            mode = (Path(path) if Path(path).is_file() else temporary).stat().st_mode
+            yield temporary
+            _finish(temporary, mode)
+            temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def atomic_folder(path: PathLike) -> Iterator[Path]:
-    """Yield an empty folder that replaces `path` if the block ends without an error."""
-    target = Path(path).resolve()
-    temporary, previous = _sibling(target), _sibling(target)
-    temporary.mkdir()
-    try:
-        yield temporary
-        for file in temporary.rglob("*"):
-            if file.is_file():
-                _finish(file, temporary.stat().st_mode)
-        if target.exists():
-            target.rename(previous)
+def _locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock  # reading needs none
+
+    path = _beside(folder, "lock")
+    with FileLock(path):
         try:
-            temporary.rename(target)
-        except BaseException:
-            if previous.exists():
-                previous.rename(target)
-            raise
-        shutil.rmtree(previous, ignore_errors=True)
-    finally:
+            yield
+        finally:
+            with suppress(PermissionError):  # on Windows, releasing the lock removes it
+                path.unlink(missing_ok=True)
+
+
+def _tidy(folder: Path) -> None:
+    """Finish or undo a replacement that was cut short, and remove what it left."""
+    temporary, previous = _beside(folder, "partial"), _beside(folder, "previous")
+    if previous.exists() and not folder.exists():
+        previous.rename(folder)
+    shutil.rmtree(temporary, ignore_errors=True)
+    if previous.exists():
+        previous.rename(temporary)  # under its own name it is always whole
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+@contextmanager
+def atomic_folder(path: PathLike) -> Iterator[Path]:
+    """Yield an empty folder that replaces `path` if the block ends without an error.
+
+    Writers of one path take turns. A folder takes two renames to replace, so read it with
+    `read_folder` where a writer may be at work, or may have been killed.
+    """
+    target = Path(path).resolve()
+    temporary = _beside(target, "partial")
+    with naming(path), _locked(target):
+        _tidy(target)
+        try:
+            temporary.mkdir()
+            yield temporary
+            for file in temporary.rglob("*"):
+                if file.is_file():
+                    _finish(file, temporary.stat().st_mode)
+            if target.exists():
+                target.rename(_beside(target, "previous"))
+            temporary.rename(target)
+        finally:
+            _tidy(target)
+
+
+def _whole(folder: Path) -> tuple[Path, int, int]:
+    """Where the folder's content lies now, and numbers that any replacement changes."""
+    for path in (folder, _beside(folder.resolve(), "previous"), folder):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            found = path.stat()
+            return path, found.st_ino, found.st_ctime_ns
+    return folder, 0, 0
+
+
+def read_folder(path: PathLike, read: Callable[[Path], Content]) -> Content:
+    """`read` one version of what `atomic_folder` writes: anew, if it was replaced meanwhile."""
+    while True:
+        version = _whole(Path(path))
+        try:
+            content = read(version[0])
+        except Exception:
+            if _whole(Path(path)) == version:
+                raise
+        else:
+            if _whole(Path(path)) == version:
+                return content
 
 
 def write_text(path: PathLike, text: str) -> None:

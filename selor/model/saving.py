@@ -3,12 +3,14 @@
 import hashlib
 import importlib
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from selor.errors import InputError
-from selor.io.files import PathLike, atomic_folder, read_json, sha256, write_json
+from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha256, write_json
 from selor.logic.evidence import Evidence
 from selor.model.fitted import Model
 
@@ -22,6 +24,10 @@ _REASONERS = {
 }
 _UPGRADE = "Install a newer selor, or fit the model again with this one."
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_MODEL_FILE = re.compile(
+    r"(model|evidence|search|guide(_[a-z]+)?|generator|estimator|features)"
+    r"\.(json|safetensors|skops)|tokenizer/[^/]+"
+)
 
 
 def _files(folder: Path) -> list[str]:
@@ -73,15 +79,28 @@ def check_replaceable(folder: PathLike) -> None:
         raise InputError("A model cannot replace the current folder. Name a new folder in it.")
     if nearest != folder or not any(folder.iterdir()):
         return
-    try:
-        own = {MANIFEST, *read_manifest(folder)["files"]}
-    except InputError as error:
+    read_folder(folder, _check_only_model)
+
+
+def _own_files(folder: Path) -> set[str]:
+    """The files of the model in a folder, also of a damaged one. None if it holds no such model."""
+    with suppress(FileNotFoundError, ValueError, KeyError, AttributeError):
+        manifest = read_json(folder / MANIFEST)
+        if manifest.get("checksum") == _checksum(manifest):
+            return {MANIFEST, *manifest["files"]} if manifest["selor_format"] <= FORMAT else set()
+    # Without a sound list, a model is known by its files' names. Others write model.json too.
+    names = set(filter(_MODEL_FILE.fullmatch, _files(folder)))
+    return names if names & {"evidence.safetensors", "search.safetensors"} else set()
+
+
+def _check_only_model(folder: Path) -> None:
+    if not (own := _own_files(folder)):
         raise InputError(
             f"The folder {folder} is not empty, and is not a model that this version of selor "
             "can replace. Choose a new folder, or delete this one yourself."
-        ) from error
+        )
     for name in _files(folder):
-        if name not in own and Path(name).name not in _FILE_BROWSER_LITTER:
+        if not (name in own or Path(name).name in _FILE_BROWSER_LITTER):
             raise InputError(
                 f"The folder {folder} holds {name}, which is no part of the model there and would "
                 "be lost. Move it, or choose a new folder."
@@ -124,7 +143,15 @@ def save_model(
 
 def load_model(folder: PathLike) -> Model:
     """The model in a folder, on the CPU."""
-    folder = Path(folder)
+    return load_with_manifest(folder)[0]
+
+
+def load_with_manifest(folder: PathLike) -> tuple[Model, dict[str, Any]]:
+    """Both come from one save, whatever another process saves there meanwhile."""
+    return read_folder(folder, _load)
+
+
+def _load(folder: Path) -> tuple[Model, dict[str, Any]]:
     manifest = read_manifest(folder)
     present = set(_files(folder))
     for name, checksum in manifest["files"].items():
@@ -140,4 +167,4 @@ def load_model(folder: PathLike) -> Model:
     module, name = _REASONERS[manifest["reasoner"]]
     reasoner = getattr(importlib.import_module(module), name).load(folder)
     priors = {key: tuple(manifest[key]) for key in ("banned", "hidden_words", "given_columns")}
-    return Model(Evidence.load(folder), reasoner, **priors)
+    return Model(Evidence.load(folder), reasoner, **priors), manifest

@@ -85,6 +85,10 @@ def test_damage_to_any_file_is_found(damage, folder, tmp_path):
             path.write_bytes(content[: len(content) // 2 if damage == "truncate" else 0])
         with pytest.raises(InputError, match=f"(is damaged: |it has no ){name}"):
             selor.load(path.parent)
+        saving.check_replaceable(path.parent)  # the message advises to fit it again
+        (path.parent / "thesis.txt").touch()
+        with pytest.raises(InputError, match=r"holds thesis\.txt"):
+            saving.check_replaceable(path.parent)
 
 
 @pytest.mark.parametrize("change", [{"selor_format": saving.FORMAT + 1}, {"reasoner": "future"}])
