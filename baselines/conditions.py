@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from selor.data.columns import ON_A_LINE
 from selor.data.rows import Rows
 from selor.logic.atom import Atom
 from selor.logic.rule import Rule
@@ -14,7 +15,7 @@ Cuts = Mapping[str, list[Any]]  # ascending, for each column of numbers or dates
 
 
 def quartile_cuts(training: Rows) -> Cuts:
-    columns = training.schema.columns("number", "date")
+    columns = training.schema.columns(*ON_A_LINE)
     return {name: thresholds(training.frame[name], 4) for name in columns}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from selor.data.columns import category_places
+from selor.data.columns import ON_A_LINE, category_places, on_number_line
 from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
 from selor.data.sparse import with_short_indices
@@ -59,7 +59,7 @@ class Design:
             elif kind == "category":
                 found = frequent_categories(cells, _MAX_CATEGORIES)
             else:
-                found = pd.Index(np.unique(cells[np.isfinite(cells.to_numpy())]))
+                found = pd.Index(cells[np.isfinite(on_number_line(cells))]).unique().sort_values()
             if len(found):
                 values[name] = found
         if not values:
@@ -77,7 +77,7 @@ class Design:
             codes = category_places(cells, values)
             found = Ragged(codes[codes >= 0], offsets_of(codes >= 0))
         else:
-            ranks = values.to_numpy().searchsorted(cells.to_numpy(), side="right")
+            ranks = on_number_line(pd.Series(values)).searchsorted(on_number_line(cells), "right")
             return sparse.csr_array(np.where(cells.isna(), 0, ranks)[:, None])
         ones = np.ones(len(found.ids))
         return sparse.csr_array((ones, (found.rows, found.ids)), (len(rows), len(values))).sign()
@@ -90,7 +90,7 @@ class Design:
         """One side of a tree's split, for a cell that is not missing."""
         for name, values in self.values.items():
             kind = self.kinds[name]
-            width = 1 if kind in ("number", "date") else len(values)
+            width = 1 if kind in ON_A_LINE else len(values)
             if feature >= width:
                 feature -= width
             elif kind == "text":

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import convert
+from selor.data.columns import ON_A_LINE, convert
 from selor.data.rows import Rows
 from selor.data.words import word_spans
 from selor.io.files import read_json, write_json
@@ -55,7 +55,7 @@ class Neighbourhood:
     def __init__(self, row: pd.DataFrame, training: Rows, cuts: Cuts) -> None:
         schema = training.schema
         self.order = list(schema.kinds)
-        self.columns = schema.columns("number", "date", "category")
+        self.columns = schema.columns(*ON_A_LINE, "category")
         self.own = len(training)
         self.donors = {
             name: convert(pd.concat([training.frame[name], row[name]]), schema.kinds[name])

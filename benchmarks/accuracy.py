@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import selor
 from benchmarks.data import NAMES, Data, MissingDataError, load
-from selor.data.columns import Schema, on_number_line
+from selor.data.columns import ON_A_LINE, Schema, on_number_line
 from selor.evaluation.metrics import classification_scores
 
 SMALL_TABLES = ["titanic", "penguins_raw", "bank_marketing", "telco_churn", "wine_quality_red"]
@@ -39,7 +39,7 @@ def reference(data: Data) -> Pipeline:
         return make_pipeline(columns, LogisticRegression(C=10, max_iter=1000))
     one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
     columns = make_column_transformer(
-        (FunctionTransformer(_numbers), schema.columns("number", "date")),
+        (FunctionTransformer(_numbers), schema.columns(*ON_A_LINE)),
         (one_hot, schema.columns("category")),
     )
     regress = data.task == "regress"

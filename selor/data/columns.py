@@ -1,19 +1,41 @@
 """Column kinds, and the conversion of whatever a user passes to a frame of those kinds."""
 
-import datetime
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api import types
 
+from selor.data.conversion import ON_A_LINE as ON_A_LINE
+from selor.data.conversion import STRAY_SHARE, converted, spelt_values
+from selor.data.conversion import Kind as Kind
+from selor.data.conversion import convert as convert
+from selor.data.conversion import on_number_line as on_number_line
+from selor.data.profiles import Profile
 from selor.errors import InputError, suggest
+from selor.io.reading.names import words
+from selor.io.reading.numbers import common_unit, has_codes
 
-Kind = Literal["number", "category", "date", "text"]
+log = logging.getLogger(__name__)
 
+_KINDS: dict[str, Kind] = {  # by what pandas calls the cells
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
+    **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
+    **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
+    "time": "time",
+}
+_CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
+_CONVERTERS = {
+    "number": "pandas.to_numeric",
+    "date": "pandas.to_datetime",
+    "time": "pandas.to_datetime(...).dt.time",
+    "duration": "pandas.to_timedelta",
+}
+_FEW_VALUES = 20
+_PROBED_CELLS = 1000
 DEFAULT_TEXT_COLUMN = "text"
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, where a word is about 2 signs
 
@@ -30,6 +52,27 @@ def looks_like_text(cells: pd.Series) -> bool:
     return bool(words >= 6 or (words >= 2.5 and len(distinct) > len(present) / 2))
 
 
+def is_one_row(X: Any, columns: Iterable[str]) -> bool:
+    """Whether X is a single row with named cells: a dict, or a Series with one of `columns`."""
+    if isinstance(X, Mapping):
+        return not any(map(types.is_list_like, X.values()))
+    if not isinstance(X, pd.Series):
+        return False
+    names = set(columns)
+    if X.index.inferred_type == "integer":  # these usually number a column's cells
+        return len(names) > 1 and len(X) == len(names) and names == set(map(str, X.index))
+    return not names.isdisjoint(map(str, X.index))
+
+
+def are_named_rows(X: Any) -> bool:
+    """Whether X is a list of rows with named cells."""
+    if not (isinstance(X, list | tuple) and X):
+        return False
+    if isinstance(X[0], pd.Series):
+        return all(isinstance(row, pd.Series) for row in X) and X[0].index.inferred_type == "string"
+    return all(isinstance(row, Mapping) for row in X)
+
+
 def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
     """X as a pandas frame with string headers. `single` names a lone column of strings."""
     if hasattr(X, "toarray"):
@@ -38,6 +81,14 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
         )
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
+    if is_one_row(X, [single] if single else []):
+        X = [dict(X.items())]
+    if are_named_rows(X):
+        X = pd.DataFrame([dict(row.items()) for row in X])
+    elif isinstance(X, Mapping):
+        if len({len(cells) for cells in X.values() if types.is_list_like(cells)}) > 1:
+            raise InputError("The columns of X differ in length. Give each a cell for every row.")
+        X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         frame = X.reset_index(drop=True)
         frame.columns = pd.Index(names := [str(name) for name in X.columns.tolist()])
@@ -64,85 +115,63 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
 
 
 def _infer_kind(cells: pd.Series, detect_text: bool) -> Kind:
-    found = types.infer_dtype(cells.dropna())
+    cells = cells.dropna()
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = cells.dtype.categories
+        kind = _KINDS.get(levels.inferred_type) if cells.dtype.ordered else None
+        return kind if kind and levels.is_monotonic_increasing else "category"
+    found = types.infer_dtype(cells)
     if found == "complex":
         raise InputError(f"Complex data not supported: column {cells.name!r}. Use real numbers.")
-    if found in ("integer", "floating", "mixed-integer-float", "decimal"):
+    if found.startswith("mixed") and found not in _KINDS:
+        return _kind_beside_strings(cells)
+    if found == "string" and detect_text and looks_like_text(cells):
+        return "text"
+    return _KINDS.get(found, "category")
+
+
+def _kind_beside_strings(cells: pd.Series) -> Kind:
+    """That of the other cells, if the strings spell more of them, mark gaps or are a few slips."""
+    spelt = cells.map(lambda cell: isinstance(cell, str)).to_numpy(bool)
+    kind = _KINDS.get(types.infer_dtype(cells[~spelt]))
+    if kind is None:
+        return "category"
+    values = spelt_values(cells)
+    readable = values.parsed(kind).readable
+    if not readable.any() or not values.mostly(readable) or has_codes(values.texts):
+        return "category"
+    strays = values.rows(values.filled & ~readable)
+    return (
+        kind
+        if strays <= (kind != "date") * STRAY_SHARE * values.rows(values.filled)
+        else "category"
+    )
+
+
+def _measured_kind(cells: pd.Series) -> Kind | None:
+    """What strings that are read as categories seem to measure, unless they look like codes."""
+    present = cells.dropna()
+    values = spelt_values(present.iloc[:: max(1, len(present) // _PROBED_CELLS)])
+    texts = values.texts[values.filled]
+    if len(texts) <= _FEW_VALUES or texts.str.contains(r"\d").mean() < 0.5:
+        return None
+    if texts.str.fullmatch(r"\d+").all():
+        widths = texts.str.len()
+        named = _CODE_WORDS.intersection(words(str(cells.name)))
+        if named or has_codes(texts) or widths.min() == widths.max() > 2:
+            return None
+    if common_unit(texts):
         return "number"
-    if found in ("datetime64", "datetime", "date"):
-        return "date"
-    return "text" if found == "string" and detect_text and looks_like_text(cells) else "category"
-
-
-def _plain(value: Any) -> str | bool | int | float:
-    """A category as a value that JSON keeps unchanged."""
-    if type(value) is str:
-        return value
-    if isinstance(value, np.bool_ | np.number | np.str_):
-        value = value.item()
-    return value if isinstance(value, str | bool | int | float) else str(value)
-
-
-def _categories(cells: pd.Series) -> pd.Categorical:
-    """The values that occur, in the order in which they first do."""
-    if isinstance(given := cells.array, pd.Categorical):
-        codes, values = given.codes, given.categories
-        used = pd.unique(codes[codes >= 0])
-    else:
-        codes, values = pd.factorize(cells)
-        used = np.arange(len(values))
-    places: dict[Any, int] = {}
-    renumbered = np.full(len(values) + 1, -1)
-    renumbered[used] = [places.setdefault(_plain(v), len(places)) for v in values[used].tolist()]
-    dtype = pd.CategoricalDtype(pd.Index(np.fromiter(places, object), dtype=object, copy=False))
-    return pd.Categorical.from_codes(renumbered[codes], dtype=dtype, validate=False)
-
-
-def _numbers(cells: pd.Series) -> np.ndarray:
-    if isinstance(cells.dtype, np.dtype) and (cells.dtype.kind in "iu" or cells.dtype == float):
-        return cells.to_numpy().astype(np.float64)
-    numbers = pd.to_numeric(cells)
-    if str(numbers.dtype).lower() not in ("float32", "float[pyarrow]"):
-        return numbers.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
-    # Through its printed form, or a single-precision 0.7 would satisfy `< 0.7`.
-    printed = pa.array(numbers.to_numpy(dtype=np.float32, na_value=np.nan)).cast(pa.string())
-    return printed.cast(pa.float64()).to_numpy().copy()
-
-
-def _dates(cells: pd.Series) -> pd.Series:
-    if types.is_numeric_dtype(cells) and cells.notna().any():
-        raise ValueError("it holds numbers")
-    if types.infer_dtype(cells.dropna()) == "date":
-        cells = cells.map(datetime.date.isoformat, na_action="ignore")
-    return pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_localize(None).dt.as_unit("us")
-
-
-def _cells(cells: pd.Series, kind: Kind) -> np.ndarray | pd.Categorical | pd.Series:
-    try:
-        if kind == "number":
-            if types.is_datetime64_any_dtype(cells) or types.is_complex_dtype(cells):
-                raise ValueError(f"it holds {cells.dtype}")
-            return _numbers(cells)
-        if kind == "date":
-            return _dates(cells)
-        return _categories(cells) if kind == "category" else cells.astype("str")
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"Column {cells.name!r} must hold a {kind} in each cell, or be missing there "
-            f"({str(error).splitlines()[0]}). Convert or clear the other cells."
-        ) from error
-
-
-def convert(cells: pd.Series, kind: Kind) -> pd.Series:
-    """Cells as float64, a categorical of plain values, naive UTC dates, or strings."""
-    return pd.Series(_cells(cells, kind), copy=False)
+    return next((kind for kind in ON_A_LINE if values.mostly(values.parsed(kind).readable)), None)
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns that a model reads, each with its kind."""
+    """The columns that a model reads, each with its kind and with what it was like at fit."""
 
     kinds: dict[str, Kind]
+    profiles: dict[str, Profile] = field(default_factory=dict)
+    dtypes: dict[str, Any] = field(default_factory=dict, compare=False)  # as given; never saved
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, text_columns: str | Sequence[str] = "auto") -> Self:
@@ -156,6 +185,32 @@ class Schema:
             }
         )
 
+    def profiled(self, given: pd.DataFrame, conformed: pd.DataFrame) -> Self:
+        """With the profiles of training rows, and a notice of strings that seem to be measured."""
+        profiles = {}
+        for name, kind in self.kinds.items():
+            cells = given[name]
+            profiles[name] = Profile.of(conformed[name], kind, cells)
+            spelt = kind == "category" and not isinstance(cells.dtype, pd.CategoricalDtype)
+            if spelt and (measured := _measured_kind(cells)):
+                log.warning(
+                    f"{name!r} holds strings, so it is read as categories and gets no thresholds, "
+                    f"though they look like {measured}s. Convert it with {_CONVERTERS[measured]}, "
+                    "or with astype('category') if they are codes."
+                )
+        return replace(self, profiles=profiles, dtypes=dict(given.dtypes))
+
+    def order(self, name: str) -> tuple[Any, ...]:
+        """The levels of an ordered category, lowest first; none for any other column."""
+        return self.profiles[name].order if name in self.profiles else ()
+
+    def profiles_to_dict(self) -> dict[str, Any]:
+        return {name: asdict(profile) for name, profile in self.profiles.items()}
+
+    @classmethod
+    def from_dicts(cls, kinds: dict[str, Kind], profiles: Mapping[str, Any]) -> Self:
+        return cls(kinds, {name: Profile.from_dict(saved) for name, saved in profiles.items()})
+
     def columns(self, *kinds: Kind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
 
@@ -163,15 +218,15 @@ class Schema:
         """The schema's columns of X, converted. Other columns are ignored."""
         frame = as_frame(X, next(iter(self.kinds)) if len(self.kinds) == 1 else None)
         require_columns(frame, self.kinds)
-        converted = {name: _cells(frame[name], kind) for name, kind in self.kinds.items()}
-        return pd.DataFrame(converted, index=frame.index, copy=False)
+        columns = {name: converted(frame[name], kind) for name, kind in self.kinds.items()}
+        for name, profile in self.profiles.items():
+            columns[name] = profile.read(columns[name])
+        return pd.DataFrame(columns, index=frame.index, copy=False)
 
-
-def on_number_line(cells: pd.Series) -> np.ndarray:
-    """Converted numbers as they are, converted dates as seconds since 1970; NaN if missing."""
-    if types.is_datetime64_any_dtype(cells):
-        return (cells.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-    return cells.to_numpy(np.float64)
+    def compare(self, conformed: pd.DataFrame) -> None:
+        """Give a notice for each column that is blank, on another scale or mostly unseen."""
+        for name, profile in self.profiles.items():
+            profile.compare(name, self.kinds[name], conformed[name])
 
 
 def category_places(cells: pd.Series, known: Iterable[Any]) -> np.ndarray:

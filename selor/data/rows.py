@@ -1,6 +1,7 @@
 """Rows as every stage takes them."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import pandas as pd
 
@@ -15,6 +16,13 @@ class Rows:
         self.schema = schema
         self.frame: pd.DataFrame = schema.conform(X)
         self._words: dict[str, Words] = {}
+
+    @classmethod
+    def to_learn_from(cls, frame: pd.DataFrame, text_columns: str | Sequence[str] = "auto") -> Self:
+        """Training rows, with the schema by which later rows are read as these were."""
+        rows = cls(frame, Schema.infer(frame, text_columns))
+        rows.schema = rows.schema.profiled(frame, rows.frame)
+        return rows
 
     def __len__(self) -> int:
         return len(self.frame)

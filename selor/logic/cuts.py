@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -75,9 +76,7 @@ def _changes(values: np.ndarray, targets: np.ndarray, regression: bool, most: in
     return windows
 
 
-def target_cuts(
-    cells: pd.Series, parts: int, targets: np.ndarray, task: Task
-) -> list[float] | list[pd.Timestamp]:
+def target_cuts(cells: pd.Series, parts: int, targets: np.ndarray, task: Task) -> list[Any]:
     """Ascending cuts into about `parts` at most: where the target changes, and in wide gaps.
 
     Quantiles fill the gaps, since a column may matter there beside another. A column in which the

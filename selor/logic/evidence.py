@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from selor.data.columns import Schema
+from selor.data.columns import Kind, Schema
 from selor.data.ragged import offsets_of
 from selor.data.rows import Rows
 from selor.data.threads import in_parts
@@ -85,6 +85,7 @@ class Evidence:
     def save(self, folder: Path) -> None:
         description = {
             "columns": self.schema.kinds,
+            "profiles": self.schema.profiles_to_dict(),
             "task": task_to_dict(self.task),
             "connective": self.connective.name,
             "atoms": self.pool.to_list(),
@@ -97,12 +98,22 @@ class Evidence:
     def load(cls, folder: Path) -> Self:
         description = read_json(folder / "evidence.json")
         arrays = load_file(folder / "evidence.safetensors")
+        pool, kinds = Pool.from_list(description["atoms"]), description["columns"]
         return cls(
-            Schema(description["columns"]),
+            Schema.from_dicts(kinds, description.get("profiles") or _cited_categories(pool, kinds)),
             task_from_dict(description["task"]),
-            Pool.from_list(description["atoms"]),
+            pool,
             connective_named(description["connective"]),
             TrueMatrix.from_arrays(arrays),
             arrays["starts"],
             arrays["targets"],
         )
+
+
+def _cited_categories(pool: Pool, kinds: dict[str, Kind]) -> dict[str, Any]:
+    """All that a model saved without profiles, as in format 1, knows of its columns' values."""
+    values: dict[str, dict[Any, None]] = {}
+    for atom in pool.atoms:
+        if atom.op in ("==", "!=") and kinds[atom.column] == "category":
+            values.setdefault(atom.column, {})[atom.value] = None
+    return {name: {"categories": list(found)} for name, found in values.items()}

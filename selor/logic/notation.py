@@ -1,12 +1,15 @@
 """How rules are printed and read back.
 
 age >= 37 AND `home town` == "New York" AND income is missing
+leaves >= 22:30 AND takes < 2h30m       a clock time and a duration
+size >= "medium"                        an ordered category
 plan in {basic, "pro max"}              a set of categories
 awful AND NOT friendly                  words of the column called `text`
 "not bad" AND title contains "top ten"  phrases
 title contains secret BEFORE title contains revealed
 """
 
+import datetime
 import json
 import re
 from typing import Any
@@ -16,6 +19,8 @@ import regex
 
 from selor.data.columns import DEFAULT_TEXT_COLUMN
 from selor.errors import InputError
+from selor.io.reading.clock import duration_text, read_durations
+from selor.logic.levels import Level
 
 ALWAYS = "always"
 JOINERS = {"and": "AND", "or": "OR", "ordered_and": "BEFORE"}
@@ -28,6 +33,8 @@ _TOKEN = regex.compile(rf'`(?:[^`]|``)*`|{_QUOTED}|{_SET}|>=|==|!=|<|[^\s`"<>=!]
 _MEMBER = re.compile(rf'{_QUOTED}|[^\s,"]+|,')
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-?inf", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T[\d:.]+)?", re.ASCII)
+_TIME = re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?", re.ASCII)
+_DURATION = re.compile(r"-?(\d+(\.\d+)?[dhms])+", re.ASCII)
 
 Fields = tuple[str, Any, Any]  # column, operator, value
 
@@ -57,14 +64,37 @@ def _members_of(token: str) -> tuple[Any, ...]:
 def _value_text(value: Any) -> str:
     if isinstance(value, tuple):
         return "{" + ", ".join(map(_value_text, value)) + "}"
-    if isinstance(value, pd.Timestamp):
-        return value.isoformat().removesuffix("T00:00:00")
     if not isinstance(value, str):
         return repr(value)
     mistakable = value in ("True", "False") or _NUMBER.fullmatch(value) or _DATE.fullmatch(value)
     if _can_stand_bare(value) and not mistakable:
         return value
     return json.dumps(value, ensure_ascii=False)
+
+
+def threshold_text(value: Any) -> str:
+    match value:
+        case pd.Timestamp():
+            return value.isoformat().removesuffix("T00:00:00")
+        case pd.Timedelta():
+            return duration_text(value)
+        case datetime.time(microsecond=0):
+            return value.isoformat().removesuffix(":00")
+        case datetime.time():
+            return value.isoformat().rstrip("0")
+        case Level():
+            return json.dumps(value, ensure_ascii=False)
+    return repr(value)
+
+
+def read_threshold(token: str) -> Any:
+    if _DATE.fullmatch(token):
+        return pd.Timestamp(token)
+    if _TIME.fullmatch(token):
+        return datetime.time.fromisoformat(token)
+    if _DURATION.fullmatch(token):
+        return pd.Timedelta(read_durations(pd.Series([token], dtype="str"))[0])
+    return Level(_value_of(token)) if token.startswith('"') else _value_of(token)
 
 
 def name_text(name: str) -> str:
@@ -78,7 +108,7 @@ def atom_text(column: str, op: str, value: Any) -> str:
     if op in ("contains", "lacks") and column == DEFAULT_TEXT_COLUMN:
         word = value if _can_stand_bare(value) else json.dumps(value, ensure_ascii=False)
         return word if op == "contains" else f"NOT {word}"
-    return f"{name} {op} {_value_text(value)}"
+    return f"{name} {op} {(threshold_text if op in ('<', '>=') else _value_text)(value)}"
 
 
 def _read_atom(tokens: list[str]) -> Fields:
@@ -101,9 +131,9 @@ def _read_atom(tokens: list[str]) -> Fields:
             return column(name), "not in", _members_of(token)
         case [name, ("contains" | "lacks") as op, token]:
             return column(name), op, word(token)
-        case [name, ("<" | ">=") as op, token] if _DATE.fullmatch(token):
-            return column(name), op, pd.Timestamp(token)
-        case [name, ("<" | ">=" | "==" | "!=") as op, token]:
+        case [name, ("<" | ">=") as op, token]:
+            return column(name), op, read_threshold(token)
+        case [name, ("==" | "!=") as op, token]:
             return column(name), op, _value_of(token)
     raise ValueError(f"{' '.join(tokens)!r} is not a condition")
 

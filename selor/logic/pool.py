@@ -1,5 +1,6 @@
 """The atoms that a model may cite."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +9,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from selor.data.columns import ON_A_LINE, Schema, category_places
 from selor.data.rows import Rows
 from selor.data.words import STOP_WORDS, split_words
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
 from selor.logic.cuts import target_cuts
+from selor.logic.levels import Level
 from selor.logic.phrases import Phrases
 from selor.logic.rule import Rule
 from selor.logic.task import Task
@@ -107,14 +110,24 @@ def _as_printed(name: str) -> str:
         return " ".join(split_words(name))
 
 
+def _cuts(cells: pd.Series, schema: Schema, parts: int, target: Target | None) -> list[Any]:
+    name = str(cells.name)
+    if order := schema.order(name):
+        places = category_places(cells, order)
+        cells = pd.Series(np.where(places < 0, np.nan, places))
+    elif schema.kinds[name] not in ON_A_LINE:
+        return []
+    cuts = target_cuts(cells, parts, *target) if target else thresholds(cells, parts)
+    return [Level.of(order[math.ceil(cut)], order) for cut in cuts] if order else cuts
+
+
 def _cell_atoms(
-    cells: pd.Series, kind: str, settings: AtomSettings, target: Target | None
+    cells: pd.Series, schema: Schema, settings: AtomSettings, target: Target | None
 ) -> Iterator[Atom]:
-    name, parts = str(cells.name), settings.quantiles
-    if kind in ("number", "date"):
-        for cut in target_cuts(cells, parts, *target) if target else thresholds(cells, parts):
-            yield from (Atom(name, "<", cut), Atom(name, ">=", cut))
-    elif kind == "category":
+    name = str(cells.name)
+    for cut in _cuts(cells, schema, settings.quantiles, target):
+        yield from (Atom(name, "<", cut), Atom(name, ">=", cut))
+    if schema.kinds[name] == "category":
         counts = cells.value_counts()
         values = sorted(counts.index, key=lambda value: (-counts.at[value], str(value)))
         for value in values[: settings.max_categories]:
@@ -154,8 +167,8 @@ def build_pool(
     """
     atoms = [
         atom
-        for name, kind in rows.schema.kinds.items()
-        for atom in _cell_atoms(rows.frame[name], kind, settings, target)
+        for name in rows.schema.kinds
+        for atom in _cell_atoms(rows.frame[name], rows.schema, settings, target)
     ]
     ops = WORD_OPS if settings.lacks else WORD_OPS[:1]
     words = frequent_words(rows, settings.words // len(ops), settings)

@@ -1,5 +1,6 @@
 """Rules as SQL, in three dialects. Only DuckDB can split words as the model does."""
 
+import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ import pandas as pd
 from selor.data.words import REPLACEMENTS, WORD_PATTERN
 from selor.errors import InputError, suggest
 from selor.logic.atom import SET_OPS, WORD_OPS, Atom
+from selor.logic.levels import Level
+from selor.logic.notation import threshold_text
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -24,6 +27,11 @@ def literal(value: Any) -> str:
         return "TRUE" if value else "FALSE"
     if isinstance(value, pd.Timestamp):
         return f"TIMESTAMP '{value.isoformat(sep=' ')}'"
+    if isinstance(value, datetime.time):
+        return f"TIME '{value.isoformat()}'"
+    if isinstance(value, pd.Timedelta):
+        seconds = f"{value / pd.Timedelta(seconds=1):.6f}".rstrip("0").rstrip(".")
+        return f"INTERVAL '{seconds} seconds'"
     if isinstance(value, str):
         return _quoted(value, "'")
     text = repr(value)
@@ -67,6 +75,9 @@ class Dialect(ABC):
             return self._contains(atom) if atom.op == "contains" else f"NOT {self._contains(atom)}"
         if atom.op in SET_OPS:
             return f"{name} {atom.op.upper()} ({', '.join(map(self.value, atom.value))})"
+        if isinstance(atom.value, Level):  # a database would compare the names by the alphabet
+            levels = atom.value.passing(atom.op)
+            return f"{name} IN ({', '.join(map(self.value, levels))})" if levels else "FALSE"
         if atom.op in ("<", ">="):
             return self._threshold(atom)
         return f"{name} {'=' if atom.op == '==' else '<>'} {self.value(atom.value)}"
@@ -144,7 +155,7 @@ class PostgreSQL(Dialect):
 
 
 class SQLite(Dialect):
-    """Dates are ISO strings here, and a 32-bit number is widened when it is stored."""
+    """Dates and times are ISO strings here, and a 32-bit number is widened when it is stored."""
 
     title = "SQLite"
 
@@ -164,6 +175,13 @@ class SQLite(Dialect):
         name = self.name(atom.column)
         if atom.kind == "date":
             return self._date_threshold(name, atom.op, atom.value)
+        if atom.kind == "time":  # the shortest spelling sorts before all others of that time
+            return f"{name} {atom.op} '{threshold_text(atom.value)}'"
+        if atom.kind == "duration":
+            raise InputError(
+                f"SQLite has no type for durations, so it cannot test {str(atom)!r}. Use another "
+                f"dialect, or fit on {atom.column!r} as a number, such as its seconds."
+            )
         plain = f"{name} {atom.op} {self.value(atom.value)}"
         if atom.column in self.doubles or not self._misreads(atom.value):
             return plain

@@ -1,15 +1,18 @@
-"""Where to cut a column of numbers or dates, at values that are short to print."""
+"""Where to cut a column of numbers, dates or the like, at values that are short to print."""
 
 import math
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import on_number_line
+from selor.data.conversion import Kind, kind_on_line, on_number_line
 
 _SLACK = 0.005  # the share of rows by which a cut may leave its quantile to get shorter
-_DAY = 86_400
+_DATE_UNITS = (86_400, 3600, 60, 1)  # seconds
+_CLOCK_UNITS = (86_400, 3600, 1800, 900, 300, 60, 10, 1)
 
 Window = tuple[float, float, float]  # the range (low, high] that a cut may take, and its best place
 
@@ -41,27 +44,36 @@ def quantile_windows(values: np.ndarray, quantiles: int) -> list[Window]:
     return [(distinct[distinct.searchsorted(low) - 1], high, near) for low, high, near in cuts]
 
 
-def _moment(low: float, high: float, near: float) -> pd.Timestamp:
-    for unit in (_DAY, 3600, 60, 1):
+def _round_seconds(low: float, high: float, near: float, units: tuple[int, ...]) -> float:
+    for unit in units:
         for seconds in (near // unit * unit, (near // unit + 1) * unit):
             if low < seconds <= high:
-                return pd.Timestamp(int(seconds), unit="s")
-    return pd.Timestamp(round(high * 1e6), unit="us")
+                return seconds
+    return high
 
 
-def short_cuts(
-    cells: pd.Series, values: np.ndarray, windows: list[Window]
-) -> list[float] | list[pd.Timestamp]:
+def _in_own_terms(seconds: float, kind: Kind) -> Any:
+    microseconds = round(seconds * 1e6)
+    if kind == "duration":
+        return pd.Timedelta(microseconds, unit="us")
+    whole = not seconds % 1
+    moment = (
+        pd.Timestamp(int(seconds), unit="s") if whole else pd.Timestamp(microseconds, unit="us")
+    )
+    return moment.time() if kind == "time" else moment
+
+
+def short_cuts(cells: pd.Series, values: np.ndarray, windows: list[Window]) -> list[Any]:
     """Ascending cuts, each the shortest of its window. No two part the sorted `values` alike."""
-    plain = [tuple(map(float, window)) for window in windows]
-    if pd.api.types.is_datetime64_any_dtype(cells):
-        moments = [_moment(*window) for window in plain]
-        return sorted({values.searchsorted(cut.timestamp()): cut for cut in moments}.values())
-    numbers = [shortest_between(*window) for window in plain]
-    return sorted({values.searchsorted(cut): cut for cut in numbers}.values())
+    kind, plain = kind_on_line(cells), [tuple(map(float, window)) for window in windows]
+    units = _DATE_UNITS if kind == "date" else _CLOCK_UNITS
+    rounded = shortest_between if kind == "number" else partial(_round_seconds, units=units)
+    found = (rounded(*window) for window in plain)
+    cuts = sorted({values.searchsorted(cut): cut for cut in found}.values())
+    return cuts if kind == "number" else [_in_own_terms(cut, kind) for cut in cuts]
 
 
-def thresholds(cells: pd.Series, quantiles: int) -> list[float] | list[pd.Timestamp]:
+def thresholds(cells: pd.Series, quantiles: int) -> list[Any]:
     """Ascending cuts at about the quantiles. No two of them part the cells alike."""
     values = on_number_line(cells)
     values = np.sort(values[np.isfinite(values)])

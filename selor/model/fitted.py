@@ -76,8 +76,10 @@ class Model:
         return replace(self, banned=tuple(sorted({*self.banned, *np.flatnonzero(mask).tolist()})))
 
     def read(self, X: Any) -> Rows:
-        """X as the model sees it."""
-        return exclude_words(Rows(X, self.evidence.schema), self.hidden_words)
+        """X as the model sees it, with a notice of each column that is unlike the one at fit."""
+        rows = Rows(X, self.evidence.schema)
+        rows.schema.compare(rows.frame)
+        return exclude_words(rows, self.hidden_words)
 
     def explain(self, X: Any, contrast: bool = False) -> Explanations:
         return self.explain_rows(self.read(X), contrast)

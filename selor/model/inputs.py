@@ -3,7 +3,7 @@
 Some messages hold a phrase that scikit-learn's own estimators use, since callers match on it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api import types
 from sklearn.utils.validation import column_or_1d
 
-from selor.data.columns import as_frame
+from selor.data.columns import are_named_rows, as_frame, is_one_row
 from selor.errors import InputError
 from selor.logic.task import Classification
 
@@ -21,7 +21,7 @@ _MANY_CLASSES = 100
 def is_lone_column(X: Any) -> bool:
     """Whether X is a list or Series of cells, rather than a table."""
     if isinstance(X, list | tuple):
-        return not (X and isinstance(X[0], list | tuple | np.ndarray | pd.Series))
+        return not (X and isinstance(X[0], list | tuple | np.ndarray | pd.Series | Mapping))
     return len(getattr(X, "shape", ())) == 1
 
 
@@ -43,10 +43,12 @@ def training_frame(X: Any) -> pd.DataFrame:
 
 def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
     """X under the `columns` of fit: matched by name where both have names, else by position."""
+    if is_one_row(X, columns):
+        X = [dict(X.items())]
     if is_lone_column(X):
         return X
     frame = as_frame(X)
-    if hasattr(X, "columns"):
+    if hasattr(X, "columns") or isinstance(X, Mapping) or are_named_rows(X):
         unnamed = list(columns) == array_names(len(columns))
         if not unnamed or not set(columns).isdisjoint(frame.columns):
             return frame
@@ -56,6 +58,14 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
             "as input. Give the columns that it was fitted on, in their order."
         )
     return frame.set_axis(list(columns), axis=1)
+
+
+def own_index(X: Any, columns: Sequence[str]) -> pd.Index | None:
+    """The labels of X's rows, unless it has none or they only count from 0."""
+    if not isinstance(X, pd.DataFrame | pd.Series):
+        return None
+    index = pd.Index([0 if X.name is None else X.name]) if is_one_row(X, columns) else X.index
+    return None if index.name is None and index.equals(pd.RangeIndex(len(index))) else index
 
 
 def _target_cells(y: Any, rows: int) -> pd.Series:

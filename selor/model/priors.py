@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import DEFAULT_TEXT_COLUMN, Schema
+from selor.data.columns import DEFAULT_TEXT_COLUMN
 from selor.data.excluded_words import exclude_words
 from selor.data.rows import Rows
 from selor.data.words import split_words
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
+from selor.logic.levels import Level
 from selor.logic.phrases import Phrases
 from selor.logic.pool import AtomSettings, Pool, Target, build_pool
 from selor.logic.rule import Rule
@@ -52,7 +53,7 @@ def apply_priors(
     kept = frame.drop(columns=dropped)
     if not (isinstance(text_columns, str) and text_columns == "auto"):
         text_columns = [name for name in names_in(text_columns) if name not in dropped]
-    rows = Rows(kept, Schema.infer(kept, text_columns))
+    rows = Rows.to_learn_from(kept, text_columns)
 
     words = {name: _word_in(rows, name) for name in names if name not in dropped}
     hidden = tuple(sorted({word for word in words.values() if word}))
@@ -145,11 +146,18 @@ def extra_atoms_of(
             + suggest(atom.column, kinds)
         )
     kind, compares = kinds[atom.column], atom.op in ("==", "!=")
+    if isinstance(atom.value, Level):
+        if not (order := rows.schema.order(atom.column)):
+            raise InputError(
+                f"The extra atom {given!r} needs an order, but {atom.column!r} holds no ordered "
+                "categories. Make it an ordered Categorical, or drop the atom."
+            )
+        return [Atom(atom.column, atom.op, Level.of(atom.value, order))]
     with_number = compares and kind == "number" and not isinstance(atom.value, str)
     if not (atom.op == "is missing" or atom.kind == kind or with_number):
         raise InputError(
-            f"The extra atom {given!r} does not fit {atom.column!r}, a {kind} column. Numbers and "
-            "dates take < and >=, categories == and !=, and texts contains and lacks."
+            f"The extra atom {given!r} does not fit {atom.column!r}, a {kind} column. Whatever "
+            "has an order takes < and >=, categories == and !=, and texts contains and lacks."
         )
     if compares and kind == "category":
         values = rows.frame[atom.column].cat.categories.tolist()

@@ -32,7 +32,7 @@ properties:
   text_columns: {type: array, items: {type: string}, uniqueItems: true}
   kinds:
     type: object
-    additionalProperties: {enum: [number, category, date, date-dmy, date-mdy]}
+    additionalProperties: {enum: [number, category, date, date-dmy, date-mdy, time, duration]}
 
   split:
     type: object

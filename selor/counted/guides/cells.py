@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from selor.counted.search.pairs import hidden_pairs
-from selor.data.columns import Schema, category_places, on_number_line
+from selor.data.columns import ON_A_LINE, Schema, category_places, on_number_line
 from selor.data.rows import Rows
 from selor.logic.atom import Atom
 from selor.logic.connectives import And
@@ -42,7 +42,7 @@ def find_crossings(
 
 @dataclass(frozen=True)
 class CellRanks:
-    """A number's rank among a column's steps, or a category's by frequency; NaN if missing.
+    """A number's rank among its steps, or a category's by order or frequency; NaN if missing.
 
     Ranks are small whole numbers, so single precision holds them, whatever the column's range.
     """
@@ -54,7 +54,7 @@ class CellRanks:
     @classmethod
     def fit(cls, rows: Rows, crossings: list[list[dict[str, Any]]]) -> Self:
         steps, categories = {}, {}
-        for name in rows.schema.columns("number", "date"):
+        for name in rows.schema.columns(*ON_A_LINE):
             values = on_number_line(rows.frame[name])
             values = np.sort(values[np.isfinite(values)])
             distinct = np.unique(values)
@@ -68,7 +68,8 @@ class CellRanks:
         for name in rows.schema.columns("category"):
             counts = rows.frame[name].value_counts()
             if len(counts):
-                categories[name] = counts.index[counts > 1][:_CATEGORIES].tolist()
+                frequent = counts.index[counts > 1][:_CATEGORIES].tolist()
+                categories[name] = list(rows.schema.order(name)) or frequent
         return cls(steps, categories, crossings)
 
     def __len__(self) -> int:

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
-from selor.data.columns import convert
+from selor.data.columns import ON_A_LINE, convert
+from selor.data.conversion import plain
 from selor.data.excluded_words import cut_words
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells
@@ -45,7 +46,7 @@ def _ranks(cells: pd.Series) -> np.ndarray:
 
 
 def _plain(cell: Any) -> Any:
-    return None if pd.isna(cell) else cell.isoformat() if isinstance(cell, pd.Timestamp) else cell
+    return None if pd.isna(cell) else plain(cell)
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,9 @@ class Occlusion:
     def fit(cls, rows: Rows, targets: np.ndarray, width: int) -> Self:
         count, stand_ins, telling, words = len(rows), {}, {}, {}
         middles = (2 * np.arange(_STAND_INS) + 1) * count // (2 * _STAND_INS)
-        for name in rows.schema.columns("number", "date", "category"):
-            cells = rows.frame[name].replace([np.inf, -np.inf], np.nan)
+        for name in rows.schema.columns(*ON_A_LINE, "category"):
+            cells = rows.frame[name]
+            cells = cells.mask(np.isinf(cells)) if rows.schema.kinds[name] == "number" else cells
             ranks = _ranks(cells)
             taken = np.argsort(ranks, kind="stable")[middles]
             _, firsts, sizes = np.unique(ranks[taken], return_index=True, return_counts=True)
@@ -101,7 +103,7 @@ class Occlusion:
         return Attributions.of(guidance, scores, parts, len(self.sources))
 
     def _changes(self, rows: Rows) -> pd.DataFrame:
-        """Each change to try: its `row`, `source`, `column`, new `cell`, and `share` of the mean."""
+        """Each change: its `row`, `source`, `column`, new `cell`, and `share` of the mean."""
         changes = [
             (row, source, column, cell, share)
             for source, (column, usual) in enumerate(self.stand_ins.items())

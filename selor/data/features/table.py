@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import category_places, on_number_line
+from selor.data.columns import ON_A_LINE, category_places, on_number_line
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
 
@@ -62,7 +62,7 @@ class TableEncoder:
         if scaling not in get_args(Scaling):
             raise InputError(f"{scaling!r} is not a scaling. {suggest(scaling, get_args(Scaling))}")
         codes = {}
-        for name in rows.schema.columns("number", "date", "category"):
+        for name in rows.schema.columns(*ON_A_LINE, "category"):
             cells = rows.frame[name]
             if rows.schema.kinds[name] == "category":
                 code = {"categories": cells.value_counts().index[:_MAX_CATEGORIES].tolist()}

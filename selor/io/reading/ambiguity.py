@@ -37,7 +37,7 @@ class Parsed:
     def resolve(self, convention: str | None) -> NDArray[Any]:
         """Each value by the given convention, or by the other where only that one reads it."""
         order = sorted(self.by_convention, key=lambda name: name != convention)
-        preferred, other = (self.by_convention[name] for name in order)
+        preferred, other = self.by_convention[order[0]], self.by_convention[order[-1]]
         return np.where(pd.isna(preferred), other, preferred)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -30,7 +31,9 @@ def missing_spellings(values: Sequence[str]) -> frozenset[str]:
 
 
 def _key(value: str) -> str:
-    key = fold(value).replace("’", "'")
+    key = fold(value).replace("’", "'").removesuffix(" 00:00:00")
+    if key[:1] in "([":  # one missing cell turns a column's interval (1, 2] into (1.0, 2.0]
+        key = re.sub(r"\.0\b", "", key)
     return key[:-1] if len(key) > 2 and key[-1] == "." and key[-2] != "." else key
 
 
@@ -46,7 +49,8 @@ def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
     strangers = [value for value in values if value not in known]
     if not strangers:
         return list(values)
-    by_key = {_key(category): category for category in categories}
+    keys = pd.Series(map(_key, categories), index=list(categories), dtype=object)
+    by_key = {key: name for name, key in keys.drop_duplicates(keep=False).items()}
     # Spreadsheets save the code 007 as 7, and 1 as 1.0 or 1,0.
     numbers = pd.Series(_as_numbers(categories, POINT), index=list(categories)).dropna()
     by_number = {n: name for name, n in numbers.drop_duplicates(keep=False).items()}
@@ -59,7 +63,23 @@ def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
     return [str(found.get(value, value)) for value in values]
 
 
+def as_known(values: Sequence[Any], categories: Sequence[Any]) -> list[Any]:
+    """`respell` for values and categories that may be Booleans or numbers too."""
+    if not (values and categories):
+        return list(values)
+    known = {spelling(category): category for category in categories}
+    spelt = respell(list(map(spelling, values)), list(known))
+    return [known.get(text, value) for text, value in zip(spelt, values, strict=True)]
+
+
+def spelling(value: Any) -> str:
+    """A category as a file would hold it, where 7.0 is 7."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def _as_numbers(values: Sequence[str], mark: str) -> list[float]:
-    texts = pd.Series(values, dtype="str")
+    texts = (
+        pd.Series(values, dtype="str").str.strip().str.lower().replace({"true": "1", "false": "0"})
+    )
     exact = texts.where(texts.str.fullmatch(r"-?[0-9.,]{1,15}"), "")
     return read_numbers(exact).resolve(mark).tolist()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from selor.data.conversion import times_of_day
 from selor.errors import InputError
 from selor.io.reading.categories import MISSING, missing_spellings, respell
 from selor.io.reading.layout import Column
@@ -26,6 +27,8 @@ def convert(column: Column, values: Values) -> Any:
             values.codes
         )
     typed = values.parsed(column.kind).resolve(column.convention)
+    if column.kind == "time":
+        return times_of_day(typed[values.codes])
     return (narrowed(typed) if column.kind == "number" else typed)[values.codes]
 
 

@@ -1,6 +1,7 @@
 """Split delimited text into records, finding the delimiter and the use of quotes."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -24,6 +25,11 @@ def records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
     sample = _sample(source)
     declared = bool(sample) and sample[0].strip().lower()[:-1] == "sep="
     delimiter = sample[0].strip()[-1] if declared else _find_delimiter(sample, expected)
+    if not declared and len(expected) != 1 and _is_spaced(sample, delimiter):
+        raise InputError(
+            "Its columns seem to be separated by spaces, which SELOR does not take for a "
+            "separator, as a cell may hold them. Save it with commas or tabs between the cells."
+        )
     source.delimiter = None if delimiter == _ONE_COLUMN else delimiter
     if delimiter in ("\t", _ONE_COLUMN) and not _quotes_pair_up(source, delimiter):
         # Such files are often written without quoting, so a quote is part of the text.
@@ -66,6 +72,25 @@ def _find_delimiter(sample: list[str], expected: Sequence[str]) -> str:
         if score > best_score:
             best, best_score = delimiter, score
     return best
+
+
+def _is_spaced(sample: list[str], delimiter: str) -> bool:
+    """Whether spaces cut the lines into columns, and the delimiter that was found does not."""
+    lines = [line.strip() for line in sample if line.strip() and not line.startswith("#")]
+    if len(lines) < 2 or delimiter in lines[0]:
+        return False
+    usual = Counter(line.count(delimiter) for line in lines).most_common(1)[0][0]
+    if usual and any(
+        line.count(delimiter) == usual and not re.search(r"\d", line) for line in lines
+    ):
+        return False  # a title, and further down the header
+    for cell in (r'"[^"]*"|\S+', r"\S+(?: \S+)*"):  # single spaces, or aligned with several
+        widths = Counter(len(re.findall(cell, line)) for line in lines)
+        width, count = widths.most_common(1)[0]
+        named = len(re.findall(cell, lines[0]))  # R leaves out the header of its row names
+        if named > 1 and width - named in (0, 1) and count >= 0.8 * (len(lines) - 1):
+            return True
+    return False
 
 
 def _quotes_pair_up(source: Source, delimiter: str) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from selor.data.columns import looks_like_text
+from selor.data.columns import ON_A_LINE, looks_like_text
 from selor.errors import InputError
 from selor.io.reading.categories import missing_spellings, usual_spellings
+from selor.io.reading.clock import HOURS_OR_MINUTES, read_durations, read_times
 from selor.io.reading.conventions import Clues, undecided_order
 from selor.io.reading.dates import read_dates
 from selor.io.reading.layout import Column, Layout
@@ -48,7 +49,7 @@ def _settle(source: Source, clues: Clues, column: Column, values: Values) -> Col
             raise InputError(f"{doubt} {fix}")
         source.note(f"{doubt} Read it as a category. {fix}")
         column = replace(column, kind="category")
-    if column.kind in ("number", "date"):
+    if column.kind in ON_A_LINE:
         stated = column.convention
         missing = values.texts[~values.filled & (values.texts != "")]
         convention = stated or clues.convention(column, same_dialect=False)
@@ -75,7 +76,7 @@ def _kind(source: Source, name: str, values: Values) -> str:
     # The first values rule out most kinds, which saves reading a million texts as numbers.
     probe = values.marked[values.filled][:_PROBED_VALUES]
     numeric = read_numbers(probe).readable
-    if numeric.any() and _mostly(values, values.numbers.readable):
+    if numeric.any() and values.mostly(values.numbers.readable):
         if _DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
             source.note(
                 f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
@@ -84,8 +85,11 @@ def _kind(source: Source, name: str, values: Values) -> str:
             return "date"
         return "category" if has_codes(values.marked) else "number"
     spelt_dates = read_dates(values.texts[probe.index], from_numbers=False).readable.any()
-    if spelt_dates and _mostly(values, values.dates.readable):
+    if spelt_dates and values.mostly(values.dates.readable):
         return "date"
+    clocked = pd.notna(read_times(probe)) | pd.notna(read_durations(probe))
+    if clocked.any() and (kind := _clock_kind(source, name, values)):
+        return kind
     if numeric.sum() > max(10, len(probe) / 2):
         other = values.example(values.filled & ~values.numbers.readable)
         source.note(
@@ -96,11 +100,24 @@ def _kind(source: Source, name: str, values: Values) -> str:
     return "text" if looks_like_text(values.texts.take(present)) else "category"
 
 
-def _mostly(values: Values, readable: NDArray[np.bool_]) -> bool:
-    """Whether the unreadable values are slips or marks of a gap, rather than categories."""
-    strays = values.filled & ~readable
-    share = values.rows(strays) / values.rows(values.filled)
-    if readable.sum() <= 10:
-        # Beside 1, 2 and 3, a recurring "4+" is a category.
-        return share <= 0.1 and values.rows(strays) == strays.sum()
-    return share <= (0.5 if strays.sum() <= 2 else 0.1)
+def _clock_kind(source: Source, name: str, values: Values) -> str | None:
+    """Whether the values are times of day or durations. One of 24 hours or more is no time."""
+    if not values.mostly(values.times.readable | values.durations.readable):
+        return None
+    if not (beyond := values.durations.readable & ~values.times.readable).any():
+        return "time"
+    texts = values.texts[values.durations.readable]
+    if texts.str.fullmatch(r"[\d.]+[a-zA-Z]").all() and texts.str[-1].nunique() == 1:
+        return None  # 5m may be metres or millions
+    if (short := values.texts.str.fullmatch(HOURS_OR_MINUTES).to_numpy()).any():
+        doubt = (
+            f"In {name!r}, {values.example(short & beyond if (short & beyond).any() else short)}"
+        )
+        if short.sum() < len(texts):
+            source.note(
+                f"{doubt} may count hours or minutes, so the column is not read as durations. "
+                "Write them like 0:45:10, or give it the kind duration to read hours."
+            )
+            return None
+        source.note(f"{doubt} was read as hours and minutes. For seconds, write it like 0:45:10.")
+    return "duration"

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
+from selor.data.conversion import Kind
 from selor.errors import InputError, suggest
 from selor.io.reading.dates import DAY_FIRST, MONTH_FIRST
 from selor.io.reading.names import counted, listed, match_columns
 from selor.io.reading.numbers import COMMA
 
-KINDS = ("number", "category", "date", "text", f"date-{DAY_FIRST}", f"date-{MONTH_FIRST}")
+KINDS = (*get_args(Kind), f"date-{DAY_FIRST}", f"date-{MONTH_FIRST}")
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Column:
     """How one column is read."""
 
     name: str
-    kind: str  # "number", "category", "date" or "text"
+    kind: str  # a `Kind`
     convention: str | None = None  # the decimal mark, or "dmy" or "mdy"; None if never shown
     missing: tuple[str, ...] = ()  # what stood for a missing cell, besides a blank
     categories: tuple[str, ...] = ()
@@ -53,6 +54,7 @@ class Layout:
 
     columns: tuple[Column, ...]
     delimiter: str | None = None
+    gaps: tuple[str, ...] = ()  # codes that the user gave for a missing cell, in any column
 
     @classmethod
     def from_kinds(
@@ -72,7 +74,7 @@ class Layout:
             Column(**c | {"missing": tuple(c["missing"]), "categories": tuple(c["categories"])})
             for c in stored["columns"]
         )
-        return cls(tuple(columns), stored["delimiter"])
+        return cls(tuple(columns), stored["delimiter"], tuple(stored.get("gaps", ())))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

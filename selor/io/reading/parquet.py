@@ -56,6 +56,8 @@ def _strings(column: pa.Array) -> pa.Array:
         return pc.binary_join_element_wise(STORED, column.cast(pa.string()), "")
     if pa.types.is_timestamp(kind):
         return pc.replace_substring_regex(column.cast(pa.string()), r" 00:00:00(\.0+)?$", "")
+    if pa.types.is_duration(kind):  # Arrow would spell it as a count without a unit
+        return pa.array(column.to_pandas().astype("str"), pa.large_string(), from_pandas=True)
     if pa.types.is_boolean(kind):
         return pc.if_else(column, "True", "False")
     if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from selor.data.conversion import kind_on_line, on_number_line
 from selor.io.reading.names import words
 
 _ID_WORDS = {"id", "uuid", "guid"}
@@ -29,7 +30,7 @@ def why_useless(name: str, kind: str, cells: pd.Series) -> str | None:
 
 
 def _is_id(name: str, kind: str, cells: pd.Series, distinct: int) -> bool:
-    if kind in ("date", "text") or (kind == "number" and (cells.dropna() % 1).any()):
+    if kind not in ("number", "category") or (kind == "number" and (cells.dropna() % 1).any()):
         return False
     parts = words(name) or ["id"]  # such as #
     ends_so = parts[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(parts[-1])
@@ -57,8 +58,8 @@ def giveaways(X: pd.DataFrame, y: pd.Series, task: str) -> list[str]:
 
 def _as_scores(cells: pd.Series) -> pd.Series:
     """Lists of numbers, such as the ratings behind a label, as their means."""
-    if types.is_numeric_dtype(cells) or types.is_datetime64_dtype(cells):
-        return cells
+    if types.is_numeric_dtype(cells) or kind_on_line(cells) != "number":
+        return pd.Series(on_number_line(cells), cells.index)
     texts = cells.astype("str")
     if not texts.str.fullmatch(_NUMBER_LIST).all():
         return texts

@@ -71,6 +71,9 @@ class Source:
             raise InputError(f"This is an old (.xls) or password-protected workbook. {_SAVE_AS}")
         if re.match(r"(?i)<(!doctype|html|\?xml)|%PDF", self.start):
             raise InputError(f"This is a web page, XML or PDF, not a table. {_SAVE_AS}")
+        statements = (line for line in self.lines() if line.strip()[:1] not in ("", "%"))
+        if self.start[:1] in "%@" and re.match(r"(?i)\s*@relation\s", next(statements, "")):
+            raise InputError(f"This is an ARFF file, which SELOR does not read. {_SAVE_AS}")
         is_json = re.match(rf'({JSON_ASIDE}\n\s*)*(\[\s*)?\{{\s*["}}]', self.start)
         return "json" if is_json else "delimited"
 

@@ -80,7 +80,9 @@ def _target(
     column: Column, y: pd.Series, task: str, notices: list[str]
 ) -> tuple[Column, pd.Series]:
     name = column.name
-    if column.kind == "date" or (task == "regress" and column.kind != "number"):
+    if column.kind in ("date", "time", "duration") or (
+        task == "regress" and column.kind != "number"
+    ):
         fix = "category to take them as classes" if task == "classify" else "number"
         raise InputError(
             f"The target {name!r} holds {column.kind} values such as {listed(y[:1])}. "

@@ -1,5 +1,6 @@
 """One column's cells, held as distinct values so that each is read once."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 
 from selor.io.reading.ambiguity import Parsed
 from selor.io.reading.categories import MISSING_AMONG_NUMBERS
+from selor.io.reading.clock import read_durations, read_times
 from selor.io.reading.dates import Dates, read_dates
 from selor.io.reading.header import STORED
 from selor.io.reading.names import listed
-from selor.io.reading.numbers import Numbers, read_numbers
+from selor.io.reading.numbers import POINT, Numbers, read_numbers
 
 
 class Values:
@@ -23,6 +25,15 @@ class Values:
         self.marked = pd.Series(distinct, dtype="str")
         self.texts = self.marked.str.removeprefix(STORED)
         self.counts = np.bincount(self.codes, minlength=len(distinct))
+
+    def with_gaps(self, codes: Sequence[str]) -> "Values":
+        """The same cells, blank where they hold one of the codes, or its number spelt otherwise."""
+        if not codes:
+            return self
+        gaps = self.texts.isin(codes).to_numpy()
+        for number in read_numbers(pd.Series(codes, dtype="str")).resolve(POINT):
+            gaps = gaps | (self.numbers.resolve(POINT) == number)
+        return Values(self.marked.mask(gaps, "").take(self.codes).set_axis(self.lines))
 
     def without(self, unit: str) -> "Values":
         """The same cells with a unit taken off their ends."""
@@ -44,8 +55,26 @@ class Values:
     def dates(self) -> Dates:
         return read_dates(self.texts, from_numbers=True)
 
+    @cached_property
+    def times(self) -> Parsed:
+        return Parsed({"": read_times(self.texts)})
+
+    @cached_property
+    def durations(self) -> Parsed:
+        return Parsed({"": read_durations(self.texts)})
+
     def parsed(self, kind: str) -> Parsed:
-        return self.numbers if kind == "number" else self.dates
+        """The values as a "number", "date", "time" or "duration"."""
+        return getattr(self, f"{kind}s")
+
+    def mostly(self, readable: NDArray[np.bool_]) -> bool:
+        """Whether the unreadable values are slips or marks of a gap, rather than categories."""
+        strays = self.filled & ~readable
+        share = self.rows(strays) / self.rows(self.filled)
+        if readable.sum() <= 10:
+            # Beside 1, 2 and 3, a recurring "4+" is a category.
+            return share <= 0.1 and self.rows(strays) == strays.sum()
+        return share <= (0.5 if strays.sum() <= 2 else 0.1)
 
     def rows(self, mask: NDArray[np.bool_]) -> int:
         return int(self.counts[mask].sum())
