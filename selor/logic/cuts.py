@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,8 @@ def _best_cut(
     freedom = 0 if regression else np.count_nonzero(np.bincount(targets)) - 2
     if gains[best] < _SURE + 2 * math.log(1 + math.log(len(places))) + 1.5 * max(0, freedom):
         return None
-    worse = np.r_[-1, np.flatnonzero(gains < gains[best] - _SLACK), len(gains)]
+    far = np.abs(places - places[best]) > _TWINS * min(places[best], len(values) - places[best])
+    worse = np.r_[-1, np.flatnonzero(far | (gains < gains[best] - _SLACK)), len(gains)]
     after = worse.searchsorted(best)
     first, last, place = places[[worse[after - 1] + 1, worse[after] - 1, best]]
     return gains[best], place, (values[first - 1], values[last], values[place])
@@ -75,9 +77,7 @@ def _changes(values: np.ndarray, targets: np.ndarray, regression: bool, most: in
     return windows
 
 
-def target_cuts(
-    cells: pd.Series, parts: int, targets: np.ndarray, task: Task
-) -> list[float] | list[pd.Timestamp]:
+def target_cuts(cells: pd.Series, parts: int, targets: np.ndarray, task: Task) -> list[Any]:
     """Ascending cuts into about `parts` at most: where the target changes, and in wide gaps.
 
     Quantiles fill the gaps, since a column may matter there beside another. A column in which the

@@ -18,7 +18,9 @@ class Result:
     @property
     def frame(self):
         assert self.status == 0, self.err
-        return pd.read_csv(io.StringIO(self.out), keep_default_na=False, na_values=[""])
+        text, types = io.StringIO(self.out), {"uncited": "str"}
+        frame = pd.read_csv(text, dtype=types, keep_default_na=False, na_values=[""])
+        return frame.fillna({"uncited": ""})
 
 
 class Terminal(io.StringIO):
