@@ -1,0 +1,123 @@
+"""A finished list: its rules in order, and the counts of the training rows that each decides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from selor.data.columns import Schema
+from selor.data.conversion import as_printed
+from selor.data.rows import Rows
+from selor.io.files import read_json, write_json
+from selor.logic.connectives import And
+from selor.logic.matrix import TrueMatrix, unpacked
+from selor.logic.pool import NULL, Pool
+from selor.logic.rule import Rule
+from selor.logic.task import Regression, Task, sums_by, task_from_dict, task_to_dict
+
+FILE = "list.json"
+
+
+def _needs_64_bits(numbers: np.ndarray) -> bool:
+    with np.errstate(over="ignore"):
+        printed = as_printed(numbers.astype(np.float32))
+    return not np.array_equal(printed, numbers, equal_nan=True)
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList:
+    """It stands in for the `Evidence` of other models, but holds nothing of single rows."""
+
+    name: ClassVar[str] = "list"
+    connective: ClassVar[And] = And()
+    schema: Schema  # only the columns that the rules name
+    task: Task
+    rules: tuple[Rule, ...]  # the last is "always"
+    counts: np.ndarray  # (rules, sums) the task's sums over the rows that each decides
+    class_weights: list[float] | None
+    doubles: list[str]  # columns whose numbers would not survive 32 bits, which SQL may assume
+
+    @classmethod
+    def counted(
+        cls,
+        rules: Sequence[Rule],
+        rows: Rows,
+        targets: np.ndarray,
+        task: Task,
+        class_weights: np.ndarray | None,
+    ) -> Self:
+        cited = {atom.column for rule in rules for atom in rule.atoms}
+        kinds = {name: kind for name, kind in rows.schema.kinds.items() if name in cited}
+        schema = Schema(kinds, {name: rows.schema.profiles[name] for name in kinds})
+        numbers = schema.columns("number")
+        doubles = [name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())]
+        weights = None if class_weights is None else class_weights.tolist()
+        found = cls(schema, task, tuple(rules), np.zeros(0), weights, doubles)
+        firsts = found.firsts(found.covers(rows), len(rows))
+        return replace(found, counts=sums_by(firsts, len(rules), targets, task))
+
+    def __len__(self) -> int:
+        """The number of training rows."""
+        return int(self.task.support(self.counts).sum())
+
+    @cached_property
+    def pool(self) -> Pool:
+        """A column's atoms lie together, so that it is converted once."""
+        atoms = (atom for rule in self.rules for atom in rule.atoms)
+        return Pool(sorted(atoms, key=lambda atom: atom.column))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """(rules, length) the rules' atoms, as numbered by `pool`."""
+        length = max(1, *(len(rule.atoms) for rule in self.rules))
+        numbers = np.full((len(self.rules), length), NULL)
+        for own, rule in zip(numbers, self.rules, strict=True):
+            own[: len(rule.atoms)] = [self.pool.numbers[atom] for atom in rule.atoms]
+        return numbers
+
+    @cached_property
+    def consequents(self) -> np.ndarray:
+        """(rules, width): the mean, or the weighted class shares with one more row split evenly."""
+        if isinstance(self.task, Regression):
+            return self.task.consequents(self.counts)
+        weighted = self.counts * np.array(self.class_weights or 1.0)
+        return (weighted + 1 / self.task.width) / (weighted.sum(axis=1, keepdims=True) + 1)
+
+    def covers(self, rows: Rows) -> np.ndarray:
+        """(rules, words): the bits of the rows that each rule is true of."""
+        return np.bitwise_and.reduce(TrueMatrix.of(self.pool, rows).bits[self.numbers], axis=1)
+
+    @staticmethod
+    def firsts(covers: np.ndarray, rows: int) -> np.ndarray:
+        """For each row, the place of the first of the `covers` that has it."""
+        firsts = np.zeros(rows, np.min_scalar_type(len(covers)))
+        for undecided in ~np.bitwise_or.accumulate(covers[:-1]):
+            firsts += unpacked(undecided, rows)
+        return firsts.astype(np.int64)
+
+    def save(self, folder: Path) -> None:
+        rules = zip(self.rules, self.counts.tolist(), strict=True)
+        description: dict[str, Any] = {
+            "rules": [rule.to_dict() | {"sums": sums} for rule, sums in rules],
+            "task": task_to_dict(self.task),
+            "class_weights": self.class_weights,
+            "columns": self.schema.kinds,
+            "profiles": self.schema.profiles_to_dict(),
+            "doubles": self.doubles,
+        }
+        write_json(folder / FILE, description)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved = read_json(folder / FILE)
+        return cls(
+            Schema.from_dicts(saved["columns"], saved["profiles"]),
+            task_from_dict(saved["task"]),
+            tuple(map(Rule.from_dict, saved["rules"])),
+            np.array([rule["sums"] for rule in saved["rules"]]),
+            saved["class_weights"],
+            saved["doubles"],
+        )

@@ -1,0 +1,82 @@
+"""A fitted rule list: it reads rows as the other models do, and the first rule that holds decides."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.data.rows import Rows
+from selor.errors import InputError
+from selor.explanations import Explanation, Explanations
+from selor.lists.rule_list import RuleList
+from selor.logic.matrix import unpacked
+from selor.logic.task import Regression, sums_by
+from selor.model.fitted import Reader
+
+
+class ListExplanations(Explanations):
+    """`chosen` is each row's place in the list."""
+
+    def to_frame(self, *arguments: Any, **options: Any) -> pd.DataFrame:
+        """As for other models, and last `position`: the rule's number in the list, from 1."""
+        return super().to_frame(*arguments, **options).assign(position=self.chosen + 1)
+
+
+@dataclass(frozen=True)
+class ListModel(Reader):
+    evidence: RuleList
+    hidden_words: tuple[str, ...]
+    given_columns: tuple[str, ...]
+
+    @cached_property
+    def listed(self) -> ListExplanations:
+        """One explanation for each rule, in order."""
+        own, places = self.evidence, np.arange(len(self.evidence.rules))
+        return ListExplanations(own, own.numbers, own.counts, own.consequents, places)
+
+    @cached_property
+    def rules(self) -> tuple[Explanation, ...]:
+        return tuple(self.listed)
+
+    def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
+        covers = self.evidence.covers(rows)
+        found = replace(self.listed, chosen=self.evidence.firsts(covers, len(rows)))
+        return replace(found, contrasts=self._contrasts(covers, found)) if contrast else found
+
+    def _contrasts(self, covers: np.ndarray, given: Explanations) -> Explanations:
+        """For each row, the surest later rule that is true of it and predicts another class."""
+        if isinstance(self.evidence.task, Regression):
+            raise InputError("A contrast speaks for another class, so regression has none.")
+        classes, always = given.consequents.argmax(axis=1), len(covers) - 1
+        chosen = np.full(len(given), always)
+        for place in given.consequents[:always].max(axis=1).argsort(kind="stable"):
+            holds = unpacked(covers[place], len(given))
+            chosen[holds & (classes[given.chosen] != classes[place])] = place
+        return replace(given, chosen=chosen)
+
+    def table(self, X: Any, y: np.ndarray | None, unseen: bool | None) -> pd.DataFrame:
+        """One row for each rule, in order. See `RuleListClassifier.rules`."""
+        from selor.model import rule_table  # scipy.stats is slow to import
+
+        own, rows = self.evidence, self.read(X)
+        task, targets = rule_table.encoded(own.task, y, len(rows))
+        covers = own.covers(rows)
+        held = (targets[unpacked(cover, len(rows))] for cover in covers)
+        sums = {
+            "holds": np.vstack([sums_by(np.zeros(len(t), int), 1, t, task) for t in held]),
+            "chosen": sums_by(own.firsts(covers, len(rows)), len(covers), targets, task),
+        }
+        if y is not None and unseen is None:
+            unseen = not self._are_training_rows(sums["chosen"])
+            if not unseen:
+                rule_table.warn_of_training_rows()
+        table = rule_table.measured(self.listed, sums, task, y is not None, unseen)
+        table.insert(0, "position", table.pop("position"))
+        return table
+
+    def _are_training_rows(self, sums: np.ndarray) -> bool:
+        """Only the counts are left to compare, so this knows the rows only as a whole."""
+        counts = self.evidence.counts
+        return np.allclose(sums[:, : counts.shape[1]], counts)
