@@ -70,7 +70,7 @@ class Problem:
             decided[moved[kept]], sums[moved[kept]] = similar.decided[kept], similar.sums[kept]
             firsts = moved.astype(np.uint32).take(similar.firsts)
         reach = kernels.decide(covers, self.stats, firsts, decided, sums)
-        losses = self.loss.of_saying(self.loss.true(sums))
+        losses = self.loss.of_rules(sums)
         prices, penalties = np.array([(rule.price, rule.penalty) for rule in rules]).T
         costs = prices + penalties * sums[:, -1]
         total = float((self.loss.taught(sums) * losses).sum() + costs.sum())

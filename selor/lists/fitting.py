@@ -19,10 +19,11 @@ from selor.logic.rule import Rule
 LIST_ATOMS = AtomSettings(quantiles=32, keep_stop_words=True)
 
 # As shares of the loss that is at stake between "always" and the teacher:
-_PRICES = 0.01  # of one atom in each of `max_rules` rules
-_AS_GOOD = 0.005  # what a shorter list may always lose on held-out rows
+_PRICES = 0.0075  # of one atom in each of `max_rules` rules
+_AS_GOOD = 0.0025  # what a shorter list may always lose on held-out rows
+_LEAST_PRICE = 0.3  # in the loss of rows; a row that is wrongly decided loses about 2
 _MEMBER = 0.5  # the price of one more category in a set, in atoms
-_ERRORS = 0.5  # standard errors, which a shorter list may lose too
+_ERRORS = 0.25  # standard errors, which a shorter list may lose too
 _GROWTH = 4 / 3  # from one size to the next
 _PATIENCE = 3  # sizes without a better held-out loss
 _STEPS, _STEPS_A_RULE = 10, 10
@@ -81,7 +82,8 @@ def learn_list(
 ) -> list[Rule]:
     """Rules in order, ending with "always". Each decides `min_support` of the `rows` or more."""
     bins = Bins.of(pool, rows, penalties)
-    price = _PRICES * lesson.loss.at_stake(lesson.stats) / max(20, settings.max_rules)
+    at_stake = lesson.loss.at_stake(lesson.stats)
+    price = max(_PRICES * at_stake / settings.max_rules, min(_LEAST_PRICE, _PRICES * at_stake))
     support = settings.min_support * len(lesson.held) / len(rows)
     binned, length = bins.sorted(lesson.rows), settings.max_length
     whole = Problem(binned, lesson.stats, lesson.loss, length, support, price, _MEMBER * price)

@@ -1,4 +1,4 @@
-"""What a list is fitted to: how far what its rules' counts say lies from what the teacher says.
+"""What a list is fitted to: how far what its rules say lies from what the teacher says.
 
 Each loss is linear in a row's *outcomes*: its share of each class, or (1, value) in regression. So
 a rule's loss follows from sums over the rows that it decides.
@@ -12,7 +12,8 @@ import numpy as np
 from selor.logic.task import Regression, Task
 
 _LOG_LOSS = 0.25  # beside the squared error, which alone would leave low risks unranked
-_RARITY = 0.3  # a wrong decision costs its class's share to minus this power
+_FLOOR = 0.002  # added to a share before its logarithm is taken
+_RARITY = 0.25  # a wrong decision costs its class's share to minus this power
 _RAREST = 0.02
 
 
@@ -56,27 +57,30 @@ class Loss:
         """(..., 1): how many rows some summed outcomes stand for."""
         return sums[..., :1] if self.stakes is None else sums.sum(axis=-1, keepdims=True)
 
-    def of_saying(self, sums: np.ndarray) -> np.ndarray:
-        """(..., width): each outcome's loss under a rule that speaks by these summed outcomes."""
-        if self.stakes is None:
-            mean = sums[..., 1:] / np.maximum(sums[..., :1], 1e-9)
-            return np.concatenate([mean**2, -2 * mean], axis=-1)
-        shares = (sums + 1 / self.width) / (self.weights(sums) + 1)
-        wrong = np.arange(self.width) != shares.argmax(axis=-1, keepdims=True)
-        squared = (shares**2).sum(axis=-1, keepdims=True) + 1 - 2 * shares
-        return squared - _LOG_LOSS * np.log(shares) + self.stakes * wrong
+    def of_saying(self, taught: np.ndarray, true: np.ndarray | None = None) -> np.ndarray:
+        """(..., width): each outcome's loss under a rule whose rows have these summed outcomes.
 
-    def of_meaning(self, sums: np.ndarray, rows: float = 100.0) -> np.ndarray:
-        """`of_saying` for a rule that would have the same mean outcomes on so many rows."""
-        return self.of_saying(sums * (rows / np.maximum(self.weights(sums), 1e-9)))
+        The rule decides as its `true` counts do. For the rest it is taken to say the teacher's
+        mean, or the search would bend rules until their counts matched that by chance.
+        """
+        means = taught / np.maximum(self.weights(taught), 1e-9)
+        if self.stakes is None:
+            return np.concatenate([means[..., 1:] ** 2, -2 * means[..., 1:]], axis=-1)
+        decision = (taught if true is None else true).argmax(axis=-1, keepdims=True)
+        squared = (means**2).sum(axis=-1, keepdims=True) + 1 - 2 * means
+        wrong = np.arange(self.width) != decision
+        return squared - _LOG_LOSS * np.log(means + _FLOOR) + self.stakes * wrong
+
+    def of_rules(self, sums: np.ndarray) -> np.ndarray:
+        """`of_saying` for rules with these summed `stats`."""
+        return self.of_saying(self.taught(sums), self.true(sums))
 
     def totals(self, sums: np.ndarray) -> np.ndarray:
-        """The loss of rules with these summed `stats`."""
-        return (self.taught(sums) * self.of_saying(self.true(sums))).sum(axis=-1)
+        return (self.taught(sums) * self.of_rules(sums)).sum(axis=-1)
 
     def at_stake(self, stats: np.ndarray) -> float:
         """How much less the teacher loses on these rows than the rule "always" does."""
         taught = self.taught(stats).astype(np.float64)
-        ideal = (taught * self.of_meaning(taught, 1e6)).sum()
+        ideal = (taught * self.of_saying(taught)).sum()
         found = self.totals(stats.sum(axis=0, dtype=np.float64)) - ideal
         return float(max(found, 1e-3 * stats[:, -1].sum()))

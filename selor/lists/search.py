@@ -17,7 +17,7 @@ _GLANCE = 4096  # rows, which are enough to choose a test that will be looked at
 _FEATURE_SHARE = 0.7  # that a growing rule chooses from
 _SWEEPS = 2  # over a rule's tests, each replaced by the best beside the others
 _SEED_ROWS = 32
-_HEAT = 0.1  # at first, in prices of an atom
+_HEAT = 0.5  # at first, in prices of an atom
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Search:
         loss, rng = self.problem.loss, self.rng
         rows = rng.integers(len(draft.firsts), size=_SEED_ROWS)
         taught = loss.taught(self.problem.stats[rows]).astype(np.float64)
-        regrets = (taught * (draft.losses[draft.firsts[rows]] - loss.of_meaning(taught))).sum(1)
+        regrets = (taught * (draft.losses[draft.firsts[rows]] - loss.of_saying(taught))).sum(1)
         seed = (regrets / rng.exponential(size=len(rows))).argmax()
         first = int(draft.firsts[rows[seed]])
         ends = np.array([taught[seed], loss.taught(draft.sums[first])])
@@ -55,13 +55,13 @@ class Search:
         aim = np.array([share, 1 - share]) @ (ends / loss.weights(ends).clip(1e-9))
         tests = self._some(draft.rules[first].tests) if rng.random() < 0.5 else []
         place = first if rng.random() < 0.5 else int(rng.integers(first + 1))
-        return self._written(draft, tests, place, loss.of_meaning(aim))
+        return self._written(draft, tests, place, loss.of_saying(aim))
 
     def _rewritten(self, draft: Draft, place: int) -> Draft:
         """The list with one rule written anew from its own tests, or without it."""
         rest, own = self.problem.without(draft, place), draft.rules[place].tests
         tests = self._some(own) if self.rng.random() < 0.5 else list(own)
-        losses = self.problem.loss.of_meaning(self.problem.loss.taught(draft.sums[place]))
+        losses = self.problem.loss.of_saying(self.problem.loss.taught(draft.sums[place]))
         found = self._written(rest, tests, min(place, len(rest.rules) - 1), losses)
         return found if found and found.total < rest.total else rest
 
@@ -86,7 +86,7 @@ class Search:
             place = int(ties[self.rng.integers(len(ties))])
             if sweep == _SWEEPS or settled == set(tests):
                 break
-            losses, settled = problem.loss.of_meaning(problem.loss.taught(sums[place])), set(tests)
+            losses, settled = problem.loss.of_saying(problem.loss.taught(sums[place])), set(tests)
             for _ in range(len(tests)):
                 del tests[0]
                 self._extend(draft, tests, place, losses)

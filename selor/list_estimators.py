@@ -1,0 +1,224 @@
+"""The scikit-learn estimators for rule lists."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from selor.errors import InputError
+from selor.explanations import Explanation
+from selor.lists.printing import list_html, list_text
+from selor.logic.atom import Atom
+from selor.logic.sql import dialect_named
+from selor.logic.task import Classification
+from selor.model.base_estimator import Classifying, Regressing, RuleEstimator
+from selor.model.list_model import ListModel
+from selor.model.parameters import ListParameters
+
+
+class ListEstimator(RuleEstimator[ListModel]):
+    """See `RuleListClassifier` for the parameters."""
+
+    def __init__(
+        self,
+        *,
+        max_rules: int = 60,
+        max_length: int = 4,
+        min_support: int | str = "auto",
+        backbone: Any = "auto",
+        text_columns: str | Sequence[str] = "auto",
+        exclude: str | Sequence[str | Atom] = (),
+        extra_atoms: str | Sequence[str | Atom] = (),
+        atom_penalties: Mapping[Any, float] | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.max_rules = max_rules
+        self.max_length = max_length
+        self.min_support = min_support
+        self.backbone = backbone
+        self.text_columns = text_columns
+        self.exclude = exclude
+        self.extra_atoms = extra_atoms
+        self.atom_penalties = atom_penalties
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _parameters(self) -> ListParameters:
+        return ListParameters.of(self.get_params(deep=False))
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the teacher, learn a list from it, and count the rows that each rule decides.
+
+        Parameters
+        ----------
+        X : DataFrame, 2-D array, or list or Series of strings
+            Raw cells, from pandas or polars: numbers, strings, Booleans, dates, texts, or missing.
+        y : array-like of shape (rows,)
+            Matched to X by position. No target may be missing.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_with_teacher(X, y)
+        return self
+
+    def _fit_with_teacher(self, X: Any, y: Any) -> Callable[[Any], np.ndarray]:
+        """Fit, and hand over the teacher, which the model does not keep."""
+        from selor.model.list_fitting import fit_list  # a loaded list needs no training code
+
+        model, teacher = fit_list(*self._training(X, y))
+        self._adopt(model, {})
+        return teacher
+
+    @property
+    def rules_(self) -> list[Explanation]:
+        check_is_fitted(self)
+        return list(self.model_.rules)
+
+    def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
+        """Every rule in the list's order, and how it does on the rows of X.
+
+        Parameters
+        ----------
+        X, y : as in `fit`
+            Without y, the rows are only counted.
+        unseen : bool, optional
+            Whether none of the rows was given to `fit`. Only then are the intervals filled in.
+            A list keeps no rows, so by default it recognises the training rows only as a whole.
+
+        Returns
+        -------
+        DataFrame
+            ``position``, and the columns of `SelorClassifier.rules`. ``chosen`` counts the rows
+            that the rule decides, and ``holds`` also those that an earlier rule took.
+        """
+        X = self._aligned(X)
+        return self.model_.table(X, None if y is None else self._checked(y, len(X)), unseen)
+
+    def to_text(self) -> str:
+        """The whole model, with two lines for each rule."""
+        return list_text(self.rules_, self.model_.evidence.task)
+
+    def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
+        """The whole model as one CASE expression, which gives what `predict` does.
+
+        Parameters
+        ----------
+        dialect : {"duckdb", "sqlite", "postgresql"}, default="duckdb"
+            Only DuckDB can test words.
+        probability_of : label, optional
+            Give this class's probability instead, as `predict_proba` does.
+        """
+        rules, own = self.rules_, self.model_.evidence
+        values = [rule.prediction for rule in rules]
+        if probability_of is not None:
+            if not isinstance(own.task, Classification):
+                raise InputError("A regression has no probabilities. Leave out probability_of.")
+            if probability_of not in own.task.labels:
+                raise InputError(f"{probability_of!r} is none of the classes, {own.task.labels}.")
+            values = own.consequents[:, own.task.labels.index(probability_of)].tolist()
+        branches = [(rule.rule.atoms, value) for rule, value in zip(rules, values, strict=True)]
+        return dialect_named(dialect, own.doubles).case(branches)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """In a notebook, the rules once there are any, and until then scikit-learn's diagram."""
+        if not hasattr(self, "model_"):
+            return super()._repr_html_
+        return lambda: list_html(self.rules_, self.model_.evidence.task)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "model_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+class RuleListClassifier(Classifying, ListEstimator):
+    """A classifier that is one short list of rules, of which the first that holds decides.
+
+    A teacher guides the search for the list, and is then dropped.
+
+    Parameters
+    ----------
+    max_rules : int, default=60
+        The most rules, with the closing "always". The size is chosen on held-out rows.
+    max_length : int, default=4
+        The most atoms in a rule. A set of categories is one atom.
+    min_support : int or "auto", default="auto"
+        The fewest training rows that a rule may decide.
+    class_weight : dict, "balanced" or None, default=None
+        What a row of each class weighs in the search and in a rule's probabilities. The counts
+        stay plain.
+    backbone : str, path, torch module or scikit-learn estimator, default="auto"
+        The teacher: any backbone of `SelorClassifier`.
+    text_columns, exclude, extra_atoms, atom_penalties, device, random_state, verbose
+        As for `SelorClassifier`. A penalty is paid for each row that its rule decides.
+
+    Attributes
+    ----------
+    rules_ : list of Explanation
+        In order, ending with "always". Their counts are those of the rows that each decides.
+    classes_, n_features_in_, feature_names_in_, notes_
+        As for `SelorClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": range(200), "pet": ["cat", "dog"] * 100})
+    >>> y = ["walks" if pet == "dog" else "stays" for pet in X["pet"]]
+    >>> model = RuleListClassifier().fit(X, y)
+    >>> len(model.rules_), model.predict(pd.DataFrame({"age": [30], "pet": ["dog"]})).tolist()
+    (2, ['walks'])
+    """
+
+    def __init__(
+        self,
+        *,
+        max_rules: int = 60,
+        max_length: int = 4,
+        min_support: int | str = "auto",
+        class_weight: Mapping[Any, float] | str | None = None,
+        backbone: Any = "auto",
+        text_columns: str | Sequence[str] = "auto",
+        exclude: str | Sequence[str | Atom] = (),
+        extra_atoms: str | Sequence[str | Atom] = (),
+        atom_penalties: Mapping[Any, float] | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            max_rules=max_rules,
+            max_length=max_length,
+            min_support=min_support,
+            backbone=backbone,
+            text_columns=text_columns,
+            exclude=exclude,
+            extra_atoms=extra_atoms,
+            atom_penalties=atom_penalties,
+            device=device,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
+
+class RuleListRegressor(Regressing, ListEstimator):
+    """A list of rules, each of which predicts the mean target of the training rows that it decides.
+
+    It takes the parameters of `RuleListClassifier`, except `class_weight`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"rooms": [1, 2, 3, 4] * 50, "garden": [True] * 100 + [False] * 100})
+    >>> model = RuleListRegressor().fit(X, 200 + 100 * X["garden"])
+    >>> sorted((round(rule.prediction), rule.support) for rule in model.rules_)
+    [(200, 100), (300, 100)]
+    """
