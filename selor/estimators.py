@@ -1,5 +1,6 @@
 """The scikit-learn estimators, and opening a saved one."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from selor.io.files import PathLike
+from selor.logic.atom import Atom
 from selor.logic.task import Classification, Regression, Task
 from selor.model import inputs, parameters, saving
 from selor.model.base_estimator import SelorEstimator
@@ -26,6 +28,8 @@ class SelorClassifier(ClassifierMixin, SelorEstimator):
         What reads the whole row and picks the rule. "mlp" and "bag" are small networks for cells
         and for words; any other string is a Hugging Face name or folder, which is fine-tuned. A
         module maps a (rows, features) tensor to an embedding. An estimator needs "counted".
+        A copy of it is fitted, unless it is wrapped in ``FrozenEstimator``: then the rules explain
+        that fitted model.
     connective : {"and", "or", "ordered_and"}, default="and"
         The last two need "neural", and "ordered_and" exactly one text column.
     max_length : int, default=4
@@ -38,6 +42,9 @@ class SelorClassifier(ClassifierMixin, SelorEstimator):
         `min_support` rows. Counted rules always meet the minimum, so there it changes nothing.
     length_penalty : float or "auto", default="auto"
         What each atom of a rule costs, in log loss. With "neural", "auto" is 0.
+    class_weight : "balanced" or dict, optional
+        What a training row of each class counts for when a rule predicts; "balanced" gives all
+        classes the same total. The counts that are shown stay plain. Needs "counted".
     text_columns : "auto" or list of str, default="auto"
         The columns that are read as words. "auto" takes those with varied strings of several words.
     exclude : list of str, default=()
@@ -74,11 +81,48 @@ class SelorClassifier(ClassifierMixin, SelorEstimator):
     pet == dog => walks {'stays': 0, 'walks': 100}
     """
 
+    def __init__(
+        self,
+        *,
+        consequent: str = "counted",
+        backbone: Any = "auto",
+        connective: str = "and",
+        max_length: int = 4,
+        min_support: int | str = "auto",
+        require_support: bool = False,
+        length_penalty: float | str = "auto",
+        class_weight: str | Mapping[Any, float] | None = None,
+        text_columns: str | Sequence[str] = "auto",
+        exclude: str | Sequence[str | Atom] = (),
+        extra_atoms: str | Sequence[str | Atom] = (),
+        atom_penalties: Mapping[Any, float] | None = None,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            consequent=consequent,
+            backbone=backbone,
+            connective=connective,
+            max_length=max_length,
+            min_support=min_support,
+            require_support=require_support,
+            length_penalty=length_penalty,
+            text_columns=text_columns,
+            exclude=exclude,
+            extra_atoms=extra_atoms,
+            atom_penalties=atom_penalties,
+            device=device,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
     def _checked(self, y: Any, rows: int) -> np.ndarray:
         return inputs.labels_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
-        return inputs.classification_of(y)
+        return inputs.classification_of(y, self.class_weight)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -91,12 +135,17 @@ class SelorClassifier(ClassifierMixin, SelorEstimator):
         explanations = self.explain(X)
         return explanations.consequents[explanations.chosen]
 
+    def agreement(self, X: Any) -> float:
+        """The share of X's rows where the rule's prediction is the backbone's. Needs "counted"."""
+        X = self._aligned(X)
+        return self.model_.agreement(self.model_.read(X))
+
 
 class SelorRegressor(RegressorMixin, SelorEstimator):
     """A regressor that predicts the mean target of the training rows that a short rule covers.
 
-    It takes the parameters of `SelorClassifier`. Penalties are in units of squared error, on a
-    target scaled to variance 1.
+    It takes the parameters of `SelorClassifier` but `class_weight`. Penalties are in units of
+    squared error, on a target scaled to variance 1.
 
     Examples
     --------

@@ -1,7 +1,8 @@
 """What `explain` returns."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, overload
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from selor.logic.evidence import Evidence
 from selor.logic.notation import name_text
+from selor.logic.pool import NULL
 from selor.logic.rule import Rule
 from selor.logic.task import Regression
 
@@ -18,6 +20,10 @@ _PRINTED_NAMES = 5
 
 def _listed(names: Sequence[str]) -> str:
     return ", ".join(map(name_text, names))
+
+
+def _percent(share: Any) -> str:
+    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,8 @@ class Explanation:
     support : int
         The rows given to ``fit`` that the rule covers.
     probability : float
-        Of the predicted class. None in regression.
+        Of the predicted class. None in regression. With ``class_weight`` it is the weighted share
+        that decides; `rate` is then how often the class occurs.
     class_counts : dict
         ``support``, by label. None in regression.
     spread : float
@@ -44,6 +51,10 @@ class Explanation:
         strongest first; usually none. In regression, those without which its value would move by
         over half the target's standard deviation. Neural consequents and models saved in format 1
         do not work it out, and always give none.
+    base_rate : float
+        The predicted class's share of all training rows. None in regression.
+    weighted : bool
+        Whether the model has class weights.
     """
 
     rule: Rule
@@ -54,6 +65,15 @@ class Explanation:
     spread: float | None = None
     contrast: "Explanation | None" = None
     uncited: tuple[str, ...] = ()
+    base_rate: float | None = field(default=None, compare=False, repr=False)
+    weighted: bool = field(default=False, compare=False, repr=False)
+
+    @property
+    def rate(self) -> float | None:
+        """The predicted class's share of the covered training rows, without any weights."""
+        if self.class_counts is None or not self.support:
+            return None
+        return self.class_counts[self.prediction] / self.support
 
     def __str__(self) -> str:
         if not self.uncited:
@@ -66,6 +86,9 @@ class Explanation:
         if self.class_counts is None:
             return f"{self.rule} => {self.prediction:.4g} ({self.support:,} training rows)"
         counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
+        if self.weighted and self.support:
+            rates = f"{_percent(self.rate)} against {_percent(self.base_rate)} overall"
+            return f"{self.rule} => {self.prediction} ({rates}; {counted})"
         return f"{self.rule} => {self.prediction} (probability {self.probability:.2f}; {counted})"
 
 
@@ -90,6 +113,8 @@ class Explanations(Sequence[Explanation]):
     chosen: np.ndarray  # (rows,) each row's place among the distinct rules
     contrasts: "Explanations | None" = None  # for the same rows; "always" stands for none
     uncited: np.ndarray | None = None  # (rows,) tuples of names; None if the model cannot tell
+    cells: pd.DataFrame | None = None  # the rows as they were given, under X's index
+    own_index: bool = False  # whether that index does more than count from 0
 
     @classmethod
     def of(
@@ -119,6 +144,9 @@ class Explanations(Sequence[Explanation]):
             counts = self.sums.astype(int).tolist()
             fields["probability"] = self.consequents.max(axis=1).tolist()
             fields["class_counts"] = [dict(zip(task.labels, row, strict=True)) for row in counts]
+            everyone = task.consequents(self.evidence.sums(np.array([[NULL]])))[0]
+            fields["base_rate"] = everyone[self.consequents.argmax(axis=1)].tolist()
+            fields["weighted"] = [task.weights is not None] * len(counts)
         rows = zip(*fields.values(), strict=True)
         return [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
 
@@ -133,7 +161,9 @@ class Explanations(Sequence[Explanation]):
         if isinstance(place, slice):
             contrasts = None if self.contrasts is None else self.contrasts[place]
             uncited = None if self.uncited is None else self.uncited[place]
-            return replace(self, chosen=self.chosen[place], contrasts=contrasts, uncited=uncited)
+            cells = None if self.cells is None else self.cells.iloc[place]
+            parts: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "cells": cells}
+            return replace(self, chosen=self.chosen[place], **parts)
         explanation = self._distinct[self.chosen[place]]
         if self.uncited is not None and self.uncited[place]:
             explanation = replace(explanation, uncited=self.uncited[place])
@@ -145,18 +175,31 @@ class Explanations(Sequence[Explanation]):
         more = [f"... and {len(self) - 10:,} more"] if len(self) > 10 else []
         return "\n".join([*map(str, self[:10]), *more]) or "no explanations"
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, index: bool | None = None) -> pd.DataFrame:
         """One row for each explanation, with the rule as printed.
 
-        The columns are prediction, probability (in regression, spread), rule and support. With
-        contrasts they follow again as contrast_prediction and so on, empty where a row has none.
-        Last comes uncited, with commas between its names, if the model works that out.
+        The columns are prediction, probability (in regression, spread), rule and support; with
+        class weights also rate and base_rate. With contrasts they follow again as
+        contrast_prediction and so on, empty where a row has none. Last comes uncited, with commas
+        between its names, if the model works that out.
+
+        Parameters
+        ----------
+        index : bool, optional
+            True gives the frame X's index, so that ``X.join(...)`` matches the rows. False numbers
+            them from 0, as does the default, which warns if X had an index of its own.
         """
+        if index is None and self.own_index:
+            warnings.warn(
+                "X has an index of its own, but to_frame() numbers the rows from 0, so joining the "
+                "two would mix up their rows. Pass index=True for X's index, or index=False.",
+                stacklevel=2,
+            )
         frame = self._rule_frame()
-        if self.uncited is None:
-            return frame
-        printed = {names: _listed(names) for names in set(self.uncited)}
-        return frame.assign(uncited=pd.array([printed[names] for names in self.uncited], "str"))
+        if self.uncited is not None:
+            printed = {names: _listed(names) for names in set(self.uncited)}
+            frame["uncited"] = pd.array([printed[names] for names in self.uncited], "str")
+        return frame.set_axis(self.cells.index) if index and self.cells is not None else frame
 
     def _rule_frame(self) -> pd.DataFrame:
         certainty = "spread" if isinstance(self.evidence.task, Regression) else "probability"
@@ -164,6 +207,9 @@ class Explanations(Sequence[Explanation]):
             [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],
             columns=["prediction", certainty, "rule", "support"],
         )
+        if self._distinct and self._distinct[0].weighted:
+            distinct["rate"] = np.array([e.rate for e in self._distinct], np.float64)
+            distinct["base_rate"] = [e.base_rate for e in self._distinct]
         frame = distinct.take(self.chosen).reset_index(drop=True)
         if self.contrasts is None:
             return frame

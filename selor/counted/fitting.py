@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from selor.counted.guides.interface import Guide
 from selor.counted.reasoner import CountedReasoner
 from selor.counted.search.criteria import atom_criteria
 from selor.counted.search.pairs import hidden_pairs
-from selor.counted.search.settings import SearchSettings, word_atoms
+from selor.counted.search.settings import SearchSettings, scattered_atoms, word_atoms
 from selor.counted.uncited import cited_sources, negated_atoms
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -16,6 +17,10 @@ from selor.logic.evidence import Evidence
 from selor.logic.task import Task
 
 _WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
+
+
+def is_frozen(backbone: Any) -> bool:
+    return isinstance(backbone, FrozenEstimator)
 
 
 def fit_guide(
@@ -28,12 +33,17 @@ def fit_guide(
 ) -> Guide:
     """The guide for "auto" or a scikit-learn estimator; `targets` are as `task` encodes them.
 
-    Both run on the CPU. A network becomes a guide through `NetworkGuide`.
+    Both run on the CPU. A network becomes a guide through `NetworkGuide`. The guide's probabilities
+    follow the task's class weights, unless the estimator is frozen or has weights of its own.
     """
     if isinstance(backbone, str) and backbone == "auto":
         from selor.counted.guides.blend_fitting import fit_blend
 
         return fit_blend(rows, targets, task, run_seed, progress)
+    if is_frozen(backbone):
+        from selor.counted.guides.frozen import FrozenGuide
+
+        return FrozenGuide.of(backbone.estimator, rows, targets, task)
     from selor.counted.guides.scikit_learn import EstimatorGuide
 
     return EstimatorGuide.fit(backbone, rows, targets, task, run_seed)
@@ -54,7 +64,8 @@ def counted_reasoner(
     arrays = atom_criteria(evidence, settings)
     arrays["costs"] += penalties
     if settings.max_length > 1 and settings.pairs:
-        atoms = np.append(np.flatnonzero(~words)[1:], np.flatnonzero(words)[:_WORDS_IN_PAIRS])
+        cells = np.flatnonzero(~(words | scattered_atoms(evidence)))[1:]
+        atoms = np.append(cells, np.flatnonzero(words)[:_WORDS_IN_PAIRS])
         pairs = hidden_pairs(evidence, atoms, int(settings.min_support))[: settings.pairs]
         arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]
     if guide.sources is None:

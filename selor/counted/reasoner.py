@@ -86,10 +86,11 @@ class CountedReasoner:
         return contrasts_on_criteria(rows, evidence, predicted, criteria)
 
     def consequents(self, rules: np.ndarray, sums: np.ndarray, evidence: Evidence) -> np.ndarray:
-        """The covered rows' mean, or their class shares with one more row split evenly."""
+        """The covered rows' mean, or their weighted class shares with one more row split evenly."""
         task = evidence.task
         if isinstance(task, Regression):
             return task.consequents(sums)
+        sums = task.weighed(sums)
         return (sums + 1 / task.width) / (task.support(sums)[:, None] + 1)
 
     def to(self, device: str) -> Self:

@@ -18,11 +18,16 @@ from selor.logic.cuts import target_cuts
 from selor.logic.levels import Level
 from selor.logic.phrases import Phrases
 from selor.logic.rule import Rule
+from selor.logic.scattered import told_share, value_sums
 from selor.logic.task import Task
 from selor.logic.telling import telling_phrases
 from selor.logic.thresholds import thresholds
 
 NULL = 0  # the atom that is true of every row; it pads short rules
+_SCATTERED_VALUES, _SCATTERED_ROWS = (
+    5000,
+    3,
+)  # the most that get atoms, and the rows that each needs
 
 Target = tuple[np.ndarray, Task]  # the rows' targets, and the task that encoded them
 
@@ -130,7 +135,14 @@ def _cell_atoms(
     if schema.kinds[name] == "category":
         counts = cells.value_counts()
         values = sorted(counts.index, key=lambda value: (-counts.at[value], str(value)))
-        for value in values[: settings.max_categories]:
+        most = settings.max_categories
+        if (
+            target
+            and len(values) > most
+            and told_share(value_sums(cells, target[0], target[1].width))
+        ):
+            most = int(np.clip((counts >= _SCATTERED_ROWS).sum(), most, _SCATTERED_VALUES))
+        for value in values[:most]:
             if counts.at[value] < len(cells):
                 yield Atom(name, "==", value)
             # With two values, `!= a` is `== b` in other words.

@@ -16,6 +16,7 @@ class Classification:
 
     name: ClassVar[str] = "classify"
     labels: list[Any]
+    weights: list[float] | None = None  # what a row of each class counts for; 1 over all rows
 
     @classmethod
     def of(cls, y: Any) -> Self:
@@ -54,7 +55,11 @@ class Classification:
     def consequents(self, sums: np.ndarray) -> np.ndarray:
         """Class shares among the covered rows; equal shares if there are none."""
         support = self.support(sums)[:, None]
-        return np.where(support > 0, sums / support.clip(1), 1 / self.width)
+        return np.where(support > 0, sums / support.clip(1e-300), 1 / self.width)
+
+    def weighed(self, amounts: np.ndarray) -> np.ndarray:
+        """Class counts or shares, each times its class's weight."""
+        return amounts if self.weights is None else amounts * self.weights
 
     def sides(self, sums: np.ndarray) -> np.ndarray:
         """What rule sampling balances: the majority class."""
@@ -125,3 +130,9 @@ def task_to_dict(task: Task) -> dict[str, Any]:
 
 def task_from_dict(fields: dict[str, Any]) -> Task:
     return TASKS[fields["name"]](**{key: fields[key] for key in fields if key != "name"})
+
+
+def log_weights(task: Task) -> np.ndarray:
+    """What the class weights add to the logits of a model that was fitted without them."""
+    weighed = isinstance(task, Classification) and task.weights
+    return np.log(weighed) if weighed else np.zeros(task.width)

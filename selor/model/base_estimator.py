@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from selor.data.columns import as_frame
 from selor.explanations import Explanations
 from selor.io.files import PathLike
 from selor.logic.atom import Atom
@@ -73,7 +74,8 @@ class SelorEstimator(BaseEstimator, ABC):
     def _task(self, y: np.ndarray) -> Task: ...
 
     def _parameters(self) -> Parameters:
-        return Parameters(**{field.name: getattr(self, field.name) for field in fields(Parameters)})
+        names = [field.name for field in fields(Parameters) if hasattr(self, field.name)]
+        return Parameters(**{name: getattr(self, name) for name in names})
 
     def _adopt(self, model: Model, notes: Mapping[str, Any]) -> Self:
         self.model_, self.notes_ = model, dict(notes)
@@ -131,10 +133,19 @@ class SelorEstimator(BaseEstimator, ABC):
         Returns
         -------
         Explanations
-            A sequence of `Explanation`, in the rows' order, with ``to_frame()``.
+            A sequence of `Explanation`, in the rows' order, with ``to_frame(index=True)``.
         """
-        X = self._aligned(X)
-        return self.model_.explain(X, contrast)
+        aligned = self._aligned(X)
+        explanations, kinds = (
+            self.model_.explain(aligned, contrast),
+            self.model_.evidence.schema.kinds,
+        )
+        cells, index = (
+            as_frame(aligned, next(iter(kinds))),
+            inputs.own_index(X, self.model_.columns),
+        )
+        cells = cells if index is None else cells.set_axis(index)
+        return replace(explanations, cells=cells, own_index=index is not None)
 
     def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
         """Each rule chosen for a row of X, and how it does on these rows; most used first.

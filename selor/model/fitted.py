@@ -9,6 +9,7 @@ import numpy as np
 
 from selor.data.excluded_words import exclude_words
 from selor.data.rows import Rows
+from selor.errors import InputError
 from selor.explanations import Explanations
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
@@ -104,6 +105,19 @@ class Model:
         if not contrast:
             return explanations
         return replace(explanations, contrasts=self._contrasts(rows, allowed, explanations))
+
+    def agreement(self, rows: Rows) -> float:
+        """The share of the rows whose rule predicts the class that the guide does."""
+        if (guide := getattr(self.reasoner, "guide", None)) is None:
+            raise InputError(
+                "This model's backbone only picks rules, and has no prediction of its own to "
+                "agree with. Use consequent='counted'."
+            )
+        if not len(rows):
+            raise InputError("X has no rows. Give rows to compare the predictions on.")
+        found, guidance = self.explain_rows(rows), guide.predict(rows)
+        predicted = found.consequents.argmax(axis=1)[found.chosen]
+        return float(np.mean(predicted == guidance.argmax(axis=1)))
 
     def _contrasts(self, rows: Rows, allowed: np.ndarray, given: Explanations) -> Explanations:
         """Whatever gave the predictions, a contrast is a conjunction that speaks by its counts."""

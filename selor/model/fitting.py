@@ -1,13 +1,16 @@
 """From a user's rows and an estimator's parameters to a `Model`: the stages, in a row."""
 
+import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from selor.counted.fitting import counted_reasoner, fit_guide
+from selor.counted.fitting import counted_reasoner, fit_guide, is_frozen
 from selor.counted.search.settings import COUNTED_ATOMS, SearchSettings
+from selor.data.repeats import note_copies
 from selor.data.rows import Rows
 from selor.data.scripts import warn_of_unspaced_scripts
 from selor.errors import InputError
@@ -21,6 +24,11 @@ from selor.model.priors import apply_priors, penalties_of
 
 if TYPE_CHECKING:
     from selor.neural.training import Execution
+
+log = logging.getLogger(__name__)
+
+_COMPARED_ROWS, _LEAST_AGREEMENT = 500, 0.95
+_FROZEN_DISSENT = 1.0  # a rule for another class explains nothing of a model that is given
 
 # torch takes seconds to load, so the functions that need a network import it themselves.
 
@@ -36,6 +44,7 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
     priors = given.text_columns, given.exclude, given.extra_atoms
     allowed = apply_priors(frame, *priors, atoms, target)
     warn_of_unspaced_scripts(allowed.rows)
+    note_copies(allowed.rows.frame, targets)
     evidence = Evidence.of(
         allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
     )
@@ -50,7 +59,20 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
     if seed is None or isinstance(seed, np.random.RandomState):
         seed = check_random_state(seed).randint(2**31)
     reasoner = fit_reasoner(allowed.rows, targets, evidence, penalties, given, int(seed))
-    return Model(evidence, reasoner, (), allowed.hidden_words, tuple(frame.columns))
+    model = Model(evidence, reasoner, (), allowed.hidden_words, tuple(frame.columns))
+    if is_frozen(given.backbone) and task.width > 1:
+        _note_disagreement(model, allowed.rows)
+    return model
+
+
+def _note_disagreement(model: Model, rows: Rows) -> None:
+    sample = Rows(rows.frame.sample(min(len(rows), _COMPARED_ROWS), random_state=0), rows.schema)
+    if (share := model.agreement(sample)) < _LEAST_AGREEMENT:
+        log.warning(
+            f"The rules give the frozen model's prediction for only {share:.0%} of the training "
+            "rows. If it was fitted with class weights or has its own threshold, give the same "
+            "class_weight here; a lower min_support can help too."
+        )
 
 
 def _execution(given: Parameters, seed: int) -> "Execution":
@@ -78,6 +100,8 @@ def _counted(
         network = Network.fit(backbone, rows, targets, task, _execution(given, seed))
         guide = NetworkGuide.fit(network.featuriser, network.base, rows, targets)
     settings = SearchSettings(given.max_length, given.min_support, given.length_penalty)
+    if is_frozen(backbone):
+        settings = replace(settings, dissent_penalty=_FROZEN_DISSENT)
     return counted_reasoner(guide, evidence, settings, penalties)
 
 

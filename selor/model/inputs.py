@@ -3,7 +3,9 @@
 Some messages hold a phrase that scikit-learn's own estimators use, since callers match on it.
 """
 
+import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -114,14 +116,36 @@ def labels_of(y: Any, rows: int) -> np.ndarray:
     return labels.to_numpy()
 
 
-def classification_of(labels: np.ndarray) -> Classification:
+def classification_of(labels: np.ndarray, class_weight: Any = None) -> Classification:
     task = Classification.of(labels)
     if task.width > max(_MANY_CLASSES, len(labels) / 2):
         raise InputError(
             f"y has {task.width:,} classes in {len(labels):,} rows, like an id or a quantity. "
             "Use SelorRegressor for a quantity, or merge the rare classes."
         )
-    return task
+    if class_weight is None:
+        return task
+    counts = np.bincount(task.encode(labels))
+    balanced = isinstance(class_weight, str) and class_weight == "balanced"
+    weights = 1 / counts if balanced else _given_weights(class_weight, task.labels)
+    return Classification(task.labels, (weights * len(labels) / (weights @ counts)).tolist())
+
+
+def _given_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
+    if not isinstance(class_weight, Mapping):
+        raise InputError(
+            "class_weight must be None, 'balanced', or a dict from labels to weights, not "
+            f"{class_weight!r}."
+        )
+    for label, weight in class_weight.items():
+        # A fold of the rows may lack a rare class, so a further label matters only beside a gap.
+        if label not in labels and not all(own in class_weight for own in labels):
+            raise InputError(f"class_weight names {label!r}, but the classes of y are {labels}.")
+        if not (isinstance(weight, Real) and 0 < weight < math.inf):
+            raise InputError(
+                f"The weight of {label!r} is {weight!r}. Give a finite number above 0."
+            )
+    return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 
 
 def values_of(y: Any, rows: int) -> np.ndarray:

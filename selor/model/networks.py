@@ -14,10 +14,11 @@ import torch
 from torch import nn
 
 from selor.data.features.featuriser import FeatureSettings, Featuriser
+from selor.data.repeats import originals
 from selor.data.rows import Rows
 from selor.logic import sampling
 from selor.logic.evidence import Evidence
-from selor.logic.task import Task
+from selor.logic.task import Task, log_weights
 from selor.neural.base import BaseModel, Examples, train_base
 from selor.neural.fitting import NeuralSettings, fit_neural
 from selor.neural.generator import GeneratorSettings, RuleExamples
@@ -60,15 +61,22 @@ _GENERATOR = Schedule(NeuralSettings().training, min_steps=300)
 _ENCODER = Schedule(TrainingSettings(3, 32, 3e-5, 0.8), min_steps=100, batch_sizes=(16, 32))
 
 
-def divide(groups: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Training and validation rows, stratified, with every group among the former."""
-    shuffled = np.random.default_rng(seed).permutation(len(groups))
-    groups = groups[shuffled]
-    rank = pd.Series(groups).groupby(groups).cumcount().to_numpy()
-    order = shuffled[np.argsort(rank / np.bincount(groups)[groups], kind="stable")]
+def divide(
+    groups: np.ndarray, seed: int, firsts: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Training and validation rows, stratified, with every group among the former.
+
+    `firsts` are the rows' `originals`. No training row is a copy of a validation row.
+    """
+    firsts = np.arange(len(groups)) if firsts is None else firsts
+    shuffled = np.random.default_rng(seed).permutation(np.unique(firsts))
+    own = groups[shuffled]
+    rank = pd.Series(own).groupby(own).cumcount().to_numpy()
+    order = shuffled[np.argsort(rank / np.bincount(own)[own], kind="stable")]
     held = min(int(len(order) * _VALIDATION_SHARE), _MAX_VALIDATION_ROWS)
     training, validation = np.split(order, [len(order) - held * (held >= _MIN_VALIDATION_ROWS)])
-    return training[:_MAX_TRAINING_ROWS], validation
+    copies = np.flatnonzero(np.isin(firsts, training) & (firsts != np.arange(len(groups))))
+    return np.append(training, copies)[:_MAX_TRAINING_ROWS], validation
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,8 @@ class Network:
     ) -> Self:
         module = backbone if isinstance(backbone, nn.Module) else None
         encoder = None if module is not None or backbone in BUILT_IN else os.fspath(backbone)
-        places = [part for part in divide(task.groups(targets), execution.seed) if len(part)]
+        divided = divide(task.groups(targets), execution.seed, originals(rows.frame, targets))
+        places = [part for part in divided if len(part)]
         parts = [Rows(rows.frame.take(part), rows.schema) for part in places]
         featuriser = Featuriser.fit(parts[0], FeatureSettings(), encoder)
         examples = [
@@ -100,6 +109,7 @@ class Network:
         data = featuriser, task, examples[0], validation
         with _threads_for(featuriser) if module is None else nullcontext():
             base, _ = train_base(*data, network, settings, execution, encoder, module=module)
+        base.head.bias.data += base.head.bias.new_tensor(log_weights(task))
         return cls(featuriser, base, parts, examples)
 
     def reasoner(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from selor.data.conversion import plain
 from selor.errors import InputError, suggest
 from selor.logic.connectives import connective_named
 from selor.model.fitted import names_in
@@ -53,6 +54,7 @@ class Parameters:
     device: str
     random_state: Any
     verbose: bool
+    class_weight: Any = None  # classifiers only
 
     def check(self) -> None:
         if self.consequent not in _CONSEQUENTS:
@@ -63,6 +65,11 @@ class Parameters:
             raise InputError(
                 f"Counted consequents join atoms with 'and' only. For {self.connective!r}, "
                 "set consequent='neural'."
+            )
+        if self.class_weight is not None and self.consequent == "neural":
+            raise InputError(
+                "class_weight weighs a rule's counts, but neural consequents do not predict from "
+                "counts. Use consequent='counted', or put your own threshold on predict_proba."
             )
         _require("max_length", self.max_length, Integral, 1)
         _require("min_support", self.min_support, Integral, 1, auto=True)
@@ -114,6 +121,10 @@ class Parameters:
             saved["atom_penalties"] = {str(k): float(v) for k, v in self.atom_penalties.items()}
         if isinstance(self.random_state, np.random.RandomState):
             saved["random_state"] = None
+        if isinstance(self.class_weight, Mapping):  # as pairs, since JSON's keys are all strings
+            saved["class_weight"] = [[plain(k), float(v)] for k, v in self.class_weight.items()]
+        elif self.class_weight is None:
+            del saved["class_weight"]
         return saved
 
 
@@ -121,7 +132,9 @@ def from_json(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Arguments for an estimator's constructor."""
     known = {field.name for field in fields(Parameters)}
     return {
-        name: tuple(value) if isinstance(value, list) else value
+        name: (dict if name == "class_weight" else tuple)(value)
+        if isinstance(value, list)
+        else value
         for name, value in saved.items()
         if name in known
     }

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,9 +15,11 @@ from selor.counted.guides.blend import BlendGuide, Linear, as_scores
 from selor.counted.guides.cells import CellRanks, find_crossings
 from selor.counted.guides.members import Lesson, fit_boosting, fit_forest, fit_words
 from selor.counted.guides.negation import negating, with_negated_words
+from selor.counted.guides.value_means import fit_means
 from selor.data.features.terms import TermEncoder
+from selor.data.repeats import originals
 from selor.data.rows import Rows
-from selor.logic.task import Task
+from selor.logic.task import Task, log_weights
 
 log = logging.getLogger(__name__)
 
@@ -84,17 +87,37 @@ def _usual_outputs(terms: TermEncoder, weights: Any, member: Linear) -> list[lis
 def fit_blend(
     rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool = False
 ) -> BlendGuide:
+    """It learns from one of each row's copies, as a held-out row would otherwise have been seen.
+
+    The copies and the class weights only shift the balance between the classes.
+    """
+    distinct, shift = np.unique(originals(rows.frame, targets)), log_weights(task)
+    if task.width > 1:
+        counts = [np.bincount(own, minlength=task.width) for own in (targets, targets[distinct])]
+        shift += np.log(counts[0].clip(1) / counts[1].clip(1))
+    if len(distinct) < len(rows):
+        rows, targets = Rows(rows.frame.take(distinct), rows.schema), targets[distinct]
+    guide = _fit_distinct(rows, targets, task, seed, progress)
+    return replace(guide, start=(guide.start + shift).tolist())
+
+
+def _fit_distinct(
+    rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool
+) -> BlendGuide:
     rng, width = np.random.default_rng(seed), task.width
     lesson = Lesson(targets, width, _folds(task.groups(targets), rng), int(rng.integers(2**31)))
     prior = np.array([targets.mean()])
     if width > 1:
         prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
     cells = CellRanks.fit(rows, find_crossings(rows, targets, task, rng))
+    means, own_means = fit_means(rows, targets, width, rng)
+    cells = replace(cells, means=means)
     terms = with_negated_words(TermEncoder.fit(rows, min(_TERMS, _SLOPES // width)))
     constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
 
     plan: dict[str, tuple[Callable[[Any, Lesson], tuple[Any, np.ndarray]], Any]] = {}
     ranks = cells.transform(rows)
+    ranks[:, len(cells) - own_means.shape[1] :] = own_means
     if len(cells) and width <= _FEW_CLASSES:
         plan["boosting"] = fit_boosting, ranks
     if len(cells) and (width > _FEW_CLASSES or len(rows) < _SMALL):

@@ -1,11 +1,12 @@
 """Numbers, dates and categories as trees read them: one number for each cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from selor.counted.guides.value_means import Means
 from selor.counted.search.pairs import hidden_pairs
 from selor.data.columns import ON_A_LINE, Schema, category_places, on_number_line
 from selor.data.rows import Rows
@@ -50,6 +51,7 @@ class CellRanks:
     steps: dict[str, list[float]]
     categories: dict[str, list[Any]]
     crossings: list[list[dict[str, Any]]]  # each adds a column: whether its two atoms differ
+    means: dict[str, Means] = field(default_factory=dict)  # each adds columns, after all others
 
     @classmethod
     def fit(cls, rows: Rows, crossings: list[list[dict[str, Any]]]) -> Self:
@@ -73,7 +75,11 @@ class CellRanks:
         return cls(steps, categories, crossings)
 
     def __len__(self) -> int:
-        return len(self.steps) + len(self.categories) + len(self.crossings)
+        return len(self.owners)
+
+    @cached_property
+    def _means(self) -> dict[str, np.ndarray]:
+        return {name: np.array(own["means"]) for name, own in self.means.items()}
 
     @property
     def columns(self) -> list[str]:
@@ -84,7 +90,9 @@ class CellRanks:
         """(ranks, 2): each rank's place among `columns` and -1, or the two places of a crossing."""
         columns = self.columns
         crossed = [[columns.index(atom["column"]) for atom in pair] for pair in self.crossings]
-        return np.array([*([place, -1] for place in range(len(columns))), *crossed], np.int64)
+        means = [[columns.index(name), -1] for name, own in self._means.items() for _ in own.T]
+        alone = [[place, -1] for place in range(len(columns))]
+        return np.array([*alone, *crossed, *means], np.int64)
 
     def transform(self, rows: Rows) -> np.ndarray:
         """(rows, columns). Rare and unseen categories share the last rank."""
@@ -96,7 +104,12 @@ class CellRanks:
             found = category_places(rows.frame[name], known)
             ranks[:, place] = np.where(found < 0, len(known), found)
             ranks[rows.frame[name].isna().to_numpy(), place] = np.nan
-        for place, pair in enumerate(self.crossings, len(self) - len(self.crossings)):
+        for place, pair in enumerate(self.crossings, len(self.columns)):
             first, second = (a.holds(rows.frame[a.column]) for a in map(Atom.from_dict, pair))
             ranks[:, place] = first != second
+        place = len(self.columns) + len(self.crossings)
+        for name, means in self._means.items():
+            found = category_places(rows.frame[name], self.means[name]["values"])
+            ranks[:, place : place + means.shape[1]] = means[found]
+            place += means.shape[1]
         return ranks

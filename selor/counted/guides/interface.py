@@ -14,6 +14,7 @@ from selor.errors import InputError
 _GUIDES = {
     "blend": ("selor.counted.guides.blend", "BlendGuide"),
     "estimator": ("selor.counted.guides.scikit_learn", "EstimatorGuide"),
+    "frozen": ("selor.counted.guides.frozen", "FrozenGuide"),
     "network": ("selor.counted.guides.network", "NetworkGuide"),
 }
 

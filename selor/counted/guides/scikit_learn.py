@@ -1,6 +1,8 @@
 """A user's scikit-learn estimator as the guide."""
 
+import logging
 import pkgutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,7 +12,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import clone, is_regressor
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from selor.counted.guides.attributions import Attributions, Source
 from selor.counted.guides.occlusion import Occlusion
@@ -20,7 +24,9 @@ from selor.data.rows import Rows
 from selor.data.sparse import with_short_indices
 from selor.errors import InputError, import_extra
 from selor.io.files import read_json, write_json
-from selor.logic.task import Regression, Task, task_from_dict, task_to_dict
+from selor.logic.task import Classification, Regression, Task, task_from_dict, task_to_dict
+
+log = logging.getLogger(__name__)
 
 _TERMS = 50_000
 _DENSE_TERMS = 2000
@@ -47,6 +53,17 @@ def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
     params = estimator.get_params().items()
     named = any(name.endswith("class_weight") and isinstance(value, dict) for name, value in params)
     return np.array(task.labels)[targets] if named else targets
+
+
+def _note_if_fitted(estimator: Any) -> None:
+    with suppress(NotFittedError):
+        check_is_fitted(estimator)
+        if get_tags(estimator).requires_fit:
+            log.warning(
+                f"The backbone {type(estimator).__name__} is already fitted, but a copy is fitted "
+                "anew, so the rules will not explain your model. To explain it as it is, give "
+                "backbone=sklearn.frozen.FrozenEstimator(model)."
+            )
 
 
 def _forms(estimator: Any, rows: Rows) -> list[str]:
@@ -77,9 +94,16 @@ class EstimatorGuide:
             raise InputError(f"The backbone {estimator!r} is not an instance of a {wanted}.")
         if is_regressor(estimator) != (task.width == 1) or not hasattr(estimator, "predict"):
             raise InputError(f"The backbone {type(estimator).__name__} must be a {wanted} here.")
+        _note_if_fitted(estimator)
+        params = estimator.get_params().items()
+        if isinstance(task, Classification) and any(
+            (name.endswith(("class_weight", "scale_pos_weight", "is_unbalance")) and value)
+            for name, value in params
+        ):
+            task = replace(task, weights=None)  # it would be weighted twice
         unseeded = {
             name: seed % 2**32
-            for name, value in estimator.get_params().items()
+            for name, value in params
             if name.rpartition("__")[2] == "random_state" and value is None
         }
         failures = []
@@ -113,12 +137,17 @@ class EstimatorGuide:
 
     def predict(self, rows: Rows) -> np.ndarray:
         try:
-            return self._outputs(self._inputs(rows)).astype(np.float64).round(_DIGITS)
+            return self._weighed(self._outputs(self._inputs(rows))).round(_DIGITS)
         except ValueError as error:
             raise InputError(
                 f"The backbone {type(self.estimator).__name__} cannot read these rows ({error}). "
                 "Let it handle missing cells and unseen categories, or use backbone='auto'."
             ) from error
+
+    def _weighed(self, outputs: np.ndarray) -> np.ndarray:
+        if isinstance(self.task, Regression) or self.task.weights is None:
+            return outputs.astype(np.float64)
+        return self.task.consequents(self.task.weighed(outputs))
 
     @property
     def sources(self) -> list[Source] | None:

@@ -203,6 +203,8 @@ def _try_pairs(
 def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
     sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, rule, np.zeros(1, np.int64), sums)
+    for c in range(sums.shape[1]):
+        sums[0, c] *= counter.weights[c]
     return sums[0, label] == sums[0].max()
 
 
@@ -261,7 +263,7 @@ def _search_rows(
     regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
     sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
     count_extensions(counter, null, null, sums)
-    sketch(sums[0], regression, not goals.shape[1], criteria.rarity, always)
+    sketch(sums[0], counter.weights, regression, not goals.shape[1], criteria.rarity, always)
 
     rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:

@@ -9,7 +9,7 @@ import numpy as np
 
 from selor.logic.evidence import Evidence
 from selor.logic.kernels import ONE, count_both, kernel, kernel_part, lowest_bit, popcount
-from selor.logic.task import Regression
+from selor.logic.task import Regression, log_weights
 
 _MEMO_BYTES = 2**23
 _SPARSE = 4  # a cover with bits in under a quarter of its words is read word by word
@@ -25,6 +25,7 @@ class Counter(NamedTuple):
     keys: np.ndarray  # (atoms,) random words; a rule's key is the XOR of its atoms' keys
     known: np.ndarray  # (places,) the key of the rule in each place of the memo
     sums: np.ndarray  # (places, sums)
+    weights: np.ndarray  # (sums,) those of the classes, or ones
 
 
 def counter_of(evidence: Evidence, expected_rules: int) -> Counter:
@@ -38,6 +39,7 @@ def counter_of(evidence: Evidence, expected_rules: int) -> Counter:
         np.random.default_rng(0).integers(1, 2**64, len(evidence.pool), np.uint64),
         np.zeros(places, np.uint64),
         np.empty((places, width)),
+        np.exp(np.resize(log_weights(evidence.task), width)),
     )
 
 
@@ -49,7 +51,7 @@ def count_extensions(
 
     NULL may pad `rule`, or be an atom. No other atom may occur twice, as its keys would cancel.
     """
-    bits, starts, targets, keys, known, memo = counter
+    bits, starts, targets, keys, known, memo, _ = counter
     base = keys[0]
     for atom in rule:
         base ^= keys[atom] if atom else np.uint64(0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from selor.counted.search.scores import shift
-from selor.counted.search.settings import SearchSettings, word_atoms
+from selor.counted.search.settings import SearchSettings, scattered_atoms, word_atoms
 from selor.counted.search.steps import Criteria
 from selor.data.words import STOP_WORDS
 from selor.errors import InputError
@@ -54,8 +54,9 @@ def atom_criteria(evidence: Evidence, settings: SearchSettings) -> dict[str, np.
     stops = [STOP_WORDS.issuperset(evidence.pool.atoms[number - 1].words) for number in numbers]
     weak = np.where(stops, settings.stop_word_penalty, settings.weak_word_penalty)
     costs[words] += weak / _strengths(evidence, numbers) ** 2
-    bar, cells = float(settings.min_z) ** 2, np.flatnonzero(~words)[1:]
-    bars = np.where(words, settings.min_word_z**2, bar)
+    rare = words | scattered_atoms(evidence)
+    bar, cells = float(settings.min_z) ** 2, np.flatnonzero(~rare)[1:]
+    bars = np.where(rare, settings.min_word_z**2, bar)
     # A column that says nothing alone gets a chance beside each of the m atoms: m^2 chances in
     # all, which doubles the largest squared z score of noise.
     bars[cells[_in_idle_columns(evidence, cells, bar)]] *= 2

@@ -23,28 +23,36 @@ class Goal(NamedTuple):
 
 @kernel_part
 def sketch(
-    sums: np.ndarray, regression: bool, contrast: bool, rarity: float, into: np.ndarray
+    sums: np.ndarray,
+    weights: np.ndarray,
+    regression: bool,
+    contrast: bool,
+    rarity: float,
+    into: np.ndarray,
 ) -> float:
     """Write `into` what `misfit` needs of a rule's sums, and return its support.
 
     That is the cost of its rarity, and then the mean in regression. With classes there follow the
-    most frequent, the total and each count; these two smoothed and as logs, but for a contrast.
+    most frequent, the total and each count, all by the classes' `weights`. The last two are
+    smoothed and as logs, but for a contrast.
     """
-    classes, n, top = len(sums), 0.0, 0
+    classes, n, weighed, top = len(sums), 0.0, 0.0, 0
     for c in range(1 if regression else classes):
         n += sums[c]
-        top = c if sums[c] > sums[top] else top
+        weighed += sums[c] * weights[c]
+        top = c if sums[c] * weights[c] > sums[top] * weights[top] else top
     if n == 0:
         return n
     into[0], into[1] = rarity / n, sums[1] / n if regression else top
     if not regression:
         log_unseen = -np.log(classes)
-        into[2] = n if contrast else np.log(n + 1)
+        into[2] = n if contrast else np.log(weighed + 1)
         for c in range(classes):
+            count = sums[c] * weights[c]
             if contrast:
-                into[SKETCH_HEAD + c] = sums[c]
+                into[SKETCH_HEAD + c] = count * (n / weighed)
             else:
-                into[SKETCH_HEAD + c] = np.log(sums[c] + 1 / classes) if sums[c] else log_unseen
+                into[SKETCH_HEAD + c] = np.log(count + 1 / classes) if count else log_unseen
     return n
 
 

@@ -12,6 +12,7 @@ from selor.errors import InputError
 from selor.logic.atom import WORD_OPS
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL, AtomSettings
+from selor.logic.scattered import told_share
 from selor.logic.task import Regression
 
 Auto = Literal["auto"]
@@ -58,11 +59,11 @@ class SearchSettings:
 
     def resolved(self, evidence: Evidence) -> Self:
         """The settings with a number in the place of each "auto"."""
-        words = word_atoms(evidence)
-        cells = max(1, len(words) - 1 - words.sum())
+        rare = word_atoms(evidence) | scattered_atoms(evidence)
+        cells = max(1, len(rare) - 1 - rare.sum())
         rows_a_class = len(evidence) / max(2, evidence.task.width)
-        # Any one word is rare, so rules of words must make do with fewer rows.
-        support = math.sqrt(rows_a_class) / (12 if words.any() else 2)
+        # Any one word or scattered value is rare, so their rules must make do with fewer rows.
+        support = math.sqrt(rows_a_class) / (12 if rare.any() else 2)
         uncertainty = _uncertainty(evidence)
         automatic = {
             "min_support": min(len(evidence), int(np.clip(support, 3, 50))),
@@ -80,9 +81,24 @@ def _uncertainty(evidence: Evidence) -> float:
     """The nats that there are to explain, up to a half. Where one class is rare they are few."""
     if isinstance(evidence.task, Regression):
         return 0.5
-    return min(0.5, float(entr(evidence.task.consequents(evidence.sums(np.array([[NULL]])))).sum()))
+    everyone = evidence.task.weighed(evidence.sums(np.array([[NULL]])))
+    return min(0.5, float(entr(evidence.task.consequents(everyone)).sum()))
 
 
 def word_atoms(evidence: Evidence) -> np.ndarray:
     """A mask of the atoms that test for a word."""
     return np.array([False, *(atom.op in WORD_OPS for atom in evidence.pool.atoms)])
+
+
+def scattered_atoms(evidence: Evidence) -> np.ndarray:
+    """A mask of the atoms that test for a value of a scattered category that tells the target."""
+    by_column: dict[str, list[int]] = {}
+    for atom, number in evidence.pool.numbers.items():
+        if atom.op == "==":
+            by_column.setdefault(atom.column, []).append(number)
+    mask = np.zeros(len(evidence.pool), bool)
+    for numbers in by_column.values():
+        sums = evidence.sums(np.array(numbers)[:, None])
+        own = sums[:, 1] if isinstance(evidence.task, Regression) else sums
+        mask[numbers] = told_share(np.column_stack([evidence.task.support(sums), own])) > 0
+    return mask

@@ -101,7 +101,9 @@ def _count_steps(
     regression = len(counter.targets) > 0
     for i in range(size):
         place = first + lacking[i]
-        support = sketch(sums[i], regression, contrast, criteria.rarity, sketches[place])
+        support = sketch(
+            sums[i], counter.weights, regression, contrast, criteria.rarity, sketches[place]
+        )
         refused = support < max(1, criteria.min_support)
         parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
 
@@ -111,7 +113,8 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
     """Refuse `parent AND atom` unless each atom makes a sure and real change, given the others."""
     regression = len(counter.targets) > 0
     others, wanted = parent.copy(), np.array([atom, 0])
-    sums = np.empty((2, counter.sums.shape[1]))
+    room = np.empty((4, counter.sums.shape[1]))
+    sums, weighed = room[:2], room[2:]
     inner, outer = sums[0], sums[1]
     count_extensions(counter, others, wanted, sums)
     backed = regression
@@ -120,10 +123,15 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
             atom, others[i] = parent[i], 0
             count_extensions(counter, others, wanted[:1], sums[1:])
             others[i] = atom
-        favoured = regression or favours(inner, outer)
+        for s in range(len(inner)):
+            weighed[0, s], weighed[1, s] = (
+                inner[s] * counter.weights[s],
+                outer[s] * counter.weights[s],
+            )
+        favoured = regression or favours(weighed[0], weighed[1])
         if not (
             (favoured or not criteria.one_sided[atom])
-            and effect(inner, outer, regression) >= criteria.min_effect
+            and effect(weighed[0], weighed[1], regression) >= criteria.min_effect
             and shift(inner, outer, regression) > criteria.bars[atom]
         ):
             return REFUSED

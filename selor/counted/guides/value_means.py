@@ -1,0 +1,39 @@
+"""A scattered category as the mean target of each value, which trees can cut in one place."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.data.rows import Rows
+from selor.logic.scattered import told_share, value_sums
+
+Means = dict[str, Any]  # "values", and "means": a line for each, and a last one for other cells
+
+_FOLDS = 10
+
+
+def _means(sums: np.ndarray, share: float) -> np.ndarray:
+    """Pulled towards the mean of all, the more so the less the column tells."""
+    pull, own = max(0.5, 1 / share - 1), sums[:, 2:] if sums.shape[1] == 3 else sums[:, 1:]
+    usual = own.sum(axis=0) / max(1, sums[:, 0].sum())
+    return np.vstack([(own + pull * usual) / (sums[:, :1] + pull), usual])
+
+
+def fit_means(
+    rows: Rows, targets: np.ndarray, width: int, rng: np.random.Generator
+) -> tuple[dict[str, Means], np.ndarray]:
+    """Each scattered column's means, and the training rows' own, taken from other rows alone."""
+    found, held_out = {}, [np.zeros((len(rows), 0))]
+    for name in rows.schema.columns("category"):
+        cells = rows.frame[name]
+        sums = value_sums(cells, targets, width)
+        if not (share := told_share(sums)):
+            continue
+        means, codes = _means(sums, share), pd.Categorical(cells).codes
+        found[name] = {"values": cells.cat.categories.tolist(), "means": means.tolist()}
+        held_out.append(np.empty((len(rows), means.shape[1])))
+        for fold in np.array_split(rng.permutation(len(rows)), _FOLDS):
+            others = sums - value_sums(cells.take(fold), targets[fold], width)
+            held_out[-1][fold] = _means(others, share)[codes[fold]]
+    return found, np.hstack(held_out)
