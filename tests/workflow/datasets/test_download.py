@@ -239,6 +239,28 @@ def test_kaggle_failures_leave_nothing(kaggle, fails, failure, cause):
     assert fails("clickbait", SOURCES["clickbait"], cause) == []
 
 
+def test_a_silent_kaggle_times_out_and_is_tried_again(kaggle, fails, monkeypatch):
+    monkeypatch.setattr("workflow.lib.datasets.download._TIMEOUT_S", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent, requests.Session() as session:
+        session.trust_env, calls = False, []
+
+        def competition_download(*_, **__):
+            calls.append(None)
+            session.get(f"http://127.0.0.1:{silent.getsockname()[1]}")
+
+        monkeypatch.setattr(kaggle, "competition_download", competition_download)
+        fails("clickbait", SOURCES["clickbait"], "ReadTimeout")
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize("text", ['{"username": "a", "key": ', '{"username": "a"}', "7", ""])
+def test_a_malformed_kaggle_json_is_named(kaggle, fails, monkeypatch, tmp_path_factory, text):
+    folder = tmp_path_factory.mktemp("kaggle")
+    (folder / "kaggle.json").write_text(text)
+    monkeypatch.setenv("KAGGLE_CONFIG_DIR", str(folder))
+    fails("clickbait", SOURCES["clickbait"], "kaggle.json is malformed")
+
+
 def test_without_kagglehub(monkeypatch, fails):
     monkeypatch.setitem(sys.modules, "kagglehub", None)
     assert fails("clickbait", SOURCES["clickbait"], "the extra 'kaggle'") == []

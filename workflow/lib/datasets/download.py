@@ -7,11 +7,14 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
+from unittest.mock import patch
 
 import pooch
 import requests
+from requests.adapters import HTTPAdapter
 
 from selor.errors import InputError, import_extra
 from selor.io.files import PathLike, atomic_folder
@@ -137,6 +140,16 @@ def _from_kaggle(spec: Spec, cache: Path, folder: Path) -> None:
         shutil.copyfile(kept / name, folder / name)
 
 
+def _requests_time_out() -> AbstractContextManager[object]:
+    """kagglehub sets no timeout and has no option for one, so a silent server would hang it."""
+    send = HTTPAdapter.send
+
+    def timed(adapter: HTTPAdapter, request: Any, **options: Any) -> requests.Response:
+        return send(adapter, request, **options | {"timeout": _TIMEOUT_S})
+
+    return patch.object(HTTPAdapter, "send", timed)
+
+
 def _competition_folder(competition: str, scratch: str) -> Path:
     try:
         kagglehub = import_extra("kagglehub", "kaggle")
@@ -144,7 +157,15 @@ def _competition_folder(competition: str, scratch: str) -> Path:
         raise _Failure(f"it is on Kaggle. {error}") from error
     errors, page = kagglehub.exceptions, f"https://www.kaggle.com/competitions/{competition}"
     try:
-        return Path(kagglehub.competition_download(competition, output_dir=scratch))
+        kagglehub.config.get_kaggle_credentials()
+    except (ValueError, TypeError) as error:
+        raise _Failure(
+            f"your kaggle.json is malformed ({error}). It must be JSON with a username and a key: "
+            "download it again from https://www.kaggle.com/settings, or set KAGGLE_API_TOKEN"
+        ) from error
+    try:
+        with _requests_time_out():
+            return Path(kagglehub.competition_download(competition, output_dir=scratch))
     except (errors.UnauthenticatedError, errors.CredentialError) as error:
         raise _Failure(
             "there are no Kaggle credentials. Create a token at https://www.kaggle.com/settings, "
