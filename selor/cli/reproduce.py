@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from platformdirs import site_config_path, user_config_path
+
 from selor.errors import import_extra
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -20,9 +22,8 @@ def _profile(name: str) -> str:
     """The packaged Slurm profile, unless the user has a profile of that name."""
     if name.rstrip("/") not in ("slurm", "profiles/slurm"):
         return name
-    from snakemake.cli import get_profile_dir
-
-    if get_profile_dir(name):
+    searched = Path(), user_config_path("snakemake"), site_config_path("snakemake")
+    if any(any((folder / name).glob("*.yaml")) for folder in searched):
         return name
     import_extra("snakemake_executor_plugin_slurm", "slurm")
     return str(workflow_folder() / "profiles" / "slurm")
