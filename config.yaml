@@ -7,7 +7,8 @@ data_dir: null               # DIR/<dataset>/ is used where it exists, instead o
 results_dir: results
 ratings_dir: null            # sheets that raters returned (docs/studies.md)
 
-methods: [majority, reference, base, forest, senn, rcn, selor, selor_counted]
+methods: [majority, reference, base, forest, senn, senn_original, rcn, selor, selor_supported,
+          selor_counted]
 # Your own scikit-learn classifiers (docs/reproduce.md). If you also set `methods`, name them there.
 custom_methods: {}
 # custom_methods:
@@ -15,11 +16,12 @@ custom_methods: {}
 table_backbones: [mlp]       # names under `backbones`; experiments use the first
 text_backbones: [bag]
 seeds: [0, 1, 2]
-sweep_seeds: 1               # how many of the seeds a sweep uses
+sweep_seeds: 1               # how many of the seeds a sweep uses; with one, few verdicts are sure
 split_seed: 7                # of the split and of label noise; the same for all seeds
 max_rows: null               # a cap on each split, for a trial run
 
 device: auto                 # auto, cpu, or cuda to ask for GPUs even where none is seen
+tf32: false                  # true lets a GPU multiply matrices in TensorFloat-32 as it trains
 preload: auto                # fork local jobs from a process with torch imported, unless they use GPUs
 resources:                   # of a job; a backbone's own `resources` override them
   threads: 1
@@ -39,6 +41,8 @@ atoms:
   max_categories: 100        # the most frequent values of a column
   words: 5000                # the most frequent words
   keep_stop_words: false
+  alphabetic: false          # true leaves out words with digits or apostrophes
+  count_repeats: false       # true ranks words by all their occurrences, not by their rows
   lacks: false               # true makes half the word atoms "NOT word"
 sampling:
   rules: 5000                # for each length, to pretrain the estimator on
@@ -52,7 +56,13 @@ estimator:
   dropout: 0
   by_length: false           # true trains on one length after another
   min_steps: 100             # a small sample is repeated until an epoch has this many steps
+  loss: squared              # or distance; this and the next three are in docs/method.md
+  head_layers: 2
+  spread_head: false
+  embeddings: learned        # or raw
   training: {epochs: 3, batch_size: 128, learning_rate: 0.002, decay: 0.75}
+generator: {dropout: 0}      # on the GRU's state
+selor_supported: {min_support: auto}  # the fewest training rows that one of its rules may cover
 
 # What people know about a data set; names are columns, words or printed atoms.
 priors: {}
@@ -70,6 +80,7 @@ counted:
 
 # The baselines (docs/baselines.md).
 senn: {robustness: 0.01, concepts: 5}
+senn_original: {robustness: 0.01, concepts: 5, theta: small, penalty: probability}  # for tables
 forest: {trees: 100, depth: 4, words: 5000}  # also RCN's rules
 explainers:
   methods: [lime, anchor]    # these need the extra `explainers`
@@ -78,8 +89,8 @@ explainers:
   lime: {text_samples: 3000, table_samples: 5000, features: 10, budget: 5000}
   anchor: {precision: 0.95, budget: 50000}
 
-# `training` holds for the base model and, unless `generator`, `senn` or `rcn` override parts of
-# it, for those too. `decay` multiplies the learning rate each epoch.
+# `training` holds for the base model and, unless `generator`, `senn`, `senn_original` or `rcn`
+# override parts of it, for those too. `decay` multiplies the learning rate each epoch.
 backbones:
   mlp:
     numbers: piecewise       # maximum (the paper's), standard or piecewise
@@ -113,7 +124,8 @@ backbones:
     encoder: google-bert/bert-base-uncased
     max_tokens: 512
     mixed_precision: false   # true computes in bfloat16 on a GPU that has it
-    training: *paper
+    segments: true           # false does not tell the encoder which text a token is from
+    training: *paper         # add `group_by_length: false` for a plain shuffle
     resources: &transformer {threads: 4, mem_mb: 32000, training_minutes: 240}
   roberta:
     encoder: FacebookAI/roberta-base
@@ -125,7 +137,7 @@ backbones:
 # An experiment runs on those of its data sets that `datasets` selects (docs/reproduce.md).
 # A sweep also has the main run's value, and reuses that run.
 experiments:
-  estimator: {datasets: [adult]}                            # figure5
+  estimator: {datasets: [adult, snippets]}                  # figure5
   rules: {datasets: [adult], values: [10, 100, 1000]}       # figure6
   length: {datasets: [adult], values: [1, 2, 3, 4]}         # figure7, table12
   words: {datasets: [snippets], values: [10, 100, 1000]}    # figure7, table13
@@ -135,7 +147,9 @@ experiments:
   clusters: {datasets: [snippets], count: 8}
   steering:
     datasets: [snippets]
-    ban: {snippets: [movie, film], yelp: [vegas]}
+    word: zanzibar           # is planted in the texts, learned, and then banned
+    share: 0.2               # of one class's training rows, and of all test rows, get the word
+    ban: {snippets: [movie, film], yelp: [vegas]}           # also banned, from the main runs
   edits:                                                    # table14: a text, then edits of it
     datasets: [snippets]
     cases:
@@ -154,6 +168,7 @@ experiments:
     backbone: mlp
     rows: 8000               # of each planted or real table, a fifth of them held out
     noise_columns: 5
+    altered_rows: 100        # whose cells are replaced in turn, to see what drives the method
   studies:
     datasets: [adult, snippets]
     raters: {table6: 3, table10: 9, table12: 6, table13: 6}

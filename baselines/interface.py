@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -45,11 +45,6 @@ class Reason:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         rule = Rule(map(Atom.from_dict, fields["rule"]))
         return cls(rule, fields["prediction"], fields["status"], fields["stated"])
-
-
-class Explainer(Protocol):
-    def explain(self, split: Split, row_numbers: np.ndarray) -> list[Reason]:
-        """One reason for each row number, in their order."""
 
 
 def require_positive(settings: object, *names: str) -> None:

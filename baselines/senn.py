@@ -130,11 +130,11 @@ class Senn:
             yield Reason(rule, prediction, OK if rule.atoms else NO_SUPPORT)
 
 
-def _require_table(training: Split) -> None:
-    if texts := training.rows.schema.columns("text"):
+def _require_table(featuriser: Featuriser) -> None:
+    if featuriser.tokens or not featuriser.table.columns:
         raise InputError(
-            f"The original SENN's network and penalty are for tables, but the column {texts[0]!r} "
-            "is text. Use the method 'senn', with its own theta and penalty, for this data set."
+            "The original SENN's network and penalty are for tables: they need cells that vary, "
+            "and take no encoder. Use the method 'senn', with its own theta and penalty."
         )
 
 
@@ -163,7 +163,7 @@ def fit_senn(
     featuriser, device = how.featuriser, how.execution.device
     small, by_batch = settings.theta == "small", settings.penalty == "probability"
     if small or by_batch:
-        _require_table(training)
+        _require_table(featuriser)
     fine_tuned = featuriser.tokens and not featuriser.settings.frozen
     if not (fine_tuned or len(featuriser.terms) or featuriser.table.columns):
         raise InputError("SENN has no concepts: no training column varies. Check the data set.")
@@ -212,7 +212,6 @@ def fit_senn_original(
     settings: SennSettings,
 ) -> Senn:
     """SENN as its authors built it for tables. Of the recipe, the network is not used."""
-    _require_table(training)
     original = replace(
         settings, theta=settings.theta or "small", penalty=settings.penalty or "probability"
     )

@@ -1,6 +1,6 @@
 """Any method's explanations, read as rules and checked on other rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,24 @@ from selor.logic.pool import NULL, Pool
 from selor.logic.rule import Rule
 
 
+def _covers(rules: Sequence[Rule], rows: Rows) -> Iterator[np.ndarray]:
+    """For each rule, whether each of the rows satisfies it."""
+    pool = Pool(atom for rule in rules for atom in rule.atoms)
+    ordered = any(rule.connective == "ordered_and" for rule in rules)
+    matrix = TrueMatrix.of(pool, rows, keep_order=ordered)
+    for rule in rules:
+        numbers = np.array([[pool.numbers[atom] for atom in rule.atoms] or [NULL]])
+        bits = CONNECTIVES[rule.connective].cover(matrix, numbers)
+        yield np.unpackbits(bits.view(np.uint8), bitorder="little")[: len(rows)].view(bool)
+
+
+def supports(rules: Sequence[Rule], rows: Rows) -> np.ndarray:
+    """The number of the rows that each rule covers."""
+    distinct = list(dict.fromkeys(rules))
+    counts = dict(zip(distinct, map(np.count_nonzero, _covers(distinct, rows)), strict=True))
+    return np.array([counts[rule] for rule in rules])
+
+
 def check_rules(
     rules: Sequence[Rule], predictions: np.ndarray, rows: Rows, labels: np.ndarray
 ) -> pd.DataFrame:
@@ -20,16 +38,11 @@ def check_rules(
     `coverage` is the share of the others that it covers, and `precision` the share of those whose
     label is `predictions[i]`; NaN if there are none. The row itself would flatter narrow rules.
     """
-    pool = Pool(atom for rule in rules for atom in rule.atoms)
-    ordered = any(rule.connective == "ordered_and" for rule in rules)
-    matrix = TrueMatrix.of(pool, rows, keep_order=ordered)
-    records = []
-    for row, (rule, prediction) in enumerate(zip(rules, predictions, strict=True)):
-        numbers = np.array([[pool.numbers[atom] for atom in rule.atoms] or [NULL]])
-        bits = CONNECTIVES[rule.connective].cover(matrix, numbers)
-        covered = np.unpackbits(bits.view(np.uint8), bitorder="little")[: len(rows)].astype(bool)
+    records, matches = [], {value: labels == value for value in set(predictions)}
+    cases = zip(rules, predictions, _covers(rules, rows), strict=True)
+    for row, (rule, prediction, covered) in enumerate(cases):
         holds, covered[row] = covered[row], False
-        others = int(covered.sum())
-        precision = np.mean(labels[covered] == prediction) if others else np.nan
+        others = np.count_nonzero(covered)
+        precision = np.count_nonzero(matches[prediction] & covered) / others if others else np.nan
         records.append((len(rule.atoms), holds, others / max(1, len(rows) - 1), precision))
     return pd.DataFrame(records, columns=["length", "holds", "coverage", "precision"])

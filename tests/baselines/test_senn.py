@@ -191,10 +191,15 @@ def test_size_and_penalty_switch_independently(problem):
     assert losses["backbone", "logit"] == fit(p).history[-1]["loss"]
 
 
-@pytest.mark.parametrize("shape", ["text", "mixed"])
-def test_the_original_refuses_texts(shape, problem):
-    p = problem(shape)
-    with pytest.raises(InputError, match=r"for tables, but the column '\w+' is text"):
+def test_the_original_takes_a_table_that_also_has_a_text(problem):
+    p = problem("mixed", epochs=1)
+    model = fit_senn_original(p.task, p.held_out, None, p.how, SennSettings())
+    np.testing.assert_allclose(model.predict(p.held_out).sum(axis=1), 1, atol=1e-5)
+
+
+def test_the_original_refuses_texts_alone(problem):
+    p = problem("text")
+    with pytest.raises(InputError, match="for tables"):
         fit_senn_original(p.task, p.training, None, p.how, SennSettings())
     with pytest.raises(InputError, match="for tables"):
         fit(p, penalty="probability")

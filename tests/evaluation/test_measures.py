@@ -46,9 +46,19 @@ def test_calibration_error_by_hand():
 def test_stability_by_hand():
     first = rules("a AND b", "a AND b AND c", "always", "a")
     second = rules("b AND a", "a", "always", "always")
-    pairs = stability([first, second, first])
-    assert list(pairs.atoms_shared) == [0.625, 1, 0.625]
-    assert list(pairs.rules_identical) == [0.5, 1, 0.5]
+    pairs = stability([first, second, first], [4] * 4)
+    np.testing.assert_allclose(pairs.atoms_shared, [1.5 / 3, 1, 1.5 / 3])
+    np.testing.assert_allclose(pairs.rules_identical, [1 / 3, 1, 1 / 3])
+    assert list(pairs.both_empty) == [0.25] * 3
+
+
+def test_random_rules_agree_as_often_as_chance_says():
+    rng = np.random.default_rng(0)
+    drawn = (rng.choice(list("abcde"), rng.integers(1, 4), replace=False) for _ in range(4000))
+    both = rules(*map(" AND ".join, drawn))
+    found = stability([both[:2000], both[2000:]], [5] * 2000).iloc[0]
+    assert found.atoms_shared == pytest.approx(found.atoms_by_chance, abs=0.02)
+    assert found.rules_identical == pytest.approx(found.rules_by_chance, abs=0.012)
 
 
 def test_a_rule_is_checked_on_the_other_rows_only():

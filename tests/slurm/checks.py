@@ -11,6 +11,7 @@ import pytest
 
 TRAINING = {"train_base", "pretrain_estimator", "train_generator", "train_senn", "train_rcn"}
 ON_GPU = TRAINING | {
+    "train_senn_original",
     *("explain_selor", "fit_counted", "run_lime", "run_anchor", "score_estimator"),
     *("measure_cost", "recover_planted_rule", "add_noise_columns"),
 }
@@ -77,7 +78,7 @@ def test_costs_are_measured_on_an_empty_node(calls, jobs):
 def test_a_killed_job_is_tried_again_with_more_and_resumes(jobs):
     [killed] = [job for job in jobs if job.state != "COMPLETED"]
     attempts = [job.asked for job in jobs if job.name == killed.name]
-    assert attempts == [("4000M", "1:00:00"), ("8000M", "2:00:00")]
+    assert attempts == [("4000M", "20:00"), ("8000M", "40:00")]
     logs = ("cluster" / RESULTS / "logs" / "train_base").rglob("*.log")
     assert sum("resuming after epoch 1" in log.read_text() for log in logs) == 1
 

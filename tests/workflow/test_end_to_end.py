@@ -31,13 +31,17 @@ from workflow.lib.runtime.job import Job
 from workflow.lib.runtime.networks import load_given
 
 ROOT = Path(__file__).parents[2]
-FIGURES = ["figure1b", "figure5", "figure6", "figure7", "figure_noise"]
+FIGURES = ["figure1b", "figure5", "figure6", "figure7", "figure_noise", "figure_reported"]
 TABLES = [f"table{number}" for number in (6, 8, 9, 10, 11, 12, 13, 14)] + [
     *("table_claims", "table_clusters", "table_connectives", "table_cost", "table_explanations"),
     *("table_pr_auc", "table_regression", "table_stability", "table_steering", "table_validity"),
+    "table_support",
 ]
+VERDICTS = {"holds", "differs", "inconclusive"}
 POSITIVE = {"adult": ">50K", "snippets": "positive"}
-METHODS = {"majority", "reference", "base", "forest", "senn", "rcn", "selor", "selor_counted"}
+METHODS = {"majority", "reference", "base", "forest", "senn", "rcn"}
+METHODS |= {"selor", "selor_supported", "selor_counted"}
+FOR_TABLES = {"senn_original"}
 
 
 def snakemake(folder, *targets, **config):
@@ -61,14 +65,14 @@ def table(results, name):
     return pd.read_csv(results / "tables" / f"{name}.csv")
 
 
-def part(results, dataset, name):
-    return pd.read_parquet(results / "work" / dataset / "rows_400/split" / f"{name}.parquet")
+def part(results, dataset, name, rows="rows_400"):
+    return pd.read_parquet(results / "work" / dataset / rows / "split" / f"{name}.parquet")
 
 
 def test_all_makes_every_file_and_then_has_nothing_to_do(results):
     for folder, names, suffixes in [
         ("tables", TABLES, "csv md tex"),
-        ("figures", FIGURES, "png pdf csv"),
+        ("figures", FIGURES, "png pdf csv md"),
     ]:
         expected = {f"{name}.{suffix}" for name in names for suffix in suffixes.split()}
         assert {path.name for path in (results / folder).iterdir()} == expected
@@ -80,7 +84,8 @@ def test_all_makes_every_file_and_then_has_nothing_to_do(results):
 def test_metrics_follow_from_the_predictions(results):
     runs = pd.read_csv(results / "metrics.csv")
     assert set(zip(runs.dataset, runs.method, strict=True)) == {
-        (dataset, method) for dataset in POSITIVE for method in METHODS
+        *((dataset, method) for dataset in POSITIVE for method in METHODS),
+        *(("adult", method) for method in FOR_TABLES),
     }
     for run in runs.itertuples():
         rows = pd.read_csv(results / run.predictions)
@@ -99,7 +104,7 @@ def test_table9_shows_the_metrics_and_keeps_the_papers_apart(results):
     ours = shown[shown.source == "ours"].merge(
         pd.read_csv(results / "metrics.csv"), on=["dataset", "backbone", "method"]
     )
-    assert len(ours) == 16
+    assert len(ours) == 2 * len(METHODS) + len(FOR_TABLES)
     np.testing.assert_allclose(ours["mean"], 100 * ours.macro_f1)
     paper = shown[shown.source == "reported"].set_index("method")["mean"]
     assert paper.to_dict() == {"base": 76.15, "senn": 71.69, "rcn": 77.35, "selor": 77.37}
@@ -110,7 +115,8 @@ def test_every_printed_rule_is_true_of_its_row(results):
     checked = 0
     for path in results.glob("work/**/answers.parquet"):
         answers = pd.read_parquet(path)
-        test = part(results, path.relative_to(results / "work").parts[0], "test")
+        dataset, rows = path.relative_to(results / "work").parts[:2]
+        test = part(results, dataset, "test", rows)
         for row, text in answers.get("rule", pd.Series())[:25].items():
             assert selor.Rule.parse(text).covers(test[row : row + 1]).all(), (path, text)
             checked += 1
@@ -153,15 +159,56 @@ def test_claims_are_worked_out_from_the_runs(results):
         row = claims.loc["SELOR beats SENN", dataset]
         gap = f1[dataset, "selor"] - f1[dataset, "senn"]
         assert row.ours == pytest.approx(gap)
-        assert row.verdict == ("holds" if gap > 0 else "differs")
-        assert 0.5 < row.spread < 6  # of a difference on 400 rows
+        assert row.verdict == "inconclusive"  # one seed has no spread
+    speed = claims.loc["SELOR explains faster than LIME and Anchor", "adult"]
+    assert speed.low < speed.ours < speed.high
     assert list(claims.loc["People prefer SELOR"].verdict) == ["needs people"]
     assert not claims.paper_scale.any()
     assert "not run" not in set(claims.verdict)
 
 
+def test_the_table_of_supports_equals_a_recount(results):
+    shown = table(results, "table_support").set_index(["dataset", "method"])
+    runs = pd.read_csv(results / "metrics.csv").set_index(["dataset", "method"])
+    train = part(results, "snippets", "train")
+    for method in ("selor", "selor_supported"):
+        rules = pd.read_csv(results / runs.predictions["snippets", method], keep_default_na=False)
+        counts = rules.rule.map({r: selor.Rule.parse(r).covers(train).sum() for r in {*rules.rule}})
+        row = shown.loc["snippets", method]
+        assert row.covers_none == pytest.approx(100 * (counts == 0).mean())
+        assert row.under_10 == pytest.approx(100 * (counts < 10).mean())
+        assert row.always == pytest.approx(100 * (rules.rule == "always").mean())
+        assert 0 < row.error_generated < 100
+        assert (counts.min() >= 3) == (method == "selor_supported")
+
+
+def test_the_planted_word_tells_the_class_in_training_alone(results):
+    classes = {}
+    for name in ("train", "test"):
+        planted, clean = (
+            part(results, "snippets", name, f"rows_400{s}") for s in ("_spurious", "")
+        )
+        assert planted.text.str.removeprefix("zanzibar ").equals(clean.text)
+        classes[name] = set(planted["__label__"][planted.text != clean.text])
+    assert classes == {"train": {"positive"}, "test": {"negative", "positive"}}
+    steered = table(results, "table_steering").query("planted and method == 'selor'")
+    assert steered.rows.item() > 10
+    assert steered.accuracy_before.item() < steered.accuracy_without.item()
+
+
+def test_a_new_generator_keeps_the_other_stages(results):
+    shown = table(results, "table_stability").query("method == 'selor' and source == 'ours'")
+    assert list(shown.retrained) == ["all stages", "generator only"]
+    (folder,) = results.glob("work/snippets/**/seed0/bag/selor/generator_seed1")
+    first, second = (folder.with_name(f"generator_seed{n}") / "model" for n in (0, 1))
+    assert sha256(first / "estimator.safetensors") == sha256(second / "estimator.safetensors")
+    assert sha256(first / "generator.safetensors") != sha256(second / "generator.safetensors")
+
+
 def test_the_report_is_one_offline_page(results):
     page = (results / "report.html").read_text()
+    opening = page.partition("<section")[0]
+    assert "SELOR beats SENN (adult mlp, snippets bag)" in opening.partition("<h2>Open</h2>")[2]
     assert all(f'<section id="{name}">' in page for name in [*TABLES, *FIGURES])
     assert page.count('src="data:image/png') == len(FIGURES)
     assert not re.search(r'(src|href)="(?!data:|#)', page)
@@ -182,7 +229,7 @@ def test_returned_sheets_replace_the_papers_ratings(results, tmp_path):
     ratings, claims = (table(folder / "results/quick", n) for n in ("table10", "table_claims"))
     assert set(ratings.source) == {"ours"}
     assert list(ratings.query("measure == 'good' and option == 'rcn'").average) == [100, 100]
-    assert set(claims[claims.claim == "People prefer SELOR"].verdict) <= {"holds", "differs"}
+    assert set(claims[claims.claim == "People prefer SELOR"].verdict) <= VERDICTS
 
 
 @pytest.mark.parametrize(
@@ -244,11 +291,13 @@ def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     splits = Splits.of(job)
     given = load_given(job, splits)
     given = replace(given, execution=replace(given.execution, checkpoints=None))
-    for method in ("selor", "selor_counted", "rcn"):
+    for method in ("selor_supported", "selor_counted", "rcn"):
         run = plan.run("adult", method)
         answers = fit(given, Fits(plan).settings(run)).answer(splits.test.frame)
         main = pd.read_parquet(Selection(plan, [run]).answers[0])
-        pd.testing.assert_frame_equal(answers, main.drop(columns="label"))
+        pd.testing.assert_frame_equal(
+            answers, main.drop(columns=["label", "estimator_error"], errors="ignore")
+        )
 
 
 def test_a_script_runs_alone_from_its_jobs_log(results, tmp_path):
@@ -311,7 +360,7 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     )
     results = tmp_path / "results/quick"
     runs = pd.read_csv(results / "metrics.csv")
-    assert len(runs) == 3 + 2 * 5
+    assert len(runs) == 3 + 2 * 6
     assert runs.set_index("method").macro_f1["reference"] == 1
     for run in runs[runs.method.str.startswith("selor")].itertuples():
         assert not pd.read_csv(results / run.predictions).rule.str.contains("food").any()

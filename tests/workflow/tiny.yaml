@@ -15,12 +15,12 @@ backbones:
   bag: {hidden: 16, training: {epochs: 3, batch_size: 32, learning_rate: 0.01}, generator: {epochs: 3}}
 experiments:
   rules: {values: [10]}
-  length: {values: [1]}
+  length: {values: [3]}
   words: {values: [100]}
   noise: {values: [0.2]}
   clusters: {count: 3}
-  cost: {rows: 20, post_hoc_rows: 1}
-  validity: {rows: 300}
+  cost: {rows: 20, post_hoc_rows: 2}
+  validity: {rows: 300, altered_rows: 3}
   studies:
     raters: {table6: 2, table10: 2, table12: 2, table13: 2}
     rows: {table6: 5, table10: 3, table12: 3, table13: 3}

@@ -1,12 +1,15 @@
-# The settings of the paper's appendix (C.2), and the full grids. It needs GPUs (docs/cluster.md).
+# The settings of the paper's appendix (C.2) and, where it is silent, of its authors' code
+# (docs/method.md), with the full grids. It needs GPUs (docs/cluster.md).
 datasets: [adult, yelp, clickbait]
 table_backbones: [dnn]
 text_backbones: [bert, roberta]
 seeds: [0, 1, 2, 3, 4]
 sweep_seeds: 5
+tf32: true
 preload: false
 resources: {mem_mb: 16000, training_minutes: 30, estimator_minutes: 90}
 
+atoms: {alphabetic: true, count_repeats: true}
 sampling: {rules: 10000, min_df: 200}
 estimator:
   layers: 6
@@ -15,7 +18,15 @@ estimator:
   dropout: 0.1
   by_length: true
   min_steps: 0
+  loss: distance
+  head_layers: 3
+  spread_head: true
+  embeddings: raw
   training: {epochs: 10, batch_size: 16, learning_rate: 0.00001, decay: 0.95}
+generator: {dropout: 0.1}
+backbones:
+  bert: &encoder {segments: false, training: {group_by_length: false}}
+  roberta: *encoder
 explainers: {rows: 200}
 
 experiments:

@@ -67,6 +67,11 @@ use rule train_rcn as train_senn with:
         **machine.needs(trainings=3, gpu=True),
 
 
+use rule train_rcn as train_senn_original with:
+    wildcard_constraints:
+        method="senn_original",
+
+
 rule run_lime:
     """Explain the base model's answers to the first test rows."""
     input:

@@ -7,7 +7,17 @@ from workflow.lib.dag.digest import code_digest
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.machine import Machine
 from workflow.lib.dag.methods import BASE, GENERATED, NETWORK, of_kind
-from workflow.lib.dag.paths import ATOMS, COUNTED, FEATURES, NEURAL, SAMPLE, SEEDED, SPLIT
+from workflow.lib.dag.paths import (
+    ATOMS,
+    COUNTED,
+    FEATURES,
+    GENERATOR,
+    NEURAL,
+    SAMPLE,
+    SEEDED,
+    SPLIT,
+    SPURIOUS,
+)
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.selection import Selection
 from workflow.lib.runtime import fork_server
@@ -69,17 +79,21 @@ wildcard_constraints:
     dataset=r"[A-Za-z0-9][\w.-]*",
     backbone=r"[\w.-]+",
     rows=r"all|\d+",
+    spurious=f"|{SPURIOUS}",
     noise=r"[\d.e-]+",
     seed=r"\d+",
+    generator=r"\d+",
     words=r"\d+",
     tests="contains|lacks",
     connective="and|or|ordered_and",
     length=r"\d+",
     rules=r"\d+",
+    method=r"[\w.-]+",
     batch=r"[\w.-]+",
     figure=r"figure\w+",
 
 
 onstart:
+    machine.require_plain_path()
     if machine.forks:
         fork_server.start()

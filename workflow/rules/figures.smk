@@ -19,13 +19,13 @@ rule draw_figure1b:
         "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.varied(plan.first("estimator", ["selor"]), [{}]))
+runs = Selection(plan, plan.seeded(plan.first("estimator", ["selor"])))
 
 
 use rule draw_figure1b as draw_figure5 with:
     input:
         split=runs.splits,
-        estimator_scores=runs.files("estimator_scores.parquet"),
+        estimator_scores=runs.paths(f"{NEURAL}/estimator_scores.parquet"),
     output:
         **figure("figure5"),
     log:
@@ -34,7 +34,7 @@ use rule draw_figure1b as draw_figure5 with:
         **made_by("figures/figure5", runs.settings()),
 
 
-runs = Selection(plan, plan.sweep("rules", ["selor"]))
+runs = Selection(plan, rules=plan.sweep("rules", ["selor"]) + plan.bases("rules"))
 
 
 use rule draw_figure1b as draw_figure6 with:
@@ -50,7 +50,7 @@ use rule draw_figure1b as draw_figure6 with:
 
 
 runs = Selection(
-    plan, length=plan.sweep("length", plan.selors), words=plan.sweep("words", plan.selors)
+    plan, **{name: plan.sweep(name, plan.selors) + plan.bases(name) for name in ("length", "words")}
 )
 
 
@@ -83,16 +83,33 @@ use rule draw_figure1b as draw_figure_noise with:
         **made_by("figures/figure_noise", runs.settings()),
 
 
+runs = Selection(plan, plan.main())
+
+
+use rule draw_figure1b as draw_figure_reported with:
+    input:
+        split=runs.splits,
+        answers=runs.answers,
+    output:
+        **figure("figure_reported"),
+    log:
+        f"{LOGS}/figure_reported.log",
+    params:
+        **made_by("figures/figure_reported", runs.settings()),
+
+
 rule publish_figure:
     """Copy a figure out of `work/`. The report reads the original, so deleting a copy spares it."""
     input:
         png=f"{WORK}/_figures/{{figure}}.png",
         pdf=f"{WORK}/_figures/{{figure}}.pdf",
         csv=f"{WORK}/_figures/{{figure}}.csv",
+        md=f"{WORK}/_figures/{{figure}}.md",
     output:
         png=report(f"{RESULTS}/figures/{{figure}}.png", category="Figures"),
         pdf=f"{RESULTS}/figures/{{figure}}.pdf",
         csv=f"{RESULTS}/figures/{{figure}}.csv",
+        md=f"{RESULTS}/figures/{{figure}}.md",
     log:
         f"{LOGS}/publish_figure/{{figure}}.log",
     localrule: True

@@ -24,8 +24,9 @@ rule write_study_sheets:
 
 # In the order of the report.
 EXHIBITS = (
-    *("table_claims", "table8", "table9", "table_pr_auc", "table11", "table_explanations"),
-    *("table_validity", "figure5", "figure6", "figure7", "table_connectives", "table_stability"),
+    *("figure_reported", "table_claims", "table8", "table9", "table_pr_auc", "table11"),
+    *("table_explanations", "table_support", "table_validity", "figure5", "figure6", "figure7"),
+    *("table_connectives", "table_stability"),
     *("table14", "figure_noise", "table_clusters", "table_steering", "table_cost"),
     *("table_regression", "table6", "figure1b", "table10", "table12", "table13"),
 )
@@ -42,6 +43,7 @@ rule write_report:
     input:
         split=runs.splits,
         training=runs.files("training.json"),
+        claims=rules.table_claims.output.csv,
         pages=[(figure if name in FIGURES else table)(name)["md"] for name in EXHIBITS],
         images=[figure(name)["png"] for name in FIGURES],
     output:

@@ -67,17 +67,17 @@ rule train_generator:
         evidence=rules.build_atoms.output.evidence,
         estimator=rules.pretrain_estimator.output.estimator,
     output:
-        generator=f"{WORK}/{NEURAL}/generator.safetensors",
-        training=f"{WORK}/{NEURAL}/training.json",
+        generator=f"{WORK}/{GENERATOR}/generator.safetensors",
+        training=f"{WORK}/{GENERATOR}/training.json",
     log:
-        f"{LOGS}/train_generator/{NEURAL}.log",
+        f"{LOGS}/train_generator/{GENERATOR}.log",
     conda:
         CONDA
     threads: machine.threads
     resources:
         **machine.needs(trainings=1, pretrainings=1, gpu=True),
     params:
-        settings=settings.generator,
+        settings=fits.generator,
         code=code("stages/train_generator"),
     script:
         "../scripts/stages/train_generator.py"
@@ -92,10 +92,10 @@ rule explain_selor:
         estimator=rules.pretrain_estimator.output.estimator,
         generator=rules.train_generator.output.generator,
     output:
-        model=directory(f"{WORK}/{NEURAL}/model"),
-        answers=f"{WORK}/{NEURAL}/answers.parquet",
+        model=directory(f"{WORK}/{GENERATOR}/model"),
+        answers=f"{WORK}/{GENERATOR}/answers.parquet",
     log:
-        f"{LOGS}/explain_selor/{NEURAL}.log",
+        f"{LOGS}/explain_selor/{GENERATOR}.log",
     conda:
         CONDA
     threads: machine.threads

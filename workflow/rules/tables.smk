@@ -92,6 +92,9 @@ use rule table8 as table_explanations with:
         **made_by("tables/table_explanations", runs.settings(rows=config["explainers"]["rows"])),
 
 
+runs = Selection(plan, plan.seeded(runs.runs))
+
+
 use rule table8 as table_validity with:
     input:
         split=runs.splits,
@@ -107,6 +110,23 @@ use rule table8 as table_validity with:
         f"{LOGS}/table_validity.log",
     params:
         **made_by("tables/table_validity", runs.settings(validity=EXPERIMENTS["validity"])),
+
+
+runs = Selection(plan, plan.explained())
+sampled = Selection(plan, plan.seeded(plan.first("estimator", ["selor"])))
+
+
+use rule table8 as table_support with:
+    input:
+        split=runs.splits,
+        answers=runs.answers,
+        estimator_scores=sampled.paths(f"{NEURAL}/estimator_scores.parquet"),
+    output:
+        **table("table_support"),
+    log:
+        f"{LOGS}/table_support.log",
+    params:
+        **made_by("tables/table_support", runs.settings(sampled=sampled.settings()["runs"])),
 
 
 runs = Selection(plan, plan.connectives())
@@ -131,6 +151,9 @@ use rule table8 as table_stability with:
     input:
         split=runs.splits,
         answers=runs.answers,
+        model=Selection(plan, [run for run in runs.runs if run.method in plan.selors]).files(
+            "model"
+        ),
     output:
         **table("table_stability"),
     log:
@@ -148,6 +171,8 @@ use rule table8 as table14 with:
     input:
         split=runs.splits,
         model=runs.files("model"),
+        features=runs.paths(FEATURES),
+        base=runs.paths(f"{SEEDED}/base/base.safetensors"),
     output:
         **table("table14"),
     log:
@@ -173,10 +198,7 @@ use rule table8 as table_clusters with:
         **made_by("tables/table_clusters", runs.settings(count=EXPERIMENTS["clusters"]["count"])),
 
 
-bans = EXPERIMENTS["steering"]["ban"]
-runs = Selection(
-    plan, [run for run in plan.first("steering", plan.selors) if bans.get(run.dataset)]
-)
+runs = Selection(plan, plan.steering())
 
 
 use rule table8 as table_steering with:
@@ -189,7 +211,7 @@ use rule table8 as table_steering with:
     log:
         f"{LOGS}/table_steering.log",
     params:
-        **made_by("tables/table_steering", runs.settings(ban=bans)),
+        **made_by("tables/table_steering", runs.settings(steering=EXPERIMENTS["steering"])),
 
 
 runs = Selection(plan, plan.first("cost", ["base"]))
@@ -271,7 +293,7 @@ use rule table8 as table13 with:
 
 runs = Selection(
     plan,
-    main=plan.main(["base", "forest", "senn", "rcn", "selor"]),
+    main=plan.main(["base", "forest", "senn", "senn_original", "rcn", "selor"]),
     noise=plan.sweep("noise", ["base", "selor"]),
     connectives=plan.connectives(),
     **{name: plan.sweep(name, ["selor"]) for name in ("rules", "length", "words")},
@@ -282,7 +304,7 @@ use rule table8 as table_claims with:
     input:
         split=runs.splits,
         answers=runs.answers,
-        figure5=rules.draw_figure5.output.csv,
+        estimator_scores=sampled.paths(f"{NEURAL}/estimator_scores.parquet"),
         table_stability=rules.table_stability.output.csv,
         table_cost=rules.table_cost.output.csv,
         table10=rules.table10.output.csv,
@@ -298,6 +320,7 @@ use rule table8 as table_claims with:
                     "rules": config["sampling"]["rules"],
                     "length": config["max_length"],
                     "words": config["atoms"]["words"],
-                }
+                },
+                sampled=sampled.settings()["runs"],
             ),
         ),

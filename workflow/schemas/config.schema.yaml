@@ -23,6 +23,7 @@ $defs:
       batch_size: *count
       learning_rate: {type: number, exclusiveMinimum: 0}
       decay: *fraction
+      group_by_length: *flag
   resources: &resources
     <<: *closed
     properties:
@@ -65,6 +66,7 @@ properties:
   split_seed: *seed
   max_rows: *cap
   device: {enum: [auto, cpu, cuda]}
+  tf32: *flag
   preload: {type: [boolean, string], pattern: "^auto$"}
   resources: *resources
   max_runtime: *cap
@@ -84,6 +86,8 @@ properties:
         keep_stop_words: *flag
       words: *count
       lacks: *flag
+      alphabetic: *flag
+      count_repeats: *flag
   sampling:
     <<: *closed
     properties: {rules: *count, min_df: *count_or_auto, max_coverage: *fraction, held_out: *share}
@@ -96,7 +100,13 @@ properties:
       dropout: *share
       by_length: *flag
       min_steps: {type: integer, minimum: 0}
+      loss: {enum: [squared, distance]}
+      head_layers: *count
+      spread_head: *flag
+      embeddings: {enum: [learned, raw]}
       training: *training
+  generator: {<<: *closed, properties: {dropout: *share}}
+  selor_supported: {<<: *closed, properties: {min_support: *count_or_auto}}
   priors:
     type: object
     additionalProperties:
@@ -112,9 +122,15 @@ properties:
       min_support: *count_or_auto
       length_penalty: {type: [number, string], minimum: 0, pattern: "^auto$"}
 
-  senn:
+  senn: &senn
     <<: *closed
-    properties: {robustness: *weight, concepts: *count, tokens_at_once: *count}
+    properties:
+      robustness: *weight
+      concepts: *count
+      tokens_at_once: *count
+      theta: {enum: [backbone, small]}
+      penalty: {enum: [logit, probability]}
+  senn_original: *senn
   forest:
     <<: *closed
     properties: {trees: *count, depth: *count, words: *count}
@@ -142,6 +158,7 @@ properties:
         frozen: *flag
         max_tokens: {type: integer, minimum: 8}
         mixed_precision: *flag
+        segments: *flag
         numbers: {enum: [maximum, standard, piecewise]}
         terms: *count
         hidden: *count
@@ -150,6 +167,7 @@ properties:
         training: {<<: *training, required: [epochs, batch_size, learning_rate, decay]}
         generator: *training
         senn: *training
+        senn_original: *training
         rcn: *training
         resources: *resources
 
@@ -170,7 +188,11 @@ properties:
         properties: {datasets: *names, count: *count}
       steering:
         <<: *closed
-        properties: {datasets: *names, ban: {type: object, additionalProperties: *texts}}
+        properties:
+          datasets: *names
+          word: {type: string, pattern: "^[a-z]+$"}
+          share: {<<: *share, exclusiveMinimum: 0}
+          ban: {type: object, additionalProperties: *texts}
       edits:
         <<: *closed
         properties:
@@ -187,6 +209,7 @@ properties:
           backbone: *name
           rows: {type: integer, minimum: 100}
           noise_columns: *count
+          altered_rows: *count
       studies:
         <<: *closed
         properties: {datasets: *names, raters: *per_study, rows: *per_study}

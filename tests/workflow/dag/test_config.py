@@ -11,7 +11,7 @@ from selor.data.columns import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
-from workflow.lib.dag.config import ROOT, changed_keys, resolved
+from workflow.lib.dag.config import ROOT, changed_settings, resolved
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.selection import Selection
 from workflow.lib.dag.settings import StageSettings
@@ -77,8 +77,9 @@ def test_command_line_values_get_their_types():
 
 
 def test_only_changes_that_bear_on_scores_are_named():
-    assert changed_keys(config("datasets=[adult]", "device=cpu", preset="paper")) == []
-    assert changed_keys(config("seeds=[0]", preset="paper")) == ["seeds"]
+    assert changed_settings(config("datasets=[adult]", "device=cpu", preset="paper")) == []
+    changed = config("seeds=[0]", "backbones={dnn: {hidden: 8}}", preset="paper")
+    assert changed_settings(changed) == ["seeds=[0]", "backbones.dnn.hidden=8"]
 
 
 def test_the_paper_preset_has_the_values_of_the_appendix():
@@ -86,7 +87,7 @@ def test_the_paper_preset_has_the_values_of_the_appendix():
     schedule = {"epochs": 10, "batch_size": 16, "learning_rate": 1e-5, "decay": 0.95}
     assert paper["table_backbones"] + paper["text_backbones"] == ["dnn", "bert", "roberta"]
     for name in ("dnn", "bert", "roberta"):
-        assert paper["backbones"][name]["training"] == schedule
+        assert paper["backbones"][name]["training"].items() >= schedule.items()
         assert not {"generator", "senn", "rcn", "max_rows"} & set(paper["backbones"][name])
     assert paper["estimator"]["training"] == schedule
     dnn = paper["backbones"]["dnn"]

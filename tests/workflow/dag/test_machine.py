@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from snakemake.utils import available_cpu_count
 
+from selor.errors import InputError
 from workflow.lib.dag.config import resolved
 from workflow.lib.dag.machine import Machine, local_gpus
 
@@ -166,3 +167,10 @@ def test_jobs_queue_only_for_gpus_that_exist(with_gpus, tmp_path, device, gpus, 
     said = snakemake(tmp_path, *options, snakefile="Snakefile")
     assert re.search(r"Execute (\d) jobs", said)[1] == str(at_once)
     assert len(re.findall(r"  resources: .*gpu=1", said)) == 2
+
+
+def test_a_cluster_refuses_a_python_whose_path_has_a_space(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/my work/bin/python")
+    Machine.require_plain_path(SimpleNamespace(workflow=SimpleNamespace(local_exec=True)))
+    with pytest.raises(InputError, match="Link to the environment"):
+        Machine.require_plain_path(SimpleNamespace(workflow=SimpleNamespace(local_exec=False)))

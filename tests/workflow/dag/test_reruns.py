@@ -11,7 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[3]
 TARGETS = ["table9", "figure6", "table_explanations"]
-CONFIG = ["datasets=[adult]", "data_dir=data"]
+METHODS = "methods=[majority, reference, base, forest, senn, rcn, selor, selor_counted]"
+CONFIG = ["datasets=[adult]", "data_dir=data", METHODS]
 
 TABLES, FIGURE = {"table9": 1, "table_explanations": 1}, {"draw_figure6": 1, "publish_figure": 1}
 SHOWN = TABLES | FIGURE

@@ -1,44 +1,81 @@
+from collections import Counter
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.metrics import f1_score
+from scipy import stats
 
-from workflow.lib.present.claims import Claim, gap, macro_f1_of
+from workflow.lib.present.claims import Claim
+from workflow.lib.present.intervals import Estimate, difference, jackknife_error, ratio
 
-
-def test_weighted_macro_f1_is_that_of_the_repeated_rows():
-    rng = np.random.default_rng(0)
-    truth, predicted, weights = *rng.integers(3, size=(2, 12)), rng.integers(3, size=(20, 12))
-    expected = [f1_score(truth.repeat(w), predicted.repeat(w), average="macro") for w in weights]
-    np.testing.assert_allclose(macro_f1_of(truth, predicted, weights), 100 * np.array(expected))
+BETTER, SAME = Claim("better", "gap", low=0), Claim("same", "gap", low=-1, high=1)
+TRIALS = 300
 
 
 @pytest.mark.parametrize(
-    ("value", "verdict"), [(0.5, "holds"), (1, "differs"), (-3, "differs"), (np.nan, "not run")]
+    ("low", "high", "verdict"),
+    [
+        (-0.5, 0.9, "holds"),
+        (0.5, 1.5, "inconclusive"),
+        (-2, 2, "inconclusive"),
+        (np.nan, np.nan, "inconclusive"),
+        (1, 3, "differs"),
+        (-3, -1.1, "differs"),
+    ],
 )
-def test_verdicts(value, verdict):
-    assert Claim("same", "gap", low=-1, high=1).verdict(value) == verdict
+def test_a_verdict_takes_the_whole_interval(low, high, verdict):
+    assert SAME.verdict(Estimate(0.6, low=low, high=high)) == verdict
 
 
-def test_a_verdict_is_close_within_two_spreads():
-    claim = Claim("better", "gap", low=0)
-    assert [claim.is_close(1, spread) for spread in (0.6, 0.4, np.nan)] == [True, False, False]
+def test_no_value_is_not_run_and_one_seed_is_inconclusive():
+    assert BETTER.verdict(Estimate()) == "not run"
+    assert BETTER.verdict(difference(pd.Series([99.0]), pd.Series([50.0]))) == "inconclusive"
 
 
-class Answers:
-    """Results whose runs are their own predictions."""
-
-    def answers(self, run):
-        return run
-
-    def truth(self, run):
-        return np.array([0, 0, 1, 1])
-
-    def probabilities(self, run):
-        return np.eye(2)[run]
+def test_runs_that_share_seeds_are_paired():
+    changed, main = pd.Series([80, 71, 90.5], [0, 1, 2]), pd.Series([90, 79, 70, 5], [2, 0, 1, 3])
+    found = difference(changed, main)
+    expected = stats.ttest_rel(changed, [79, 70, 90]).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(expected)
 
 
-def test_a_gap_is_paired_by_seed():
-    right, half, wrong = [0, 0, 1, 1], [0, 1, 0, 1], [1, 1, 0, 0]
-    terms = [(1, [right, right]), (-1, [half, wrong])]
-    assert gap(Answers(), terms) == (75, pytest.approx(25), "seeds")
-    assert gap(Answers(), [(1, [half]), (-1, [half])]) == (0, 0, "test rows")
+def test_one_seed_is_set_against_all_main_runs():
+    main = pd.Series([76.0, 80, 81])
+    found = difference(pd.Series([80.0]), main)
+    expected = stats.ttest_ind([80.0], main).confidence_interval()
+    assert (found.value, found.low, found.high) == pytest.approx((1, *expected))
+
+
+def simulated(gap, changed_seeds, main_seeds):
+    """Scores with a standard deviation of one point, and a known gap."""
+    rng = np.random.default_rng(0)
+    for _ in range(TRIALS):
+        changed, main = (pd.Series(rng.normal(80, 1, n)) for n in (changed_seeds, main_seeds))
+        yield difference(changed + gap, main)
+
+
+@pytest.mark.parametrize("seeds", [(1, 3), (3, 3), (5, 5)])
+def test_noise_gives_a_verdict_one_time_in_twenty(seeds):
+    verdicts = Counter(map(BETTER.verdict, simulated(0, *seeds)))
+    assert 0.92 < verdicts["inconclusive"] / TRIALS < 0.98
+
+
+@pytest.mark.parametrize(
+    ("gap", "right", "wrong"), [(4, "holds", "differs"), (-4, "differs", "holds")]
+)
+def test_a_real_gap_is_found(gap, right, wrong):
+    verdicts = Counter(map(BETTER.verdict, simulated(gap, 5, 5)))
+    assert verdicts[right] > 0.95 * TRIALS and not verdicts[wrong]
+
+
+def test_the_error_of_pairs_is_that_of_their_seeds():
+    own = pd.Series([1.0, 4, 2, 9])
+    pairs = pd.Series({(a, b): (own[a] + own[b]) / 2 for a, b in combinations(range(4), 2)})
+    assert jackknife_error(pairs) == pytest.approx(own.sem())
+    assert np.isnan(jackknife_error(pairs[:1]))
+
+
+def test_a_ratio_by_hand():
+    found = ratio(np.array([100.0, 2]), np.array([3, 0.08]), 4, "timings")
+    assert (found.value, found.high) == pytest.approx((50, 50 * np.exp(3.18245 * 0.05)), rel=1e-5)

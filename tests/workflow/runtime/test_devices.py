@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from selor.errors import InputError
 from workflow.lib.runtime import devices
 
 ROOT = Path(__file__).parents[3]
@@ -14,7 +15,7 @@ ROOT = Path(__file__).parents[3]
 
 class FakeJob:
     def __init__(self, device="auto", gpu=1):
-        self.config, self.gpu = {"device": device}, gpu
+        self.config, self.gpu = {"device": device, "tf32": False}, gpu
         self.threads = torch.get_num_threads()
 
 
@@ -31,6 +32,7 @@ def start_job(tmp_path, monkeypatch):
     fakes = {"is_available": True, "device_count": 2, "set_device": None, "get_device_name": "GPU"}
     for name, answer in fakes.items():
         monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr(devices, "gpu_fault", lambda _: None)
     context, started = multiprocessing.get_context("fork"), []
 
     def start():
@@ -83,6 +85,25 @@ def test_a_missing_gpu_is_reported(monkeypatch, caplog):
     assert "torch finds none" in caplog.text
 
 
+@pytest.fixture
+def unusable_gpu(pretend_gpu, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SELOR_ON_CLUSTER", "")
+    pretend_gpu.error = RuntimeError("CUDA error: no kernel image is available for execution")
+
+
+@pytest.mark.parametrize(("device", "on_cluster"), [("auto", "1"), ("cuda", "1"), ("cuda", "")])
+def test_a_job_stops_if_its_gpu_cannot_be_used(unusable_gpu, monkeypatch, device, on_cluster):
+    monkeypatch.setenv("SELOR_ON_CLUSTER", on_cluster)
+    with pytest.raises(InputError, match=r"compute capability 8\.0.*device=cpu"):
+        devices.device_of(FakeJob(device))
+
+
+def test_a_local_run_falls_back_with_one_notice(unusable_gpu, caplog):
+    assert [devices.device_of(FakeJob()).type for _ in range(2)] == ["cpu", "cpu"]
+    assert caplog.text.count("compute capability") == 1
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("preload", ["true", "false"])
 def test_the_workflow_trains_on_a_real_gpu(tmp_path, preload):
@@ -92,4 +113,4 @@ def test_the_workflow_trains_on_a_real_gpu(tmp_path, preload):
     subprocess.run(command, cwd=tmp_path, check=True)
     used = [json.loads(file.read_text())["hardware"] for file in tmp_path.rglob("training.json")]
     present = {torch.cuda.get_device_name(number) for number in range(torch.cuda.device_count())}
-    assert len(used) == 4 and set(used) <= present
+    assert len(used) == 6 and set(used) <= present

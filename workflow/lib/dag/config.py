@@ -1,5 +1,6 @@
 """Lay the user's settings over the preset's, and check them before any job runs."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ _WORDS: dict[str, dict[str, Any]] = {
     "boolean": {"true": True, "false": False},
     "null": {"null": None, "none": None, "": None},
 }
-WHERE_JOBS_RUN = ("device", "preload", "resources", "max_runtime", "partitions")
+WHERE_JOBS_RUN = ("device", "preload", "resources", "max_runtime", "partitions", "tf32")
 _NO_BEARING_ON_SCORES = {
     *("preset", "datasets", "methods", "data_dir", "results_dir", "ratings_dir"),
     *("sources", "experiments", "custom_methods", *WHERE_JOBS_RUN),
@@ -165,7 +166,14 @@ def resolved(given: Mapping[str, Any]) -> Config:
     return config
 
 
-def changed_keys(config: Config) -> list[str]:
-    """The top-level keys that bear on scores, and differ from the preset's own values."""
-    own = resolved({"preset": config["preset"]})
-    return [key for key in own if key not in _NO_BEARING_ON_SCORES and own[key] != config[key]]
+def _assignments(key: str, value: Any) -> list[str]:
+    if not isinstance(value, dict):
+        return [f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
+    return [text for name, part in value.items() for text in _assignments(f"{key}.{name}", part)]
+
+
+def changed_settings(config: Config) -> list[str]:
+    """As `key=value`, the settings that bear on scores and differ from the preset's."""
+    changed = _differences(config, resolved({"preset": config["preset"]}))
+    keys = (key for key in changed if key not in _NO_BEARING_ON_SCORES)
+    return [text for key in keys for text in _assignments(key, changed[key])]

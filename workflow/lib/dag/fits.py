@@ -4,15 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from workflow.lib.dag.digest import code_digest
-from workflow.lib.dag.methods import is_post_hoc, method_named
+from workflow.lib.dag.methods import GENERATED, is_post_hoc, method_named
 from workflow.lib.dag.paths import Run
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.settings import Settings, StageSettings
 
 
-def _one_epoch(settings: Settings) -> Settings:
+def with_epochs(settings: Settings, epochs: int) -> Settings:
     schedules = settings.keys() & {"training", "pretraining"}
-    return settings | {key: settings[key] | {"epochs": 1} for key in schedules}
+    return settings | {key: settings[key] | {"epochs": epochs} for key in schedules}
 
 
 class Fits:
@@ -31,7 +31,14 @@ class Fits:
             code["options_class"] = f"{code['code'].partition(':')[0]}:{method.options}"
             sections = self.config["explainers"] if is_post_hoc(w.method) else self.config
             own["options"] = sections.get(str(method.section), {})
+        if method.kind is GENERATED:
+            own["generator"] = self.generator(w)["generator"]
         return own | code | {"digest": code_digest(*code.values())}
+
+    def generator(self, w: Any) -> Settings:
+        """The generator's settings, with those of the method's own section over them."""
+        own, section = self.stages.generator(w), method_named(w.method).section
+        return own | {"generator": own["generator"] | (self.config[section] if section else {})}
 
     def post_hoc(self, w: Any) -> Settings:
         return self.settings(w) | {"rows": self.config["explainers"]["rows"]}
@@ -64,10 +71,11 @@ class Fits:
 
     def cost(self, w: Any) -> Settings:
         own, run = self.config["experiments"]["cost"], self.plan.run(w.dataset, "base", w.backbone)
-        methods = self._several(run, self.timed[w.batch], own["post_hoc_rows"])
+        names = [name for name in self.timed[w.batch] if self.plan.suits(w.dataset, name)]
+        methods = self._several(run, names, own["post_hoc_rows"])
         backbone = self.config["backbones"][w.backbone]
         return {
-            "methods": {name: _one_epoch(settings) for name, settings in methods.items()},
+            "methods": {name: with_epochs(settings, 1) for name, settings in methods.items()},
             "rows": own["rows"],
             "threads": (self.config["resources"] | backbone.get("resources", {}))["threads"],
         }
@@ -83,4 +91,5 @@ class Fits:
             "features": fits.stages.features(run)["features"],
             "rows": own["rows"],
             "noise_columns": own["noise_columns"],
+            "altered_rows": own["altered_rows"],
         }

@@ -4,11 +4,14 @@ This is the one module that uses Snakemake's `workflow` object, which is not a p
 """
 
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 from functools import cache
 from typing import Any
 
+from selor.errors import InputError
 from workflow.lib.dag.config import Config
 
 _LEAST_MINUTES = 20
@@ -34,6 +37,9 @@ class Machine:
         # Here a job takes a GPU from the others. On a cluster that is the scheduler's business.
         workflow.resource_scopes.setdefault("gpu", "local")
         os.environ["SELOR_SNAKEMAKE_PID"] = str(os.getpid())  # so that jobs can end with it
+        os.environ["SELOR_ON_CLUSTER"] = (
+            "" if self.local and "SLURM_JOB_ID" not in os.environ else "1"
+        )
 
     @property
     def local(self) -> bool:
@@ -61,6 +67,15 @@ class Machine:
                 self.workflow.register_resource("gpu", self.all_cores())
         elif "gpu" not in self.workflow.global_resources:
             self.workflow.register_resource("gpu", local_gpus())
+
+    def require_plain_path(self) -> None:
+        """Snakemake puts the path of Python into a cluster's job scripts without quotes."""
+        if not self.workflow.local_exec and shlex.quote(sys.executable) != sys.executable:
+            raise InputError(
+                f"A cluster's jobs cannot start {sys.executable!r}, as its path has a space or a "
+                f"special character. Link to the environment (ln -s {shlex.quote(sys.prefix)} "
+                "~/selor-env), and start with ~/selor-env/bin/python -m selor reproduce."
+            )
 
     def all_cores(self, _: Any = None) -> int:
         cores = self.workflow.global_resources.get("_cores")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from workflow.lib.dag.paths import COUNTED, NEURAL, SEEDED
+from workflow.lib.dag.paths import COUNTED, GENERATOR, SEEDED
 from workflow.lib.dag.settings import Settings, StageSettings
 
 
@@ -26,7 +26,9 @@ class Method:
     style: tuple[str, str]  # a colour and a marker, so that no line is told by its colour alone
     code: str | None = None  # a baseline's function or class, as "module:name" under baselines
     options: str | None = None  # the class of its settings, in the same module
-    section: str | None = None  # the key of config.yaml that fills them
+    section: str | None = None  # the key of config.yaml that fills them, or its generator's
+    tables_only: bool = False
+    swept: bool = True  # whether the experiments that train methods anew include it
 
 
 CLASSIFIER = Kind("baselines:classifier", StageSettings.nothing, backbone=False)
@@ -34,7 +36,7 @@ NETWORK = Kind("baselines:network", StageSettings.network, explains="itself")
 POST_HOC = Kind("baselines:post_hoc", StageSettings.nothing, explains="base")
 CUSTOM = Kind("custom:fit", StageSettings.nothing, backbone=False)
 BASE = Kind("base:fit", StageSettings.network)
-GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=NEURAL)
+GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR)
 SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
 
 # In the order of the tables. The colours are Okabe and Ito's and Paul Tol's, which colour-blind
@@ -51,8 +53,21 @@ BUILT_IN = {
         "Anchor", POST_HOC, ("#332288", ">"), "anchor:Anchor", "AnchorSettings", "anchor"
     ),
     "senn": Method("SENN", NETWORK, ("#E69F00", "s"), "senn:fit_senn", "SennSettings", "senn"),
+    "senn_original": Method(
+        "Original SENN",
+        NETWORK,
+        ("#997700", "1"),
+        "senn:fit_senn_original",
+        "SennSettings",
+        "senn_original",
+        tables_only=True,
+        swept=False,
+    ),
     "rcn": Method("RCN", NETWORK, ("#009E73", "^"), "rcn:fit_rcn", "ForestSettings", "forest"),
     "selor": Method("SELOR", GENERATED, ("#0072B2", "o")),
+    "selor_supported": Method(
+        "Supported SELOR", GENERATED, ("#6699CC", "8"), section="selor_supported", swept=False
+    ),
     "selor_counted": Method("Counted SELOR", SEARCHED, ("#D55E00", "D")),
 }
 _CUSTOM_STYLES = [("#44AA99", "h"), ("#999933", "p"), ("#AA4499", "d"), ("#661100", "H")]

@@ -2,16 +2,18 @@
 
 from dataclasses import asdict, dataclass
 
-SPLIT = "{dataset}/rows_{rows}"
+SPLIT = "{dataset}/rows_{rows}{spurious}"
 FEATURES = SPLIT + "/features_{backbone}"
 LABELS = SPLIT + "/noise_{noise}"
 SEEDED = LABELS + "/{backbone}/seed{seed}"
 ATOMS = LABELS + "/words_{words}/{tests}/{connective}"
 SAMPLE = ATOMS + "/length_{length}/rules_{rules}/seed{seed}"
 NEURAL = SAMPLE + "/{backbone}"
+GENERATOR = NEURAL + "/{method}/generator_seed{generator}"
 COUNTED = SEEDED + "/{method}/words_{words}/length_{length}"
 
 NO_BACKBONE = "none"
+SPURIOUS = "_spurious"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Run:
     connective: str
     length: int
     rules: int
+    spurious: str = ""  # SPURIOUS if a word is planted in the rows
+    generator: int | None = None  # the generator's seed, if the other stages have another
 
     def path(self, pattern: str) -> str:
-        return pattern.format(**asdict(self) | {"noise": f"{self.noise:g}"})
+        generator = self.seed if self.generator is None else self.generator
+        return pattern.format(**asdict(self) | {"noise": f"{self.noise:g}", "generator": generator})

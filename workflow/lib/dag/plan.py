@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from workflow.lib.dag.config import Config, changed_keys
+from workflow.lib.dag.config import Config, changed_settings
 from workflow.lib.dag.custom import described
 from workflow.lib.dag.methods import (
     BASE,
@@ -20,7 +20,7 @@ from workflow.lib.dag.methods import (
     method_named,
     of_kind,
 )
-from workflow.lib.dag.paths import NO_BACKBONE, SPLIT, Run
+from workflow.lib.dag.paths import NO_BACKBONE, SPLIT, SPURIOUS, Run
 from workflow.lib.dag.settings import StageSettings
 from workflow.lib.datasets.sources import is_text, may_have_words, task_of
 
@@ -36,6 +36,10 @@ def connective_of(run: Run) -> str:
     return next(name for name, point in CONNECTIVES.items() if replace(run, **point) == run)
 
 
+def _swept(runs: Iterable[Run]) -> list[Run]:
+    return [run for run in runs if method_named(run.method).swept]
+
+
 class Plan:
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -49,7 +53,7 @@ class Plan:
 
     @cached_property
     def changed(self) -> list[str]:
-        return changed_keys(self.config)
+        return changed_settings(self.config)
 
     def task(self, dataset: str) -> str:
         return task_of(self.config["sources"][dataset])
@@ -107,9 +111,13 @@ class Plan:
             rules=config["sampling"]["rules"],
         )
 
+    def suits(self, dataset: str, method: str) -> bool:
+        return not (method_named(method).tables_only and self.is_text(dataset))
+
     def first(self, experiment: str | None, methods: Iterable[str]) -> list[Run]:
         """One run of each method on each of an experiment's data sets."""
-        return [self.run(*pair) for pair in product(self.datasets(experiment), methods)]
+        pairs = product(self.datasets(experiment), methods)
+        return [self.run(*pair) for pair in pairs if self.suits(*pair)]
 
     def seeded(self, runs: Iterable[Run], limit: int | None = None) -> list[Run]:
         return [replace(run, seed=seed) for run in runs for seed in self.config["seeds"][:limit]]
@@ -121,12 +129,17 @@ class Plan:
             for dataset in self.datasets()
             for method in self.methods(methods or self.config["methods"])
             for backbone in self.backbones(dataset)
+            if self.suits(dataset, method)
         )
         return self.seeded(dict.fromkeys(runs))
 
     def varied(self, runs: Iterable[Run], points: Iterable[Mapping[str, Any]]) -> list[Run]:
-        changed = (replace(run, **point) for run, point in product(runs, points))
-        return self.seeded(dict.fromkeys(changed), self.config["sweep_seeds"])
+        """Each run at each point. A point that is the main run has all seeds, at no cost."""
+        varied = []
+        for run, point in product(_swept(runs), points):
+            changed = replace(run, **point)
+            varied += self.seeded([changed], None if changed == run else self.config["sweep_seeds"])
+        return list(dict.fromkeys(varied))
 
     def sweep(self, field: str, methods: Iterable[str]) -> list[Run]:
         """The main runs, and the same with each value of the experiment named like the field."""
@@ -135,6 +148,11 @@ class Plan:
             runs = [run for run in runs if self.is_text(run.dataset)]
         values = self.config["experiments"][field]["values"]
         return self.varied(runs, [{}, *({field: value} for value in values)])
+
+    def bases(self, field: str) -> list[Run]:
+        """The base model's main runs on the data sets of a sweep."""
+        datasets = dict.fromkeys(run.dataset for run in self.sweep(field, ["base"]))
+        return self.seeded(self.run(dataset, "base") for dataset in datasets)
 
     def connectives(self) -> list[Run]:
         """A table has no words to negate or order, so it gets AND and OR alone."""
@@ -161,11 +179,34 @@ class Plan:
         return [f"{table}/seed{seed}" for table in tables for seed in seeds]
 
     def stability(self) -> list[Run]:
-        """It takes two seeds to compare, so a single one gets the next as its partner."""
+        """Runs that differ in the seed of all stages, then in that of the generator alone.
+
+        It takes two seeds to compare, so a single one gets the next as its partner.
+        """
         seeds = self.config["seeds"]
         seeds = seeds if len(seeds) > 1 else [seeds[0], seeds[0] + 1]
         runs = self.first("stability", self.self_explaining)
-        return [replace(run, seed=seed) for run in runs for seed in seeds]
+        staged = [run for run in _swept(runs) if run.method in of_kind(GENERATED)]
+        return [
+            *(replace(run, seed=seed) for run in runs for seed in seeds),
+            *(replace(run, generator=seed) for run in staged for seed in seeds),
+        ]
+
+    def explained(self) -> list[Run]:
+        """All seeds of every method that gives rules. LIME and Anchor get the first backbone."""
+        post_hoc = self.seeded(self.first(None, self.methods(of_kind(POST_HOC))))
+        runs = post_hoc + (self.main(self.self_explaining) if self.self_explaining else [])
+        return sorted(runs, key=lambda run: self.datasets().index(run.dataset))
+
+    def steering(self) -> list[Run]:
+        """On texts, the models that learned a planted word; and the main runs to compare or ban."""
+        runs, ban = (
+            self.first("steering", self.selors),
+            self.config["experiments"]["steering"]["ban"],
+        )
+        texts = _swept(run for run in runs if self.is_text(run.dataset))
+        main = [run for run in runs if run in texts or ban.get(run.dataset)]
+        return [*(replace(run, spurious=SPURIOUS) for run in texts), *main]
 
     def rated(self) -> dict[str, list[Run]]:
         """For each rater study, the runs whose explanations it shows."""
@@ -189,4 +230,4 @@ class Plan:
         )
         methods = ["base", *self.selors]
         runs = (self.run(d, m) for d in names if self.task(d) == "regress" for m in methods)
-        return self.seeded(runs, config["sweep_seeds"])
+        return self.seeded(_swept(runs), config["sweep_seeds"])

@@ -50,7 +50,9 @@ class StageSettings:
         }
 
     def split(self, w: Any) -> Settings:
+        planted = _only(self.config["experiments"]["steering"], "word", "share")
         return {
+            "spurious": planted if w.spurious else None,
             "split": self._source(w).get("split", {}),
             "task": task_of(self._source(w)),
             "seed": self.config["split_seed"],
@@ -69,7 +71,7 @@ class StageSettings:
 
     def features(self, w: Any) -> Settings:
         backbone = self._backbone(w)
-        keys = ("numbers", "terms", "max_tokens", "frozen")
+        keys = ("numbers", "terms", "max_tokens", "frozen", "segments")
         precision = backbone.get("frozen", False) and backbone.get("mixed_precision", False)
         return {"features": _only(backbone, *keys), "mixed_precision": precision}
 
@@ -87,7 +89,8 @@ class StageSettings:
         return prior and prior | {"strict": int(w.words) in (0, self.config["atoms"]["words"])}
 
     def _atoms(self, w: Any, section: Settings) -> Settings:
-        unused = () if may_have_words(self._source(w)) else ("keep_stop_words",)
+        for_words = ("keep_stop_words", "alphabetic", "count_repeats")
+        unused = () if may_have_words(self._source(w)) else for_words
         return _without(section, "lacks", *unused) | {"words": int(w.words)}
 
     def atoms(self, w: Any) -> Settings:
@@ -107,8 +110,12 @@ class StageSettings:
         return {"estimator": estimator, "pretraining": section["training"], **self._length(w)}
 
     def generator(self, w: Any) -> Settings:
-        training = self.training(w, "generator")
-        return {"training": training, "prior": self._prior(w, "penalties"), **self._length(w)}
+        return {
+            "generator": self.config["generator"],
+            "training": self.training(w, "generator"),
+            "prior": self._prior(w, "penalties"),
+            **self._length(w),
+        }
 
     def neural(self, w: Any) -> Settings:
         """Those of all four stages, for a job that runs them in a row."""

@@ -45,19 +45,22 @@ def network(given: GivenBackbone, settings: Settings) -> Fitted:
         reasons = reasoned(given.task, model.explain(split, np.arange(len(frame))))
         return predicted(given.task, model.predict(split)).join(reasons.drop(columns="prediction"))
 
-    return Fitted(answer, model.history)
+    return Fitted(
+        answer, model.history, model, lambda frame: model.predict(given.featurised(frame))
+    )
 
 
 def post_hoc(given: GivenBackbone, settings: Settings) -> Fitted:
-    """`code(model, training rows, options, seed)` gives an explainer of the base model."""
+    """`code(model, training rows, options, seed, checkpoints)` explains the base model."""
 
     def base(frame: pd.DataFrame) -> np.ndarray:
         return given.trained_base.predict(given.featuriser.transform(given.unlabelled(frame).rows))
 
-    explainer = _call(settings, base, given.training.rows, seed=given.seed)
+    checkpoints = given.execution.checkpoints
+    explainer = _call(settings, base, given.training.rows, seed=given.seed, checkpoints=checkpoints)
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
         reasons = explainer.explain(given.unlabelled(frame), np.arange(len(frame)))
         return reasoned(given.task, reasons)
 
-    return Fitted(answer)
+    return Fitted(answer, predict=base)

@@ -12,6 +12,7 @@ import pandas as pd
 from baselines.interface import Split
 from selor.data.features.featuriser import Features, Featuriser
 from selor.data.rows import Rows
+from selor.evaluation.faithfulness import Predict
 from selor.logic.task import Task
 
 if TYPE_CHECKING:
@@ -58,7 +59,8 @@ class Answer(Protocol):
 class Fitted:
     answer: Answer
     epochs: History = field(default_factory=list)
-    model: Any = None  # of a method whose job saves it
+    model: Any = None  # of a method with a network, or whose job saves it
+    predict: Predict | None = None  # probabilities alone, where `answer` has none or is much slower
 
 
 def fit(given: Given, settings: dict[str, Any]) -> Fitted:

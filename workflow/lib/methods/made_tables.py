@@ -1,7 +1,7 @@
 """Fit every explaining method to a table that was made to test its rules."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,45 @@ from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.logic.rule import Rule
 from selor.logic.task import Classification
-from workflow.lib.methods.interface import GivenBackbone, fit
+from selor.model.fitted import Model
+from workflow.lib.methods.answers import PROBABILITY
+from workflow.lib.methods.interface import Fitted, GivenBackbone, fit
 from workflow.lib.runtime.devices import execution_of
 from workflow.lib.runtime.job import Job
 
 _VALIDATION_FROM, _TEST_FROM = 0.7, 0.8
 
 
-def held_out_rules(
-    job: Job, X: pd.DataFrame, y: np.ndarray, schema: Schema, wanted: np.ndarray | None = None
-) -> Iterator[tuple[str, list[Rule], pd.DataFrame]]:
-    """Each method, its rules for the last fifth of the shuffled rows, and those rows.
+@dataclass(frozen=True)
+class Tested:
+    """A fitted method, as the functions of raw rows that `selor.evaluation` takes."""
 
-    LIME and Anchor explain few rows, so only those that are `wanted` are explained.
+    method: str
+    fitted: Fitted
+    training: pd.DataFrame
+    held_out: pd.DataFrame
+
+    def rules(self, frame: pd.DataFrame) -> list[Rule]:
+        return [Rule.parse(text) for text in self.fitted.answer(frame)["rule"]]
+
+    def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
+        if self.fitted.predict:
+            return self.fitted.predict(frame)
+        return self.fitted.answer(frame).filter(regex=f"^{PROBABILITY}").to_numpy()
+
+    def uncited(self, frame: pd.DataFrame) -> list[tuple[str, ...]]:
+        model = self.fitted.model
+        if not isinstance(model, Model):
+            return [()] * len(frame)
+        return [explanation.uncited for explanation in model.explain(frame)]
+
+
+def fit_all(
+    job: Job, X: pd.DataFrame, y: np.ndarray, schema: Schema, wanted: np.ndarray | None = None
+) -> Iterator[Tested]:
+    """Each method, with the last fifth of the shuffled rows held out.
+
+    LIME and Anchor explain few rows, so only those that are `wanted` are held out.
     """
     task = Classification.of(y)
     cuts = [int(len(X) * share) for share in (_VALIDATION_FROM, _TEST_FROM)]
@@ -41,5 +67,4 @@ def held_out_rules(
     given = replace(given, base=fit(given, job.settings["base"]).model)
     frame = X.iloc[test if wanted is None else test[wanted[test]]]
     for method, own in job.settings["methods"].items():
-        rows = frame[: own.get("rows")]
-        yield method, [Rule.parse(text) for text in fit(given, own).answer(rows)["rule"]], rows
+        yield Tested(method, fit(given, own), X.iloc[train], frame[: own.get("rows")])

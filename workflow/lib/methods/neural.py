@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from baselines.recipe import features_of
 from selor.logic.evidence import Evidence
 from selor.logic.sampling import SamplingSettings
+from selor.logic.task import Task
 from selor.model.fitted import Model
-from selor.neural.consequent_estimator import EstimatorSettings
+from selor.neural.consequent_estimator import ConsequentEstimator, EstimatorSettings
 from selor.neural.fitting import NeuralSettings, fit_neural
-from selor.neural.generator import RuleExamples
+from selor.neural.generator import GeneratorSettings, RuleExamples
 from selor.neural.training import TrainingSettings
 from workflow.lib.methods.answers import explained
 from workflow.lib.methods.interface import Fitted, GivenBackbone
@@ -19,6 +22,7 @@ _SECTIONS = {
     "estimator": EstimatorSettings,
     "pretraining": TrainingSettings,
     "training": TrainingSettings,
+    "generator": GeneratorSettings,
 }
 
 
@@ -35,6 +39,14 @@ def rule_examples(given: GivenBackbone, evidence: Evidence) -> tuple[RuleExample
         RuleExamples(features_of(training), training.targets, evidence.matrix),
         RuleExamples(features_of(validation), validation.targets, matrix),
     )
+
+
+def estimator_errors(
+    estimator: ConsequentEstimator, task: Task, rules: np.ndarray, sums: np.ndarray
+) -> np.ndarray:
+    """How far each rule's estimated consequent is from its count; NaN if it covers no row."""
+    distances = np.abs(estimator.estimate(rules)[0].cpu().numpy() - task.consequents(sums))
+    return np.where(task.support(sums) > 0, distances.mean(axis=1), np.nan)
 
 
 def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:

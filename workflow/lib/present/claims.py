@@ -1,20 +1,17 @@
-"""A claim of the paper, and its verdict on our numbers."""
+"""The paper's claims, and their verdicts on our numbers."""
 
 import math
 from dataclasses import dataclass
 
-import numpy as np
+from workflow.lib.present.intervals import Estimate
 
-from workflow.lib.dag.paths import Run
-from workflow.lib.present.results import Results
-
-HOLDS, DIFFERS, NEEDS_PEOPLE, NOT_RUN = "holds", "differs", "needs people", "not run"
-_RESAMPLES = 1000
+HOLDS, DIFFERS, INCONCLUSIVE = "holds", "differs", "inconclusive"
+NEEDS_PEOPLE, NOT_RUN = "needs people", "not run"
 
 
 @dataclass(frozen=True)
 class Claim:
-    """It holds if our value lies in the range from `low` to `high`, both excluded."""
+    """It is true if its measure lies between `low` and `high`, both excluded."""
 
     text: str
     measure: str
@@ -26,40 +23,44 @@ class Claim:
         bounds = [f"> {self.low:g}"] * (self.low > -math.inf)
         return ", ".join(bounds + [f"< {self.high:g}"] * (self.high < math.inf))
 
-    def verdict(self, value: float) -> str:
-        if math.isnan(value):
+    def verdict(self, ours: Estimate) -> str:
+        """It holds or differs only if our whole interval does."""
+        if math.isnan(ours.value):
             return NOT_RUN
-        return HOLDS if self.low < value < self.high else DIFFERS
-
-    def is_close(self, value: float, spread: float) -> bool:
-        """Whether two spreads either way would turn the verdict."""
-        return min(abs(value - self.low), abs(value - self.high)) < 2 * spread
+        if self.low < ours.low and ours.high < self.high:
+            return HOLDS
+        return DIFFERS if ours.high <= self.low or ours.low >= self.high else INCONCLUSIVE
 
 
-def macro_f1_of(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Macro-F1 in percent for each row of (samples, rows) weights, over the classes that occur."""
-    classes = np.union1d(truth, predicted)
-    true, said = truth[:, None] == classes, predicted[:, None] == classes
-    totals = weights @ true + weights @ said
-    return 100 * (2 * (weights @ (true & said)) / totals.clip(1)).sum(1) / (totals > 0).sum(1)
-
-
-def gap(results: Results, terms: list[tuple[int, list[Run]]]) -> tuple[float, float, str]:
-    """A signed sum of macro-F1 scores, its standard error, and what that error is over.
-
-    Each term has one run for each seed, on the same test rows. One seed has no spread of its own,
-    so its test rows are resampled instead.
-    """
-    rows, seeds = len(results.answers(terms[0][1][0])), len(terms[0][1])
-    weights = np.ones((1, rows))
-    if seeds == 1:
-        resampled = np.random.default_rng(0).multinomial(rows, np.full(rows, 1 / rows), _RESAMPLES)
-        weights = np.vstack([weights, resampled])
-
-    def scores(run: Run) -> np.ndarray:
-        return macro_f1_of(results.truth(run), results.probabilities(run).argmax(axis=1), weights)
-
-    sums = np.sum([sign * np.array([*map(scores, runs)]) for sign, runs in terms], axis=0)
-    if seeds == 1:
-        return sums[0, 0], sums[0, 1:].std(ddof=1), "test rows"
-    return sums.mean(), sums.std(ddof=1) / math.sqrt(seeds), "seeds"
+RIVALS = {
+    "base": Claim("SELOR matches its base", "SELOR − base", low=-1),
+    "senn": Claim("SELOR beats SENN", "SELOR − SENN", low=0),
+    "senn_original": Claim("SELOR beats the original SENN", "SELOR − original SENN", low=0),
+    "rcn": Claim("SELOR matches RCN", "SELOR − RCN", low=-1),
+    "forest": Claim("SELOR beats the forest", "SELOR − forest", low=0),
+}
+NE1 = Claim("NE-1 fails on long rules", "NE − NE-1, on the longest rules", low=10)
+RULES = Claim("Few pretraining rules suffice", "1,000 rules or the nearest − default", low=-1)
+LENGTHS = {n: Claim(f"Length {n} is good", f"length {n} − default", low=-1) for n in (2, 3, 4)}
+WORDS = Claim("Gains end near 1,000 atoms", "1,000 atoms or the nearest − default", low=-1)
+CONNECTIVES = {
+    "or": Claim("OR matches AND", "OR − AND", low=-1, high=1),
+    "not": Claim("NOT is worse", "NOT − AND", high=0),
+    "ordered_and": Claim("ORDERED AND is better", "ORDERED AND − AND", low=0),
+}
+ALL_STAGES, GENERATOR_ONLY = "all stages", "generator only"
+STABILITY = {
+    (retrained, measure): Claim(f"{share}% of {what} repeat across {seeds}", words, low=share - 5)
+    for retrained, seeds in ((ALL_STAGES, "seeds"), (GENERATOR_ONLY, "the generator's seeds"))
+    for measure, what, words, share in (
+        ("atoms_shared", "atoms", "percent shared", 90),
+        ("rules_identical", "rules", "percent identical", 71),
+    )
+}
+NOISE = Claim("SELOR withstands label noise", "its change − the base's, at most noise", low=-1)
+SPEED = Claim("SELOR explains faster than LIME and Anchor", "the faster's time / SELOR's", low=1)
+PEOPLE = Claim("People prefer SELOR", "percent best: SELOR − runner-up", low=0)
+CLAIMS = [
+    *(*RIVALS.values(), NE1, RULES, *LENGTHS.values(), WORDS),
+    *(*CONNECTIVES.values(), *STABILITY.values(), NOISE, SPEED, PEOPLE),
+]

@@ -4,7 +4,6 @@ Importing this module sets the style.
 """
 
 import math
-import textwrap
 from typing import Any
 
 import matplotlib as mpl
@@ -19,7 +18,6 @@ from selor.io.writing import write_csv
 from workflow.lib.dag.methods import method_named
 from workflow.lib.present.tables import markdown_heading
 
-_CAPTION_CHARACTERS_PER_INCH = 15
 _WITHOUT_DATES: dict[str, dict[str, None]] = {"png": {}, "pdf": {"CreationDate": None}}
 
 mpl.use("Agg")
@@ -80,13 +78,9 @@ def _plain_log_labels(figure: Figure) -> None:
 def write_figure(
     outputs: Any, figure: Figure, frame: pd.DataFrame, *, title: str, caption: str
 ) -> None:
-    """Write the captioned figure to `outputs.png` and `.pdf`, the plotted numbers in `frame`
+    """Write the figure to `outputs.png` and `.pdf`, the plotted numbers in `frame`
     to `outputs.csv`, and the title and caption to `outputs.md`."""
     _plain_log_labels(figure)
-    width = int(figure.get_figwidth() * _CAPTION_CHARACTERS_PER_INCH)
-    # Below the canvas, which the tight bounding box then widens, so the panels keep their size.
-    wrapped = textwrap.fill(f"{title.rstrip('.')}. {caption}", width)
-    figure.text(0.01, -0.02, wrapped, va="top", fontsize=8)
     for suffix, metadata in _WITHOUT_DATES.items():
         with atomic_file(getattr(outputs, suffix)) as temporary:
             figure.savefig(temporary, format=suffix, bbox_inches="tight", metadata=metadata)

@@ -90,8 +90,16 @@ class Results:
         return self.splits(run).task.encode(self.answers(run)["prediction"])
 
     def base(self, run: Run) -> Run:
-        """The base model's run on the same data set."""
-        return next(r for r in self.runs if (r.dataset, r.method) == (run.dataset, "base"))
+        """The base model's run with the same data set and seed."""
+        wanted = run.dataset, run.seed, "base"
+        return next(r for r in self.runs if (r.dataset, r.seed, r.method) == wanted)
+
+    def estimator_scores(self) -> pd.DataFrame:
+        """Those of the runs in the setting `sampled`, with each one's data, backbone and seed."""
+        runs = zip(self.settings["sampled"], self.job.input.estimator_scores, strict=True)
+        keys = ["dataset", "backbone", "seed"]
+        frames = [_read(path).assign(**{key: run[key] for key in keys}) for run, path in runs]
+        return pd.concat(frames) if frames else pd.DataFrame(columns=[*keys, "estimator", "atoms"])
 
     def scores(self, runs: Iterable[Run] | None = None) -> pd.DataFrame:
         """One row for each run: its fields, the mark on its data, and its test scores."""
@@ -120,9 +128,7 @@ class Results:
     @property
     def scale(self) -> str:
         changed = self.settings["changed"]
-        return f"Preset {self.settings['preset']}" + f" with other {listing(changed)}" * bool(
-            changed
-        )
+        return f"Preset {self.settings['preset']}" + f" with {listing(changed)}" * bool(changed)
 
     def grid(self) -> str:
         """The sentences that end every caption: what ran, and what is not the paper's."""

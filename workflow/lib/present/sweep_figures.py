@@ -18,15 +18,15 @@ class Sweep:
     setting: str  # the field in which they differ
     label: str
     logarithmic: bool = False
+    flat: str | None = None  # a method that the setting does not touch, drawn as a level line
 
 
-def draw_not_run(results: Results, title: str, experiment: str) -> None:
+def draw_not_run(results: Results, title: str, needs: str) -> None:
     figure, (axes,) = panels(size=(5, 0.6))
     axes.set_axis_off()
+    axes.text(0.5, 0.5, "Not run", ha="center", va="center")
     frame = pd.DataFrame(columns=["source", "dataset"])
-    write_figure(
-        results.job.output, figure, frame, title=title, caption=not_run(carrier(experiment))
-    )
+    write_figure(results.job.output, figure, frame, title=title, caption=not_run(needs))
 
 
 def draw_line(axes: Axes, x: pd.Series, line: pd.DataFrame, label: str, method: str) -> None:
@@ -34,28 +34,43 @@ def draw_line(axes: Axes, x: pd.Series, line: pd.DataFrame, label: str, method: 
     axes.errorbar(x, line["mean"], errors, label=label, **style(method))
 
 
+def _draw_level(axes: Axes, point: pd.Series, label: str, method: str) -> None:
+    mean, error, colour = point["mean"], point["standard_error"], style(method)["color"]
+    axes.axhline(mean, label=label, color=colour, linestyle="--", linewidth=1)
+    if pd.notna(error):
+        axes.axhspan(mean - error, mean + error, color=colour, alpha=0.12, linewidth=0)
+
+
 def _points(results: Results, sweep: Sweep) -> pd.DataFrame:
     scores = results.scores(results.group(sweep.group))
     scores = scores.assign(value=scores[sweep.setting], percent=100 * scores["macro_f1"])
     points = summarise(scores, ["dataset", "backbone", "method", "data", "value"], "percent")
+    points["value"] = points["value"].where(points["method"] != sweep.flat)
     return points.assign(source=OURS, setting=sweep.setting, metric="macro_f1")
 
 
 def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str) -> None:
     """One panel for each sweep and data set, and one line for each method."""
-    ran = {sweep.setting: sweep for sweep in sweeps if results.group(sweep.group)}
+    ran = {
+        sweep.setting: sweep
+        for sweep in sweeps
+        if any(run.method != sweep.flat for run in results.group(sweep.group))
+    }
     if not ran:
-        draw_not_run(results, title, sweeps[0].setting)
+        draw_not_run(results, title, carrier(sweeps[0].setting))
         return
     frame = pd.concat(_points(results, sweep) for sweep in ran.values())
     groups = list(frame.groupby(["setting", "dataset"], sort=False))
     figure, all_axes = panels(len(groups), size=(4.2, 3))
     grids = []
     for axes, ((setting, dataset), group) in zip(all_axes, groups, strict=True):
-        sweep, values = ran[str(setting)], sorted(group["value"].unique())
+        sweep, values = ran[str(setting)], sorted(group["value"].dropna().unique())
         for method, line in group.groupby("method", sort=False):
-            line = line.sort_values("value")
-            draw_line(axes, line["value"], line, method_named(str(method)).title, str(method))
+            line, label = line.sort_values("value"), method_named(str(method)).title
+            if method == sweep.flat:
+                _draw_level(axes, line.iloc[0], label, str(method))
+            else:
+                draw_line(axes, line["value"], line, label, str(method))
         axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
         axes.set_xscale("log" if sweep.logarithmic else "linear")
         axes.set_xticks(values, [f"{value:,g}" for value in values])
@@ -67,7 +82,7 @@ def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str)
     figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), columnspacing=1)
     bars = "One seed gives no error bars; Table 9 shows how far seeds differ."
     if (frame["seeds"] > 1).any():
-        bars = "Bars are standard errors over seeds."
+        bars = "Bars and bands are standard errors over seeds; a point without one has one seed."
     caption = f"{caption} {bars} {' '.join(dict.fromkeys(grids))} {results.grid()}"
     columns = ["source", "dataset", "backbone", "method", "setting", "value", "metric", "mean"]
     frame = frame[[*columns, "standard_error", "seeds", "data"]]

@@ -3,6 +3,7 @@
 import logging
 import os
 import platform
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -10,12 +11,15 @@ from pathlib import Path
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
+from selor.errors import InputError
+from selor.neural.runtime import gpu_fault, has_gpu
 from selor.neural.training import Execution
 from workflow.lib.runtime.job import Job
 from workflow.lib.runtime.provenance import processor
 
 log = logging.getLogger(__name__)
 
+_LOCKS = Path(".snakemake", "gpus")
 _held: list[BaseFileLock] = []  # until the process ends, however it ends
 
 
@@ -33,28 +37,44 @@ def claim_gpu(gpus: int, folder: Path) -> int:
     return slot % gpus
 
 
+def _fall_back(job: Job, fault: str) -> torch.device:
+    """On a cluster the job would hold its GPU for a day while it trains on a few CPU threads."""
+    if job.config["device"] != "auto" or os.environ.get("SELOR_ON_CLUSTER"):
+        raise InputError(
+            f"This job was given a GPU that torch cannot use. {fault} To run without GPUs, set "
+            "device=cpu."
+        )
+    _LOCKS.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # the run's first job gives the notice
+        (_LOCKS / f"{os.environ.get('SELOR_SNAKEMAKE_PID')}.notice").touch(exist_ok=False)
+        log.warning(f"Running on the CPU, as the GPU cannot be used. {fault}")
+    return torch.device("cpu")
+
+
 @cache
 def device_of(job: Job) -> torch.device:
     torch.set_num_threads(job.threads)
     if job.config["device"] == "cpu" or not job.gpu:
         return torch.device("cpu")
-    if not torch.cuda.is_available():
+    if not has_gpu():
         log.warning("A GPU was asked for, but torch finds none. This job runs on the CPU.")
         return torch.device("cpu")
-    # Slurm shows a job its own GPUs alone.
-    mine = "SLURM_JOB_ID" in os.environ and torch.cuda.device_count() == 1
-    number = 0 if mine else claim_gpu(torch.cuda.device_count(), Path(".snakemake", "gpus"))
-    torch.cuda.set_device(number)
-    log.info("Running on cuda:%d, %s", number, torch.cuda.get_device_name())
-    return torch.device("cuda", number)
+    gpus = max(1, torch.cuda.device_count())  # torch counts none if the driver is too old
+    mine = "SLURM_JOB_ID" in os.environ and gpus == 1  # Slurm shows a job its own GPUs alone
+    device = torch.device("cuda", 0 if mine else claim_gpu(gpus, _LOCKS))
+    if fault := gpu_fault(device):
+        return _fall_back(job, fault)
+    torch.cuda.set_device(device)
+    log.info("Running on %s, %s", device, torch.cuda.get_device_name())
+    return device
 
 
 def execution_of(job: Job) -> Execution:
-    return Execution(job.seed, device_of(job), job.checkpoints)
+    return Execution(job.seed, device_of(job), job.checkpoints, tf32=job.config["tf32"])
 
 
 def device_name(job: Job) -> str:
     device = device_of(job)
     if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
+        return torch.cuda.get_device_name(device) + ", TF32" * job.config["tf32"]
     return f"{processor()}, {torch.get_num_threads()} thread(s)"

@@ -25,6 +25,7 @@ from selor.io.files import PathLike, atomic_file
 log = logging.getLogger(__name__)
 
 _NAMED_PARTS = ("input", "output", "wildcards")
+_CONFIG_KEYS = ("device", "tf32", "data_dir", "sources")
 _DISK_FULL = "The disk is full. Free some space and run the same command again."
 
 
@@ -83,7 +84,7 @@ class Job:
             | {"gpu": snakemake.resources.get("gpu", 0)}
             | {name: dict(getattr(snakemake, name).items()) for name in _NAMED_PARTS}
             | {key: snakemake.params.get(key, {}) for key in ("settings", "code")}
-            | {"config": {key: snakemake.config[key] for key in ("device", "data_dir", "sources")}}
+            | {"config": {key: snakemake.config[key] for key in _CONFIG_KEYS}}
         )
 
     @classmethod
@@ -93,7 +94,7 @@ class Job:
 
     @property
     def seed(self) -> int:
-        return int(self.wildcards.seed)
+        return int(self.wildcards.get("generator") or self.wildcards.seed)
 
     def use_threads(self, threads: int) -> None:
         self.threads = threads

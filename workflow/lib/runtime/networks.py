@@ -10,7 +10,6 @@ from selor.model.saving import load_model, save_model
 from selor.neural.base import BaseModel
 from selor.neural.training import History
 from workflow.lib.datasets.parts import Part, Splits
-from workflow.lib.methods.answers import explained, write_answers
 from workflow.lib.methods.interface import GivenBackbone
 from workflow.lib.runtime.devices import device_name, device_of, execution_of
 from workflow.lib.runtime.job import Job
@@ -46,10 +45,10 @@ def record_training(job: Job, history: History) -> None:
     write_json(job.output.training, record)
 
 
-def save_and_explain(job: Job, model: Model, test: Part, params: dict[str, object]) -> None:
-    """The answers come from the saved copy, so they are those that `selor.load` gives."""
+def saved_copy(job: Job, model: Model, params: dict[str, object]) -> Model:
+    """Save a model and open it again, so that its answers are those that `selor.load` gives."""
     own = {"consequent": model.reasoner.name, "connective": model.evidence.connective.name}
     save_model(model, job.output.model, params | own | {"random_state": job.seed})
     saved = load_model(job.output.model)
     saved.reasoner.to(str(device_of(job)))
-    write_answers(job.output.answers, test.labels, explained(saved.explain(test.frame)))
+    return saved

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from workflow.lib.present.figures import panels, write_figure
-from workflow.lib.present.results import OURS, Results, summarise
+from workflow.lib.present.results import OURS, Results, carrier, summarise
 from workflow.lib.present.sweep_figures import draw_line, draw_not_run
 from workflow.lib.runtime.job import Job, script
 
@@ -19,7 +19,7 @@ _STYLES = {"NE": "selor", "NE-1": "majority"}
 def main(job: Job) -> None:
     results = Results(job)
     if not results.runs:
-        return draw_not_run(results, TITLE, "estimator")
+        return draw_not_run(results, TITLE, carrier("estimator"))
     scores = pd.concat(
         results.frame("estimator_scores", each).assign(**results.record(each))
         for each in results.runs

@@ -12,5 +12,5 @@ CAPTION = (
 
 @script
 def main(job: Job) -> None:
-    sweep = Sweep("runs", "rules", "Rules of each length", logarithmic=True)
+    sweep = Sweep("rules", "rules", "Rules of each length", logarithmic=True, flat="base")
     draw_sweeps(Results(job), [sweep], TITLE, CAPTION)

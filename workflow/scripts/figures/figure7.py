@@ -11,7 +11,7 @@ CAPTION = "On text, the atoms are the most frequent words; the backbone reads al
 @script
 def main(job: Job) -> None:
     sweeps = [
-        Sweep("length", "length", "Most atoms in a rule"),
-        Sweep("words", "words", "Atoms to choose from", logarithmic=True),
+        Sweep("length", "length", "Most atoms in a rule", flat="base"),
+        Sweep("words", "words", "Atoms to choose from", logarithmic=True, flat="base"),
     ]
     draw_sweeps(Results(job), sweeps, TITLE, CAPTION)

@@ -1,14 +1,28 @@
-"""How often each method's rules cite columns of noise that were added to a real table."""
+"""On a real table with added columns of noise, whether each method's rules name what drives it."""
 
-import numpy as np
+from collections.abc import Iterator
+
 import pandas as pd
 
 from selor.data.columns import Schema
 from selor.data.splits import LABEL, cap_rows
+from selor.evaluation.faithfulness import cites_main_driver, turned_predictions
 from selor.evaluation.planted import with_noise_columns
 from workflow.lib.datasets.parts import Splits
-from workflow.lib.methods.made_tables import held_out_rules
+from workflow.lib.methods.made_tables import Tested, fit_all
 from workflow.lib.runtime.job import Job, script, write_frame
+
+
+def _checks(job: Job, each: Tested, noise: list[str]) -> Iterator[tuple[str, pd.Series]]:
+    """Each check's name, and its yes or no for each case."""
+    rules = each.rules(each.held_out)
+    yield "noise_columns", pd.Series([any(a.column in noise for a in r.atoms) for r in rules])
+    rows = each.held_out[: job.settings["altered_rows"]]
+    known = each.probabilities, lambda _: rules[: len(rows)], rows, each.training
+    yield "main_driver", pd.Series(cites_main_driver(*known, seed=job.seed))
+    most = job.settings["methods"][each.method].get("rows")
+    given = each.probabilities, each.rules, rows, each.training, each.uncited
+    yield "turn_named", turned_predictions(*given, most, job.seed)["named"]
 
 
 @script
@@ -20,12 +34,8 @@ def main(job: Job) -> None:
     )
     schema = Schema(splits.schema.kinds | Schema.infer(X[added]).kinds)
     records = [
-        {
-            "method": method,
-            "share": np.mean([any(a.column in added for a in rule.atoms) for rule in rules]),
-            "rows": len(rows),
-        }
-        for method, rules, rows in held_out_rules(job, X, frame[LABEL].to_numpy(), schema)
+        {"method": each.method, "test": test, "share": cases.mean(), "rows": len(cases)}
+        for each in fit_all(job, X[list(schema.kinds)], frame[LABEL].to_numpy(), schema)
+        for test, cases in _checks(job, each, added)
     ]
-    scores = pd.DataFrame(records).assign(test="noise_columns", dataset=job.wildcards.dataset)
-    write_frame(job.output.scores, scores)
+    write_frame(job.output.scores, pd.DataFrame(records).assign(dataset=job.wildcards.dataset))

@@ -8,8 +8,11 @@ from selor.neural.consequent_estimator import ConsequentEstimator
 from selor.neural.generator import Generator
 from selor.neural.reasoner import NeuralReasoner
 from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import explained, write_answers
+from workflow.lib.methods.neural import estimator_errors
+from workflow.lib.runtime.devices import device_of
 from workflow.lib.runtime.job import Job, script
-from workflow.lib.runtime.networks import load_featuriser, save_and_explain
+from workflow.lib.runtime.networks import load_featuriser, saved_copy
 
 
 @script
@@ -18,4 +21,10 @@ def main(job: Job) -> None:
     generator = Generator.load(job.input.generator, featuriser)
     reasoner = NeuralReasoner(featuriser, generator, ConsequentEstimator.load(job.input.estimator))
     model = Model(Evidence.load(Path(job.input.evidence)), reasoner)
-    save_and_explain(job, model, Splits.of(job).test, job.settings)
+    params = job.settings | {"require_support": generator.settings.min_support > 0}
+    test, saved = Splits.of(job).test, saved_copy(job, model, params)
+    found = saved.explain(test.frame)
+    estimator = reasoner.estimator.to(device_of(job))
+    errors = estimator_errors(estimator, found.evidence.task, found.numbers, found.sums)
+    answers = explained(found).assign(estimator_error=errors[found.chosen])
+    write_answers(job.output.answers, test.labels, answers)

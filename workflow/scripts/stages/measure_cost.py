@@ -18,7 +18,7 @@ from workflow.lib.runtime.job import Job, script, write_frame
 from workflow.lib.runtime.networks import load_given
 
 _WARM_UP_ROWS = 256
-_REPEATS = 3
+_REPEATS = 4
 
 
 def _first_rows(split: Split) -> Split:
@@ -57,13 +57,16 @@ def main(job: Job) -> None:
         epoch = sum(record["seconds"] for record in fitted.epochs)
         slow = "rows" in settings
         rows = splits.test.frame[: (settings if slow else job.settings)["rows"]]
-        times = [_seconds_a_row(fitted, rows) for _ in range(1 if slow else _REPEATS)]
+        batches = [rows[n : n + 1] for n in range(len(rows))] if slow else [rows] * _REPEATS
+        times = 1000 * pd.Series([_seconds_a_row(fitted, batch) for batch in batches])
         records.append(
             {
                 "method": method,
                 "epoch_seconds": epoch or np.nan,
                 "other_seconds": seconds - epoch,
-                "ms_per_row": 1000 * np.median(times),
+                "ms_per_row": times.mean(),
+                "ms_standard_error": times.sem(),
+                "timings": len(times),
                 "rows": len(rows),
             }
         )

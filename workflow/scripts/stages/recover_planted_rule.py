@@ -4,7 +4,7 @@ import pandas as pd
 
 from selor.data.columns import Schema
 from selor.evaluation.planted import planted_conjunction, planted_xor
-from workflow.lib.methods.made_tables import held_out_rules
+from workflow.lib.methods.made_tables import fit_all
 from workflow.lib.runtime.job import Job, script, write_frame
 
 
@@ -14,9 +14,8 @@ def main(job: Job) -> None:
     make = {"xor": planted_xor, "conjunction": planted_conjunction}[test]
     planted = make(job.settings["rows"], job.seed)
     wanted = planted.rule.covers(planted.X) if planted.rule else None
-    found = held_out_rules(job, planted.X, planted.y, Schema.infer(planted.X), wanted)
-    records = [
-        {"method": method, "share": planted.recovered(rules, rows), "rows": len(rows)}
-        for method, rules, rows in found
-    ]
+    records = []
+    for each in fit_all(job, planted.X, planted.y, Schema.infer(planted.X), wanted):
+        share = planted.recovered(each.rules(each.held_out), each.held_out)
+        records.append({"method": each.method, "share": share, "rows": len(each.held_out)})
     write_frame(job.output.scores, pd.DataFrame(records).assign(test=test, dataset="planted"))

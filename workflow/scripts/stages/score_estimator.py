@@ -1,10 +1,10 @@
 """The estimator's scores on held-out rules, by their length."""
 
-import numpy as np
 import pandas as pd
 
 from selor.evaluation.metrics import macro_f1
 from selor.neural.consequent_estimator import ConsequentEstimator
+from workflow.lib.methods.neural import estimator_errors
 from workflow.lib.runtime.devices import device_of
 from workflow.lib.runtime.job import Job, script, write_frame
 from workflow.scripts.stages.pretrain_estimator import load_rules, pretrain
@@ -24,13 +24,16 @@ def main(job: Job) -> None:
         counted = evidence.task.consequents(sample.sums[taken])
         for name, estimator in estimators.items() if taken.any() else ():
             estimated = estimator.estimate(sample.rules[taken])[0].cpu().numpy()
+            errors = estimator_errors(
+                estimator, evidence.task, sample.rules[taken], sample.sums[taken]
+            )
             records.append(
                 {
                     "estimator": name,
                     "atoms": length,
                     "scored_rules": len(counted),
                     "macro_f1": macro_f1(counted.argmax(axis=1), estimated.argmax(axis=1)),
-                    "probability_error": np.abs(estimated - counted).mean(),
+                    "probability_error": errors.mean(),
                 }
             )
     write_frame(job.output.scores, pd.DataFrame(records))

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from selor.data.columns import Schema
 from selor.data.splits import LABEL, cap_rows, split_dataset
 from selor.io.files import atomic_folder, read_json, write_json
 from selor.logic.task import TASKS, task_to_dict
+from workflow.lib.datasets.spurious import with_spurious_word
 from workflow.lib.runtime.job import Job, script
 
 
@@ -19,6 +21,9 @@ def main(job: Job) -> None:
     parts = split_dataset(frame, job.settings["split"], seed, task=task, paper_data=paper_data)
     cap = None if job.wildcards.rows == "all" else int(job.wildcards.rows)
     parts = {name: cap_rows(rows, cap, seed, task) for name, rows in parts.items()}
+    if spurious := job.settings["spurious"]:
+        column = Schema(about["kinds"]).columns("text")[0]
+        parts = with_spurious_word(parts, column, **spurious, seed=seed)
     about |= {"seed": seed, "task": task_to_dict(TASKS[task].of(parts["train"][LABEL]))}
     with atomic_folder(job.output.split) as folder:
         for name, rows in parts.items():

@@ -1,17 +1,22 @@
 """Table 14: explanations before and after edits to a text."""
 
 from difflib import SequenceMatcher
+from pathlib import Path
 
 import pandas as pd
 
+from selor.data.features.featuriser import Featuriser
+from selor.data.rows import Rows
 from selor.model.saving import load_model
+from selor.neural.base import BaseModel
 from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Table 14: explanations before and after edits to a text"
 NEEDS = f"a SELOR in methods, and {carrier('edits', 'a text data set')}"
 CAPTION = (
     "The sentences were written for this project, and are in no data set. Each case's first text "
-    "is the original; an edit shows the new words in capitals."
+    "is the original; an edit shows the new words in capitals. A probability is that of the "
+    "predicted class, and the support is the number of training rows that the rule covers."
 )
 COLUMNS = {
     "method": "Method",
@@ -19,6 +24,10 @@ COLUMNS = {
     "marked": "Text",
     "rule": "Explanation",
     "prediction": "Prediction",
+    "probability": "Probability",
+    "support": "Support",
+    "base_prediction": "Base's prediction",
+    "base_probability": "Base's probability",
 }
 
 
@@ -41,7 +50,13 @@ def main(results: Results) -> None:
         model = load_model(results.file("model", each))
         schema = model.evidence.schema
         rows = pd.DataFrame({schema.columns("text")[0]: texts["text"]})
-        answers = model.explain(rows.reindex(columns=list(schema.kinds))).to_frame()
+        rows = rows.reindex(columns=list(schema.kinds))
+        featuriser = Featuriser.load(Path(results.file("features", each)))
+        base = BaseModel.load(results.file("base", each), featuriser)
+        said = base.predict(featuriser.transform(Rows(rows, schema)))
+        answers = model.explain(rows).to_frame()
+        answers["base_prediction"] = model.evidence.task.decode(said)
+        answers["base_probability"] = said.max(axis=1)
         records.append(results.records(each, texts.join(answers)))
     frame = pd.concat(records)
     results.write(CAPTION, frame.drop(columns="marked"), results.panels(frame, COLUMNS))

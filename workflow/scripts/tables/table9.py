@@ -13,7 +13,8 @@ NEEDS = "a data set of classes in datasets"
 CAPTION = (
     "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
     "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
-    "Counted SELOR; SENN and RCN start afresh."
+    "Counted SELOR; SENN and RCN start afresh. Our SENN has the full backbone, and the original "
+    "one a tiny network; the paper says that it follows the original."
 )
 
 

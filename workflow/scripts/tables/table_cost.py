@@ -11,7 +11,7 @@ CAPTION = (
     "pass over all training rows. The rest of a one-epoch fit is validation and, for SELOR, "
     "atoms, sampling and one epoch of the estimator; for RCN, its forest. Both SELORs, LIME and "
     "Anchor also need the trained base. Answering runs from raw rows to printed rules, in one "
-    "batch; base and forest only predict."
+    "batch for all but LIME and Anchor; base and forest only predict."
 )
 COLUMNS = {
     "method": "Method",

@@ -27,13 +27,22 @@ COLUMNS = {
     "agreement": "Agreement",
     "precision": "Precision",
     "unchecked": "Unchecked",
+    "empty": "Empty",
     "marked": "Marked",
 }
 _EXAMPLES = 3
 
 
+def _answers(results: Results, each: Run, rows: int) -> pd.DataFrame:
+    """An empty rule explains nothing, whatever status its method gave it."""
+    answers = results.answers(each)[:rows]
+    empty = pd.Series([not rule.atoms for rule in results.rules(each)[:rows]])
+    status = answers["status"].mask(empty & (answers["status"] == "ok"), "empty")
+    return answers.assign(empty=empty, status=status)
+
+
 def _record(results: Results, each: Run, rows: int) -> dict[str, object]:
-    answers, test = results.answers(each)[:rows], results.splits(each).test
+    answers, test = _answers(results, each, rows), results.splits(each).test
     model = results.base(each) if is_post_hoc(each.method) else each
     explained = results.rules(each)[:rows], answers["prediction"].to_numpy(), test.rows
     truth = check_rules(*explained, test.labels.to_numpy())
@@ -46,6 +55,7 @@ def _record(results: Results, each: Run, rows: int) -> dict[str, object]:
         agreement=100 * said["precision"].mean(),
         precision=100 * truth["precision"].mean(),
         unchecked=int(truth["precision"].isna().sum()),
+        empty=int(answers["empty"].sum()),
         marked=int((answers["status"] != "ok").sum()),
     )
 
@@ -56,7 +66,7 @@ def _examples(results: Results, runs: list[Run]) -> pd.DataFrame:
         label = results.answers(runs[0])["label"][row]
         lines.append((row + 1, "Input", textwrap.shorten(text, 400), label))
         for each in runs:
-            for answer in results.answers(each)[row : row + 1].to_dict("records"):
+            for answer in _answers(results, each, row + 1)[row:].to_dict("records"):
                 mark = "" if answer["status"] == "ok" else f" [{answer['status']}]"
                 lines.append(
                     (

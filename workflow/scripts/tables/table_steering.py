@@ -1,66 +1,92 @@
 """What banning an atom does to the rows that cited it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from selor.errors import InputError
 from selor.model.saving import load_model
 from workflow.lib.dag.methods import method_named
+from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Steering: banning a spurious atom without retraining"
-NEEDS = f"a SELOR in methods, and {carrier('steering')}, with experiments.steering.ban"
+NEEDS = (
+    f"a SELOR in methods, and {carrier('steering')}. A table also needs experiments.steering.ban"
+)
 CAPTION = (
     "The test rows whose rule cited a banned atom, explained again by the same model with the ban. "
-    "Accuracy is on those rows, in percent."
+    "Accuracy is on those rows, in percent. The planted word “{word}” starts {share:.0%} of one "
+    "class's training and validation texts, and {share:.0%} of the test texts of every class, so "
+    "a model that relies on it errs. Without the word is the accuracy of a model that never saw "
+    "it, on the same rows. A ban keeps a word out of the rules, but the backbone still reads it."
 )
 COLUMNS = {
     "method": "Method",
     "banned": "Banned",
+    "planted": "Planted",
     "rows": "Rows",
     "accuracy_before": "Accuracy before",
     "accuracy_after": "Accuracy after",
+    "accuracy_without": "Without the word",
     "changed": "Predictions changed",
 }
 _EXAMPLES = 4
 
 
+def _steer(results: Results, each: Run, names: list[str]) -> pd.DataFrame:
+    """The answers that cited any of the names, with the rule and prediction `_after` the ban."""
+    model = load_model(results.file("model", each))
+    if each.spurious and not any(atom.value in names for atom in model.evidence.pool.atoms):
+        names = []  # too few texts have the word for it to be an atom
+    try:
+        steered = model.without(names)
+    except InputError as error:
+        raise InputError(f"Config key experiments.steering.ban: {error}") from error
+    banned = {model.evidence.pool.atoms[number - 1] for number in steered.banned}
+    rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(each)])
+    after = steered.explain(
+        results.splits(each).test.frame.iloc[rows].reset_index(drop=True)
+    ).to_frame()
+    return results.answers(each).iloc[rows].join(after.set_index(rows).add_suffix("_after"))
+
+
+def _accuracy(answers: pd.DataFrame, column: str = "prediction") -> float:
+    return 100 * (answers[column] == answers["label"]).mean()
+
+
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
-    records, examples = [], []
+    own, records, examples = results.settings["steering"], [], []
     for each in results.runs:
-        names, model = (
-            results.settings["ban"][each.dataset],
-            load_model(results.file("model", each)),
-        )
-        try:
-            steered = model.without(names)
-        except InputError as error:
-            raise InputError(f"Config key experiments.steering.ban: {error}") from error
-        banned = {model.evidence.pool.atoms[number - 1] for number in steered.banned}
-        rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(each)])
-        before = results.answers(each).iloc[rows].reset_index(drop=True)
-        after = steered.explain(results.splits(each).test.frame.iloc[rows]).to_frame()
+        if not (names := [own["word"]] if each.spurious else own["ban"].get(each.dataset)):
+            continue
+        rows = _steer(results, each, names)
+        clean = results.answers(replace(each, spurious="")).loc[rows.index]
         records.append(
             results.record(
                 each,
                 banned=", ".join(names),
+                planted=bool(each.spurious),
                 rows=len(rows),
-                accuracy_before=100 * (before["prediction"] == before["label"]).mean(),
-                accuracy_after=100 * (after["prediction"] == before["label"]).mean(),
-                changed=int((before["prediction"] != after["prediction"]).sum()),
+                accuracy_before=_accuracy(rows),
+                accuracy_after=_accuracy(rows, "prediction_after"),
+                accuracy_without=_accuracy(clean) if each.spurious else np.nan,
+                changed=int((rows["prediction"] != rows["prediction_after"]).sum()),
             )
         )
         examples += [
             {
                 "Data": results.name(each.dataset),
                 "Method": method_named(each.method).title,
-                "Label": before["label"][row],
-                "Before": f"{before['rule'][row]} ⇒ {before['prediction'][row]}",
-                "After": f"{after['rule'][row]} ⇒ {after['prediction'][row]}",
+                "Label": row["label"],
+                "Before": f"{row['rule']} ⇒ {row['prediction']}",
+                "After": f"{row['rule_after']} ⇒ {row['prediction_after']}",
             }
-            for row in range(min(_EXAMPLES, len(rows)))
+            for row in rows[:_EXAMPLES].to_dict("records")
         ]
     frame = pd.DataFrame(records)
-    shown = results.panels(frame, COLUMNS) | {"The first rows": pd.DataFrame(examples)}
-    results.write(CAPTION, frame, shown)
+    worded = frame.assign(planted=frame["planted"].map({True: "yes", False: "no"}))
+    shown = results.panels(worded, COLUMNS) | {"The first rows": pd.DataFrame(examples)}
+    results.write(CAPTION.format(**own), frame, shown)

@@ -13,11 +13,17 @@ from workflow.lib.present.tables import MISSING
 
 TITLE = "Are the rules real?"
 CAPTION = (
-    "Percentages, with the number of explained rows in brackets. Planted tables have {rows:,} "
+    "Percentages over all seeds, with the number of cases in brackets. "
+    "Planted tables have {rows:,} "
     "rows, 5% flipped labels and ten columns of noise, and use the backbone {backbone}. A rule "
     "recovers the XOR if it names both columns, and the conjunction if it is exactly it, on a row "
     "that the conjunction covers. A real table gets {noise_columns} columns of noise, which no "
-    "rule should cite. On the main runs, Stated is the frequency that a method claims for its "
+    "rule should cite. There, each cell of up to {altered_rows} rows is also replaced by other "
+    "rows' cells. A rule cites a main driver if one of its columns moves the method's log-odds at "
+    "least three quarters as far as any column does. Where one new cell turns the prediction, "
+    "the turn is named if the explanation before or after mentions that column, in its rule or "
+    "as uncited. "
+    "On the main runs, Stated is the frequency that a method claims for its "
     "rule, Held-out that of the predicted class among the other test rows that the rule covers, "
     "and Gap the mean distance of the two; rules that cover fewer than {least} such rows are left "
     "out. SENN and LIME claim none. Anchor's claim is about the base model's answers on altered "
@@ -27,6 +33,8 @@ MEASURES = {
     "xor": "XOR named",
     "conjunction": "Conjunction exact",
     "noise_columns": "Noise cited",
+    "main_driver": "Cites a main driver",
+    "turn_named": "Turn named",
     "stated": "Stated",
     "held_out": "Held-out",
     "gap": "Gap",
@@ -57,6 +65,14 @@ def _on_main_run(results: Results, each: Run) -> Iterator[dict[str, object]]:
         )
 
 
+def _pooled(frame: pd.DataFrame) -> pd.DataFrame:
+    """The cases of all seeds together."""
+    keys = ["source", "dataset", "backbone", "method", "measure"]
+    groups = frame.assign(total=frame["percent"] * frame["rows"]).groupby(keys, sort=False)
+    pooled = groups.agg(percent=("total", "sum"), rows=("rows", "sum"), data=("data", "first"))
+    return pooled.assign(percent=pooled["percent"] / pooled["rows"]).reset_index()
+
+
 def _panel(frame: pd.DataFrame) -> pd.DataFrame:
     cells = [
         MISSING if np.isnan(percent) else f"{percent:.1f} ({rows:,})"
@@ -72,15 +88,11 @@ def main(results: Results) -> None:
     made = pd.concat(map(pd.read_parquet, results.job.input.scores))
     own = results.settings["validity"]
     made = made.assign(percent=100 * made["share"]).rename(columns={"test": "measure"})
-    made = made.groupby(["dataset", "method", "measure"], sort=False, as_index=False).agg(
-        percent=("percent", "mean"), rows=("rows", "sum")
-    )
     marks = {each.dataset: results.mark(each) for each in results.runs}
     made = made.assign(source=OURS, backbone=own["backbone"], data=made["dataset"].map(marks))
     runs = (each for each in results.runs if each.method != "base")
     real = pd.DataFrame([record for each in runs for record in _on_main_run(results, each)])
-    columns = ["source", "dataset", "backbone", "method", "measure", "percent", "rows", "data"]
-    frame = pd.concat([made, real])[columns]
+    frame = _pooled(pd.concat([made, real]))
     shown = {
         results.name(str(dataset)) if dataset in marks else "Planted rules": _panel(group)
         for dataset, group in frame.groupby("dataset", sort=False)

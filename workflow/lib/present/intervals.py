@@ -1,0 +1,59 @@
+"""95% intervals from Student's t."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Without an error, as from one seed alone, the interval's ends are NaN."""
+
+    value: float = math.nan
+    error: float = math.nan  # the standard error
+    low: float = math.nan
+    high: float = math.nan
+    over: str = ""  # what was repeated to find the error
+
+
+def around(value: float, error: float, repeats: int, over: str) -> Estimate:
+    if repeats < 2 or math.isnan(error):
+        return Estimate(value)
+    reach = stats.t.ppf(0.975, repeats - 1) * error
+    return Estimate(value, error, value - reach, value + reach, over)
+
+
+def mean_of(values: pd.Series, over: str = "seeds") -> Estimate:
+    return around(values.mean(), values.std() / math.sqrt(len(values)), len(values), over)
+
+
+def difference(changed: pd.Series, main: pd.Series) -> Estimate:
+    """The mean of `changed` less that of `main`. Both are indexed by seed.
+
+    The seeds that they share are paired. One changed run has no spread of its own, so it is taken
+    to vary as the main runs do, and is set against their mean.
+    """
+    if len(changed) > 1 or len(main) == 1:
+        return mean_of((changed - main).dropna())
+    error = main.std() * math.sqrt(1 + 1 / len(main))
+    return around(changed.iloc[0] - main.mean(), error, len(main), "the main runs' seeds")
+
+
+def jackknife_error(pairs: pd.Series) -> float:
+    """The standard error of a mean over pairs of seeds, which are not independent.
+
+    The index holds each pair's two seeds. Each seed is left out in turn, which takes three.
+    """
+    seeds = {seed for pair in pairs.index for seed in pair}
+    without = [pairs[[seed not in pair for pair in pairs.index]].mean() for seed in seeds]
+    return math.sqrt((len(seeds) - 1) * np.var(without))
+
+
+def ratio(means: np.ndarray, errors: np.ndarray, repeats: int, over: str) -> Estimate:
+    """The first of two independent, positive means over the second, judged on a log scale."""
+    value = means[0] / means[1]
+    log = around(math.log(value), math.hypot(*errors / means), repeats, over)
+    return Estimate(value, value * log.error, math.exp(log.low), math.exp(log.high), log.over)

@@ -1,0 +1,63 @@
+"""How many training rows each method's rules cover, and how well the estimator knows them."""
+
+import numpy as np
+import pandas as pd
+
+from selor.evaluation.rule_quality import supports
+from workflow.lib.dag.paths import Run
+from workflow.lib.present.results import Results, table_script
+from workflow.lib.present.tables import MISSING
+
+TITLE = "Do the rules cover any training rows?"
+NEEDS = "a method that explains in methods, and a data set of classes in datasets"
+CAPTION = (
+    "Percentages of the explained test rows, by a recount of their rules on the training rows: the "
+    "mean over seeds, then each seed in brackets. Under 10 includes none. The errors are the mean "
+    "distance, in points, of the consequent estimator's probabilities from the counted ones: on "
+    "the generated rules that cover a row, and on the held-out sampled rules of Figure 5."
+)
+MEASURES = {
+    "covers_none": "Covers no row",
+    "under_10": "Under 10 rows",
+    "always": "Is “always”",
+    "error_generated": "Error, generated",
+    "error_sampled": "Error, sampled",
+}
+_FEW = 10
+
+
+def _record(results: Results, each: Run, sampled: pd.DataFrame) -> dict[str, object]:
+    answers, rules = results.answers(each), results.rules(each)
+    counts = supports(rules, results.splits(each).train.rows)
+    shares = {
+        "covers_none": np.mean(counts == 0),
+        "under_10": np.mean(counts < _FEW),
+        "always": np.mean([not rule.atoms for rule in rules]),
+    }
+    if "estimator_error" in answers:
+        shares["error_generated"] = answers["estimator_error"].mean()
+        keys = sampled[["dataset", "backbone", "seed"]] == [each.dataset, each.backbone, each.seed]
+        if len(own := sampled[keys.all(axis=1)]):
+            shares["error_sampled"] = np.average(
+                own["probability_error"], None, own["scored_rules"]
+            )
+    percents = {name: 100 * shares.get(name, np.nan) for name in MEASURES}
+    return results.record(each, seed=each.seed, rows=len(rules), **percents)
+
+
+def _with_seeds(values: pd.Series) -> str:
+    if values.isna().all():
+        return MISSING
+    each = ", ".join(MISSING if np.isnan(value) else f"{value:.1f}" for value in values)
+    return f"{values.mean():.1f}" + f" ({each})" * bool(len(values) > 1 and values.any())
+
+
+@table_script(TITLE, NEEDS)
+def main(results: Results) -> None:
+    scores = results.estimator_scores()
+    held_out = scores[(scores["estimator"] == "NE") & (scores["atoms"] > 1)]
+    frame = pd.DataFrame([_record(results, each, held_out) for each in results.runs])
+    groups = frame.groupby(["dataset", "backbone", "method", "rows"], sort=False)
+    cells = groups[list(MEASURES)].agg(_with_seeds).reset_index()
+    columns = {"method": "Method", "backbone": "Backbone", "rows": "Rows"} | MEASURES
+    results.write(CAPTION, frame, results.panels(cells, columns))
