@@ -1,19 +1,31 @@
 # Pass Snakemake's own arguments as ARGS, as in: make all ARGS="--config preset=small"
 PYTHON ?= python3
 CORES ?= all
+# The address of an index with another build of torch, as the README describes.
+TORCH_INDEX ?=
 BIN := .venv/bin
 READY := .venv/.ready
+TORCH := $(shell grep '^torch==' envs/requirements.txt)
 
-.PHONY: all setup resume test test-slurm lint bench
+.PHONY: all setup resume test test-slurm lint bench gpu-check torch
 
 all: $(READY)
 	$(BIN)/snakemake all --cores $(CORES) $(ARGS)
 
 setup: $(READY)
 
-$(READY): pyproject.toml envs/requirements.txt envs/snakemake.sh
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "SELOR needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv
+
+# Any build of the pinned version satisfies pip, so the one that is there must go first.
+torch: | $(BIN)/python
+	$(BIN)/python -m pip download --quiet --no-deps --dest .venv/torch --index-url '$(TORCH_INDEX)' $(TORCH)
+	$(BIN)/python -m pip uninstall --quiet --yes torch
+	$(BIN)/python -m pip install --quiet --find-links .venv/torch --index-url '$(TORCH_INDEX)' $(TORCH)
+	rm -r .venv/torch
+
+$(READY): pyproject.toml envs/requirements.txt envs/snakemake.sh $(if $(TORCH_INDEX),torch) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev]'
 	cp envs/snakemake.sh $(BIN)/snakemake
 	touch $@
@@ -38,3 +50,6 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+gpu-check: $(READY)
+	$(BIN)/python -m benchmarks.gpu_check
