@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from selor.errors import InputError
     from selor.estimators import SelorClassifier, SelorRegressor, load
     from selor.explanations import Explanation, Explanations
+    from selor.list_estimators import RuleListClassifier, RuleListRegressor
     from selor.logic.atom import Atom
     from selor.logic.rule import Rule
 
@@ -17,6 +18,8 @@ __all__ = [
     "Explanations",
     "InputError",
     "Rule",
+    "RuleListClassifier",
+    "RuleListRegressor",
     "SelorClassifier",
     "SelorRegressor",
     "load",
@@ -29,6 +32,8 @@ _HOMES = {
     "Explanations": "selor.explanations",
     "InputError": "selor.errors",
     "Rule": "selor.logic.rule",
+    "RuleListClassifier": "selor.list_estimators",
+    "RuleListRegressor": "selor.list_estimators",
     "SelorClassifier": "selor.estimators",
     "SelorRegressor": "selor.estimators",
     "load": "selor.estimators",

@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from selor.io.files import PathLike
+from selor.list_estimators import RuleListClassifier, RuleListRegressor
 from selor.logic.atom import Atom
-from selor.logic.task import Classification, Regression, Task
-from selor.model import inputs, parameters, saving
-from selor.model.base_estimator import SelorEstimator
+from selor.logic.task import Classification
+from selor.model import parameters, saving
+from selor.model.base_estimator import Classifying, Regressing, SelorEstimator
+from selor.model.list_model import ListModel
 
 
-class SelorClassifier(ClassifierMixin, SelorEstimator):
+class SelorClassifier(Classifying, SelorEstimator):
     """A classifier whose every prediction is a short rule, true of the row, with its counts.
 
     Parameters
@@ -118,30 +118,13 @@ class SelorClassifier(ClassifierMixin, SelorEstimator):
         )
         self.class_weight = class_weight
 
-    def _checked(self, y: Any, rows: int) -> np.ndarray:
-        return inputs.labels_of(y, rows)
-
-    def _task(self, y: np.ndarray) -> Task:
-        return inputs.classification_of(y, self.class_weight)
-
-    @property
-    def classes_(self) -> np.ndarray:
-        check_is_fitted(self)
-        task = self.model_.evidence.task
-        return task.decode(np.eye(task.width))
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes): for each row, the probabilities that its rule gives `classes_`."""
-        explanations = self.explain(X)
-        return explanations.consequents[explanations.chosen]
-
     def agreement(self, X: Any) -> float:
         """The share of X's rows where the rule's prediction is the backbone's. Needs "counted"."""
         X = self._aligned(X)
         return self.model_.agreement(self.model_.read(X))
 
 
-class SelorRegressor(RegressorMixin, SelorEstimator):
+class SelorRegressor(Regressing, SelorEstimator):
     """A regressor that predicts the mean target of the training rows that a short rule covers.
 
     It takes the parameters of `SelorClassifier` but `class_weight`. Penalties are in units of
@@ -157,14 +140,10 @@ class SelorRegressor(RegressorMixin, SelorEstimator):
     garden == True => 300 100
     """
 
-    def _checked(self, y: Any, rows: int) -> np.ndarray:
-        return inputs.values_of(y, rows)
 
-    def _task(self, y: np.ndarray) -> Task:
-        return Regression.of(y)
-
-
-def load(folder: PathLike, device: str = "cpu") -> SelorClassifier | SelorRegressor:
+def load(
+    folder: PathLike, device: str = "cpu"
+) -> SelorClassifier | SelorRegressor | RuleListClassifier | RuleListRegressor:
     """Open a model that ``model.save``, ``selor fit`` or the workflow wrote.
 
     Parameters
@@ -175,7 +154,7 @@ def load(folder: PathLike, device: str = "cpu") -> SelorClassifier | SelorRegres
 
     Returns
     -------
-    SelorClassifier or SelorRegressor
+    SelorClassifier, SelorRegressor, RuleListClassifier or RuleListRegressor
 
     Raises
     ------
@@ -183,7 +162,11 @@ def load(folder: PathLike, device: str = "cpu") -> SelorClassifier | SelorRegres
         If the folder is not a model, is damaged, or has a newer format.
     """
     model, manifest = saving.load_with_manifest(folder)
-    if device != "cpu":
+    classifies = isinstance(model.evidence.task, Classification)
+    kind: Any = SelorClassifier if classifies else SelorRegressor
+    if isinstance(model, ListModel):
+        kind = RuleListClassifier if classifies else RuleListRegressor
+    elif device != "cpu":
         model = replace(model, reasoner=model.reasoner.to(device))
-    kind = SelorClassifier if isinstance(model.evidence.task, Classification) else SelorRegressor
-    return kind(**parameters.from_json(manifest["params"]))._adopt(model, manifest["notes"])
+    arguments = parameters.from_json(manifest["params"], kind().get_params())
+    return kind(**arguments)._adopt(model, manifest["notes"])

@@ -9,9 +9,9 @@ from typing import Any, Self, overload
 import numpy as np
 import pandas as pd
 
+from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
 from selor.logic.notation import name_text
-from selor.logic.pool import NULL
 from selor.logic.rule import Rule
 from selor.logic.task import Regression
 
@@ -106,7 +106,7 @@ def _distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Explanations(Sequence[Explanation]):
     """One `Explanation` for each row. Rows share their rules, so each is worked out once."""
 
-    evidence: Evidence
+    evidence: Evidence | RuleList
     numbers: np.ndarray  # (distinct rules, length) atom numbers
     sums: np.ndarray  # (distinct rules, sums)
     consequents: np.ndarray  # (distinct rules, width)
@@ -144,7 +144,7 @@ class Explanations(Sequence[Explanation]):
             counts = self.sums.astype(int).tolist()
             fields["probability"] = self.consequents.max(axis=1).tolist()
             fields["class_counts"] = [dict(zip(task.labels, row, strict=True)) for row in counts]
-            everyone = task.consequents(self.evidence.sums(np.array([[NULL]])))[0]
+            everyone = task.consequents(self.evidence.totals[None])[0]
             fields["base_rate"] = everyone[self.consequents.argmax(axis=1)].tolist()
             fields["weighted"] = [task.weights is not None] * len(counts)
         rows = zip(*fields.values(), strict=True)

@@ -18,7 +18,7 @@ from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.io.files import read_json, write_json
 from selor.logic.evidence import Evidence
-from selor.logic.task import Regression
+from selor.logic.task import counted_consequents
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +86,7 @@ class CountedReasoner:
         return contrasts_on_criteria(rows, evidence, predicted, criteria)
 
     def consequents(self, rules: np.ndarray, sums: np.ndarray, evidence: Evidence) -> np.ndarray:
-        """The covered rows' mean, or their weighted class shares with one more row split evenly."""
-        task = evidence.task
-        if isinstance(task, Regression):
-            return task.consequents(sums)
-        sums = task.weighed(sums)
-        return (sums + 1 / task.width) / (task.support(sums)[:, None] + 1)
+        return counted_consequents(sums, evidence.task)
 
     def to(self, device: str) -> Self:
         return replace(self, guide=self.guide.to(device))

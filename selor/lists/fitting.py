@@ -43,9 +43,7 @@ def _sizes(most: int) -> Iterator[int]:
         yield size
 
 
-def _held_out_size(
-    search: Search, lesson: Lesson, most: int, progress: bool
-) -> tuple[int, Draft]:
+def _held_out_size(search: Search, lesson: Lesson, most: int, progress: bool) -> tuple[int, Draft]:
     """The smallest size that does as well on the held-out rows as any other, with its list."""
     problem, (places, outcomes) = search.problem, lesson.held_outcomes()
 
@@ -64,11 +62,9 @@ def _held_out_size(
         if len(grown) > best + _PATIENCE + 1:
             break
     slack = _AS_GOOD * lesson.loss.at_stake(lesson.stats) * lesson.held.mean()
-    for chosen, own in zip(grown, losses, strict=True):
-        worse = own - losses[best]
-        if worse.sum() <= max(slack, _ERRORS * worse.std() * math.sqrt(len(worse))):
-            break
-    return chosen
+    worse = np.array(losses) - losses[best]  # (sizes, held-out rows)
+    errors = worse.std(axis=1) * math.sqrt(worse.shape[1])
+    return grown[int((worse.sum(axis=1) <= np.maximum(slack, _ERRORS * errors)).argmax())]
 
 
 def learn_list(

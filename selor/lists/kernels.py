@@ -120,7 +120,14 @@ def histogram(
 
 @kernel_part
 def _set_gain(
-    sums: np.ndarray, penalties: np.ndarray, start: int, end: int, side: int, least: float, price: float, named: np.ndarray
+    sums: np.ndarray,
+    penalties: np.ndarray,
+    start: int,
+    end: int,
+    side: int,
+    least: float,
+    price: float,
+    named: np.ndarray,
 ) -> float:
     """The gain of the best set of one column's categories, which it marks in `named`."""
     sign, gain, real, usual, penalty = 1.0 if side == PLAIN else -1.0, 0.0, 0.0, np.inf, 0.0

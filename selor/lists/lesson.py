@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from selor.data.repeats import originals
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.lists.loss import Loss, outcomes
-from selor.logic.task import Task
+from selor.logic.task import Classification, Task
 
 Teacher = Callable[[Rows], np.ndarray]  # (rows, width): probabilities, or the standardised value
 
@@ -39,7 +40,6 @@ class Lesson:
         targets: np.ndarray,
         task: Task,
         teacher: Teacher,
-        class_weights: np.ndarray | None,
         rng: np.random.Generator,
     ) -> Self:
         taken = rng.permutation(len(rows))[:_MOST_REAL]
@@ -58,12 +58,19 @@ class Lesson:
                 f"The backbone must predict {task.width} finite number(s) for each row, but did "
                 "not. Check the rows for extreme values, or use backbone='auto'."
             )
-        weights = np.append(np.ones(real), np.full(more, min(1, _MADE_UP_WEIGHT * real / (more or 1))))
+        weights = np.append(
+            np.ones(real), np.full(more, min(1, _MADE_UP_WEIGHT * real / (more or 1)))
+        )
         taught = outcomes(task, said) * (weights * real / weights.sum())[:, None]
         true = outcomes(task, targets[taken])
-        if class_weights is not None:
-            taught, true = taught * class_weights, true * class_weights
-        loss, held = Loss.of(task, true), _held_out(frame, task.groups(targets[taken]))
+        if isinstance(task, Classification) and task.weights:
+            # The teacher's shares are weighted already, but not yet the row as a whole.
+            taught, true = (
+                taught / (said @ np.reciprocal(task.weights))[:, None],
+                task.weighed(true),
+            )
+        loss = Loss.of(task, true)
+        held = _held_out(originals(frame, targets[taken]), task.groups(targets[taken]))
         return cls(shown, loss, loss.stats(taught, true), origins, held)
 
     def without_held_rows(self) -> np.ndarray:
@@ -80,11 +87,9 @@ class Lesson:
         return places, (self.loss.taught(stats) + self.loss.true(stats)) / 2
 
 
-def _held_out(frame: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
-    """A fifth of each class of shuffled rows. Repeated rows go together."""
-    twins, _ = pd.factorize(pd.util.hash_pandas_object(frame, index=False))
-    if twins.max() < 10 * _HELD_OUT:  # so few kinds of rows recur in any later data too
-        twins = np.arange(len(frame))
-    _, firsts = np.unique(twins, return_index=True)
-    turns = pd.Series(firsts).groupby(groups[firsts]).cumcount().to_numpy()
-    return (turns % _HELD_OUT == _HELD_OUT - 1)[twins]
+def _held_out(firsts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """A fifth of each class of shuffled rows. A copy goes with the first row that it repeats."""
+    own = np.flatnonzero(firsts == np.arange(len(firsts)))
+    turns = np.zeros(len(firsts), np.int64)
+    turns[own] = pd.Series(own).groupby(groups[own]).cumcount()
+    return turns[firsts] % _HELD_OUT == _HELD_OUT - 1

@@ -16,7 +16,7 @@ from selor.logic.connectives import And
 from selor.logic.matrix import TrueMatrix, unpacked
 from selor.logic.pool import NULL, Pool
 from selor.logic.rule import Rule
-from selor.logic.task import Regression, Task, sums_by, task_from_dict, task_to_dict
+from selor.logic.task import Task, counted_consequents, sums_by, task_from_dict, task_to_dict
 
 FILE = "list.json"
 
@@ -37,7 +37,6 @@ class RuleList:
     task: Task
     rules: tuple[Rule, ...]  # the last is "always"
     counts: np.ndarray  # (rules, sums) the task's sums over the rows that each decides
-    class_weights: list[float] | None
     doubles: list[str]  # columns whose numbers would not survive 32 bits, which SQL may assume
 
     @classmethod
@@ -47,21 +46,23 @@ class RuleList:
         rows: Rows,
         targets: np.ndarray,
         task: Task,
-        class_weights: np.ndarray | None,
     ) -> Self:
         cited = {atom.column for rule in rules for atom in rule.atoms}
         kinds = {name: kind for name, kind in rows.schema.kinds.items() if name in cited}
         schema = Schema(kinds, {name: rows.schema.profiles[name] for name in kinds})
         numbers = schema.columns("number")
         doubles = [name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())]
-        weights = None if class_weights is None else class_weights.tolist()
-        found = cls(schema, task, tuple(rules), np.zeros(0), weights, doubles)
+        found = cls(schema, task, tuple(rules), np.zeros(0), doubles)
         firsts = found.firsts(found.covers(rows), len(rows))
         return replace(found, counts=sums_by(firsts, len(rules), targets, task))
 
     def __len__(self) -> int:
         """The number of training rows."""
-        return int(self.task.support(self.counts).sum())
+        return int(self.task.support(self.totals))
+
+    @property
+    def totals(self) -> np.ndarray:
+        return self.counts.sum(axis=0)
 
     @cached_property
     def pool(self) -> Pool:
@@ -80,11 +81,7 @@ class RuleList:
 
     @cached_property
     def consequents(self) -> np.ndarray:
-        """(rules, width): the mean, or the weighted class shares with one more row split evenly."""
-        if isinstance(self.task, Regression):
-            return self.task.consequents(self.counts)
-        weighted = self.counts * np.array(self.class_weights or 1.0)
-        return (weighted + 1 / self.task.width) / (weighted.sum(axis=1, keepdims=True) + 1)
+        return counted_consequents(self.counts, self.task)
 
     def covers(self, rows: Rows) -> np.ndarray:
         """(rules, words): the bits of the rows that each rule is true of."""
@@ -103,7 +100,6 @@ class RuleList:
         description: dict[str, Any] = {
             "rules": [rule.to_dict() | {"sums": sums} for rule, sums in rules],
             "task": task_to_dict(self.task),
-            "class_weights": self.class_weights,
             "columns": self.schema.kinds,
             "profiles": self.schema.profiles_to_dict(),
             "doubles": self.doubles,
@@ -118,6 +114,5 @@ class RuleList:
             task_from_dict(saved["task"]),
             tuple(map(Rule.from_dict, saved["rules"])),
             np.array([rule["sums"] for rule in saved["rules"]]),
-            saved["class_weights"],
             saved["doubles"],
         )

@@ -72,7 +72,7 @@ class Search:
     def _written(
         self, draft: Draft, tests: list[Test], place: int, losses: np.ndarray
     ) -> Draft | None:
-        """The list with one more rule, which starts from these tests, place and outcomes' losses."""
+        """The list with one more rule, begun from these tests, place and outcomes' losses."""
         problem, patience = self.problem, self.rng.uniform(0.3, 1)
         while (room := problem.max_length - len(tests)) > 0:
             if not self._extend(draft, tests, place, losses, patience if room > 1 else 0.0):

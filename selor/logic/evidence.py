@@ -14,7 +14,7 @@ from selor.data.threads import in_parts
 from selor.io.files import read_json, write_json
 from selor.logic.connectives import Connective, connective_named
 from selor.logic.matrix import TrueMatrix
-from selor.logic.pool import Pool
+from selor.logic.pool import NULL, Pool
 from selor.logic.task import Task, task_from_dict, task_to_dict
 
 _WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
@@ -54,6 +54,11 @@ class Evidence:
 
     def __len__(self) -> int:
         return len(self.matrix)
+
+    @property
+    def totals(self) -> np.ndarray:
+        """The task's sums over all the training rows."""
+        return self.sums(np.array([[NULL]]))[0]
 
     def matrix_of(self, rows: Rows) -> TrueMatrix:
         """The true matrix of other rows, over the same atoms."""

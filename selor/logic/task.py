@@ -124,6 +124,22 @@ Task = Classification | Regression
 TASKS: dict[str, type[Task]] = {Classification.name: Classification, Regression.name: Regression}
 
 
+def counted_consequents(sums: np.ndarray, task: Task) -> np.ndarray:
+    """The counted rows' mean, or their weighted class shares with one more row split evenly."""
+    if isinstance(task, Regression):
+        return task.consequents(sums)
+    sums = task.weighed(sums)
+    return (sums + 1 / task.width) / (task.support(sums)[:, None] + 1)
+
+
+def sums_by(groups: np.ndarray, count: int, targets: np.ndarray, task: Task) -> np.ndarray:
+    """(count, sums): the task's sums over each group of rows."""
+    if isinstance(task, Regression):
+        return np.column_stack([np.bincount(groups, targets**power, count) for power in range(3)])
+    cells = np.bincount(groups * task.width + targets, minlength=count * task.width)
+    return cells.reshape(count, task.width)
+
+
 def task_to_dict(task: Task) -> dict[str, Any]:
     return {"name": task.name, **asdict(task)}
 

@@ -1,14 +1,14 @@
-"""What the classifier and the regressor share."""
+"""What the estimators share."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,18 +16,109 @@ from selor.data.columns import as_frame
 from selor.explanations import Explanations
 from selor.io.files import PathLike
 from selor.logic.atom import Atom
-from selor.logic.task import Task
+from selor.logic.task import Regression, Task
 from selor.model import inputs
-from selor.model.fitted import Model
+from selor.model.fitted import Model, Reader
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
 
+Fitted = TypeVar("Fitted", bound=Reader)
 
-class SelorEstimator(BaseEstimator, ABC):
-    """See `SelorClassifier` for the parameters."""
 
-    model_: Model
+class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
+    """An estimator that gives each row a rule, and predicts what the rule does."""
+
+    model_: Fitted
     notes_: dict[str, Any]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @abstractmethod
+    def _checked(self, y: Any, rows: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def _task(self, y: np.ndarray) -> Task: ...
+
+    @abstractmethod
+    def _parameters(self) -> Parameters: ...
+
+    def _training(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, Task, Any]:
+        """What `fit` was given, checked: the rows, encoded targets, task and parameters."""
+        given = self._parameters()
+        given.check()
+        frame = inputs.training_frame(X)
+        if inputs.is_lone_column(X) and str(given.text_columns) == "auto":
+            given = replace(given, text_columns=list(frame.columns))
+        y = self._checked(y, len(frame))
+        task = self._task(y)
+        return frame, task.encode(y), task, given
+
+    def _adopt(self, model: Fitted, notes: Mapping[str, Any]) -> Self:
+        self.model_, self.notes_ = model, dict(notes)
+        self.n_features_in_ = len(model.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.columns != inputs.array_names(len(model.columns)):
+            self.feature_names_in_ = np.array(model.columns, dtype=object)
+        return self
+
+    def _aligned(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return inputs.aligned(X, self.model_.columns, type(self).__name__)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """For each row, the prediction of the rule that `explain` gives it."""
+        explanations = self.explain(X)
+        return self.model_.evidence.task.decode(explanations.consequents)[explanations.chosen]
+
+    def explain(self, X: Any, contrast: bool = False) -> Explanations:
+        """For each row, its prediction, the rule that decided it, and the rule's counts.
+
+        Parameters
+        ----------
+        X : as in `fit`
+            A DataFrame's columns are found by name, and further ones are ignored.
+        contrast : bool, default=False
+            Also find each row's strongest rule for another class, as ``Explanation.contrast``.
+            Classification only.
+
+        Returns
+        -------
+        Explanations
+            A sequence of `Explanation`, in the rows' order, with ``to_frame(index=True)``.
+        """
+        aligned = self._aligned(X)
+        explanations, kinds = (
+            self.model_.explain(aligned, contrast),
+            self.model_.evidence.schema.kinds,
+        )
+        cells, index = (
+            as_frame(aligned, next(iter(kinds), self.model_.columns[0])),
+            inputs.own_index(X, self.model_.columns),
+        )
+        cells = cells if index is None else cells.set_axis(index)
+        return replace(explanations, cells=cells, own_index=index is not None)
+
+    def save(self, folder: PathLike, notes: Mapping[str, Any] | None = None) -> None:
+        """Write the model as a folder for `selor.load`, atomically and without pickle.
+
+        Parameters
+        ----------
+        folder : path
+            New, empty, or an earlier model, which is replaced.
+        notes : dict, optional
+            Anything that JSON holds; the loaded model has it as ``notes_``. By default, the notes
+            that this model was loaded with.
+        """
+        check_is_fitted(self)
+        notes = self.notes_ if notes is None else notes
+        save_model(self.model_, folder, self._parameters().to_json(), notes)
+
+
+class SelorEstimator(RuleEstimator[Model]):
+    """See `SelorClassifier` for the parameters."""
 
     def __init__(
         self,
@@ -62,32 +153,9 @@ class SelorEstimator(BaseEstimator, ABC):
         self.random_state = random_state
         self.verbose = verbose
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    @abstractmethod
-    def _checked(self, y: Any, rows: int) -> np.ndarray: ...
-
-    @abstractmethod
-    def _task(self, y: np.ndarray) -> Task: ...
-
     def _parameters(self) -> Parameters:
         names = [field.name for field in fields(Parameters) if hasattr(self, field.name)]
         return Parameters(**{name: getattr(self, name) for name in names})
-
-    def _adopt(self, model: Model, notes: Mapping[str, Any]) -> Self:
-        self.model_, self.notes_ = model, dict(notes)
-        self.n_features_in_ = len(model.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if model.columns != inputs.array_names(len(model.columns)):
-            self.feature_names_in_ = np.array(model.columns, dtype=object)
-        return self
-
-    def _aligned(self, X: Any) -> Any:
-        check_is_fitted(self)
-        return inputs.aligned(X, self.model_.columns, type(self).__name__)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn which rule to give a row, and count the rows for every rule's evidence.
@@ -105,47 +173,7 @@ class SelorEstimator(BaseEstimator, ABC):
         """
         from selor.model.fitting import fit_model  # a loaded model needs none of the training code
 
-        given = self._parameters()
-        given.check()
-        frame = inputs.training_frame(X)
-        if inputs.is_lone_column(X) and str(given.text_columns) == "auto":
-            given = replace(given, text_columns=list(frame.columns))
-        y = self._checked(y, len(frame))
-        task = self._task(y)
-        return self._adopt(fit_model(frame, task.encode(y), task, given), {})
-
-    def predict(self, X: Any) -> np.ndarray:
-        """For each row, the prediction of the rule that `explain` gives it."""
-        explanations = self.explain(X)
-        return self.model_.evidence.task.decode(explanations.consequents)[explanations.chosen]
-
-    def explain(self, X: Any, contrast: bool = False) -> Explanations:
-        """For each row, its prediction, the rule that decided it, and the rule's counts.
-
-        Parameters
-        ----------
-        X : as in `fit`
-            A DataFrame's columns are found by name, and further ones are ignored.
-        contrast : bool, default=False
-            Also find each row's strongest rule for another class, as ``Explanation.contrast``.
-            Classification only.
-
-        Returns
-        -------
-        Explanations
-            A sequence of `Explanation`, in the rows' order, with ``to_frame(index=True)``.
-        """
-        aligned = self._aligned(X)
-        explanations, kinds = (
-            self.model_.explain(aligned, contrast),
-            self.model_.evidence.schema.kinds,
-        )
-        cells, index = (
-            as_frame(aligned, next(iter(kinds))),
-            inputs.own_index(X, self.model_.columns),
-        )
-        cells = cells if index is None else cells.set_axis(index)
-        return replace(explanations, cells=cells, own_index=index is not None)
+        return self._adopt(fit_model(*self._training(X, y)), {})
 
     def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
         """Each rule chosen for a row of X, and how it does on these rows; most used first.
@@ -180,17 +208,31 @@ class SelorEstimator(BaseEstimator, ABC):
         check_is_fitted(self)
         return copy.copy(self)._adopt(self.model_.without(names), self.notes_)
 
-    def save(self, folder: PathLike, notes: Mapping[str, Any] | None = None) -> None:
-        """Write the model as a folder for `selor.load`, atomically and without pickle.
 
-        Parameters
-        ----------
-        folder : path
-            New, empty, or an earlier model, which is replaced.
-        notes : dict, optional
-            Anything that JSON holds; the loaded model has it as ``notes_``. By default, the notes
-            that this model was loaded with.
-        """
+class Classifying(ClassifierMixin, RuleEstimator):
+    class_weight: Any
+
+    def _checked(self, y: Any, rows: int) -> np.ndarray:
+        return inputs.labels_of(y, rows)
+
+    def _task(self, y: np.ndarray) -> Task:
+        return inputs.classification_of(y, self.class_weight)
+
+    @property
+    def classes_(self) -> np.ndarray:
         check_is_fitted(self)
-        notes = self.notes_ if notes is None else notes
-        save_model(self.model_, folder, self._parameters().to_json(), notes)
+        task = self.model_.evidence.task
+        return task.decode(np.eye(task.width))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes): for each row, the probabilities that its rule gives `classes_`."""
+        explanations = self.explain(X)
+        return explanations.consequents[explanations.chosen]
+
+
+class Regressing(RegressorMixin, RuleEstimator):
+    def _checked(self, y: Any, rows: int) -> np.ndarray:
+        return inputs.values_of(y, rows)
+
+    def _task(self, y: np.ndarray) -> Task:
+        return Regression.of(y)

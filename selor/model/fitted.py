@@ -1,5 +1,6 @@
 """A fitted model: the training evidence, and a part that picks each row's rule."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from selor.data.excluded_words import exclude_words
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.explanations import Explanations
+from selor.lists.rule_list import RuleList
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL
@@ -57,24 +59,17 @@ def names_in(given: Any) -> list[str]:
     return [str(name) for name in (given if several else [given])]
 
 
-@dataclass(frozen=True)
-class Model:
-    evidence: Evidence
-    reasoner: Reasoner
-    banned: tuple[int, ...] = ()  # numbers of atoms that are never cited
-    hidden_words: tuple[str, ...] = ()  # cut from every text before anything reads it
-    given_columns: tuple[str, ...] = ()  # those given to fit, where some were excluded
+class Reader(ABC):
+    """What every fitted model does with a user's rows."""
+
+    evidence: Evidence | RuleList
+    hidden_words: tuple[str, ...]
+    given_columns: tuple[str, ...]
 
     @property
     def columns(self) -> list[str]:
         """The columns given to fit, in their order."""
         return list(self.given_columns or self.evidence.schema.kinds)
-
-    def without(self, names: str | Iterable[str]) -> Self:
-        pool = self.evidence.pool
-        never_cited = {*self.columns, *self.hidden_words} - {atom.column for atom in pool.atoms}
-        mask = pool.named(name for name in names_in(names) if name not in never_cited)
-        return replace(self, banned=tuple(sorted({*self.banned, *np.flatnonzero(mask).tolist()})))
 
     def read(self, X: Any) -> Rows:
         """X as the model sees it, with a notice of each column that is unlike the one at fit."""
@@ -84,6 +79,33 @@ class Model:
 
     def explain(self, X: Any, contrast: bool = False) -> Explanations:
         return self.explain_rows(self.read(X), contrast)
+
+    @abstractmethod
+    def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations: ...
+
+    @abstractmethod
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write its own files, and give what the manifest must say of its kind."""
+
+
+@dataclass(frozen=True)
+class Model(Reader):
+    evidence: Evidence
+    reasoner: Reasoner
+    banned: tuple[int, ...] = ()  # numbers of atoms that are never cited
+    hidden_words: tuple[str, ...] = ()  # cut from every text before anything reads it
+    given_columns: tuple[str, ...] = ()  # those given to fit, where some were excluded
+
+    def without(self, names: str | Iterable[str]) -> Self:
+        pool = self.evidence.pool
+        never_cited = {*self.columns, *self.hidden_words} - {atom.column for atom in pool.atoms}
+        mask = pool.named(name for name in names_in(names) if name not in never_cited)
+        return replace(self, banned=tuple(sorted({*self.banned, *np.flatnonzero(mask).tolist()})))
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        self.evidence.save(folder)
+        self.reasoner.save(folder)
+        return {"reasoner": self.reasoner.name, "banned": self.banned}
 
     def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
         evidence = self.evidence

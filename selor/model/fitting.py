@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from selor.counted.fitting import counted_reasoner, fit_guide, is_frozen
+from selor.counted.guides.interface import Guide
 from selor.counted.search.settings import COUNTED_ATOMS, SearchSettings
 from selor.data.repeats import note_copies
 from selor.data.rows import Rows
@@ -16,11 +17,11 @@ from selor.data.scripts import warn_of_unspaced_scripts
 from selor.errors import InputError
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
-from selor.logic.pool import NULL, AtomSettings
+from selor.logic.pool import NULL, AtomSettings, Pool, Target
 from selor.logic.task import Task
 from selor.model.fitted import Model, Reasoner
 from selor.model.parameters import Parameters, is_scikit_learn
-from selor.model.priors import apply_priors, penalties_of
+from selor.model.priors import Allowed, apply_priors, penalties_of
 
 if TYPE_CHECKING:
     from selor.neural.training import Execution
@@ -33,32 +34,47 @@ _FROZEN_DISSENT = 1.0  # a rule for another class explains nothing of a model th
 # torch takes seconds to load, so the functions that need a network import it themselves.
 
 
-def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Parameters) -> Model:
-    """`targets` are encoded by `task`. The model's counts are those of all rows."""
+def allowed_rows(
+    frame: pd.DataFrame, given: Parameters, atoms: AtomSettings, target: Target
+) -> Allowed:
+    """The training rows and their atoms, as the priors leave them."""
     if given.min_support != "auto" and given.min_support > len(frame):
         raise InputError(
             f"min_support is {given.min_support:,}, but X has only {len(frame):,} rows. Lower it."
         )
-    atoms, fit_reasoner = _CONSEQUENTS[given.consequent]
-    target = (targets, task) if given.consequent == "counted" else None
     priors = given.text_columns, given.exclude, given.extra_atoms
-    allowed = apply_priors(frame, *priors, atoms, target)
+    allowed = apply_priors(frame, *priors, atoms, target if given.consequent == "counted" else None)
     warn_of_unspaced_scripts(allowed.rows)
-    note_copies(allowed.rows.frame, targets)
-    evidence = Evidence.of(
-        allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
-    )
+    note_copies(allowed.rows.frame, target[0])
+    return allowed
+
+
+def check_extra_atoms(allowed: Allowed, pool: Pool, given: Parameters) -> None:
     for atom in allowed.extra:
-        if atom not in evidence.pool.numbers:
+        if atom not in pool.numbers:
             raise InputError(
                 f"The extra atom {str(atom)!r} is in exclude, or {given.connective!r} cannot join "
                 "it. Drop it from extra_atoms."
             )
-    penalties = penalties_of(evidence.pool, given.atom_penalties, frame.columns, "atom_penalties")
+
+
+def seed_of(given: Parameters) -> int:
     seed = given.random_state
     if seed is None or isinstance(seed, np.random.RandomState):
         seed = check_random_state(seed).randint(2**31)
-    reasoner = fit_reasoner(allowed.rows, targets, evidence, penalties, given, int(seed))
+    return int(seed)
+
+
+def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Parameters) -> Model:
+    """`targets` are encoded by `task`. The model's counts are those of all rows."""
+    atoms, fit_reasoner = _CONSEQUENTS[given.consequent]
+    allowed = allowed_rows(frame, given, atoms, (targets, task))
+    evidence = Evidence.of(
+        allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
+    )
+    check_extra_atoms(allowed, evidence.pool, given)
+    penalties = penalties_of(evidence.pool, given.atom_penalties, frame.columns, "atom_penalties")
+    reasoner = fit_reasoner(allowed.rows, targets, evidence, penalties, given, seed_of(given))
     model = Model(evidence, reasoner, (), allowed.hidden_words, tuple(frame.columns))
     if is_frozen(given.backbone) and task.width > 1:
         _note_disagreement(model, allowed.rows)
@@ -82,6 +98,17 @@ def _execution(given: Parameters, seed: int) -> "Execution":
     return Execution(seed, choose_device(str(given.device)), progress=bool(given.verbose))
 
 
+def guide_of(rows: Rows, targets: np.ndarray, task: Task, given: Parameters, seed: int) -> Guide:
+    """The backbone, fitted."""
+    if is_scikit_learn(given.backbone) or given.backbone == "auto":
+        return fit_guide(given.backbone, rows, targets, task, seed, bool(given.verbose))
+    from selor.counted.guides.network import NetworkGuide
+    from selor.model.networks import Network
+
+    network = Network.fit(given.backbone, rows, targets, task, _execution(given, seed))
+    return NetworkGuide.fit(network.featuriser, network.base, rows, targets)
+
+
 def _counted(
     rows: Rows,
     targets: np.ndarray,
@@ -90,17 +117,9 @@ def _counted(
     given: Parameters,
     seed: int,
 ) -> Reasoner:
-    backbone, task = given.backbone, evidence.task
-    if is_scikit_learn(backbone) or backbone == "auto":
-        guide = fit_guide(backbone, rows, targets, task, seed, bool(given.verbose))
-    else:
-        from selor.counted.guides.network import NetworkGuide
-        from selor.model.networks import Network
-
-        network = Network.fit(backbone, rows, targets, task, _execution(given, seed))
-        guide = NetworkGuide.fit(network.featuriser, network.base, rows, targets)
+    guide = guide_of(rows, targets, evidence.task, given, seed)
     settings = SearchSettings(given.max_length, given.min_support, given.length_penalty)
-    if is_frozen(backbone):
+    if is_frozen(given.backbone):
         settings = replace(settings, dissent_penalty=_FROZEN_DISSENT)
     return counted_reasoner(guide, evidence, settings, penalties)
 

@@ -1,7 +1,8 @@
-"""A fitted rule list: it reads rows as the other models do, and the first rule that holds decides."""
+"""A fitted rule list: it reads rows as other models do, and the first rule that holds decides."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,10 @@ class ListModel(Reader):
     @cached_property
     def rules(self) -> tuple[Explanation, ...]:
         return tuple(self.listed)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        self.evidence.save(folder)
+        return {"reasoner": self.evidence.name}
 
     def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
         covers = self.evidence.covers(rows)

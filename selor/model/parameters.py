@@ -2,10 +2,10 @@
 
 import math
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -128,9 +128,24 @@ class Parameters:
         return saved
 
 
-def from_json(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Arguments for an estimator's constructor."""
-    known = {field.name for field in fields(Parameters)}
+@dataclass(frozen=True)
+class ListParameters(Parameters):
+    """See `RuleListClassifier`."""
+
+    max_rules: int = field(kw_only=True)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        fixed = {"consequent": "counted", "connective": "and", "length_penalty": "auto"}
+        return cls(**fixed, require_support=True, **given)
+
+    def check(self) -> None:
+        _require("max_rules", self.max_rules, Integral, 1)
+        super().check()
+
+
+def from_json(saved: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Arguments for a constructor that has the `known` parameters."""
     return {
         name: (dict if name == "class_weight" else tuple)(value)
         if isinstance(value, list)

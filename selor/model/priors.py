@@ -16,7 +16,7 @@ from selor.data.excluded_words import exclude_words
 from selor.data.rows import Rows
 from selor.data.words import split_words
 from selor.errors import InputError, suggest
-from selor.logic.atom import WORD_OPS, Atom
+from selor.logic.atom import SET_OPS, WORD_OPS, Atom
 from selor.logic.levels import Level
 from selor.logic.phrases import Phrases
 from selor.logic.pool import AtomSettings, Pool, Target, build_pool
@@ -130,6 +130,11 @@ def extra_atoms_of(
             "List each condition on its own."
         )
     (atom,) = rule.atoms
+    if atom.op in SET_OPS:
+        raise InputError(
+            f"The extra atom {given!r} is a set of categories. Only rule lists cite those, and "
+            "they find their own. Give each category with ==."
+        )
     if atom.column in dropped or not set(atom.words).isdisjoint(hidden):
         raise InputError(f"The extra atom {given!r} tests something in exclude. Drop one of them.")
     if hidden and len(atom.words) > 1:

@@ -11,7 +11,7 @@ from scipy import stats
 from selor.errors import InputError
 from selor.explanations import Explanations
 from selor.logic.evidence import Evidence
-from selor.logic.task import Classification, Regression, Task
+from selor.logic.task import Classification, Regression, Task, sums_by
 from selor.model.fitted import Model
 
 log = logging.getLogger(__name__)
@@ -29,42 +29,49 @@ def rule_table(
     """One row for each rule chosen for X, most used first. See `SelorClassifier.rules`."""
     rows, training = model.read(X), model.evidence
     explanations = model.explain_rows(rows)
-    task, targets = _encode(training.task, y, len(rows))
+    task, targets = encoded(training.task, y, len(rows))
     given = Evidence.of(rows, targets, task, training.pool, training.connective)
     count = len(explanations.numbers)
     sums = {
         "holds": given.sums(explanations.numbers),
-        "chosen": _sums_by(explanations.chosen, count, targets, task),
+        "chosen": sums_by(explanations.chosen, count, targets, task),
     }
-
-    table = _stated(explanations)
     if y is not None and unseen is None and not (unseen := not _were_seen(given, training)):
-        log.warning("These rows include training rows, so the rules get no intervals.")
+        warn_of_training_rows()
+    each_once = replace(explanations, chosen=np.arange(count), uncited=None)
+    table = measured(each_once, sums, task, y is not None, unseen)
+    return table.sort_values(["chosen", "support"], ascending=False, ignore_index=True)
+
+
+def warn_of_training_rows() -> None:
+    log.warning("These rows include training rows, so the rules get no intervals.")
+
+
+@np.errstate(invalid="ignore", divide="ignore")  # a rule of a list may get none of the rows
+def measured(
+    rules: Explanations, sums: dict[str, np.ndarray], task: Task, known: bool, unseen: bool | None
+) -> pd.DataFrame:
+    """What each rule states, and what its `sums` show if the rows' targets are `known`."""
+    table = rules.to_frame()
+    table.insert(0, "rule", table.pop("rule"))
+    if isinstance(task, Classification):
+        table["class_counts"] = [rule.class_counts for rule in rules]
     for where, part in sums.items():
         table[where] = task.support(part).astype(np.int64)
-        if y is None:
+        if not known:
             continue
         if isinstance(task, Regression):
             name, (value, low, high) = "mean", _mean(part, task)
         else:
-            right = part[np.arange(count), explanations.consequents.argmax(axis=1)]
+            right = part[np.arange(len(rules)), rules.consequents.argmax(axis=1)]
             name, (value, low, high) = "precision", _precision(right, task.support(part))
         table[f"{where}_{name}"] = value
         table[f"{where}_low"] = low if unseen else np.nan
         table[f"{where}_high"] = high if unseen else np.nan
-    return table.sort_values(["chosen", "support"], ascending=False, ignore_index=True)
-
-
-def _stated(explanations: Explanations) -> pd.DataFrame:
-    _, first = np.unique(explanations.chosen, return_index=True)
-    table = replace(explanations, uncited=None).to_frame().take(first).reset_index(drop=True)
-    table.insert(0, "rule", table.pop("rule"))
-    if isinstance(explanations.evidence.task, Classification):
-        table["class_counts"] = [explanations[row].class_counts for row in first.tolist()]
     return table
 
 
-def _encode(task: Task, y: np.ndarray | None, rows: int) -> tuple[Task, np.ndarray]:
+def encoded(task: Task, y: np.ndarray | None, rows: int) -> tuple[Task, np.ndarray]:
     """Labels that the training rows lack share one more class, which no rule predicts."""
     if isinstance(task, Regression):
         return task, np.zeros(rows) if y is None else task.encode(y)
@@ -79,13 +86,6 @@ def _encode(task: Task, y: np.ndarray | None, rows: int) -> tuple[Task, np.ndarr
     return Classification([*task.labels, None]), np.where(known < 0, task.width, known)
 
 
-def _sums_by(groups: np.ndarray, count: int, targets: np.ndarray, task: Task) -> np.ndarray:
-    if isinstance(task, Regression):
-        return np.column_stack([np.bincount(groups, targets**power, count) for power in range(3)])
-    cells = np.bincount(groups * task.width + targets, minlength=count * task.width)
-    return cells.reshape(count, task.width)
-
-
 def _precision(right: np.ndarray, rows: np.ndarray) -> Estimate:
     """With Wilson's interval."""
     z, share = stats.norm.ppf((1 + _CONFIDENCE) / 2), right / rows
@@ -96,7 +96,7 @@ def _precision(right: np.ndarray, rows: np.ndarray) -> Estimate:
 
 def _mean(sums: np.ndarray, task: Regression) -> Estimate:
     """With Student's interval, which a single row does not have."""
-    mean = task.decode(task.consequents(sums))
+    mean = np.where(sums[:, 0] > 0, task.decode(task.consequents(sums)), np.nan)
     freedom = np.where(sums[:, 0] > 1, sums[:, 0] - 1, np.nan)
     half = stats.t.ppf((1 + _CONFIDENCE) / 2, freedom) * task.spread(sums) / np.sqrt(freedom)
     return mean, mean - half, mean + half

@@ -11,8 +11,10 @@ from typing import Any
 
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha256, write_json
+from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
-from selor.model.fitted import Model
+from selor.model.fitted import Model, Reader
+from selor.model.list_model import ListModel
 
 FORMAT = 2
 MANIFEST = "model.json"
@@ -24,8 +26,9 @@ _REASONERS = {
 }
 _UPGRADE = "Install a newer selor, or fit the model again with this one."
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_LIST_FILES = {MANIFEST, "list.json"}
 _MODEL_FILE = re.compile(
-    r"(model|evidence|search|guide(_[a-z]+)?|generator|estimator|features)"
+    r"(model|evidence|search|guide(_[a-z]+)?|generator|estimator|features|list)"
     r"\.(json|safetensors|skops)|tokenizer/[^/]+"
 )
 
@@ -90,7 +93,8 @@ def _own_files(folder: Path) -> set[str]:
             return {MANIFEST, *manifest["files"]} if manifest["selor_format"] <= FORMAT else set()
     # Without a sound list, a model is known by its files' names. Others write model.json too.
     names = set(filter(_MODEL_FILE.fullmatch, _files(folder)))
-    return names if names & {"evidence.safetensors", "search.safetensors"} else set()
+    known = names & {"evidence.safetensors", "search.safetensors"} or names == _LIST_FILES
+    return names if known else set()
 
 
 def _check_only_model(folder: Path) -> None:
@@ -108,7 +112,7 @@ def _check_only_model(folder: Path) -> None:
 
 
 def save_model(
-    model: Model,
+    model: Reader,
     folder: PathLike,
     params: Mapping[str, Any],
     notes: Mapping[str, Any] | None = None,
@@ -126,12 +130,9 @@ def save_model(
         ) from error
     check_replaceable(folder)
     with atomic_folder(folder) as temporary:
-        model.evidence.save(temporary)
-        model.reasoner.save(temporary)
         manifest = {
             "selor_format": FORMAT,
-            "reasoner": model.reasoner.name,
-            "banned": model.banned,
+            **model.save(temporary),
             "hidden_words": model.hidden_words,
             "given_columns": model.given_columns,
             "params": dict(params),
@@ -141,17 +142,17 @@ def save_model(
         write_json(temporary / MANIFEST, manifest | {"checksum": _checksum(manifest)})
 
 
-def load_model(folder: PathLike) -> Model:
+def load_model(folder: PathLike) -> Model | ListModel:
     """The model in a folder, on the CPU."""
     return load_with_manifest(folder)[0]
 
 
-def load_with_manifest(folder: PathLike) -> tuple[Model, dict[str, Any]]:
+def load_with_manifest(folder: PathLike) -> tuple[Model | ListModel, dict[str, Any]]:
     """Both come from one save, whatever another process saves there meanwhile."""
     return read_folder(folder, _load)
 
 
-def _load(folder: Path) -> tuple[Model, dict[str, Any]]:
+def _load(folder: Path) -> tuple[Model | ListModel, dict[str, Any]]:
     manifest = read_manifest(folder)
     present = set(_files(folder))
     for name, checksum in manifest["files"].items():
@@ -159,6 +160,9 @@ def _load(folder: Path) -> tuple[Model, dict[str, Any]]:
             raise _damaged(folder, f"{name} is missing")
         if sha256(folder / name) != checksum:
             raise _damaged(folder, f"{name} has changed since it was saved")
+    priors = {key: tuple(manifest[key]) for key in ("hidden_words", "given_columns")}
+    if manifest["reasoner"] == RuleList.name:
+        return ListModel(RuleList.load(folder), **priors), manifest
     if manifest["reasoner"] not in _REASONERS:
         raise InputError(
             f"The model in {folder} is of the kind {manifest['reasoner']!r}, which this version of "
@@ -166,5 +170,4 @@ def _load(folder: Path) -> tuple[Model, dict[str, Any]]:
         )
     module, name = _REASONERS[manifest["reasoner"]]
     reasoner = getattr(importlib.import_module(module), name).load(folder)
-    priors = {key: tuple(manifest[key]) for key in ("banned", "hidden_words", "given_columns")}
-    return Model(Evidence.load(folder), reasoner, **priors), manifest
+    return Model(Evidence.load(folder), reasoner, tuple(manifest["banned"]), **priors), manifest

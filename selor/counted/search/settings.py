@@ -61,12 +61,9 @@ class SearchSettings:
         """The settings with a number in the place of each "auto"."""
         rare = word_atoms(evidence) | scattered_atoms(evidence)
         cells = max(1, len(rare) - 1 - rare.sum())
-        rows_a_class = len(evidence) / max(2, evidence.task.width)
-        # Any one word or scattered value is rare, so their rules must make do with fewer rows.
-        support = math.sqrt(rows_a_class) / (12 if rare.any() else 2)
         uncertainty = _uncertainty(evidence)
         automatic = {
-            "min_support": min(len(evidence), int(np.clip(support, 3, 50))),
+            "min_support": automatic_support(len(evidence), evidence.task.width, rare.any()),
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
             "min_effect": 0.005 * uncertainty,
@@ -75,6 +72,12 @@ class SearchSettings:
         }
         chosen: dict = {name: automatic[name] for name in automatic if vars(self)[name] == "auto"}
         return replace(self, **chosen)
+
+
+def automatic_support(rows: int, width: int, rare: bool | np.bool_ = False) -> int:
+    # Any one word or scattered value is `rare`, so their rules must make do with fewer rows.
+    support = math.sqrt(rows / max(2, width)) / (12 if rare else 2)
+    return min(rows, int(np.clip(support, 3, 50)))
 
 
 def _uncertainty(evidence: Evidence) -> float:
