@@ -136,8 +136,7 @@ class ListParameters(Parameters):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        fixed = {"consequent": "counted", "connective": "and", "length_penalty": "auto"}
-        return cls(**fixed, require_support=True, **given)
+        return cls("counted", connective="and", require_support=True, length_penalty=0, **given)
 
     def check(self) -> None:
         _require("max_rules", self.max_rules, Integral, 1)

@@ -55,7 +55,7 @@ def measured(
     table = rules.to_frame()
     table.insert(0, "rule", table.pop("rule"))
     if isinstance(task, Classification):
-        table["class_counts"] = [rule.class_counts for rule in rules]
+        table["class_counts"] = pd.Series([rule.class_counts for rule in rules], dtype=object)
     for where, part in sums.items():
         table[where] = task.support(part).astype(np.int64)
         if not known:

@@ -142,9 +142,12 @@ def save_model(
         write_json(temporary / MANIFEST, manifest | {"checksum": _checksum(manifest)})
 
 
-def load_model(folder: PathLike) -> Model | ListModel:
-    """The model in a folder, on the CPU."""
-    return load_with_manifest(folder)[0]
+def load_model(folder: PathLike) -> Model:
+    """The counted or neural model in a folder, on the CPU."""
+    model, _ = load_with_manifest(folder)
+    if isinstance(model, ListModel):
+        raise InputError(f"{folder} holds a rule list. Open it with selor.load.")
+    return model
 
 
 def load_with_manifest(folder: PathLike) -> tuple[Model | ListModel, dict[str, Any]]:
