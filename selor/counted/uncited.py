@@ -12,25 +12,31 @@ from selor.logic.pool import NULL, Pool
 
 
 def cited_sources(pool: Pool, sources: Sequence[Source]) -> np.ndarray:
-    """(atoms, 2 or more): the number of each atom's column, then those of its words, then -1s.
+    """(atoms, 2 or more): the numbers of each atom's column, words and phrase, then -1s.
 
-    What the guide does not read has the number `len(sources)`.
+    A column or word that the guide does not read has the number `len(sources)`.
     """
     numbers = {source: number for number, source in enumerate(sources)}
     longest = max([1, *(len(atom.words) for atom in pool.atoms)])
-    cited = np.full((len(pool), 1 + longest), -1)
+    cited = np.full((len(pool), 2 + longest), -1)
     for number, atom in enumerate(pool.atoms, start=1):
         own = [numbers.get((atom.column, word), len(sources)) for word in (None, *atom.words)]
+        if len(atom.words) > 1 and (atom.column, atom.value) in numbers:
+            own.append(numbers[atom.column, atom.value])
         cited[number, : len(own)] = own
     return cited
 
 
 def negated_atoms(pool: Pool) -> np.ndarray:
-    """For an atom such as "not bad", the number of `bad`, which would mislead there; else NULL."""
-    negated = np.full(len(pool), NULL)
+    """(atoms, 2): for "not bad", `bad` and `not`, which alone would mislead there; else NULLs.
+
+    For "not very good" they are `good` and `very`.
+    """
+    negated = np.full((len(pool), 2), NULL)
     for atom, number in pool.numbers.items():
         if atom.op == "contains" and len(atom.words) > 1 and atom.words[0] in NEGATIONS:
-            negated[number] = pool.numbers.get(Atom(atom.column, atom.op, atom.words[-1]), NULL)
+            lone = (Atom(atom.column, atom.op, atom.words[end]) for end in (-1, -2))
+            negated[number] = [pool.numbers.get(word, NULL) for word in lone]
     return negated
 
 
@@ -52,6 +58,7 @@ def uncited_names(
     several = len(evidence.schema.kinds) > 1  # that the only column decided is no news
     for row, number in zip(rows[order].tolist(), numbers[order].tolist(), strict=True):
         column, word = sources[number]
-        if (word or several) and (word or column) not in uncited[row]:
+        listed = " " not in word if word else several
+        if listed and (word or column) not in uncited[row]:
             uncited[row] += (word or column,)
     return uncited

@@ -61,9 +61,11 @@ NEGATIONS = frozenset(
     re.split(
         r"\s+",
         """no not never hardly without isn't wasn't aren't weren't don't doesn't didn't won't
-        wouldn't""",
+        wouldn't can't cannot couldn't isnt wasnt dont doesnt didnt wont cant""",
     )
 )
+# A negation reaches past these, as in "not very good" and "won't be back".
+FILLERS = STOP_WORDS | {"very", "too", "so", "really", "even", "quite"}
 
 
 def split_words(text: str) -> list[str]:
@@ -135,6 +137,13 @@ class Words:
         """The texts as indices into `words`, without the other words."""
         known = pd.Index(np.asarray(words, dtype=object), dtype=object)
         return self.texts.renumber(known.get_indexer(self.vocabulary))
+
+    def long_negations(self) -> np.ndarray:
+        """The places in `texts.ids` where a negation, a filler and a word follow each other."""
+        ids, rows, fillers = self.texts.ids, self.texts.rows, self.vocabulary.isin(FILLERS)
+        starts = np.flatnonzero(self.vocabulary.isin(NEGATIONS)[ids[:-2]])
+        within = rows[starts] == rows[starts + 2]
+        return starts[within & fillers[ids[starts + 1]] & ~fillers[ids[starts + 2]]]
 
     def document_frequency(self) -> np.ndarray:
         """For each word of the vocabulary, the number of texts that hold it."""

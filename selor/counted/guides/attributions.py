@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-Source = tuple[str, str | None]  # a column, and one of its words or None for the whole cell
+Source = tuple[str, str | None]  # a column, and a word or phrase, or None for the whole cell
 Falls = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, numbers of sources, and their falls
 
 _DIGITS = 9  # later ones may vary with the batch, and would decide ties

@@ -18,17 +18,23 @@ def with_negated_words(terms: TermEncoder) -> TermEncoder:
         firsts = np.array([n for n, word in enumerate(code["words"]) if word in NEGATIONS], int)
         added = np.setdiff1d((firsts[:, None] + 1) * size + keys[keys < size][:_WORDS], keys)
         frequency = code["frequency"] + [1] * len(added)
-        codes[column] = code | {"keys": code["keys"] + added.tolist(), "frequency": frequency}
+        more = {"keys": code["keys"] + added.tolist(), "frequency": frequency, "reaching": True}
+        codes[column] = code | more
     return TermEncoder(codes)
+
+
+def negated_terms(terms: TermEncoder) -> np.ndarray:
+    """The numbers of the pairs that start with a negation."""
+    negations = [word in NEGATIONS for code in terms.codes.values() for word in code["words"]]
+    return np.flatnonzero(np.array([*negations, False])[terms.word_numbers()[:, 1]])
 
 
 def negating(terms: TermEncoder) -> sparse.csr_array:
     """(terms, terms): times it, a text's weights lose those of the words after a negation."""
-    words = [word for code in terms.codes.values() for word in code["words"]]
     last, first = terms.word_numbers().T
-    lone, places = np.flatnonzero(first < 0)[::-1], np.zeros(len(words), np.int64)
+    lone, places = np.flatnonzero(first < 0)[::-1], np.zeros(len(terms), np.int64)
     places[last[lone]] = lone  # a word's own term comes before that of its repetition
-    pairs = np.flatnonzero(np.array([*(word in NEGATIONS for word in words), False])[first])
+    pairs = negated_terms(terms)
     own, rarities = places[last[pairs]], terms.rarities()
     taken = sparse.csr_array(
         (_TAKEN * rarities[own] / rarities[pairs], (pairs, own)), (len(terms),) * 2

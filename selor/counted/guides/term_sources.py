@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from selor.counted.guides.attributions import Source
+from selor.counted.guides.negation import negated_terms
 from selor.data.features.terms import TermEncoder
 from selor.logic.kernels import kernel
 
@@ -15,8 +16,10 @@ _NOTHING_LEFT = 1e-5  # of a text's squared length, which is 1 in single precisi
 
 @dataclass(frozen=True, eq=False)
 class TermSources:
-    sources: list[Source]  # the text columns, then their words
-    of_terms: np.ndarray  # (terms, 3): each term's column and its words; -1 for no second word
+    """Without either word, "not bad" gets worse. So a negation also goes as a whole."""
+
+    sources: list[Source]  # the text columns, their words, and the pairs that start with a negation
+    of_terms: np.ndarray  # (terms, 4): each term's column, words and negated pair; -1 for none
     columns: np.ndarray  # (sources,) each source's column
 
     @classmethod
@@ -28,7 +31,12 @@ class TermSources:
         columns = np.append(np.arange(count), np.repeat(np.arange(count), sizes))
         words = terms.word_numbers()
         words[words >= 0] += count
-        return cls(sources, np.column_stack([columns[words[:, 0]], words]), columns)
+        negated, pairs = negated_terms(terms), np.full(len(words), -1)
+        pairs[negated] = len(sources) + np.arange(len(negated))
+        parts = [(sources[first], sources[last]) for last, first in words[negated].tolist()]
+        sources += [(column, f"{first} {last}") for (column, first), (_, last) in parts]
+        of_terms = np.column_stack([columns[words[:, 0]], words, pairs])
+        return cls(sources, of_terms, np.append(columns, of_terms[negated, 0]))
 
     def changes(
         self, weights: sparse.csr_array, slopes: np.ndarray
@@ -51,7 +59,7 @@ def _changes(
     of_terms: np.ndarray,
     columns: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # A pair's words are terms of the row too, so each term brings one word and one column at most.
+    # A pair's words are terms of the row too, so each term brings itself and a column at most.
     most, outputs = 2 * len(terms), slopes.shape[1]
     rows, sources = np.empty(most, np.int64), np.empty(most, np.int64)
     sums, squares = np.zeros((most, outputs)), np.zeros(most)
@@ -72,6 +80,19 @@ def _changes(
                 squares[places[source] - 1] += weight * weight
                 for output in range(outputs):
                     sums[places[source] - 1, output] += weight * slopes[stored, output]
+        for stored in range(offsets[row], offsets[row + 1]):
+            _, last, negation, pair = of_terms[terms[stored]]
+            if pair < 0:
+                continue
+            for other in range(offsets[row], offsets[row + 1]):
+                one, two = of_terms[terms[other], 1], of_terms[terms[other], 2]
+                if one in (last, negation) or two in (last, negation):
+                    weight = np.float64(weights[other])
+                    squares[size] += weight * weight
+                    for output in range(outputs):
+                        sums[size, output] += weight * slopes[other, output]
+            rows[size], sources[size] = row, pair
+            size += 1
         for place in range(first, size):
             text = places[columns[sources[place]]] - 1
             left = squares[text] - squares[place]

@@ -80,13 +80,9 @@ def add_changes(
     frees, walkers, chances = np.empty(shape, np.int64), np.empty(shape, np.uint64), np.empty(shape)
     for first in range(0, ranks.shape[1], 64):
         end = min(first + 64, ranks.shape[1])
+        everyone = ~np.uint64(0) >> np.uint64(64 - end + first)
         for root, output in roots:
-            nodes[0], sizes[0], owns[0], top = (
-                root,
-                0,
-                ~np.uint64(0) >> np.uint64(64 - end + first),
-                1,
-            )
+            nodes[0], sizes[0], owns[0], top = root, 0, everyone, 1
             while top:
                 top -= 1
                 node, size, own = nodes[top], sizes[top], owns[top]
@@ -96,6 +92,8 @@ def add_changes(
                 if rank < 0:
                     for v in range(values.shape[1]):
                         value = np.float64(values[node, v])
+                        if not value:  # a forest's leaf has few of the classes
+                            continue
                         _add_to_rows(own, value, outputs[output + v, first:end])
                         for walk in range(size):
                             into = changes[frees[top, walk], output + v, first:end]

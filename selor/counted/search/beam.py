@@ -6,7 +6,7 @@ import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions, counter_of
 from selor.counted.search.drivers import Drivers, Prices, no_drivers, price_atoms, prices_of
-from selor.counted.search.scores import Goal, goal_of, misfit, sketch
+from selor.counted.search.scores import Goal, dissents, goal_of, misfit, sketch
 from selor.counted.search.steps import (
     BACKED,
     REFUSED,
@@ -159,7 +159,9 @@ def _extend(
     verdicts, sketches = steps.verdicts[first:], steps.sketches[first:]
     for added in room.open[:size]:
         score = misfit(sketches[added], goal) + paid + costs[added]
-        score += min(shortfall, shortfalls[added])
+        # What drove the guide to one class is no reason for another.
+        against = dissents(sketches[added], goal)
+        score += goal.dissent if against else min(shortfall, shortfalls[added])
         if not score < scores[worst]:
             continue
         if verdicts[added] == UNJUDGED:
@@ -276,7 +278,9 @@ def _search_rows(
             size += room.holds[atom]
         atoms = room.held[:size]
         price_atoms(drivers, row, atoms, room.prices, criteria.costs)
-        goal = goal_of(goals[row], opposed[row], regression, drivers.dissent)
-        lowest = misfit(always, goal) + room.prices.shortfalls[0] if opposed[row] < 0 else np.inf
+        undriven = room.prices.shortfalls[0]
+        goal = goal_of(goals[row], opposed[row], regression, undriven + drivers.dissent)
+        lowest = misfit(always, goal) if opposed[row] < 0 else np.inf
+        lowest += goal.dissent if dissents(always, goal) else undriven
         _search_row(counter, steps, criteria, goal, room, atoms, lowest, rules[row])
     return rules

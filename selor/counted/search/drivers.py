@@ -16,10 +16,10 @@ class Drivers(NamedTuple):
     sources: np.ndarray
     falls: np.ndarray
     cited: np.ndarray  # (atoms, 2 or more), from `cited_sources`
-    negated: np.ndarray  # (atoms,) from `negated_atoms`
+    negated: np.ndarray  # (atoms, 2), from `negated_atoms`
     undriven: float  # the cost of a rule none of whose atoms drove the guide
     idle: float  # that of each atom that did not move the guide either way
-    idle_word: float  # the same for a word or phrase
+    idle_word: float  # that of each word or phrase that did not speak for its decision
     dissent: float  # that of a rule for another class than the guide's
 
 
@@ -33,7 +33,8 @@ class Prices(NamedTuple):
 
 def no_drivers(rows: int, atoms: int) -> Drivers:
     falls = np.zeros(rows + 1, np.int64), np.zeros(0, np.int64), np.zeros(0)
-    return Drivers(*falls, np.full((atoms, 2), -1), np.zeros(atoms, np.int64), 0.0, 0.0, 0.0, 0.0)
+    nothing = np.full((atoms, 2), -1), np.zeros((atoms, 2), np.int64)
+    return Drivers(*falls, *nothing, 0.0, 0.0, 0.0, 0.0)
 
 
 def prices_of(drivers: Drivers, costs: np.ndarray) -> Prices:
@@ -43,14 +44,14 @@ def prices_of(drivers: Drivers, costs: np.ndarray) -> Prices:
 
 @kernel_part
 def _strength(drivers: Drivers, falls: np.ndarray, atom: int) -> float:
-    """The fall of its column, or the mean of its words'. A negation counts as its stronger word."""
+    """The fall of its column, or the mean of its words'. A negation has its largest fall."""
     cited, words, total, most = drivers.cited, 0, 0.0, -np.inf
     while words + 1 < cited.shape[1] and cited[atom, words + 1] >= 0:
         words += 1
         total, most = total + falls[cited[atom, words]], max(most, falls[cited[atom, words]])
     if not words:
         return falls[cited[atom, 0]]
-    return most if drivers.negated[atom] else total / words
+    return most if drivers.negated[atom, 0] else total / words
 
 
 @kernel_part
@@ -72,10 +73,15 @@ def price_atoms(
     shortfalls[0] = drivers.undriven * top / (top + _SLIGHT)
     for atom in atoms:
         strength = _strength(drivers, falls, atom)
-        idle = drivers.idle if drivers.cited[atom, 1] < 0 else drivers.idle_word
-        costs[atom] = base[atom] + idle * (largest - abs(strength)) / (largest + _SLIGHT)
-        shortfalls[atom] = drivers.undriven * (top - max(strength, 0.0)) / (top + _SLIGHT)
+        weaker = (top - max(strength, 0.0)) / (top + _SLIGHT)
+        shortfalls[atom] = drivers.undriven * weaker
+        if drivers.cited[atom, 1] >= 0:
+            costs[atom] = base[atom] + drivers.idle_word * weaker
+        else:  # a cell may qualify a rule, as in "married, but without a degree"
+            idle = (largest - abs(strength)) / (largest + _SLIGHT)
+            costs[atom] = base[atom] + drivers.idle * idle
     for atom in atoms:
-        costs[drivers.negated[atom]] = np.inf  # that of NULL is never read
+        for end in range(2):
+            costs[drivers.negated[atom, end]] = np.inf  # that of NULL is never read
     for place in range(start, end):
         falls[drivers.sources[place]] = 0.0

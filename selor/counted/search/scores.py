@@ -18,7 +18,7 @@ class Goal(NamedTuple):
     regression: bool
     entropy: float  # of the probabilities
     surest: float  # the largest of them
-    dissent: float  # the cost of predicting a less likely class
+    dissent: float  # the cost of a rule that `dissents`, in the place of its shortfall
 
 
 @kernel_part
@@ -80,13 +80,18 @@ def misfit(sketched: np.ndarray, goal: Goal) -> float:
         divergence = sketched[2] - goal.entropy
         for c in range(classes):
             divergence -= values[c] * sketched[SKETCH_HEAD + c]
-        own = values[np.uint32(sketched[1])]
-        return divergence + goal.surest - own + sketched[0] + goal.dissent * (own < goal.surest)
+        return divergence + goal.surest - values[np.uint32(sketched[1])] + sketched[0]
     n, most = sketched[2], 0.0
     for c in range(classes):
         most = max(most, sketched[SKETCH_HEAD + c] if c != goal.opposed else 0.0)
     spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
     return 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)  # Wilson's lower end
+
+
+@kernel_part
+def dissents(sketched: np.ndarray, goal: Goal) -> bool:
+    """Whether a sketched rule predicts a class that the guide finds less likely than another."""
+    return len(goal.values) > 1 and goal.values[np.uint32(sketched[1])] < goal.surest
 
 
 @kernel_part

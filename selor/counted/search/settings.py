@@ -39,7 +39,7 @@ class SearchSettings:
     one_way_penalty: float = 0.03  # for a rule whose atoms all speak against its prediction
     driver_penalty: float = 0.3  # for a rule without any column or word that drove the guide
     idle_penalty: float = 0.005  # for each atom that did not move the guide
-    idle_word_penalty: float = 0.12  # the same for a word or phrase
+    idle_word_penalty: float = 0.12  # for each word or phrase that did not drive it
     dissent_penalty: float = 0.1  # for a rule that predicts another class than the guide
     beam: int = 6
     pairs: int = 512

@@ -62,13 +62,22 @@ def _without_emoji(words: Words) -> Words:
     return Words(words.vocabulary, words.texts.renumber(np.array(numbers, np.int64)))
 
 
-def _weigh(words: Words, vocabulary: pd.Index, keys: pd.Index, idf: np.ndarray) -> sparse.csr_array:
+def _weigh(
+    words: Words, reaching: bool, vocabulary: pd.Index, keys: pd.Index, idf: np.ndarray
+) -> sparse.csr_array:
+    """With `reaching`, "not very good" also holds the pair "not good"."""
     places = vocabulary.get_indexer(words.vocabulary)
     keys.get_indexer(keys[:1])  # pandas builds its table on first use, which threads must not share
 
     def weigh(part: slice) -> sparse.csr_array:
         texts = words.texts.between(part.start, part.stop)
-        owners, found = _term_keys(places[texts.ids], texts.rows, len(vocabulary))
+        ids, rows = places[texts.ids], texts.rows
+        owners, found = _term_keys(ids, rows, len(vocabulary))
+        if reaching:
+            starts = Words(words.vocabulary, texts).long_negations()
+            starts = starts[(ids[starts] >= 0) & (ids[starts + 2] >= 0)]
+            owners = np.append(owners, rows[starts])
+            found = np.append(found, (ids[starts] + 1) * len(vocabulary) + ids[starts + 2])
         terms = keys.get_indexer(pd.Index(found))
         block = count_cells(owners[terms >= 0], terms[terms >= 0], (len(texts), len(keys)))
         block.data = ((1 + np.log(block.data)) * idf[block.indices]).astype(np.float32)
@@ -130,6 +139,7 @@ class TermEncoder:
         """(rows, terms) weights; each column's part of a row has length 1."""
         blocks = [sparse.csr_array((len(rows), 0), dtype=np.float32)]
         for column, lookup in self._lookups.items():
-            words, emoji = rows.words(column), self.codes[column].get("emoji")
-            blocks.append(_weigh(words if emoji else _without_emoji(words), *lookup))
+            words, code = rows.words(column), self.codes[column]
+            words = words if code.get("emoji") else _without_emoji(words)
+            blocks.append(_weigh(words, code.get("reaching", False), *lookup))
         return sparse.hstack(blocks, format="csr")
