@@ -1,11 +1,11 @@
-"""Whether counted SELOR's rules are real: planted truths, added noise columns, shuffled labels.
+"""Whether counted SELOR's rules are real, and whether they name the reason for a prediction.
 
-SELOR_DATA_DIR=DIR python -m benchmarks.validity
+SELOR_DATA_DIR=DIR python -m benchmarks.validity [--only CHECK] [--data NAME] [--method NAME]
 """
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 import selor
-from benchmarks.data import Data, MissingDataError, load
+from benchmarks.data import NAMES, Data, MissingDataError, load
+from benchmarks.reasons import METHODS, reasons
 from selor.evaluation.planted import (
     FLIPPED,
     Planted,
@@ -26,6 +27,8 @@ from selor.logic.rule import Rule
 ROWS = 4000
 NOISY = ("adult", "titanic", "bank_marketing", "telco_churn", "wine_quality_red")
 SHUFFLED = ("adult", "titanic", "wine_quality_red", "snippets")
+REASONED = ("adult", "telco_churn", "bank_marketing", "titanic", "yelp", "snippets")
+CHECKS = ("planted", "noise", "shuffled", "reasons")
 
 
 def _rules(data: Data, seed: int) -> tuple[list[Rule], pd.DataFrame]:
@@ -66,29 +69,46 @@ def always_when_shuffled(data: Data, seed: int) -> float:
     return float(np.mean([not rule.atoms for rule in rules]))
 
 
+def _report(title: str, values: list[float]) -> None:
+    each = ", ".join(f"{value:.3f}" for value in values)
+    print(f"{title:<56}{np.mean(values):>7.3f}  ({each})", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--splits", type=int, default=3)
-    seeds = range(parser.parse_args().splits)
+    parser.add_argument("--only", nargs="+", choices=CHECKS, default=CHECKS)
+    parser.add_argument("--data", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--method", choices=METHODS, default="counted", help="for `reasons`")
+    parser.add_argument("--rows", type=int, default=250, help="test rows, for `reasons`")
+    given = parser.parse_args()
+    seeds = range(given.splits)
 
-    def report(title: str, measure: Callable[[int], float]) -> None:
-        shares = [measure(seed) for seed in seeds]
-        spread = f"{min(shares):.1%} to {max(shares):.1%}"
-        print(f"{title:<62}{np.mean(shares):>7.1%}  ({spread})", flush=True)
-
-    report("XOR of Booleans: both named", partial(planted, planted_xor))
-    report("XOR of two thresholds: both named", partial(planted_in_other_forms, True))
-    report("conjunction of Booleans: exact", partial(planted, planted_conjunction))
-    report("conjunction with thresholds: its 3 columns", partial(planted_in_other_forms, False))
-    for title, measure, names in (
-        ("rules that cite added noise", noise_cited, NOISY),
-        ('"always" with shuffled labels', always_when_shuffled, SHUFFLED),
-    ):
-        for name in names:
+    def data_sets(check: str, names: tuple[str, ...]) -> Iterator[tuple[str, Data]]:
+        for name in (name for name in names if check in given.only and name in given.data):
             try:
-                report(f"{title}: {name}", partial(measure, load(name)))
+                yield name, load(name)
             except MissingDataError as error:
                 print(f"{name}: skipped; {error}", file=sys.stderr)
+
+    truths: dict[str, Callable[[int], float]] = {
+        "XOR of Booleans: both named": partial(planted, planted_xor),
+        "XOR of two thresholds: both named": partial(planted_in_other_forms, True),
+        "conjunction of Booleans: exact": partial(planted, planted_conjunction),
+        "conjunction with thresholds: its 3 columns": partial(planted_in_other_forms, False),
+    }
+    for title in truths if "planted" in given.only else ():
+        _report(title, [truths[title](seed) for seed in seeds])
+    for check, names, title, measure in (
+        ("noise", NOISY, "rules that cite added noise", noise_cited),
+        ("shuffled", SHUFFLED, '"always" with shuffled labels', always_when_shuffled),
+    ):
+        for name, data in data_sets(check, names):
+            _report(f"{title}: {name}", [measure(data, seed) for seed in seeds])
+    for name, data in data_sets("reasons", REASONED):
+        runs = pd.DataFrame([reasons(data, given.method, given.rows, seed) for seed in seeds])
+        for title in runs.columns:
+            _report(f"{title}: {name}", runs[title].tolist())
 
 
 if __name__ == "__main__":

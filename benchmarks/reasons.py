@@ -1,0 +1,82 @@
+"""The methods whose rules `benchmarks.validity` checks, and its four checks of their reasons."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import selor
+from baselines.anchor import Anchor, AnchorSettings
+from baselines.interface import Split
+from baselines.lime import Lime, LimeSettings
+from benchmarks.data import Data
+from selor.evaluation import faithfulness
+from selor.evaluation.faithfulness import Explain, Predict, Uncited
+from selor.logic.rule import Rule
+
+
+@dataclass(frozen=True)
+class Method:
+    predict: Predict
+    explain: Explain
+    reader: Predict  # what reads the whole row: a guide, or else the model itself
+    uncited: Uncited | None = None
+
+
+def _guide(model: Any) -> Predict:
+    return lambda X: model.model_.reasoner.guide.predict(model.model_.read(X))
+
+
+def _selor(train: Data, seed: int, **params: str) -> Method:
+    model = selor.SelorClassifier(random_state=seed, **params).fit(train.X, train.y)
+
+    def each(name: str) -> Callable[[pd.DataFrame], list[Any]]:
+        return lambda X: [getattr(explanation, name) for explanation in model.explain(X)]
+
+    reader = _guide(model) if model.consequent == "counted" else model.predict_proba
+    return Method(model.predict_proba, each("rule"), reader, each("uncited"))
+
+
+def _post_hoc(kind: Any, settings: Any, train: Data, seed: int) -> Method:
+    """An explainer of counted SELOR's default guide."""
+    model = selor.SelorClassifier(random_state=seed).fit(train.X, train.y)
+    explainer = kind(_guide(model), model.model_.read(train.X), settings, seed)
+
+    def explain(X: pd.DataFrame) -> list[Rule]:
+        rows = Split(model.model_.read(X), np.zeros(len(X), np.int64))
+        return [reason.rule for reason in explainer.explain(rows, np.arange(len(X)))]
+
+    return Method(_guide(model), explain, _guide(model))
+
+
+METHODS: dict[str, Callable[[Data, int], Method]] = {
+    "counted": _selor,
+    "counted_mlp": partial(_selor, backbone="mlp"),
+    "neural": partial(_selor, consequent="neural"),
+    "lime": partial(_post_hoc, Lime, LimeSettings()),
+    "anchor": partial(_post_hoc, Anchor, AnchorSettings()),
+}
+
+
+def reasons(data: Data, method: str, rows: int, seed: int) -> dict[str, float]:
+    """The checks that fit the data, on `rows` test rows or, if they are quick, 8 times as many."""
+    train, test = data.split(seed)
+    first, second = (METHODS[method](train, state) for state in (0, 1))
+    few, many = test.X[:rows], test.X[: 8 * rows]
+    found = {}
+    if len(test.X.columns) == 1:
+        falls = faithfulness.deletion_falls(first.reader, first.explain, few, test.X.columns[0])
+        found["share of the best fall"] = falls["cited"].sum() / falls["best"].sum()
+    else:
+        asked = first.predict, first.explain
+        found["cite a main driver"] = faithfulness.cites_main_driver(*asked, few, train.X).mean()
+        turned = faithfulness.turned_predictions(*asked, many, train.X, first.uncited)
+        found["turns named in a rule"] = turned["in_rule"].mean()
+        found["turns named in a rule or uncited"] = turned["named"].mean()
+    if first.uncited:
+        found["uncited names a row"] = np.mean(list(map(len, first.uncited(many))))
+    kept = faithfulness.kept_rules(first.explain, second.explain, many).mean()
+    return found | {f"another seed keeps the {part}": kept[part] for part in ("columns", "rule")}
