@@ -1,0 +1,118 @@
+"""Rare classes, a frozen model and a category of many values, each beside its reference.
+
+SELOR_DATA_DIR=... python -m benchmarks.real_work [rare] [frozen] [values]
+"""
+
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks.data import Data, load
+from selor import SelorClassifier
+
+Result = dict[str, Any]
+SPLITS = 3
+RARE_SHARE = 0.03
+SCORED_ROWS = 3000  # of a frozen model, which is asked again for each column of a row
+
+
+def binary(name: str) -> Data:
+    """With the smaller class as 1, and with categories as boosting takes them."""
+    data = load(name)
+    X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
+    return Data(X, (data.y == pd.Series(data.y).value_counts().idxmin()).astype(int), data.task)
+
+
+def thinned(data: Data, seed: int) -> Data:
+    others, rare = np.flatnonzero(data.y == 0), np.flatnonzero(data.y)
+    count = round(len(others) * RARE_SHARE / (1 - RARE_SHARE))
+    kept = np.random.default_rng(seed).choice(rare, count, replace=False)
+    return data.take(np.sort(np.append(others, kept)))
+
+
+def rare() -> Iterator[Result]:
+    """The test rows keep all their positives, weighted down to 3%, which steadies the scores."""
+    for name in ("adult", "telco_churn"):
+        for seed, (train, test) in enumerate(binary(name).splits(SPLITS)):
+            train = thinned(train, seed)
+            weights = np.where(
+                test.y, RARE_SHARE / test.y.mean(), (1 - RARE_SHARE) / (1 - test.y.mean())
+            )
+            for weight in (None, "balanced"):
+                for kind in (SelorClassifier, HistGradientBoostingClassifier):
+                    model = kind(class_weight=weight, random_state=0).fit(train.X, train.y)
+                    risk = model.predict_proba(test.X)[:, 1]
+                    yield {
+                        "case": f"{name}, class_weight={weight}",
+                        "model": kind.__name__,
+                        "average precision": metrics.average_precision_score(
+                            test.y, risk, sample_weight=weights
+                        ),
+                        "balanced accuracy": metrics.balanced_accuracy_score(test.y, risk > 0.5),
+                    }
+
+
+def frozen() -> Iterator[Result]:
+    """LightGBM and XGBoost take part where they are installed."""
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include="category")),
+        remainder=StandardScaler(),
+    )
+    models = [make_pipeline(encoder, LogisticRegression(max_iter=1000))]
+    if find_spec("lightgbm"):
+        from lightgbm import LGBMClassifier
+
+        models.append(LGBMClassifier(verbose=-1))
+    if find_spec("xgboost"):
+        from xgboost import XGBClassifier
+
+        models.append(XGBClassifier(enable_categorical=True))
+    train, test = binary("adult").split(0)
+    X = test.spread(SCORED_ROWS).X
+    for model in models:
+        theirs = model.fit(train.X, train.y).predict(X)
+        ours = SelorClassifier(backbone=FrozenEstimator(model)).fit(train.X, train.y).predict(X)
+        yield {"case": "adult", "model": type(model).__name__, "agreement": np.mean(ours == theirs)}
+
+
+def values() -> Iterator[Result]:
+    """A category of 1,000 values, each with its own log-odds, beside a column of noise."""
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["shop"]))
+    for rows in (8_000, 40_000):
+        for seed in range(SPLITS):
+            rng = np.random.default_rng(seed)
+            shop = rng.integers(0, 1000, rows)
+            X = pd.DataFrame({"shop": shop.astype(str), "noise": rng.normal(size=rows)})
+            y = rng.normal(0, 3, 1000)[shop] + rng.logistic(size=rows) > 0
+            train, test = Data(X, y, "classify").split(seed)
+            for model in (SelorClassifier(), make_pipeline(encoder, LogisticRegression())):
+                risk = model.fit(train.X, train.y).predict_proba(test.X)[:, 1]
+                yield {
+                    "case": f"{len(train.y):,} training rows",
+                    "model": type(model).__name__,
+                    "accuracy": metrics.accuracy_score(test.y, risk > 0.5),
+                    "ROC-AUC": metrics.roc_auc_score(test.y, risk),
+                }
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (rare, frozen, values)}
+    for name in sys.argv[1:] or parts:
+        groups = pd.DataFrame(parts[name]()).groupby(["case", "model"], sort=False)
+        table = groups.agg(lambda own: f"{own.mean():.4f} ({', '.join(f'{n:.3f}' for n in own)})")
+        print(f"{name}: the mean, and each split\n{table.to_string()}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
