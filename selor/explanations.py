@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,11 @@ from selor.logic.pool import NULL
 from selor.logic.rule import Rule
 from selor.logic.task import Regression
 
+if TYPE_CHECKING:
+    from selor.display.rows import Row
+
 _PRINTED_NAMES = 5
+_SHOWN_ROWS = 10
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -83,13 +87,28 @@ class Explanation:
         return f"{self._stated()}; also decided by {names}"
 
     def _stated(self) -> str:
+        prediction = f"{self.prediction:.4g}" if self.class_counts is None else self.prediction
+        return f"{self.rule} => {prediction} ({self.grounds})"
+
+    @property
+    def grounds(self) -> str:
+        """What the prediction rests on, as it is printed."""
         if self.class_counts is None:
-            return f"{self.rule} => {self.prediction:.4g} ({self.support:,} training rows)"
+            return f"{self.support:,} training rows"
         counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
         if self.weighted and self.support:
-            rates = f"{_percent(self.rate)} against {_percent(self.base_rate)} overall"
-            return f"{self.rule} => {self.prediction} ({rates}; {counted})"
-        return f"{self.rule} => {self.prediction} (probability {self.probability:.2f}; {counted})"
+            return f"{_percent(self.rate)} against {_percent(self.base_rate)} overall; {counted}"
+        return f"probability {self.probability:.2f}; {counted}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_origin"}
+
+    def _repr_html_(self) -> str:
+        from selor.display.rows import Row, notebook_html
+
+        # The rows that it came from are no field: it compares, prints and is stored without them.
+        origin, place = vars(self).get("_origin", (None, 0))
+        return notebook_html([Row(self, [], 0) if origin is None else origin._shown(place)])
 
 
 def _distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -164,16 +183,35 @@ class Explanations(Sequence[Explanation]):
             cells = None if self.cells is None else self.cells.iloc[place]
             parts: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "cells": cells}
             return replace(self, chosen=self.chosen[place], **parts)
-        explanation = self._distinct[self.chosen[place]]
+        own: dict[str, Any] = {} if self.cells is None else {"_origin": (self, place)}
         if self.uncited is not None and self.uncited[place]:
-            explanation = replace(explanation, uncited=self.uncited[place])
+            own["uncited"] = self.uncited[place]
         if self.contrasts is not None and (contrast := self.contrasts[place]).rule.atoms:
-            return replace(explanation, contrast=contrast)
+            own["contrast"] = contrast
+        shared = self._distinct[self.chosen[place]]
+        if not own:
+            return shared
+        explanation = object.__new__(Explanation)  # several times faster than `replace`
+        vars(explanation).update(vars(shared), **own)
         return explanation
 
+    def _shown(self, place: int) -> "Row":
+        from selor.display.rows import Row
+
+        if self.cells is None:
+            return Row(self[place], [], 0)
+        (values,), kinds = self.cells.iloc[[place]].to_dict("records"), self.evidence.schema.kinds
+        return Row.of(self[place], values, kinds, label=self.cells.index[place])
+
+    def _repr_html_(self) -> str:
+        from selor.display.rows import notebook_html
+
+        shown = range(min(len(self), _SHOWN_ROWS))
+        return notebook_html(list(map(self._shown, shown)), len(self) - _SHOWN_ROWS)
+
     def __repr__(self) -> str:
-        more = [f"... and {len(self) - 10:,} more"] if len(self) > 10 else []
-        return "\n".join([*map(str, self[:10]), *more]) or "no explanations"
+        more = [f"... and {left:,} more"] if (left := len(self) - _SHOWN_ROWS) > 0 else []
+        return "\n".join([*map(str, self[:_SHOWN_ROWS]), *more]) or "no explanations"
 
     def to_frame(self, index: bool | None = None) -> pd.DataFrame:
         """One row for each explanation, with the rule as printed.

@@ -62,9 +62,15 @@ def build_parser() -> argparse.ArgumentParser:
     _repeatable(
         fit,
         "--kind",
-        "read a column as number, category, date, date-dmy, date-mdy or text",
+        "read a column as number, category, date, date-dmy, date-mdy, time, duration or text",
         metavar="COLUMN=KIND",
         type=_kind,
+    )
+    _repeatable(fit, "--missing", "a code for a missing cell, such as -200", metavar="TEXT")
+    fit.add_argument(
+        "--class-weight",
+        choices=("balanced",),
+        help="give each class the same total weight, so that a rare one is predicted too",
     )
     fit.add_argument("--task", choices=("classify", "regress"), help="default: told by the target")
     fit.add_argument("--seed", metavar="N", type=_seed, default=0, help="default: 0")
@@ -84,6 +90,12 @@ def build_parser() -> argparse.ArgumentParser:
         help="a .csv, .jsonl, .xlsx or .html file; default: print a table, or CSV when piped",
     )
     _repeatable(explain, "--without", "a column, word or condition not to cite", metavar="NAME")
+    _repeatable(
+        explain, "--keep", "copy this column, such as an id, to the results", metavar="COLUMN"
+    )
+    explain.add_argument(
+        "--probabilities", action="store_true", help="add a column with each class's probability"
+    )
     rules.add_argument(
         "--target", metavar="COLUMN", help="the column of true values; default: as at fit"
     )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from tqdm import tqdm
@@ -16,19 +17,21 @@ from selor.cli.saved_model import SavedModel
 from selor.errors import InputError
 from selor.explanations import Explanations
 from selor.io import writing
-from selor.io.files import atomic_file
+from selor.io.files import NO_ROOM, atomic_file
 from selor.io.reading.layout import Column
 from selor.io.reading.names import counted, find_columns
 from selor.io.reading.table import Table
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
-_SHEET_WIDTHS = (16, 12, 80, 10, 40)
+_SHEET_WIDTHS = {"rule": 80, "uncited": 40}
 
 
 def run(options: argparse.Namespace) -> None:
     out: Path | None = options.out
     suffix = _format_of(out, options.data) if out else None
     saved = SavedModel.from_folder(options.model)
+    if options.probabilities and not saved.labels:
+        raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
     if options.without:
         columns = find_columns(options.without, saved.layout.names)
         names = [columns.get(name, name) for name in options.without]
@@ -36,24 +39,26 @@ def run(options: argparse.Namespace) -> None:
 
     # The page shows the file's own answer beside the model's. As text, no cell of it is refused.
     target = Column(saved.target.name, "text") if saved.target and suffix == ".html" else None
-    tables = saved.read(options.data, options.encoding, target)
+    tables = saved.read(options.data, options.encoding, target, keep=options.keep)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
     if suffix == ".xlsx":
-        writing.check_sheet_size(first.rows_in_file, len(_SHEET_WIDTHS))
+        writing.check_sheet_size(first.rows_in_file, len(options.keep))
     rows = first.rows_in_file
     # A bar would be drawn among rows that go to the same terminal.
     shown = terminal.is_watched() and bool(out or not sys.stdout.isatty())
     with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not shown) as bar:
         parts = _explained(saved, chain([first], tables), bar)
-        frames = (explanations.to_frame() for _, explanations in parts)
+        frames = (_results(*part, saved.labels if options.probabilities else []) for part in parts)
         if out is None:
-            terminal.print_frames(frames)
+            terminal.print_frames(frames, left=first.kept.columns)
             return
         if suffix == ".html":
-            _write(out, page.render(parts, saved, options.data.name))
+            _write(out, page.render(parts, saved, options.data.name, options.probabilities))
         elif suffix == ".xlsx":
+            head = next(frames)
+            widths = [_SHEET_WIDTHS.get(name, max(12, len(name) + 4)) for name in head.columns]
             writing.write_workbook(
-                frames, out.resolve(), title="Explanations", widths=_SHEET_WIDTHS
+                chain([head], frames), out.resolve(), title="Explanations", widths=widths
             )
         else:
             _write(out, writing.csv_parts(frames) if suffix == ".csv" else _json_lines(frames))
@@ -72,10 +77,23 @@ def _format_of(out: Path, data: Path) -> str:
 
 def _explained(
     saved: SavedModel, tables: Iterable[Table], bar: tqdm
-) -> Iterator[tuple[pd.DataFrame, Explanations]]:
+) -> Iterator[tuple[Table, Explanations]]:
     for table in tables:
-        yield table.frame, saved.model.explain(saved.features(table))
+        yield table, saved.model.explain(saved.features(table))
         bar.update(len(table.frame))
+
+
+def _results(table: Table, explanations: Explanations, labels: list[Any]) -> pd.DataFrame:
+    """The kept columns, the explanations, and the probability of each of `labels`."""
+    frame = explanations.to_frame(index=False)
+    shares = explanations.consequents[explanations.chosen]
+    names = [f"probability_{label}" for label in labels]
+    frame = frame.join(pd.DataFrame(shares[:, : len(names)], columns=names))
+    if taken := [name for name in table.kept if name in frame]:
+        raise InputError(
+            f"The results have a column {taken[0]!r} of their own. Rename it to keep it."
+        )
+    return table.kept.reset_index(drop=True).join(frame) if table.kept.shape[1] else frame
 
 
 def _json_lines(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
@@ -93,4 +111,6 @@ def _write(out: Path, texts: Iterable[str]) -> None:
         ):
             file.writelines(texts)
     except OSError as error:
+        if error.errno in NO_ROOM:
+            raise
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error

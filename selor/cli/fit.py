@@ -20,9 +20,16 @@ from selor.model import saving
 
 def run(options: argparse.Namespace) -> None:
     _check_out(options.out)
-    table = read_table(options.data, _kinds(options), encoding=options.encoding)
+    table = read_table(
+        options.data, _kinds(options), encoding=options.encoding, gaps=options.missing
+    )
     excluded = find_columns(options.exclude, table.layout.names)
     training = _prepare(table, options, set(excluded.values()))
+    if options.class_weight and training.task != "classify":
+        raise InputError(
+            f"--class-weight weighs classes, but {options.target!r} is read as an amount. "
+            "Leave it out, or give --task classify."
+        )
     terminal.say(*_column_summary(options.data, table, training, set(excluded.values())), "")
     terminal.note(*table.notices, *training.notices)
     del table
@@ -40,6 +47,8 @@ def run(options: argparse.Namespace) -> None:
         random_state=options.seed,
         verbose=terminal.is_watched(),
     )
+    if options.class_weight:
+        model.set_params(class_weight=options.class_weight)
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
     model.fit(X, y).save(options.out, notes=reading_notes(training.layout, training.target_layout))
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
@@ -101,4 +110,4 @@ def _column_summary(
     yield f"Read {counted(len(table.frame), 'row')} of {path}:"
     header = ["column", "use", "missing", "read as"]
     yield from (f"  {line}" for line in terminal.table(header, [rows], right=["missing"]))
-    yield "To change this, give --kind COLUMN=KIND, --text COLUMN, --exclude NAME or --task TASK."
+    yield "To change this, give --kind COLUMN=KIND, --text, --exclude, --missing or --task."

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from selor.cli import terminal
 from selor.cli.arguments import build_parser
 from selor.errors import InputError
+from selor.io.files import NO_ROOM
 
 BAD_INPUT = 2
 
@@ -39,6 +40,9 @@ def _cause(error: BaseException) -> str | None:
     """What to tell the user of an error that is theirs to mend; None for a fault of ours."""
     if isinstance(error, MemoryError):
         return "Memory ran out. Use fewer rows or columns."
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        path = error.filename or "a temporary file"
+        return f"Cannot write {path}: {error.strerror}. Make room, or write elsewhere."
     return str(error) if isinstance(error, InputError | OSError) else None
 
 

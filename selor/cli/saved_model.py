@@ -1,6 +1,6 @@
 """A saved model, with the way it reads files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -56,12 +56,17 @@ class SavedModel:
         return task.labels if isinstance(task, Classification) else []
 
     def read(
-        self, path: Path, encoding: str | None, target: Column | None, needed: bool = False
+        self,
+        path: Path,
+        encoding: str | None,
+        target: Column | None,
+        needed: bool = False,
+        keep: Sequence[str] = (),
     ) -> Iterator[Table]:
         """The file's rows, a chunk at a time; with the `target` column, if the file has it."""
         extra = Layout((target,) if target else ())
         optional = [] if needed else extra.names
-        for table in read_as(path, self.layout + extra, _ROWS_AT_ONCE, optional, encoding):
+        for table in read_as(path, self.layout + extra, _ROWS_AT_ONCE, optional, encoding, keep):
             terminal.note(*table.notices)
             yield replace(table, frame=with_typed_values(table.frame, self.typed))
 

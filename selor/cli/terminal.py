@@ -1,5 +1,6 @@
 """Results go to stdout; notices and progress go to stderr."""
 
+import errno
 import io
 import logging
 import os
@@ -12,6 +13,9 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from wcwidth import wcswidth
+
+from selor.display.text import cell_text as cell_text
+from selor.io.files import NO_ROOM
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,20 +54,13 @@ def write(texts: Iterable[str]) -> None:
     try:
         sys.stdout.writelines(texts)
         sys.stdout.flush()
-    except BrokenPipeError:
-        # Python flushes once more on exit, and would report the pipe then.
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, *NO_ROOM):
+            raise
+        # Python flushes once more on exit, and would report it again then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def cell_text(value: object) -> str:
-    """A value as a table shows it: numbers short, with thousands marks."""
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float):
-        if 1000 <= abs(value) < 1e15:
-            return f"{value:,.0f}"
-        return f"{value:.3f}" if 0.01 <= abs(value) < 100 or not value else f"{value:.4g}"
-    return f"{value:,}" if type(value) is int else str(value).replace("\n", "\\n")
+        if error.errno != errno.EPIPE:
+            raise OSError(error.errno, error.strerror, "the standard output") from error
 
 
 def table(
@@ -86,7 +83,7 @@ def table(
             yield "  ".join(padded).rstrip()
 
 
-def frame_table(frames: Iterable["pd.DataFrame"]) -> Iterator[str]:
+def frame_table(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> Iterator[str]:
     """A table of rules. The rule comes last, so that a long one wraps and can be copied whole."""
     rest = iter(frames)
     first = next(rest)
@@ -99,16 +96,16 @@ def frame_table(frames: Iterable["pd.DataFrame"]) -> Iterator[str]:
             frame["uncited"] = frame["uncited"].str.replace(_LONG_LIST, r"\1, ...", regex=True)
         return frame.itertuples(index=False)
 
-    right = set(header) - {"rule", "uncited", *labels}
+    right = set(header) - {"rule", "uncited", *labels, *left}
     return table(header, map(rows, chain([first], rest)), right)
 
 
-def print_frames(frames: Iterable["pd.DataFrame"]) -> None:
-    """A table on a terminal, and CSV anywhere else."""
+def print_frames(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> None:
+    """A table on a terminal, with the columns in `left` aligned left, and CSV anywhere else."""
     from selor.io.writing import csv_parts
 
     if sys.stdout.isatty():
-        show(frame_table(frames))
+        show(frame_table(frames, left))
     else:
         write(csv_parts(frames))
 
@@ -121,7 +118,9 @@ class _Notices(logging.Handler):
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (notice := record.getMessage()) not in self._said:
+        notice = record.getMessage()
+        topic = getattr(record, "topic", None)  # its figures may differ from chunk to chunk
+        if not (notice in self._said or (topic and any(topic in said for said in self._said))):
             self._said.add(notice)
             say(f"Note: {notice}")
 

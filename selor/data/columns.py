@@ -158,7 +158,9 @@ def _measured_kind(cells: pd.Series) -> Kind | None:
     if texts.str.fullmatch(r"\d+").all():
         widths = texts.str.len()
         named = _CODE_WORDS.intersection(words(str(cells.name)))
-        if named or has_codes(texts) or widths.min() == widths.max() > 2:
+        span = np.ptp(texts.to_numpy(np.float64))
+        numbered = len(texts) > max(100, span / 2) and values.filled.all()  # as 1, 2, 3, ... are
+        if named or numbered or has_codes(texts) or widths.min() == widths.max() > 2:
             return None
     if common_unit(texts):
         return "number"

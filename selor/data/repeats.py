@@ -11,6 +11,7 @@ _NOTED_SHARE = 0.2
 _FEWEST_DISTINCT = 30  # rows; fewer are a table of cases, which has to be learned by heart
 _FINE = 100  # distinct fractions or texts, among which two rows seldom meet by chance
 _EXPECTED_TWINS = 0.5
+_FEW_TWINS = 4  # rows, beyond twice as many as chance gives a twin
 _DISAGREEMENT = 0.1  # of what unrelated rows' targets show
 
 
@@ -52,7 +53,7 @@ def originals(frame: pd.DataFrame, targets: np.ndarray) -> np.ndarray:
         others = _sizes(codes) - sizes * _is_fine(cells, codes.max() + 1)
         twins *= others / len(frame)
     suspect = (sizes > 1) & (twins < _EXPECTED_TWINS)
-    if not suspect.any():
+    if suspect.sum() <= 2 * twins[twins < _EXPECTED_TWINS].sum() + _FEW_TWINS:
         return own
     labels = pd.factorize(targets)[0]
     whole = _joined(groups, labels)
@@ -68,5 +69,5 @@ def note_copies(frame: pd.DataFrame, targets: np.ndarray) -> None:
         log.warning(
             f"{copies:,} of the {len(frame):,} rows repeat another row, and a rule's counts "
             "include them. If you oversampled a rare class, use class weights instead.",
-            extra={"topic": "repeats"},
+            extra={"topic": "rows repeat another row"},
         )

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 PathLike = str | os.PathLike[str]
 Content = TypeVar("Content")
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _sibling(path: Path) -> Path:
@@ -41,7 +41,7 @@ def naming(path: PathLike) -> Iterator[None]:
         # safetensors and tokenizers give the system's number only in their message.
         quoted = re.search(r"\(os error (\d+)\)", str(error))
         number = int(quoted[1]) if quoted else getattr(error, "errno", None)
-        if number not in _NO_ROOM:
+        if number not in NO_ROOM:
             raise
         raise OSError(number, os.strerror(number), os.fspath(path)) from error
 

@@ -18,7 +18,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.worksheet import Worksheet
 
 from selor.errors import InputError
-from selor.io.files import PathLike, atomic_file, write_text
+from selor.io.files import PathLike, atomic_file, naming, write_text
 
 logger = logging.getLogger(__name__)
 
@@ -167,7 +167,7 @@ def write_workbook(
         return changed
 
     rows = changed = 0
-    with closing(sheet):
+    with naming(path), closing(sheet):
         for part, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
             check_sheet_size(rows := rows + len(frame), frame.shape[1])
             if not part:

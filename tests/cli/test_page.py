@@ -10,6 +10,7 @@ import pytest
 
 from selor import Rule
 from selor.cli import page, saved_model
+from selor.display.rows import highlighted
 
 HOSTILE = '</script><img src=x onerror="alert(1)">'
 
@@ -65,14 +66,14 @@ def test_the_cells_of_each_rule_are_highlighted(selor, explained, fitted, custom
 
 def test_words_are_highlighted_as_the_model_splits_them():
     text = "Not knotted; İYİ isn’t cafe\u0301, 这个好吃 not"
-    pieces = page.highlighted(text, {"not", "iyi", "isn't", "café", "好"})
+    pieces = highlighted(text, {"not", "iyi", "isn't", "café", "好"})
     assert [part for part, on in pieces if on] == ["Not", "İYİ", "isn’t", "café", "好", "not"]
     assert "".join(part for part, _ in pieces) == text.replace("e\u0301", "é")
 
 
 def test_a_phrase_is_highlighted_only_where_its_words_follow_each_other():
     text = "Bad start, not good. NOT  bad at all, not 👍"
-    pieces = page.highlighted(text, {"not bad", "bad at", "not 👍"})
+    pieces = highlighted(text, {"not bad", "bad at", "not 👍"})
     assert [part for part, on in pieces if on] == ["NOT  bad", " at", "not 👍"]
     assert "".join(part for part, _ in pieces) == text
 

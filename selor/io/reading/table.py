@@ -1,7 +1,7 @@
 """Read a file as typed columns: freely at fit time, and by a stored layout afterwards."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -26,7 +26,7 @@ class Table:
     layout: Layout
     notices: list[str]
     rows_in_file: int
-    kept: pd.DataFrame | None = None  # the cells of further columns, as the file spells them
+    kept: pd.DataFrame = field(default_factory=pd.DataFrame)  # further cells, as they are spelt
 
 
 def read_table(

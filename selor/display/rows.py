@@ -1,0 +1,113 @@
+"""Explained rows as HTML, with what their rule tests highlighted."""
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import jinja2
+import pandas as pd
+
+from selor.data.words import phrase_starts, word_spans
+from selor.display.text import cell_text
+from selor.explanations import Explanation
+from selor.io.reading.clock import duration_text
+
+_OTHER_CELLS = 30
+
+Pieces = list[tuple[str, bool]]  # parts of a cell's text, and whether each is highlighted
+
+
+@dataclass(frozen=True)
+class Cell:
+    column: str
+    pieces: Pieces
+    is_text: bool
+    cited: bool  # as a whole; a text's words are highlighted one by one
+
+
+@dataclass(frozen=True)
+class Row:
+    explanation: Explanation
+    cells: list[Cell]
+    hidden: int  # cells left off a wide row
+    label: Any = None  # its number in the file, or its label in X
+    answer: str | None = None  # the file's own value of the target
+    kept: Mapping[Any, str] = field(default_factory=dict)  # cells that identify it
+    probabilities: Mapping[Any, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        explanation: Explanation,
+        values: Mapping[Any, Any],
+        kinds: Mapping[str, str],
+        **more: Any,
+    ) -> Self:
+        cells = _cells(values, kinds, explanation)
+        return cls(explanation, cells, len(kinds) - len(cells), **more)
+
+
+def highlighted(text: str, phrases: set[str]) -> Pieces:
+    """The text, cut at each occurrence of these words or phrases as the model finds them."""
+    text = unicodedata.normalize("NFC", text)
+    spans = word_spans(text) if phrases else []
+    words = [word for _, _, word in spans]
+    found = sorted(
+        (spans[first][0], spans[first + phrase.count(" ")][1])
+        for phrase in phrases
+        for first in phrase_starts(phrase, words)
+    )
+    pieces, done = [], 0
+    for start, end in found:
+        if end > done:  # phrases may overlap
+            pieces += [(text[done:start], False), (text[max(start, done) : end], True)]
+            done = end
+    return [*pieces, (text[done:], False)]
+
+
+def exact_text(value: Any) -> str:
+    """Unrounded, so that a reader can check the cell against the rule."""
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, pd.Timedelta):
+        return duration_text(value)
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).removesuffix(" 00:00:00" if isinstance(value, pd.Timestamp) else "")
+
+
+def _cells(
+    values: Mapping[Any, Any], kinds: Mapping[str, str], explanation: Explanation
+) -> list[Cell]:
+    rule = explanation.rule
+    cited = {atom.column for atom in rule.atoms}
+    missing = {atom.column for atom in rule.atoms if atom.op == "is missing"}
+    cells = []
+    for place, (name, kind) in enumerate(kinds.items()):
+        text = exact_text(values[name])
+        if kind == "text":
+            words = {a.value for a in rule.atoms if a.column == name and a.op == "contains"}
+            cells.append(Cell(name, highlighted(text, words), True, name in missing))
+        elif name in cited or name in explanation.uncited or place < _OTHER_CELLS:
+            cells.append(Cell(name, [(text, False)], False, name in cited))
+    return sorted(cells, key=lambda cell: cell.is_text)
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["short"] = cell_text
+    return environment.get_template(name)
+
+
+def notebook_html(rows: list[Row], more: int = 0) -> str:
+    return template("notebook.html").render(rows=rows, more=more)
