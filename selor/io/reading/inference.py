@@ -19,7 +19,7 @@ from selor.io.reading.numbers import common_unit, has_codes, read_numbers
 from selor.io.reading.source import Source
 from selor.io.reading.values import Values
 
-_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
 _PROBED_VALUES = 1000
 
 
