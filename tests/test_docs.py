@@ -9,7 +9,7 @@ from selor import estimators
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("page", ["library.md", "saved-models.md", "../README.md"])
+@pytest.mark.parametrize("page", ["library.md", "example.md", "saved-models.md", "../README.md"])
 def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testfile(

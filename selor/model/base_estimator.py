@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from selor.data.columns import as_frame
+from selor.display.summary import Summary, plot
 from selor.explanations import Explanations
 from selor.io.files import PathLike
 from selor.logic.atom import Atom
@@ -66,7 +67,8 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
 
     def _aligned(self, X: Any) -> Any:
         check_is_fitted(self)
-        return inputs.aligned(X, self.model_.columns, type(self).__name__)
+        X = inputs.aligned(X, self.model_.columns, type(self).__name__)
+        return inputs.without_gap_codes(X, self.notes_)
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row, the prediction of the rule that `explain` gives it."""
@@ -90,16 +92,28 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             A sequence of `Explanation`, in the rows' order, with ``to_frame(index=True)``.
         """
         aligned = self._aligned(X)
-        explanations, kinds = (
-            self.model_.explain(aligned, contrast),
-            self.model_.evidence.schema.kinds,
-        )
-        cells, index = (
-            as_frame(aligned, next(iter(kinds), self.model_.columns[0])),
-            inputs.own_index(X, self.model_.columns),
-        )
+        model, explanations = self.model_, self.model_.explain(aligned, contrast)
+        cells = as_frame(aligned, next(iter(model.evidence.schema.kinds), model.columns[0]))
+        index = inputs.own_index(X, model.columns)
         cells = cells if index is None else cells.set_axis(index)
         return replace(explanations, cells=cells, own_index=index is not None)
+
+    def summary(self, X: Any) -> pd.DataFrame:
+        """How often each column or word is cited, for which class, and decides uncited.
+
+        Returns
+        -------
+        DataFrame
+            Shares of X's rows, indexed by column or word, the most used first: ``cited``,
+            ``cited_for_<label>`` for each class, and ``uncited``, which is empty if the model does
+            not work that out. Regression has ``cited_for_low`` and ``cited_for_high``, for a
+            prediction below or above the training mean.
+        """
+        return Summary().add(self.explain(X)).to_frame()
+
+    def plot_summary(self, X: Any, top: int = 15, ax: Any = None) -> Any:
+        """Draw the first `top` lines of `summary` as bars, and return the Matplotlib axes."""
+        return plot(self.summary(X), top, ax)
 
     def save(self, folder: PathLike, notes: Mapping[str, Any] | None = None) -> None:
         """Write the model as a folder for `selor.load`, atomically and without pickle.

@@ -15,6 +15,7 @@ from sklearn.utils.validation import column_or_1d
 
 from selor.data.columns import are_named_rows, as_frame, is_one_row
 from selor.errors import InputError
+from selor.io.reading.values import numbers_among
 from selor.logic.task import Classification
 
 _MANY_CLASSES = 100
@@ -60,6 +61,21 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
             "as input. Give the columns that it was fitted on, in their order."
         )
     return frame.set_axis(list(columns), axis=1)
+
+
+def without_gap_codes(X: Any, notes: Mapping[str, Any]) -> Any:
+    """X with missing cells in place of the codes that `selor fit --missing` declared."""
+    match notes:
+        case {"reading": {"columns": {"gaps": [_, *_] as codes}}} if isinstance(X, pd.DataFrame):
+            numbers = numbers_among(tuple(codes))
+        case _:
+            return X
+
+    def cleared(cells: pd.Series) -> pd.Series:
+        counts = cells.dtype.kind in "iuf"
+        return cells.mask(cells.isin(numbers) if counts else cells.astype("str").isin(codes))
+
+    return pd.DataFrame({name: cleared(cells) for name, cells in X.items()})
 
 
 def own_index(X: Any, columns: Sequence[str]) -> pd.Index | None:

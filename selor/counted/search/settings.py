@@ -59,11 +59,16 @@ class SearchSettings:
 
     def resolved(self, evidence: Evidence) -> Self:
         """The settings with a number in the place of each "auto"."""
-        rare = word_atoms(evidence) | scattered_atoms(evidence)
+        scattered = scattered_atoms(evidence)
+        rare = word_atoms(evidence) | scattered
+        support = automatic_support(len(evidence), evidence.task.width, rare.any())
+        if scattered.any():  # most of its values must be citable
+            sizes = evidence.task.support(evidence.sums(np.flatnonzero(scattered)[:, None]))
+            support = min(support, max(3, int(np.median(sizes) / 2)))
         cells = max(1, len(rare) - 1 - rare.sum())
         uncertainty = _uncertainty(evidence)
         automatic = {
-            "min_support": automatic_support(len(evidence), evidence.task.width, rare.any()),
+            "min_support": support,
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
             "min_effect": 0.005 * uncertainty,

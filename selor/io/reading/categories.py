@@ -1,5 +1,6 @@
 """Spellings of categories and of missing cells."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -81,5 +82,7 @@ def _as_numbers(values: Sequence[str], mark: str) -> list[float]:
     texts = (
         pd.Series(values, dtype="str").str.strip().str.lower().replace({"true": "1", "false": "0"})
     )
-    exact = texts.where(texts.str.fullmatch(r"-?[0-9.,]{1,15}"), "")
-    return read_numbers(exact).resolve(mark).tolist()
+    exact = texts.str.fullmatch(r"-?[0-9.,]{1,15}")
+    if not exact.any():  # as among most categories, where reading would cost more than explaining
+        return [math.nan] * len(values)
+    return read_numbers(texts.where(exact, "")).resolve(mark).tolist()

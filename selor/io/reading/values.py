@@ -1,7 +1,7 @@
 """One column's cells, held as distinct values so that each is read once."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,12 @@ from selor.io.reading.dates import Dates, read_dates
 from selor.io.reading.header import STORED
 from selor.io.reading.names import listed
 from selor.io.reading.numbers import POINT, Numbers, read_numbers
+
+
+@cache
+def numbers_among(codes: tuple[str, ...]) -> tuple[float, ...]:
+    numbers = read_numbers(pd.Series(codes, dtype="str")).resolve(POINT)
+    return tuple(numbers[~np.isnan(numbers)])
 
 
 class Values:
@@ -31,8 +37,10 @@ class Values:
         if not codes:
             return self
         gaps = self.texts.isin(codes).to_numpy()
-        for number in read_numbers(pd.Series(codes, dtype="str")).resolve(POINT):
-            gaps = gaps | (self.numbers.resolve(POINT) == number)
+        if numbers := numbers_among(tuple(codes)):
+            gaps = gaps | np.isin(self.numbers.resolve(POINT), numbers)
+        if not gaps.any():
+            return self
         return Values(self.marked.mask(gaps, "").take(self.codes).set_axis(self.lines))
 
     def without(self, unit: str) -> "Values":
