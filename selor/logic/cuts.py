@@ -16,6 +16,7 @@ _FEWEST = 3  # rows on either side of a cut
 _SURE = 4.0  # the largest squared z score of noise is about this, plus twice log log of the rows
 _SLACK = 1.0  # of that score, which a cut may lose to get shorter
 _TWINS = 0.1  # two cuts are twins if they part under this share of a smaller side's rows
+_SHARP = 20.0  # a twin is the end of a narrow band if it gains this, and 1 for each row between
 _APART = 0.1  # the share of rows between a quantile and the other cuts
 
 
@@ -59,10 +60,12 @@ def _best_cut(
     return gains[best], place, (values[first - 1], values[last], values[place])
 
 
-def _changes(values: np.ndarray, targets: np.ndarray, regression: bool, most: int) -> list[Window]:
-    """Cut the sorted values, and then their parts, each time where that gains most."""
+def _changes(
+    values: np.ndarray, targets: np.ndarray, regression: bool, most: int
+) -> list[tuple[float, Window]]:
+    """Cut the sorted values, and then their parts, each time where the gain is largest."""
     waiting: list[tuple[float, int, int, int, Window]] = []
-    windows: list[Window] = []
+    windows: list[tuple[float, Window]] = []
     parts = [(0, len(values))]
     while len(windows) < most:
         for start, end in parts:
@@ -71,8 +74,8 @@ def _changes(values: np.ndarray, targets: np.ndarray, regression: bool, most: in
                 heapq.heappush(waiting, (-gain, start, start + place, end, window))
         if not waiting:
             break
-        _, start, middle, end, window = heapq.heappop(waiting)
-        windows.append(window)
+        loss, start, middle, end, window = heapq.heappop(waiting)
+        windows.append((-loss, window))
         parts = [(start, middle), (middle, end)]
     return windows
 
@@ -89,11 +92,12 @@ def target_cuts(cells: pd.Series, parts: int, targets: np.ndarray, task: Task) -
     values = values[order]
     changes = _changes(values, targets[order], task.width == 1, parts - 1)
     windows, taken = [], [0, len(values)]
-    for number, window in enumerate([*changes, *quantile_windows(values, parts)]):
+    for gain, window in [*changes, *((0.0, own) for own in quantile_windows(values, parts))]:
         place = int(values.searchsorted(window[2]))
         side = min(place, len(values) - place)
-        apart = _TWINS * side if number < len(changes) else _APART * len(values)
-        if not changes or min(abs(other - place) for other in taken) >= apart:
+        apart = _TWINS * side if gain else _APART * len(values)
+        between = min(abs(other - place) for other in taken)
+        if not changes or between >= apart or gain > _SHARP + between:
             windows.append(window)
             taken.append(place)
     return short_cuts(cells, values, windows)

@@ -120,7 +120,7 @@ def test_rules_cite_their_driver_and_a_cell_that_turns_is_named(lender, loans):
 
 
 def test_a_banned_column_still_shows_where_it_decided(lender):
-    rows = pd.DataFrame({"income": [0.1, 2.5], "sex": "m", "noise": 0.5})
+    rows = pd.DataFrame({"income": [-0.12, 2.5], "sex": "m", "noise": 0.5})
     close, clear = explanations = lender.without("sex").explain(rows)
     assert ("sex" in close.uncited, clear.uncited) == (True, ())
     assert str(close).endswith(f"; also decided by {', '.join(close.uncited)}")

@@ -5,6 +5,7 @@ import pytest
 
 import selor
 from selor import InputError
+from tests.fixtures.customers import fitted
 
 FILLER = ["we", "came", "for", "lunch", "today", "and", "the", "room", "was", "full"]
 OPINIONS = {"good": 1, "bad": 0, "not good": 0, "not bad": 1, "not very good": 0, "😍": 1, "😡": 0}
@@ -63,8 +64,6 @@ def test_a_phrase_can_be_added_but_not_beside_an_excluded_word():
 
 
 def test_the_papers_selor_keeps_single_words_and_quartiles():
-    from tests.fixtures.customers import fitted
-
     atoms = fitted("neural").model_.evidence.pool.atoms
     assert max(len(atom.words) for atom in atoms) == 1
     assert sum((atom.column, atom.op) == ("age", "<") for atom in atoms) == 3

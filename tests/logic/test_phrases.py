@@ -10,7 +10,9 @@ from selor.logic.rule import Rule
 
 
 def texts_of(least, most):
-    return st.lists(st.sampled_from(["not", "bad", "😍"]), min_size=least, max_size=most).map(" ".join)
+    return st.lists(st.sampled_from(["not", "bad", "😍"]), min_size=least, max_size=most).map(
+        " ".join
+    )
 
 
 @given(st.lists(texts_of(1, 3), min_size=1, unique=True), st.lists(texts_of(0, 6), min_size=1))
