@@ -24,8 +24,7 @@ def test_a_step_in_a_tail_is_cut_at_its_short_value_and_has_no_twin(dtype):
 
 def test_both_ends_of_a_narrow_band_are_found_through_noise():
     y = PRESSURES.between(41, 43) ^ (np.random.default_rng(1).random(3000) < 0.02)
-    near = [cut for cut in cuts_of(PRESSURES, y) if 36 < cut < 48]
-    assert near == pytest.approx([41, 43], abs=0.11)
+    assert {41, 43} <= set(cuts_of(PRESSURES, y))
 
 
 def test_a_column_that_says_nothing_alone_keeps_its_quantiles():

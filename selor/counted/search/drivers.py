@@ -81,7 +81,7 @@ def price_atoms(
             idle = (largest - abs(strength)) / (largest + _SLIGHT)
             costs[atom] = base[atom] + drivers.idle * idle
     for atom in atoms:
-        for end in range(2):
-            costs[drivers.negated[atom, end]] = np.inf  # that of NULL is never read
+        for part in range(2):
+            costs[drivers.negated[atom, part]] = np.inf  # that of NULL is never read
     for place in range(start, end):
         falls[drivers.sources[place]] = 0.0
