@@ -21,7 +21,7 @@ LIST_ATOMS = AtomSettings(quantiles=32, keep_stop_words=True)
 # As shares of the loss that is at stake between "always" and the teacher:
 _PRICES = 0.0075  # of one atom in each of `max_rules` rules
 _AS_GOOD = 0.0025  # what a shorter list may always lose on held-out rows
-_LEAST_PRICE = 0.3  # in the loss of rows; a row that is wrongly decided loses about 2
+_LEAST_PRICE = 0.5  # in the loss of rows; a row that is wrongly decided loses about 2
 _MEMBER = 0.5  # the price of one more category in a set, in atoms
 _ERRORS = 0.25  # standard errors, which a shorter list may lose too
 _GROWTH = 4 / 3  # from one size to the next
@@ -45,12 +45,12 @@ def _sizes(most: int) -> Iterator[int]:
 
 def _held_out_size(search: Search, lesson: Lesson, most: int, progress: bool) -> tuple[int, Draft]:
     """The smallest size that does as well on the held-out rows as any other, with its list."""
-    problem, (places, outcomes) = search.problem, lesson.held_outcomes()
+    problem, loss, held = search.problem, lesson.loss, np.flatnonzero(lesson.held)
+    outcomes = loss.true(lesson.stats[held])
 
     def held_losses(draft: Draft) -> np.ndarray:
-        """For each held-out real row, with the rows made from it."""
-        losses = (outcomes * draft.losses[draft.firsts[places]]).sum(axis=1)
-        return np.bincount(lesson.origins[places], losses, len(lesson.held))[lesson.held]
+        """For each held-out row, by its true target and by what its rule's counts say."""
+        return (outcomes * loss.of_saying(loss.true(draft.sums))[draft.firsts[held]]).sum(axis=1)
 
     grown = [(1, problem.draft([problem.rule([])]))]
     losses, best = [held_losses(grown[0][1])], 0
@@ -61,7 +61,7 @@ def _held_out_size(search: Search, lesson: Lesson, most: int, progress: bool) ->
         best = int(np.argmin(np.sum(losses, axis=1)))
         if len(grown) > best + _PATIENCE + 1:
             break
-    slack = _AS_GOOD * lesson.loss.at_stake(lesson.stats) * lesson.held.mean()
+    slack = _AS_GOOD * loss.at_stake(lesson.stats) * lesson.held.mean()
     worse = np.array(losses) - losses[best]  # (sizes, held-out rows)
     errors = worse.std(axis=1) * math.sqrt(worse.shape[1])
     return grown[int((worse.sum(axis=1) <= np.maximum(slack, _ERRORS * errors)).argmax())]

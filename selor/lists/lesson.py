@@ -77,15 +77,6 @@ class Lesson:
         """`stats`, in which the held-out rows and those made from them count for nothing."""
         return self.stats * ~self.held[self.origins, None]
 
-    def held_outcomes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows to judge a list on, and their outcomes: half the true ones, half the teacher's.
-
-        A few hundred true outcomes alone are too noisy to tell two lists apart.
-        """
-        places = np.flatnonzero(self.held[self.origins])
-        stats = self.stats[places].astype(np.float64)
-        return places, (self.loss.taught(stats) + self.loss.true(stats)) / 2
-
 
 def _held_out(firsts: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A fifth of each class of shuffled rows. A copy goes with the first row that it repeats."""
