@@ -113,7 +113,7 @@ def compare(names: list[str], splits: int, path: Path | None) -> None:
         except MissingDataError as error:
             print(f"{name}: skipped; {error}", file=sys.stderr)
             continue
-        few = data.spread(100)
+        few = data.spread(300)
         rule_list(data, 3).fit(few.X, few.y)  # compiling the kernels is no part of a fit's time
         runs = {}
         for seed, split in enumerate(data.splits(splits)):
