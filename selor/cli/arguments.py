@@ -26,6 +26,12 @@ def _seed(text: str) -> int:
     return int(text)
 
 
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
 def _kind(text: str) -> tuple[str, str]:
     column, _, kind = text.rpartition("=")  # a column's name may hold a = of its own
     if not column:
@@ -72,6 +78,12 @@ def build_parser() -> argparse.ArgumentParser:
         choices=("balanced",),
         help="give each class the same total weight, so that a rare one is predicted too",
     )
+    fit.add_argument(
+        "--list", action="store_true", help="fit one short list of rules, which is the whole model"
+    )
+    fit.add_argument(
+        "--max-rules", metavar="N", type=_count, help="the most rules of a list; default: 60"
+    )
     fit.add_argument("--task", choices=("classify", "regress"), help="default: told by the target")
     fit.add_argument("--seed", metavar="N", type=_seed, default=0, help="default: 0")
     fit.add_argument(
@@ -82,7 +94,17 @@ def build_parser() -> argparse.ArgumentParser:
     rules = command("rules", "list the rules used on a table, and how each does on it")
     for reader in (explain, rules):
         reader.add_argument("model", metavar="MODEL", type=_path, help="a saved model's folder")
-        reader.add_argument("data", metavar="DATA", type=_path, help=_DATA)
+    explain.add_argument("data", metavar="DATA", type=_path, help=_DATA)
+    rules.add_argument(
+        "data", metavar="DATA", type=_path, nargs="?", help=f"{_DATA}; a rule list needs none"
+    )
+    rules.add_argument(
+        "--sql",
+        metavar="DIALECT",
+        type=str.lower,
+        choices=("duckdb", "sqlite", "postgresql"),
+        help="print a rule list as one CASE expression for duckdb, sqlite or postgresql",
+    )
     explain.add_argument(
         "--out",
         metavar="FILE",

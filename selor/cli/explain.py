@@ -21,6 +21,7 @@ from selor.io.files import NO_ROOM, atomic_file
 from selor.io.reading.layout import Column
 from selor.io.reading.names import counted, find_columns
 from selor.io.reading.table import Table
+from selor.list_estimators import ListEstimator
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
 _SHEET_WIDTHS = {"rule": 80, "uncited": 40}
@@ -33,6 +34,11 @@ def run(options: argparse.Namespace) -> None:
     if options.probabilities and not saved.labels:
         raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
     if options.without:
+        if isinstance(saved.model, ListEstimator):
+            raise InputError(
+                "A rule list has no other rules to choose from, so --without cannot apply. "
+                "Fit it again with --exclude."
+            )
         columns = find_columns(options.without, saved.layout.names)
         names = [columns.get(name, name) for name in options.without]
         saved = replace(saved, model=saved.model.without(names))

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from selor.model import saving
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.max_rules and not options.list:
+        raise InputError("--max-rules bounds a rule list. Add --list, or leave it out.")
     _check_out(options.out)
     table = read_table(
         options.data, _kinds(options), encoding=options.encoding, gaps=options.missing
@@ -35,13 +38,18 @@ def run(options: argparse.Namespace) -> None:
     del table
 
     # Imported only now, so that bad input is refused at once.
-    from selor.cli import report
+    from selor.cli import lists, report
     from selor.cli.saved_model import reading_notes, typed_columns
     from selor.estimators import SelorClassifier, SelorRegressor
     from selor.io.reading.typed_categories import with_typed_values
+    from selor.list_estimators import RuleListClassifier, RuleListRegressor
 
     X, y = with_typed_values(training.X, typed_columns(training.layout)), _targets(training.y)
-    model = (SelorClassifier if training.task == "classify" else SelorRegressor)(
+    kinds: dict[str, Any] = {
+        "classify": RuleListClassifier if options.list else SelorClassifier,
+        "regress": RuleListRegressor if options.list else SelorRegressor,
+    }
+    model = kinds[training.task](
         text_columns=[name for name, kind in training.layout.kinds.items() if kind == "text"],
         exclude=[name for name in options.exclude if name not in excluded],
         random_state=options.seed,
@@ -49,14 +57,20 @@ def run(options: argparse.Namespace) -> None:
     )
     if options.class_weight:
         model.set_params(class_weight=options.class_weight)
+    if options.max_rules:
+        model.set_params(max_rules=options.max_rules)
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
-    model.fit(X, y).save(options.out, notes=reading_notes(training.layout, training.target_layout))
+    model.fit(X, y)
+    layout = training.layout
+    layout = lists.without_rare_categories(layout, model) if options.list else layout
+    model.save(options.out, notes=reading_notes(layout, training.target_layout))
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")
 
     scores = [] if options.no_scores else report.scores(model, X, y, training.task, options.seed)
     terminal.say("")
-    terminal.show([*report.top_rules(model, X), *scores])
+    rules = model.to_text().split("\n") if options.list else report.top_rules(model, X)
+    terminal.show([*rules, *scores])
 
 
 def _check_out(folder: Path) -> None:

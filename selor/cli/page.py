@@ -10,6 +10,7 @@ from selor.display.rows import Row, exact_text, template
 from selor.display.summary import COLOURS, Summary, bars
 from selor.explanations import Explanation, Explanations
 from selor.io.reading.table import Table
+from selor.list_estimators import ListEstimator
 from selor.logic.rule import Rule
 
 # A browser slows down past these, and nobody reads further.
@@ -66,13 +67,17 @@ def render(
     predicted: Counter[object] = Counter()
     for rule, count in chosen.items() if saved.labels else ():
         predicted[stated[rule].prediction] += count
+    if isinstance(saved.model, ListEstimator):  # the whole list, in its order
+        stated = {explanation.rule: explanation for explanation in saved.model.rules_}
+        top = [(rule, chosen[rule]) for rule in stated]
     return template("page.html").generate(
         # A file's name need not be valid Unicode.
         title=title.encode(errors="replace").decode(),
         target=saved.target.name if saved.target else None,
         classes=bool(saved.labels),
         weighted=any(explanation.weighted for explanation in stated.values()),
-        counted=saved.model.consequent == "counted",
+        listed=isinstance(saved.model, ListEstimator),
+        counted=saved.model.get_params().get("consequent") == "counted",
         training_rows=len(saved.model.model_.evidence),
         predicted=predicted.most_common(),
         sides=list(zip(sides, COLOURS, strict=False)),

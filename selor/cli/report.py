@@ -8,13 +8,14 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
 
-from selor.cli import terminal
+from selor.cli import lists, terminal
 from selor.data.repeats import originals
 from selor.data.splits import LABEL, cap_rows
 from selor.errors import InputError
 from selor.evaluation.metrics import classification_scores
 from selor.io.reading.names import counted, listed
-from selor.model.base_estimator import SelorEstimator
+from selor.list_estimators import ListEstimator
+from selor.model.base_estimator import RuleEstimator, SelorEstimator
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
@@ -70,9 +71,7 @@ def held_out_rows(
     return ~np.isin(firsts, cap_rows(rows, len(distinct) - count, seed, task)["row"])
 
 
-def scores(
-    model: SelorEstimator, X: pd.DataFrame, y: np.ndarray, task: str, seed: int
-) -> list[str]:
+def scores(model: RuleEstimator, X: pd.DataFrame, y: np.ndarray, task: str, seed: int) -> list[str]:
     """Lines that say how a copy of the model does on rows that are kept from its whole fit."""
     firsts = originals(X, y)
     held = held_out_rows(y, task, seed, firsts)
@@ -101,6 +100,8 @@ def scores(
 
 def _outputs(model: Any, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> dict[str, Any]:
     """By who gives them, the new rows' class probabilities or amounts. The model's come first."""
+    if isinstance(model, ListEstimator):
+        return lists.outputs_with_teacher(model, X, y, new)
     model.fit(X, y)
     return {"SELOR": model.predict_proba(new) if is_classifier(model) else model.predict(new)}
 

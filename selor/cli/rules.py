@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from selor.cli import terminal
+from selor.cli import lists, terminal
 from selor.cli.saved_model import SavedModel
 from selor.errors import InputError
 from selor.io.reading import limits
@@ -16,6 +16,13 @@ from selor.io.reading.names import counted, find_columns
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.sql and options.data:
+        raise InputError("--sql prints the list itself, and reads no table. Leave out DATA.")
+    if options.data is None:
+        if options.target:
+            raise InputError("--target names a column of DATA. Give DATA after MODEL.")
+        lists.show_list(options.model, options.sql)
+        return
     saved = SavedModel.from_folder(options.model)
     target = _target_column(saved, options.target)
     parts = []
@@ -63,7 +70,7 @@ def _targets(saved: SavedModel, cells: pd.Series) -> pd.Series:
 
 def _for_people(rules: pd.DataFrame) -> pd.DataFrame:
     """The columns that fit a terminal, with each interval beside its estimate."""
-    shown = rules.filter(["rule", "prediction", "probability", "spread", "support"])
+    shown = rules.filter(["position", "rule", "prediction", "probability", "spread", "support"])
     for where in ("holds", "chosen"):
         shown[where] = rules[where]
         for measure in ("precision", "mean"):

@@ -12,6 +12,8 @@ from selor.estimators import load
 from selor.io.reading.layout import Column, Layout
 from selor.io.reading.table import Table, read_as
 from selor.io.reading.typed_categories import are_typed, with_typed_values
+from selor.list_estimators import ListEstimator
+from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
 from selor.logic.task import Classification
 from selor.model.base_estimator import SelorEstimator
@@ -32,7 +34,7 @@ def typed_columns(layout: Layout) -> list[str]:
 
 @dataclass(frozen=True)
 class SavedModel:
-    model: SelorEstimator
+    model: SelorEstimator | ListEstimator
     layout: Layout
     typed: list[str]
     target: Column | None  # only `selor fit` records it
@@ -74,9 +76,9 @@ class SavedModel:
         return table.frame[self.layout.names]
 
 
-def _cited_categories(evidence: Evidence) -> dict[str, list[Any]]:
+def _cited_categories(evidence: Evidence | RuleList) -> dict[str, list[Any]]:
     values: dict[str, dict[Any, None]] = {name: {} for name in evidence.schema.columns("category")}
     for atom in evidence.pool.atoms:
-        if atom.column in values and atom.op in ("==", "!="):
-            values[atom.column][atom.value] = None
+        if atom.column in values:
+            values[atom.column] |= dict.fromkeys(atom.categories)
     return {name: list(found) for name, found in values.items()}

@@ -21,8 +21,7 @@ def _outcome(rule: Explanation, task: Task) -> tuple[str, str]:
         spread = _amount(rule.spread or 0.0, task)
         return _amount(rule.prediction, task), f"spread {spread}; {rule.support:,} training rows"
     label = str(rule.prediction)
-    grounds = str(rule).removeprefix(f"{rule.rule} => {label} ").removeprefix("(").removesuffix(")")
-    return label if label.isprintable() else json.dumps(label), grounds
+    return label if label.isprintable() else json.dumps(label), rule.grounds
 
 
 def _heading(rules: Sequence[Explanation]) -> str:

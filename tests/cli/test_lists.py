@@ -1,0 +1,86 @@
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from selor import RuleListClassifier, load
+from tests.fixtures.databases import opened
+
+
+@pytest.fixture(scope="module")
+def listed(selor, customers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("list")
+    data, model = folder / "customers.csv", folder / "model"
+    plans = customers["plan"].mask(customers.index == 7, "only-Ann's")
+    customers.assign(plan=plans).to_csv(data, index=False)
+    result = selor("fit", data, "--target", "churn", "--out", model, "--list", "--max-rules", 4)
+    assert result.status == 0, result.err
+    return data, model, result
+
+
+def test_fit_prints_the_list_and_its_scores_beside_the_teacher_s(selor, listed):
+    _, model, result = listed
+    text = load(model).to_text()
+    assert 3 <= len(load(model).rules_) <= 4
+    assert result.out.startswith(text)
+    for who in (r"a list of \d rules", "its teacher"):
+        assert float(re.search(rf"{who} +([\d.]+)", result.out)[1]) > 0.9
+    assert selor("rules", model).out == text + "\n"
+
+
+def test_the_folder_names_no_single_row(listed):
+    assert not any("Ann" in file.read_text("utf-8") for file in listed[1].iterdir())
+
+
+def test_explain_rules_and_the_sql_agree(selor, listed):
+    data, model, _ = listed
+    explained, rules = selor("explain", model, data).frame, selor("rules", model, data).frame
+    with opened("sqlite") as run:
+        table = pd.read_csv(data, dtype={"branch": str})
+        (answers,) = run(table, selor("rules", model, "--sql", "sqlite").out)
+    assert answers == explained["prediction"].tolist()
+    counts = explained["position"].value_counts().sort_index().tolist()
+    assert rules["chosen"].tolist() == rules["support"].tolist() == counts
+    assert "position" in selor("rules", model, data, terminal=True).out
+
+
+def test_the_page_has_the_whole_list_in_order(selor, listed, customers, tmp_path):
+    customers[:1].to_csv(tmp_path / "one.csv", index=False)
+    assert not selor(
+        "explain", listed[1], tmp_path / "one.csv", "--out", tmp_path / "p.html"
+    ).status
+    page = (tmp_path / "p.html").read_text("utf-8")
+    rules = re.findall(r'<tr data-rule.*?<code dir="ltr">(.*?)</code>', page)
+    assert (len(rules), rules[-1]) == (len(load(listed[1]).rules_), "always")
+    assert "the first rule that holds decides" in page
+    assert "agrees with a model" not in page
+
+
+def test_an_amount_gets_a_list_too(selor, customers, tmp_path):
+    data = tmp_path / "amounts.csv"
+    customers[["locked"]].assign(y=customers.index / 100 + 50 * customers["locked"]).to_csv(
+        data, index=False
+    )
+    result = selor("fit", data, "--target", "y", "--out", tmp_path / "model", "--list")
+    assert "1. locked == " in result.out
+    assert float(re.search(r"its teacher +([\d.]+)", result.out)[1]) > 0.99
+
+
+def test_a_list_from_python_may_cite_no_column(selor, customers, listed, tmp_path):
+    RuleListClassifier(max_rules=1).fit(customers[["locked"]], customers["churn"]).save(tmp_path)
+    assert selor("explain", tmp_path, listed[0]).frame["rule"].tolist() == ["always"] * 400
+
+
+def test_options_that_do_not_apply_are_refused(selor, listed, tmp_path):
+    data, model, _ = listed
+    other = Path(__file__).parents[1] / "fixtures/saved/format1/counted"
+    for arguments, cause in [
+        (["fit", data, "--target", "churn", "--out", tmp_path, "--max-rules", 5], "Add --list"),
+        (["explain", model, data, "--without", "plan"], "--exclude"),
+        (["rules", model, data, "--sql", "sqlite"], "Leave out DATA"),
+        (["rules", other], "Give DATA"),
+        (["rules", other, "--sql", "duckdb"], "Only a rule list"),
+    ]:
+        result = selor(*arguments)
+        assert (result.status, cause in result.err) == (2, True), result.err
