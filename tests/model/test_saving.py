@@ -23,8 +23,10 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("name", ["format1/counted", "format1/counted_network", "format1/neural"])
-def test_stored_models_give_their_stored_answers(name):
+@pytest.mark.parametrize("kind", ["counted", "counted_network", "neural"])
+@pytest.mark.parametrize("number", range(1, saving.FORMAT + 1))
+def test_stored_models_give_their_stored_answers(number, kind):
+    name = f"format{number}/{kind}"
     stored = json.loads((STORED / f"{name}.json").read_text(encoding="utf-8"))
     answers = selor.load(STORED / name).explain(pd.DataFrame(stored["rows"])).to_frame()
     assert answers["rule"].nunique() > 1
