@@ -245,7 +245,7 @@ class Explanations(Sequence[Explanation]):
             [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],
             columns=["prediction", certainty, "rule", "support"],
         )
-        if self._distinct and self._distinct[0].weighted:
+        if getattr(self.evidence.task, "weights", None):
             distinct["rate"] = np.array([e.rate for e in self._distinct], np.float64)
             distinct["base_rate"] = [e.base_rate for e in self._distinct]
         frame = distinct.take(self.chosen).reset_index(drop=True)

@@ -91,6 +91,7 @@ def plot(table: pd.DataFrame, top: int, ax: Any = None) -> Any:
         ax.barh(places, uncited, left=left, label="decides uncited", **style)
     ax.set_yticks(places, _as_text(sides.index))
     ax.set(xlabel="Share of rows", ylim=(max(1, len(sides)) - 0.4, -0.6))
+    ax.set_xlim(0, 1.03 * (left + uncited.to_numpy()).max(initial=0.01))
     ax.xaxis.set_major_formatter(ticker.PercentFormatter(1))
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(loc="lower right", frameon=False)
