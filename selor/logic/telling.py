@@ -12,6 +12,7 @@ from selor.data.words import FILLERS, NEGATIONS, STOP_WORDS, Words
 from selor.logic.task import Task
 
 _FEWEST = 4  # texts
+_EVERYWHERE = 0.9  # a word in more of the texts says as little as a stop word
 _WORD_Z = 3.0  # against all texts
 _PAIR_Z = 1.5  # against the texts with its first word, and against those with its second
 
@@ -52,6 +53,7 @@ def _words_and_pairs(words: Words, targets: np.ndarray, width: int) -> Iterator[
     alone = z_scores(sums, sums_of_all(targets, width))
     first_z, second_z = (z_scores(sums, sums[places[part]]) for part in (firsts - 1, seconds))
     negated, stops = words.vocabulary.isin(NEGATIONS)[firsts - 1], words.vocabulary.isin(STOP_WORDS)
+    stops[seconds[lone & (sums[:, 0] > _EVERYWHERE * len(targets))]] = True
     beside = np.where(negated, second_z, np.minimum(first_z, second_z))
     fillers = words.vocabulary.isin(FILLERS)[seconds]
     beside[stops[firsts - 1] | stops[seconds] | (negated & fillers)] = 0

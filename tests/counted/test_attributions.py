@@ -120,12 +120,13 @@ def test_rules_cite_their_driver_and_a_cell_that_turns_is_named(lender, loans):
 
 
 def test_a_banned_column_still_shows_where_it_decided(lender):
-    rows = pd.DataFrame({"income": [-0.12, 2.5], "sex": "m", "noise": 0.5})
-    close, clear = explanations = lender.without("sex").explain(rows)
+    rows = pd.DataFrame({"income": np.linspace(-1, 2.5, 351), "sex": "m", "noise": 0.5})
+    first = (log_odds(lender, rows) > 0).argmax()  # the poorest man whom the guide accepts
+    close, clear = explanations = lender.without("sex").explain(rows.iloc[[first, -1]])
     assert ("sex" in close.uncited, clear.uncited) == (True, ())
     assert str(close).endswith(f"; also decided by {', '.join(close.uncited)}")
     assert "decided" not in str(clear)
-    assert explanations.to_frame()["uncited"].tolist() == [", ".join(close.uncited), ""]
+    assert explanations.to_frame(index=False)["uncited"].tolist() == [", ".join(close.uncited), ""]
     assert list(explanations[:1]) == [close]
 
 
