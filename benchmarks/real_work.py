@@ -106,11 +106,15 @@ def values() -> Iterator[Result]:
                 }
 
 
+def _with_each(scores: pd.Series) -> str:
+    return f"{scores.mean():.4f} ({', '.join(f'{score:.3f}' for score in scores)})"
+
+
 def main() -> None:
     parts = {part.__name__: part for part in (rare, frozen, values)}
     for name in sys.argv[1:] or parts:
         groups = pd.DataFrame(parts[name]()).groupby(["case", "model"], sort=False)
-        table = groups.agg(lambda own: f"{own.mean():.4f} ({', '.join(f'{n:.3f}' for n in own)})")
+        table = groups.agg(_with_each)
         print(f"{name}: the mean, and each split\n{table.to_string()}\n", flush=True)
 
 

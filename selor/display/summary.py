@@ -83,7 +83,9 @@ def plot(table: pd.DataFrame, top: int, ax: Any = None) -> Any:
     if ax is None:
         ax = pyplot.subplots(figsize=(7, 1.4 + 0.3 * len(sides)), layout="constrained")[1]
     places, left = np.arange(len(sides)), np.zeros(len(sides))
-    for label, (_, shares), colour in zip(_as_text(sides), sides.items(), COLOURS, strict=False):
+    for label, (_, shares), colour in zip(
+        _as_text(sides.columns), sides.items(), COLOURS, strict=False
+    ):
         ax.barh(places, shares, left=left, color=colour, label=f"cited for {label}")
         left = left + shares.to_numpy()
     if uncited.any():

@@ -157,7 +157,7 @@ def _given_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
         # A fold of the rows may lack a rare class, so a further label matters only beside a gap.
         if label not in labels and not all(own in class_weight for own in labels):
             raise InputError(f"class_weight names {label!r}, but the classes of y are {labels}.")
-        if not (isinstance(weight, Real) and 0 < weight < math.inf):
+        if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
             raise InputError(
                 f"The weight of {label!r} is {weight!r}. Give a finite number above 0."
             )

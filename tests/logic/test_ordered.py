@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -95,3 +96,17 @@ def test_a_saved_model_cites_them_and_reads_them_from_strings(backbone, tmp_path
     found = selor.load(tmp_path).explain(X.astype(str)).to_frame()
     assert found.prediction.tolist() == y.tolist()
     assert {'size >= "huge"', "leaves >= 11:00", "takes >= 2h30m"} <= set(found.rule)
+
+
+STORED = Path(__file__).parents[1] / "fixtures" / "saved" / "format2" / "weighted"
+
+
+def test_a_stored_model_with_weights_and_ordered_columns_gives_its_answers():
+    rows = [
+        {"size": "HUGE", "leaves": "09:00", "takes": "20m"},
+        {"size": "tiny", "leaves": "11:30", "takes": "20m"},
+        {"size": "tiny", "leaves": "09:00", "takes": "3h40m"},
+    ]
+    found = selor.load(STORED).explain(rows)
+    assert [str(e.rule) for e in found] == ['size >= "huge"', "leaves >= 11:00", "takes >= 2h30m"]
+    assert {(e.prediction, e.rate, e.weighted) for e in found} == {(True, 1, True)}
