@@ -8,7 +8,7 @@ results_dir: results
 ratings_dir: null            # sheets that raters returned (docs/studies.md)
 
 methods: [majority, reference, base, forest, senn, senn_original, rcn, selor, selor_supported,
-          selor_counted]
+          selor_counted, rule_list]
 # Your own scikit-learn classifiers (docs/reproduce.md). If you also set `methods`, name them there.
 custom_methods: {}
 # custom_methods:
@@ -77,6 +77,9 @@ counted:
   atoms: {quantiles: 20, not_equal: false, max_categories: 100, keep_stop_words: true}
   min_support: auto
   length_penalty: auto
+
+# A rule list, for tables (docs/lists.md). `max_length` and `priors` apply.
+rule_list: {max_rules: 60, min_support: auto}
 
 # The baselines (docs/baselines.md).
 senn: {robustness: 0.01, concepts: 5}

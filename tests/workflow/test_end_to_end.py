@@ -41,7 +41,7 @@ VERDICTS = {"holds", "differs", "inconclusive"}
 POSITIVE = {"adult": ">50K", "snippets": "positive"}
 METHODS = {"majority", "reference", "base", "forest", "senn", "rcn"}
 METHODS |= {"selor", "selor_supported", "selor_counted"}
-FOR_TABLES = {"senn_original"}
+FOR_TABLES = {"senn_original", "rule_list"}
 
 
 def snakemake(folder, *targets, **config):

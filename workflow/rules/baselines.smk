@@ -27,6 +27,11 @@ use rule fit_reference as fit_forest with:
         method="forest",
 
 
+use rule fit_reference as fit_rule_list with:
+    wildcard_constraints:
+        method="rule_list",
+
+
 use rule fit_reference as fit_custom with:
     wildcard_constraints:
         method="|".join(map(re.escape, plan.custom)) or "(?!)",

@@ -122,6 +122,7 @@ properties:
       min_support: *count_or_auto
       length_penalty: {type: [number, string], minimum: 0, pattern: "^auto$"}
 
+  rule_list: {<<: *closed, properties: {max_rules: *count, min_support: *count_or_auto}}
   senn: &senn
     <<: *closed
     properties:

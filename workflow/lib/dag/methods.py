@@ -38,6 +38,7 @@ CUSTOM = Kind("custom:fit", StageSettings.nothing, backbone=False)
 BASE = Kind("base:fit", StageSettings.network)
 GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR)
 SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
+LISTED = Kind("lists:fit", StageSettings.listed, backbone=False, explains="itself")
 
 # In the order of the tables. The colours are Okabe and Ito's and Paul Tol's, which colour-blind
 # readers can tell apart.
@@ -69,6 +70,7 @@ BUILT_IN = {
         "Supported SELOR", GENERATED, ("#6699CC", "8"), section="selor_supported", swept=False
     ),
     "selor_counted": Method("Counted SELOR", SEARCHED, ("#D55E00", "D")),
+    "rule_list": Method("Rule list", LISTED, ("#117733", "d"), tables_only=True, swept=False),
 }
 _CUSTOM_STYLES = [("#44AA99", "h"), ("#999933", "p"), ("#AA4499", "d"), ("#661100", "H")]
 

@@ -130,6 +130,10 @@ class StageSettings:
             "prior": self._prior(w, "ban", "extra_atoms", "penalties"),
         }
 
+    def listed(self, w: Any) -> Settings:
+        own = self.config["rule_list"] | {"max_length": self.config["max_length"]}
+        return {"list": own, "prior": self.config["priors"].get(w.dataset, {})}
+
     def saved(self, w: Any) -> Settings:
         """The parameters that a saved model shows, as the library names them."""
         own = "bag" if is_text(self._source(w)) else "mlp"

@@ -17,7 +17,8 @@ CAPTION = (
     "recounted on the other test rows: coverage is the share that it covers; agreement the share "
     "of those that the explained model puts in the same class; precision the share whose label is "
     "that class. Unchecked explanations cover no other row. Marked ones ran out of budget, missed "
-    "their precision or are empty, and are counted like the rest. Shares are percentages."
+    "their precision or are empty, and are counted like the rest. "
+    "A list's rule is read without the rules above it. Shares are percentages."
 )
 COLUMNS = {
     "method": "Method",

@@ -27,7 +27,8 @@ CAPTION = (
     "rule, Held-out that of the predicted class among the other test rows that the rule covers, "
     "and Gap the mean distance of the two; rules that cover fewer than {least} such rows are left "
     "out. SENN and LIME claim none. Anchor's claim is about the base model's answers on altered "
-    "rows, not about labels. LIME and Anchor agree with the base model by construction."
+    "rows, not about labels. LIME and Anchor agree with the base model by construction. "
+    "A list's rule states the frequency among the rows that it decides, but is recounted alone."
 )
 MEASURES = {
     "xor": "XOR named",
