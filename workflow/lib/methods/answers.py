@@ -39,7 +39,7 @@ def reasoned(task: Task, reasons: Sequence[Reason]) -> pd.DataFrame:
 
 def explained(explanations: Explanations) -> pd.DataFrame:
     """SELOR's predictions and rules, each with its true counts on the training rows."""
-    task, table = explanations.evidence.task, explanations.to_frame()
+    task, table = explanations.evidence.task, explanations.to_frame(index=False)
     frame = predicted(task, explanations.consequents[explanations.chosen])
     frame = frame.assign(rule=table["rule"], status=OK, support=table["support"])
     if not isinstance(task, Classification):

@@ -54,7 +54,7 @@ def main(results: Results) -> None:
         featuriser = Featuriser.load(Path(results.file("features", each)))
         base = BaseModel.load(results.file("base", each), featuriser)
         said = base.predict(featuriser.transform(Rows(rows, schema)))
-        answers = model.explain(rows).to_frame()
+        answers = model.explain(rows).to_frame(index=False)
         answers["base_prediction"] = model.evidence.task.decode(said)
         answers["base_probability"] = said.max(axis=1)
         records.append(results.records(each, texts.join(answers)))

@@ -46,9 +46,7 @@ def _steer(results: Results, each: Run, names: list[str]) -> pd.DataFrame:
         raise InputError(f"Config key experiments.steering.ban: {error}") from error
     banned = {model.evidence.pool.atoms[number - 1] for number in steered.banned}
     rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(each)])
-    after = steered.explain(
-        results.splits(each).test.frame.iloc[rows].reset_index(drop=True)
-    ).to_frame()
+    after = steered.explain(results.splits(each).test.frame.iloc[rows]).to_frame(index=False)
     return results.answers(each).iloc[rows].join(after.set_index(rows).add_suffix("_after"))
 
 
