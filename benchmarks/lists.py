@@ -32,7 +32,7 @@ from selor.io.files import atomic_file, read_json, write_json
 DEFAULTS = ["adult", *SMALL_TABLES, "california_housing", "yelp"]
 # Far lighter than InterpretML's defaults, which take many times as long and may score higher.
 EBM = {"outer_bags": 1, "learning_rate": 0.05, "smoothing_rounds": 25, "max_rounds": 1000}
-PLOTTED_SIZES = (3, 6, 12, 25, 60, 120)
+PLOTTED_SIZES = (3, 6, 12, 25, 60)
 
 Scores = dict[str, float]
 
@@ -80,8 +80,8 @@ def _scored(model: Any, test: Data) -> Scores:
     return found
 
 
-def measure(train: Data, test: Data, cache: dict[str, Scores]) -> dict[str, Scores]:
-    """Each model's scores. Those of the slow rivals are kept in `cache`, by their sizes."""
+def measure(train: Data, test: Data, cache: dict[str, Scores] | None) -> dict[str, Scores]:
+    """Each model's scores. The slow rivals' are kept in `cache`; without one they are not run."""
     ours, theirs = rule_list(train), reference(train)
     fits = [_seconds(partial(model.fit, train.X, train.y)) for model in (ours, theirs)]
     encoded, size = theirs[0].transform(test.X), len(ours.rules_)
@@ -97,6 +97,8 @@ def measure(train: Data, test: Data, cache: dict[str, Scores]) -> dict[str, Scor
     if list(Schema.infer(train.X).kinds.values()) == ["text"]:
         return found
     found["tree"] = _scored(decision_tree(train, size).fit(train.X, train.y), test)
+    if cache is None:
+        return found
     for name, key, model in ("figs", size, figs(train, size)), ("ebm", EBM, ebm(train)):
         if (entry := f"{name} {key}") not in cache:
             cache[entry] = _scored(model.fit(train.X, train.y), test)
@@ -104,7 +106,7 @@ def measure(train: Data, test: Data, cache: dict[str, Scores]) -> dict[str, Scor
     return found
 
 
-def compare(names: list[str], splits: int, path: Path | None) -> None:
+def compare(names: list[str], splits: int, path: Path | None, quick: bool) -> None:
     cache = read_json(path) if path and path.exists() else {}
     gaps = {}
     for name in names:
@@ -117,7 +119,8 @@ def compare(names: list[str], splits: int, path: Path | None) -> None:
         rule_list(data, 3).fit(few.X, few.y)  # compiling the kernels is no part of a fit's time
         runs = {}
         for seed, split in enumerate(data.splits(splits)):
-            runs[seed] = pd.DataFrame(measure(*split, cache.setdefault(f"{name} {seed}", {}))).T
+            own = None if quick else cache.setdefault(f"{name} {seed}", {})
+            runs[seed] = pd.DataFrame(measure(*split, own)).T
             if path:
                 write_json(path, cache)
         table = pd.concat(runs, names=["split", "model"])
@@ -143,7 +146,7 @@ def plot(path: Path) -> None:
     models = [rule_list(train, size) for size in PLOTTED_SIZES]
     found = list(map(score, models))
     lists = sorted(zip((len(model.rules_) for model in models), found, strict=True))
-    trees = [(size, score(decision_tree(train, size))) for size in (*PLOTTED_SIZES, 250, 500, 1000)]
+    trees = [(size, score(decision_tree(train, size))) for size in (*PLOTTED_SIZES, 120, 300, 1000)]
     counted = selor.SelorClassifier()
     counted_score, boosting = score(counted), score(reference(train))
     used = len({explanation.rule for explanation in counted.explain(test.X)})
@@ -168,6 +171,7 @@ def main() -> None:
     parser.add_argument("datasets", nargs="*", metavar="DATASET", help=", ".join(NAMES))
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--cache", type=Path, help="a JSON file for the scores of FIGS and EBM")
+    parser.add_argument("--quick", action="store_true", help="leave out FIGS and EBM")
     parser.add_argument("--plot", type=Path, help="only draw accuracy against size, to this file")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Missing values detected")  # EBM's, about its own plots
@@ -176,7 +180,7 @@ def main() -> None:
     if arguments.plot:
         plot(arguments.plot)
     else:
-        compare(arguments.datasets or DEFAULTS, arguments.splits, arguments.cache)
+        compare(arguments.datasets or DEFAULTS, arguments.splits, arguments.cache, arguments.quick)
 
 
 if __name__ == "__main__":
