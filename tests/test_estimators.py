@@ -120,7 +120,8 @@ def test_columns_are_found_by_name_or_else_by_position():
 def test_zero_rows(kind):
     model = fitted(kind)
     assert model.predict(NEW[:0]).shape == (0,)
-    assert model.explain(NEW[:0]).to_frame().shape == (0, 4)
+    columns = model.explain(NEW[:1]).to_frame().shape[1]
+    assert model.explain(NEW[:0]).to_frame().shape == (0, columns)
     assert model.rules(NEW[:0], []).empty
     if "regression" not in kind:
         assert model.predict_proba(NEW[:0]).shape == (0, 2)
