@@ -125,7 +125,7 @@ def test_zero_rows(kind):
     assert model.rules(NEW[:0], []).empty
     if "regression" not in kind:
         assert model.predict_proba(NEW[:0]).shape == (0, 2)
-        assert model.explain(NEW[:0], contrast=True).to_frame().shape == (0, 8)
+        assert model.explain(NEW[:0], contrast=True).to_frame().shape == (0, columns + 4)
 
 
 @pytest.mark.parametrize("kind", ["counted", "neural", "neural_or"])
