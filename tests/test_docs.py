@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from selor import estimators
+from selor import estimators, list_estimators
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-@pytest.mark.parametrize("page", ["library.md", "example.md", "saved-models.md", "../README.md"])
+@pytest.mark.parametrize(
+    "page", ["library.md", "example.md", "lists.md", "saved-models.md", "../README.md"]
+)
 def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, tried = doctest.testfile(
@@ -19,8 +21,9 @@ def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     assert failed == 0
 
 
-def test_the_docstrings_examples_run():
-    failed, tried = doctest.testmod(estimators)
+@pytest.mark.parametrize("module", [estimators, list_estimators])
+def test_the_docstrings_examples_run(module):
+    failed, tried = doctest.testmod(module)
     assert tried > 0
     assert failed == 0
 
