@@ -30,7 +30,7 @@ def _guide(model: Any) -> Predict:
     return lambda X: model.model_.reasoner.guide.predict(model.model_.read(X))
 
 
-def _selor(train: Data, seed: int, **params: str) -> Method:
+def _selor(train: Data, seed: int, **params: Any) -> Method:
     model = selor.SelorClassifier(random_state=seed, **params).fit(train.X, train.y)
 
     def each(name: str) -> Callable[[pd.DataFrame], list[Any]]:

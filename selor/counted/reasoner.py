@@ -102,5 +102,5 @@ class CountedReasoner:
         saved = read_json(folder / "search.json")
         guide, settings = load_guide(saved["guide"], folder), SearchSettings(**saved["settings"])
         arrays = load_file(folder / "search.safetensors")
-        citations = {name: arrays.pop(name) for name in ("cited", "negated") if name in arrays}
+        citations = {name: arrays.pop(name) for name in arrays.keys() & {"cited", "negated"}}
         return cls(guide, settings, arrays, citations)

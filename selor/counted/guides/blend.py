@@ -94,7 +94,7 @@ class BlendGuide:
             for first in range(part.start, part.stop, step):
                 own = slice(first, min(first + step, part.stop))
                 parts = self._falls(ranks[own], weights[own], scores[own])
-                found += [(first + owners, *rest) for owners, *rest in parts]
+                found += [(first + part[0], *part[1:]) for part in parts]
             return found
 
         parts = chain(*each_part(falls, len(rows), _ROWS_A_THREAD))

@@ -1,7 +1,6 @@
 """How a sum of trees changes, on average, when a cell is replaced by a training row's."""
 
 import numpy as np
-import pandas as pd
 
 from selor.logic.kernels import ONE, kernel, kernel_part, lowest_bit
 
@@ -17,8 +16,8 @@ def left_shares(splits: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -
     parents[left[inner]] = parents[right[inner]] = inner
     # Shares of a column's cells: those up to a split's threshold, and the missing ones.
     below, absent = np.zeros((2, len(column)))
-    for number, places in pd.Series(inner).groupby(column[inner]).indices.items():
-        cells, nodes = np.sort(ranks.take(number, axis=1)), inner[places]
+    for number in np.unique(column[inner]):
+        cells, nodes = np.sort(ranks.take(number, axis=1)), np.flatnonzero(column == number)
         below[nodes] = cells.searchsorted(thresholds[nodes], side="right") / len(cells)
         absent[nodes] = np.isnan(cells).mean()
     low, high = np.zeros(len(column)), 1 - absent

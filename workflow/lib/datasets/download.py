@@ -145,7 +145,8 @@ def _requests_time_out() -> AbstractContextManager[object]:
     send = HTTPAdapter.send
 
     def timed(adapter: HTTPAdapter, request: Any, **options: Any) -> requests.Response:
-        return send(adapter, request, **options | {"timeout": _TIMEOUT_S})
+        options["timeout"] = _TIMEOUT_S
+        return send(adapter, request, **options)
 
     return patch.object(HTTPAdapter, "send", timed)
 

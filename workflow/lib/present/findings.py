@@ -85,8 +85,8 @@ def _estimator(results: Results) -> Iterator[Finding]:
         if (most := scores["atoms"].max()) > 1:
             longest = scores[scores["atoms"] == most]
             f1 = 100 * longest.pivot(index="seed", columns="estimator", values="macro_f1")
-            where = scores[["dataset", "backbone"]].iloc[0]
-            yield Finding(claims.NE1, *where, ours=mean_of(f1["NE"] - f1["NE-1"]))
+            dataset, backbone = scores[["dataset", "backbone"]].iloc[0]
+            yield Finding(claims.NE1, dataset, backbone, mean_of(f1["NE"] - f1["NE-1"]))
 
 
 def _ours(results: Results, name: str) -> Iterator[tuple[str, str, pd.DataFrame]]:

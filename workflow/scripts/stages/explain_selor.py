@@ -21,7 +21,7 @@ def main(job: Job) -> None:
     generator = Generator.load(job.input.generator, featuriser)
     reasoner = NeuralReasoner(featuriser, generator, ConsequentEstimator.load(job.input.estimator))
     model = Model(Evidence.load(Path(job.input.evidence)), reasoner)
-    params = job.settings | {"require_support": generator.settings.min_support > 0}
+    params = job.settings | {"require_support": bool(generator.settings.min_support)}
     test, saved = Splits.of(job).test, saved_copy(job, model, params)
     found = saved.explain(test.frame)
     estimator = reasoner.estimator.to(device_of(job))
