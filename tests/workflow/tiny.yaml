@@ -4,7 +4,7 @@ seeds: [0]
 max_length: 2
 atoms: {words: 300}
 sampling: {rules: 50}
-estimator: {min_steps: 10, training: {epochs: 2}}
+estimator: {min_steps: 30, training: {epochs: 2}}
 forest: {trees: 5, words: 300}
 explainers:
   rows: 3

@@ -115,8 +115,8 @@ def test_a_sweep_reuses_the_main_run_at_its_default_point():
     main = folders(plan.main())
     for field, points in {"rules": 4, "length": 4, "words": 4, "noise": 3}.items():
         swept = folders(plan.sweep(field, ["selor"]))
-        assert (len(swept), len(swept & main)) == (points, 1)
-    assert len(folders(plan.connectives()) & main) == 1
+        assert (len(swept), len(swept & main)) == (points + 2, 3)  # it has three seeds
+    assert len(folders(plan.connectives()) & main) == 3
 
 
 def test_a_typo_stops_snakemake_before_any_job(tmp_path):
@@ -131,7 +131,7 @@ def test_a_preset_builds_its_whole_graph_offline(tmp_path, preset, encoders):
     assert done.returncode == 0, done.stderr
     jobs = dict(re.findall(r"^(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
     assert (jobs["download_data"], jobs["fetch_encoder"]) == ("2", str(encoders))
-    assert (jobs["table9"], jobs["publish_figure"], jobs["write_report"]) == ("1", "5", "1")
+    assert (jobs["table9"], jobs["publish_figure"], jobs["write_report"]) == ("1", "6", "1")
 
 
 def test_a_whole_copy_of_the_defaults_does_not_undo_the_preset():

@@ -106,7 +106,8 @@ def test_jobs_go_to_the_partition_of_their_kind_under_the_cap(with_gpus, tmp_pat
     ("runtime", "attempts"),
     [("auto", [720, 1440, 1440]), (100, [100, 200, 300]), (2000, [2000] * 3)],
 )
-def test_a_retry_asks_for_more_time_but_not_for_over_a_day(runtime, attempts):
+def test_a_retry_asks_for_more_time_but_not_for_over_a_day(monkeypatch, runtime, attempts):
+    monkeypatch.setattr(Machine, "local", False)
     config = resolved({"resources": {"runtime": runtime}})
     needs = Machine(config, SimpleNamespace(resource_scopes={})).needs(trainings=3)
     assert [needs["runtime"]({"backbone": "bert"}, attempt) for attempt in (1, 2, 3)] == attempts

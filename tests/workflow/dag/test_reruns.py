@@ -88,8 +88,9 @@ def test_changes_without_bearing_rerun_nothing(finished, edit):
         ("sampling={min_df: 7}", SAMPLE),
         ("priors={adult: {ban: [race]}}", {"build_atoms": 1, "fit_counted": 1} | SAMPLE),
         ("backbones={mlp: {hidden: 8}}", BASE | RIVALS),
-        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1} | TABLES),
-        ("explainers={lime: {features: 3}}", {"run_lime": 1, "table_explanations": 1}),
+        # Every caption gives the changed settings.
+        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1} | SHOWN),
+        ("explainers={lime: {features: 3}}", {"run_lime": 1} | SHOWN),
         ("split_seed=8", SPLIT),
     ],
 )
