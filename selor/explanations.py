@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import pandas as pd
 
+from selor.data.columns import OneRow
 from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
 from selor.logic.notation import name_text
@@ -132,8 +133,9 @@ class Explanations(Sequence[Explanation]):
     chosen: np.ndarray  # (rows,) each row's place among the distinct rules
     contrasts: "Explanations | None" = None  # for the same rows; "always" stands for none
     uncited: np.ndarray | None = None  # (rows,) tuples of names; None if the model cannot tell
-    cells: pd.DataFrame | None = None  # the rows as they were given, under X's index
-    own_index: bool = False  # whether that index does more than count from 0
+    given: pd.DataFrame | OneRow | None = None  # the rows as they came
+    labels: pd.Index | None = None  # X's index, if it does more than count from 0
+    _worked_out: list[Explanation] = field(default_factory=list)  # copies and slices share it
 
     @classmethod
     def of(
@@ -148,7 +150,18 @@ class Explanations(Sequence[Explanation]):
         return cls(evidence, numbers, sums, consequents(numbers, sums, evidence), chosen)
 
     @cached_property
+    def cells(self) -> pd.DataFrame | None:
+        """The rows as they were given, under X's index."""
+        frame = pd.DataFrame(self.given) if isinstance(self.given, OneRow) else self.given
+        return frame if frame is None or self.labels is None else frame.set_axis(self.labels)
+
+    @property
     def _distinct(self) -> list[Explanation]:
+        if not self._worked_out:
+            self._worked_out[:] = self._explained()
+        return self._worked_out
+
+    def _explained(self) -> list[Explanation]:
         pool, task = self.evidence.pool, self.evidence.task
         fields: dict[str, list[Any]] = {
             "rule": [
@@ -181,9 +194,10 @@ class Explanations(Sequence[Explanation]):
             contrasts = None if self.contrasts is None else self.contrasts[place]
             uncited = None if self.uncited is None else self.uncited[place]
             cells = None if self.cells is None else self.cells.iloc[place]
-            parts: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "cells": cells}
-            return replace(self, chosen=self.chosen[place], **parts)
-        own: dict[str, Any] = {} if self.cells is None else {"_origin": (self, place)}
+            labels = None if self.labels is None else self.labels[place]
+            parts: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "given": cells}
+            return replace(self, chosen=self.chosen[place], labels=labels, **parts)
+        own: dict[str, Any] = {} if self.given is None else {"_origin": (self, place)}
         if self.uncited is not None and self.uncited[place]:
             own["uncited"] = self.uncited[place]
         if self.contrasts is not None and (contrast := self.contrasts[place]).rule.atoms:
@@ -227,7 +241,7 @@ class Explanations(Sequence[Explanation]):
             True gives the frame X's index, so that ``X.join(...)`` matches the rows. False numbers
             them from 0, as does the default, which warns if X had an index of its own.
         """
-        if index is None and self.own_index:
+        if index is None and self.labels is not None:
             warnings.warn(
                 "X has an index of its own, but to_frame() numbers the rows from 0, so joining the "
                 "two would mix up their rows. Pass index=True for X's index, or index=False.",

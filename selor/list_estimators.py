@@ -14,6 +14,7 @@ from selor.logic.atom import Atom
 from selor.logic.sql import dialect_named
 from selor.logic.task import Classification
 from selor.model.base_estimator import Classifying, Regressing, RuleEstimator
+from selor.model.inputs import row_count
 from selor.model.list_model import ListModel
 from selor.model.parameters import ListParameters
 
@@ -99,7 +100,8 @@ class ListEstimator(RuleEstimator[ListModel]):
             that the rule decides, and ``holds`` also those that an earlier rule took.
         """
         X = self._aligned(X)
-        return self.model_.table(X, None if y is None else self._checked(y, len(X)), unseen)
+        y = None if y is None else self._checked(y, row_count(X))
+        return self.model_.table(X, y, unseen)
 
     def to_text(self) -> str:
         """The whole model, with two lines for each rule."""

@@ -1,6 +1,7 @@
 """Counted SELOR at prediction time: searched rules with counted consequents."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -11,13 +12,15 @@ from selor.counted.guides.interface import Guide, load_guide
 from selor.counted.search.beam import matching_rules
 from selor.counted.search.contrast import contrasts_on_criteria
 from selor.counted.search.criteria import search_criteria
-from selor.counted.search.drivers import Drivers
+from selor.counted.search.drivers import Drivers, in_leading_columns
+from selor.counted.search.memos import Memos
 from selor.counted.search.settings import SearchSettings
 from selor.counted.uncited import uncited_names
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.io.files import read_json, write_json
 from selor.logic.evidence import Evidence
+from selor.logic.matrix import TrueMatrix
 from selor.logic.task import counted_consequents
 
 
@@ -40,9 +43,10 @@ class CountedReasoner:
         self, rows: Rows, evidence: Evidence, allowed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The rules of `choose` and, if the guide can tell, each row's `uncited_names`."""
+        matrix, settings = evidence.matrix_of(rows), self.settings
         if not self.attributes:
-            return self._search(rows, evidence, allowed, self.guide.predict(rows), None), None
-        found, settings = self.guide.attribute(rows), self.settings
+            return self._search(matrix, evidence, allowed, self.guide.predict(rows), None), None
+        found = self.guide.attribute(rows)
         drivers = Drivers(
             found.falls.indptr.astype(np.int64),
             found.falls.indices.astype(np.int64),
@@ -54,29 +58,34 @@ class CountedReasoner:
             settings.idle_word_penalty,
             settings.dissent_penalty,
         )
-        rules = self._search(rows, evidence, allowed, found.guidance, drivers)
+        if len(evidence.schema.kinds) > settings.columns:
+            matrix = in_leading_columns(
+                matrix, found.falls, drivers.cited, allowed, settings.columns
+            )
+        rules = self._search(matrix, evidence, allowed, found.guidance, drivers)
         cited = drivers.cited[rules].reshape(len(rows), -1)
         return rules, uncited_names(found, cited, self.guide.sources or (), evidence)
 
+    @cached_property
+    def _memos(self) -> Memos:
+        return Memos(int(self.settings.sample))
+
     def _search(
         self,
-        rows: Rows,
+        matrix: TrueMatrix,
         evidence: Evidence,
         allowed: np.ndarray,
         guidance: np.ndarray,
         drivers: Drivers | None,
     ) -> np.ndarray:
-        if guidance.shape != (len(rows), evidence.task.width) or not np.isfinite(guidance).all():
+        if guidance.shape != (len(matrix), evidence.task.width) or not np.isfinite(guidance).all():
             raise InputError(
                 f"The backbone must predict {evidence.task.width} finite number(s) for each row, "
                 "but did not. Check the rows for extreme values, or use backbone='auto'."
             )
-        criteria, matrix = (
-            search_criteria(self.settings, self.arrays, allowed),
-            evidence.matrix_of(rows),
-        )
-        rules = matching_rules(evidence, matrix, guidance, criteria, drivers)
-        return evidence.tidy(rules, matrix, np.arange(len(rows)))[0]
+        criteria = search_criteria(self.settings, self.arrays, allowed)
+        rules = matching_rules(evidence, matrix, guidance, criteria, drivers, self._memos)
+        return evidence.tidy(rules, matrix, np.arange(len(matrix)))[0]
 
     def contrast(
         self, rows: Rows, evidence: Evidence, allowed: np.ndarray, predicted: np.ndarray
@@ -100,7 +109,8 @@ class CountedReasoner:
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "search.json")
-        guide, settings = load_guide(saved["guide"], folder), SearchSettings(**saved["settings"])
+        guide = load_guide(saved["guide"], folder)
+        settings = SearchSettings(**{"sample": 0} | saved["settings"])  # format 1 counts all rows
         arrays = load_file(folder / "search.safetensors")
         citations = {name: arrays.pop(name) for name in arrays.keys() & {"cited", "negated"}}
         return cls(guide, settings, arrays, citations)

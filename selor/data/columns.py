@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from selor.data.cells import Cells
 from selor.data.conversion import ON_A_LINE as ON_A_LINE
-from selor.data.conversion import STRAY_SHARE, converted, spelt_values
+from selor.data.conversion import STRAY_SHARE, converted, converted_list, spelt_values
 from selor.data.conversion import Kind as Kind
 from selor.data.conversion import convert as convert
 from selor.data.conversion import on_number_line as on_number_line
@@ -52,6 +53,10 @@ def looks_like_text(cells: pd.Series) -> bool:
     return bool(words >= 6 or (words >= 2.5 and len(distinct) > len(present) / 2))
 
 
+class OneRow(dict[str, list[Any]]):
+    """A row's named cells, each in a list. A frame would take longer to make than to explain."""
+
+
 def is_one_row(X: Any, columns: Iterable[str]) -> bool:
     """Whether X is a single row with named cells: a dict, or a Series with one of `columns`."""
     if isinstance(X, Mapping):
@@ -74,7 +79,7 @@ def are_named_rows(X: Any) -> bool:
 
 
 def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
-    """X as a pandas frame with string headers. `single` names a lone column of strings."""
+    """X as a pandas frame with string headers, which may be X. `single` names a lone column."""
     if hasattr(X, "toarray"):
         raise InputError(
             "Sparse input is not supported. Pass the raw table or texts, or use X.toarray()."
@@ -90,8 +95,11 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
             raise InputError("The columns of X differ in length. Give each a cell for every row.")
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
-        frame = X.reset_index(drop=True)
-        frame.columns = pd.Index(names := [str(name) for name in X.columns.tolist()])
+        numbered = isinstance(X.index, pd.RangeIndex) and X.index.start == X.index.step - 1 == 0
+        frame = X if numbered and X.index.name is None else X.reset_index(drop=True)
+        names = list(map(str, given := X.columns.tolist()))
+        if names != given or X.columns.name is not None:
+            frame = frame.set_axis(names, axis=1)
         if len(set(names)) < len(names):
             repeated = frame.columns[frame.columns.duplicated()][0]
             raise InputError(f"The column {repeated!r} occurs twice. Rename or drop one.")
@@ -108,10 +116,10 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
     )
 
 
-def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+def require_columns(table: pd.DataFrame | OneRow, names: Iterable[str]) -> None:
     for name in names:
-        if name not in frame.columns:
-            raise InputError(f"There is no column {name!r}. {suggest(name, frame.columns)}")
+        if name not in table:
+            raise InputError(f"There is no column {name!r}. {suggest(name, map(str, table))}")
 
 
 def _infer_kind(cells: pd.Series, detect_text: bool) -> Kind:
@@ -187,12 +195,12 @@ class Schema:
             }
         )
 
-    def profiled(self, given: pd.DataFrame, conformed: pd.DataFrame) -> Self:
+    def profiled(self, given: pd.DataFrame, read: Mapping[str, Cells]) -> Self:
         """With the profiles of training rows, and a notice of strings that seem to be measured."""
         profiles = {}
         for name, kind in self.kinds.items():
             cells = given[name]
-            profiles[name] = Profile.of(conformed[name], kind, cells)
+            profiles[name] = Profile.of(read[name], kind, cells)
             spelt = kind == "category" and not isinstance(cells.dtype, pd.CategoricalDtype)
             if spelt and (measured := _measured_kind(cells)):
                 log.warning(
@@ -216,19 +224,17 @@ class Schema:
     def columns(self, *kinds: Kind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
 
-    def conform(self, X: Any) -> pd.DataFrame:
-        """The schema's columns of X, converted. Other columns are ignored."""
-        frame = as_frame(X, next(iter(self.kinds)) if len(self.kinds) == 1 else None)
-        require_columns(frame, self.kinds)
-        columns = {name: converted(frame[name], kind) for name, kind in self.kinds.items()}
-        for name, profile in self.profiles.items():
-            columns[name] = profile.read(columns[name])
-        return pd.DataFrame(columns, index=frame.index, copy=False)
-
-    def compare(self, conformed: pd.DataFrame) -> None:
-        """Give a notice for each column that is blank, on another scale or mostly unseen."""
-        for name, profile in self.profiles.items():
-            profile.compare(name, self.kinds[name], conformed[name])
+    def read(self, table: pd.DataFrame | OneRow) -> dict[str, Cells]:
+        """The schema's columns, converted. Other columns are ignored."""
+        require_columns(table, self.kinds)
+        found = {}
+        for name, kind in self.kinds.items():
+            if isinstance(table, OneRow):
+                cells = converted_list(table[name], kind, name)
+            else:
+                cells = converted(table[name], kind)
+            found[name] = Cells(self.profiles[name].read(cells) if name in self.profiles else cells)
+        return found
 
 
 def category_places(cells: pd.Series, known: Iterable[Any]) -> np.ndarray:

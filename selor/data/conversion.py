@@ -2,7 +2,7 @@
 
 import datetime
 import logging
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,24 +33,38 @@ def plain(value: Any) -> Category:
     return value if isinstance(value, str | bool | int | float) else str(value)
 
 
-def recoded(codes: np.ndarray, values: list[Any], used: np.ndarray) -> pd.Categorical:
-    """The cells with `values[i]` in place of the code `used[i]`. None is a missing cell."""
+class Coded(NamedTuple):
+    """Categories. It is a `pd.Categorical` that takes no time to make."""
+
+    codes: np.ndarray  # each cell's place among the values; -1 if it is missing
+    values: list[Any]
+
+    def to_pandas(self) -> pd.Categorical:
+        values = pd.Index(np.fromiter(self.values, object), dtype=object, copy=False)
+        dtype = pd.CategoricalDtype(values)
+        return pd.Categorical.from_codes(self.codes, dtype=dtype, validate=False)
+
+
+def coded(values: list[Any]) -> Coded:
+    """The values that occur, in the order in which they first do. None is a missing cell."""
     places: dict[Any, int] = {}
-    renumbered = np.full(used.max(initial=0) + 2, -1)
-    renumbered[used] = [-1 if v is None else places.setdefault(v, len(places)) for v in values]
-    dtype = pd.CategoricalDtype(pd.Index(np.fromiter(places, object), dtype=object, copy=False))
-    return pd.Categorical.from_codes(renumbered[codes], dtype=dtype, validate=False)
+    codes = [-1 if value is None else places.setdefault(value, len(places)) for value in values]
+    return Coded(np.array(codes, np.intp), list(places))
 
 
-def _categories(cells: pd.Series) -> pd.Categorical:
-    """The values that occur, in the order in which they first do."""
+def recoded(codes: np.ndarray, values: list[Any]) -> Coded:
+    """The cells with `values[code]` in place of each code."""
+    renumbered, distinct = coded([*values, None])
+    return Coded(renumbered[codes], distinct)
+
+
+def _categories(cells: pd.Series) -> Coded:
     if isinstance(given := cells.array, pd.Categorical):
-        codes, values = given.codes, given.categories
-        used = pd.unique(codes[codes >= 0])
-    else:
-        codes, values = pd.factorize(cells)
-        used = np.arange(len(values))
-    return recoded(codes, list(map(plain, values[used].tolist())), used)
+        codes, used = pd.factorize(given.codes)
+        known = given.categories.tolist()
+        return recoded(codes, [None if code < 0 else plain(known[code]) for code in used.tolist()])
+    codes, values = given.factorize()
+    return recoded(codes, list(map(plain, values.tolist())))
 
 
 def spelt_values(cells: pd.Series) -> Values:
@@ -92,7 +106,7 @@ def is_single(dtype: Any) -> bool:
 
 def _numbers(cells: pd.Series) -> np.ndarray:
     if isinstance(cells.dtype, np.dtype) and (cells.dtype.kind in "iu" or cells.dtype == float):
-        return cells.to_numpy().astype(np.float64)
+        return np.array(cells.values, np.float64)
     if cells.dtype.kind in "mMc" and cells.notna().any():
         raise ValueError(f"it holds {cells.dtype}")
     if is_single(cells.dtype):
@@ -131,7 +145,7 @@ def times_of_day(elapsed: np.ndarray) -> Any:
 
 
 def converted(cells: pd.Series, kind: Kind) -> Any:
-    """What `convert` gives, as an array or a series."""
+    """What `convert` gives: numbers as a NumPy array, categories `Coded`, the rest in a series."""
     if kind == "category":
         return _categories(cells)
     if kind == "text":
@@ -151,7 +165,21 @@ def converted(cells: pd.Series, kind: Kind) -> Any:
 
 def convert(cells: pd.Series, kind: Kind) -> pd.Series:
     """Cells as float64, plain categories, naive UTC dates, clock times, durations or strings."""
-    return pd.Series(converted(cells, kind), copy=False)
+    return as_series(converted(cells, kind))
+
+
+def as_series(cells: Any) -> pd.Series:
+    return pd.Series(cells.to_pandas() if isinstance(cells, Coded) else cells, copy=False)
+
+
+def converted_list(cells: list[Any], kind: Kind, name: str) -> Any:
+    """`converted` for Python's values, of which plain numbers and strings need no pandas."""
+    found = set(map(type, cells))
+    if kind == "number" and found <= {int, float, np.int64, np.float64}:
+        return np.array(cells, np.float64)
+    if kind == "category" and found == {str}:
+        return coded(cells)
+    return converted(pd.Series(cells, name=name), kind)
 
 
 def kind_on_line(cells: pd.Series) -> Kind:

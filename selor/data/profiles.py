@@ -12,12 +12,13 @@ import pandas as pd
 import pyarrow as pa
 from scipy.special import bdtrc
 
+from selor.data.cells import Cells
 from selor.data.conversion import (
     Category,
+    Coded,
     Kind,
     as_printed,
     is_single,
-    on_number_line,
     plain,
     recoded,
 )
@@ -29,8 +30,10 @@ log = logging.getLogger(__name__)
 _MOST_CATEGORIES = 10_000
 _SIZE_SHARES = (0.01, 0.1, 0.5, 0.9, 0.99, 1.0)
 _ENOUGH = 20  # cells, to tell their usual size
+_OUTLYING = 10  # times the largest number at fit, which even one cell may not be
 _CHANCE = 1e-6  # that ordinary rows get a notice of blank or unseen cells
 _LEAST_SHARE = 0.05  # of those that later rows may have, though the training rows had none
+_TELLING_CELLS = math.log(_CHANCE, _LEAST_SHARE)  # fewer are never beyond chance
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Profile:
     single: bool = False  # whether the numbers had 32 bits
 
     @classmethod
-    def of(cls, cells: pd.Series, kind: Kind, given: pd.Series) -> Self:
+    def of(cls, cells: Cells, kind: Kind, given: pd.Series) -> Self:
         """From converted training cells, and the same cells as they were given."""
         missing = round(float(_blank(cells, kind).mean()), 4)
         if kind in ("number", "duration"):
@@ -55,7 +58,7 @@ class Profile:
             return cls(missing, sizes=rounded, single=is_single(given.dtype))
         if kind != "category":
             return cls(missing)
-        counts, order = cells.value_counts(), order_of(given)
+        counts, order = cells.series.value_counts(), order_of(given)
         order = order if len(order) > 2 else ()  # between two, `==` says the same
         values, often = counts.index.tolist(), min(int((counts > 1).sum()), _MOST_CATEGORIES)
         known, rare = list(dict.fromkeys([*values[:often], *order])), values[often:]
@@ -84,7 +87,7 @@ class Profile:
             return np.where(singles == cells, as_printed(singles), cells)
         if not self.categories:
             return cells
-        values = cells.categories.tolist()
+        values = cells.values
         meant: list[Any] = [self._known.get(value) for value in values]
         if strangers := [place for place, value in enumerate(meant) if value is None]:
             gaps = missing_spellings(list(map(str, self.categories))) if self.missing else ()
@@ -93,29 +96,32 @@ class Profile:
                 meant[place] = None if value in gaps and value not in self._known else value
         elif all(type(value) is type(own) for value, own in zip(meant, values, strict=True)):
             return cells
-        return recoded(cells.codes, meant, np.arange(len(values)))
+        return recoded(cells.codes, meant)
 
-    def compare(self, name: str, kind: Kind, cells: pd.Series) -> None:
-        """Give at most one notice, if cells that were `read` are unlike those at fit."""
-        if self.missing is None:
+    def compare(self, name: str, kind: Kind, cells: Cells, size: int) -> None:
+        """Give at most one notice, if `size` cells that were `read` are unlike those at fit."""
+        if self.missing is None or (size < _TELLING_CELLS and not self._has_outlier(cells)):
             return
         blank = int(_blank(cells, kind).sum())
-        if blank >= 0.9 * len(cells) and _unlikely(blank, len(cells), self.missing):
+        if blank >= 0.9 * size and _unlikely(blank, size, self.missing):
             topic = f"Blank in {name!r}"
             found = (
-                f"{blank:,} of {counted(len(cells), 'cell')}, against {self.missing:.0%} at fit. "
+                f"{blank:,} of {counted(size, 'cell')}, against {self.missing:.0%} at fit. "
                 "Check that the column was filled."
             )
         elif kind == "category":
-            topic, found = f"Not among the categories of {name!r} at fit", self._unseen(cells)
+            topic, found = f"Not among the categories of {name!r} at fit", self._unseen(cells.coded)
         else:
             topic, found = f"Another scale in {name!r} than at fit", self._rescaled(kind, cells)
         if found:
             log.warning(f"{topic}: {found}", extra={"topic": topic})
 
-    def _unseen(self, cells: pd.Series) -> str:
-        found = pd.Categorical(cells)
-        values, codes = found.categories.tolist(), found.codes
+    def _has_outlier(self, cells: Cells) -> bool:
+        bar = _OUTLYING * self.sizes[-1] if self.sizes else None
+        return bar is not None and any(abs(value) > bar for value in cells.line.tolist())
+
+    def _unseen(self, cells: Coded) -> str:
+        codes, values = cells
         new = np.array([value not in self._known for value in values], bool)
         count, filled = int(new[codes[codes >= 0]].sum()), int((codes >= 0).sum())
         if count <= filled / 2 or not _unlikely(count, filled, self.unseen):
@@ -125,14 +131,14 @@ class Profile:
             f"Check how the column is coded: it had {listed(self.categories[:3])}."
         )
 
-    def _rescaled(self, kind: Kind, cells: pd.Series) -> str:
+    def _rescaled(self, kind: Kind, cells: Cells) -> str:
         if not self.sizes or not len(sizes := _sizes(cells)):
             return ""
         least, *usual, most, largest = self.sizes
         found = np.sort(sizes)[[int(share * len(sizes)) for share in _SIZE_SHARES[1:4]]]
         middle, ratios = found[1], found / usual
         # A few rows may be the extremes of ordinary ones, so they must lie further out.
-        changed = middle > 10 * largest
+        changed = middle > _OUTLYING * largest
         if len(sizes) >= _ENOUGH / 2:
             changed |= not least / 1.25 <= middle <= 1.25 * most
         if len(sizes) >= _ENOUGH and found[0] < found[2]:
@@ -142,13 +148,12 @@ class Profile:
         return f"{typical}. Check their unit." if changed else ""
 
 
-def _blank(cells: pd.Series, kind: Kind) -> np.ndarray:
-    blank = pd.isna(cells.array)
-    return np.asarray(blank | (cells == "") if kind == "text" else blank)
+def _blank(cells: Cells, kind: Kind) -> np.ndarray:
+    return np.asarray(~cells.present | (cells.series == "") if kind == "text" else ~cells.present)
 
 
-def _sizes(cells: pd.Series) -> np.ndarray:
-    sizes = np.abs(on_number_line(cells))
+def _sizes(cells: Cells) -> np.ndarray:
+    sizes = np.abs(cells.line)
     return sizes[(sizes > 0) & (sizes < math.inf)]
 
 

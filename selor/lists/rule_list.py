@@ -90,10 +90,8 @@ class RuleList:
     @staticmethod
     def firsts(covers: np.ndarray, rows: int) -> np.ndarray:
         """For each row, the place of the first of the `covers` that has it."""
-        firsts = np.zeros(rows, np.min_scalar_type(len(covers)))
-        for undecided in ~np.bitwise_or.accumulate(covers[:-1]):
-            firsts += unpacked(undecided, rows)
-        return firsts.astype(np.int64)
+        undecided = unpacked(~np.bitwise_or.accumulate(covers[:-1]), rows)
+        return undecided.sum(axis=0, dtype=np.min_scalar_type(len(covers))).astype(np.int64)
 
     def save(self, folder: Path) -> None:
         rules = zip(self.rules, self.counts.tolist(), strict=True)

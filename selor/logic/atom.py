@@ -9,7 +9,8 @@ from typing import Any, Literal, Self, assert_never, get_args
 import numpy as np
 import pandas as pd
 
-from selor.data.conversion import Kind, convert, on_number_line
+from selor.data.cells import Cells
+from selor.data.conversion import Kind
 from selor.data.profiles import order_of
 from selor.data.words import phrase_starts, split_words
 from selor.errors import InputError, suggest
@@ -59,68 +60,11 @@ def _categories(values: Any, op: str) -> tuple[str | bool | int | float, ...]:
     return tuple(sorted(distinct, key=lambda value: (isinstance(value, str), value)))
 
 
-def _type_of(category: Any) -> type:
-    return type(category) if isinstance(category, str | bool) else float
-
-
 def _phrase(value: Any) -> str:
     words = split_words(value) if isinstance(value, str) else []
     if not words:
         raise InputError(f"A word atom tests a word or a phrase, but {value!r} has no word.")
     return " ".join(words)
-
-
-@dataclass(frozen=True)
-class Cells:
-    """A column, converted once for all the atoms that test it."""
-
-    series: pd.Series
-
-    @cached_property
-    def present(self) -> np.ndarray:
-        return self.series.notna().to_numpy()
-
-    @cached_property
-    def numbers(self) -> np.ndarray:
-        return convert(self.series, "number").to_numpy()
-
-    @cached_property
-    def dates(self) -> pd.DatetimeIndex:
-        return pd.DatetimeIndex(convert(self.series, "date"))
-
-    @cached_property
-    def durations(self) -> pd.TimedeltaIndex:
-        return pd.TimedeltaIndex(convert(self.series, "duration"))
-
-    @cached_property
-    def times(self) -> np.ndarray:
-        """Microseconds since midnight."""
-        return (on_number_line(convert(self.series, "time")) * 1e6).round()
-
-    @cached_property
-    def _types(self) -> set[type]:
-        return set(map(_type_of, self.categories[1]))
-
-    def among(self, values: tuple[Any, ...]) -> np.ndarray:
-        """Whether each cell is one of the values, also if the column has become another type."""
-        codes, numbers = self.categories
-        if values and self._types.isdisjoint(map(_type_of, values)):
-            meant = as_known(list(numbers), values)
-            values = tuple(cell for cell, own in zip(numbers, meant, strict=True) if own in values)
-        found = [numbers[value] for value in values if value in numbers]
-        return codes == found[0] if len(found) == 1 else np.isin(codes, found)
-
-    @cached_property
-    def categories(self) -> tuple[np.ndarray, dict[Any, int]]:
-        """Each cell's code, and each value's."""
-        found = self.series.array
-        if not (isinstance(found, pd.Categorical) and found.categories.inferred_type == "string"):
-            found = pd.Categorical(convert(self.series, "category"))
-        return found.codes, {value: code for code, value in enumerate(found.categories.tolist())}
-
-    @cached_property
-    def words(self) -> list[list[str]]:
-        return [split_words(text) for text in convert(self.series, "text").fillna("")]
 
 
 @dataclass(frozen=True)
@@ -184,7 +128,7 @@ class Atom:
             return self.value
         return (self.value,) if self.op in ("==", "!=") else ()
 
-    def holds(self, cells: "pd.Series | Cells") -> np.ndarray:
+    def holds(self, cells: pd.Series | Cells) -> np.ndarray:
         """For each cell of the atom's column, whether it passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
         match self.op:
@@ -205,7 +149,7 @@ class Atom:
         cut = self.value
         if isinstance(cut, Level):
             level = cut if cut.order else Level.of(cut, order_of(cells.series))
-            found, passing = list(cells.categories[1]), set(level.passing(self.op))
+            found, passing = cells.coded.values, set(level.passing(self.op))
             meant = zip(found, as_known(found, level.order), strict=True)
             return cells.among(tuple(cell for cell, own in meant if own in passing))
         if isinstance(cut, datetime.time):

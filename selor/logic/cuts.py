@@ -17,6 +17,7 @@ _SURE = 4.0  # the largest squared z score of noise is about this, plus twice lo
 _SLACK = 1.0  # of that score, which a cut may lose to get shorter
 _TWINS = 0.1  # two cuts are twins if they part under this share of a smaller side's rows
 _SHARP = 20.0  # a twin is the end of a narrow band if it gains this, and 1 for each row between
+_IDLE_PARTS, _FEWEST_PARTS = 1000, 4  # for all columns where the target never changes, and of each
 _APART = 0.1  # the share of rows between a quantile and the other cuts
 
 
@@ -80,17 +81,21 @@ def _changes(
     return windows
 
 
-def target_cuts(cells: pd.Series, parts: int, targets: np.ndarray, task: Task) -> list[Any]:
+def target_cuts(
+    cells: pd.Series, parts: int, targets: np.ndarray, task: Task, columns: int = 1
+) -> list[Any]:
     """Ascending cuts into about `parts` at most: where the target changes, and in wide gaps.
 
     Quantiles fill the gaps, since a column may matter there beside another. A column in which the
-    target never changes keeps them all.
+    target never changes keeps them all, or fewer if it is one of very many `columns`.
     """
     values = on_number_line(cells)
     finite = np.flatnonzero(np.isfinite(values))
     order = finite[np.argsort(values[finite], kind="stable")]
     values = values[order]
     changes = _changes(values, targets[order], task.width == 1, parts - 1)
+    if not changes:
+        parts = min(parts, max(_FEWEST_PARTS, _IDLE_PARTS // columns))
     windows, taken = [], [0, len(values)]
     for gain, window in [*changes, *((0.0, own) for own in quantile_windows(values, parts))]:
         place = int(values.searchsorted(window[2]))

@@ -1,6 +1,7 @@
 """Exact counts of any rule over the training rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,7 +56,7 @@ class Evidence:
     def __len__(self) -> int:
         return len(self.matrix)
 
-    @property
+    @cached_property
     def totals(self) -> np.ndarray:
         """The task's sums over all the training rows."""
         return self.sums(np.array([[NULL]]))[0]

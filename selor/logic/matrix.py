@@ -1,7 +1,6 @@
 """The true matrix (B.4): which rows satisfy which atoms, as packed bits."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -9,15 +8,14 @@ import numpy as np
 from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
 from selor.logic import kernels
-from selor.logic.atom import WORD_OPS, Cells
 from selor.logic.pool import NULL, Pool
 
 _FEW_WORDS = 2000  # up to this many, as in a rule list, no kernel is compiled
 
 
 def unpacked(words: np.ndarray, count: int) -> np.ndarray:
-    """The first bits of some words, as Booleans."""
-    return np.unpackbits(words.view(np.uint8), count=count, bitorder="little").view(bool)
+    """The first bits of some words, or of each line of words, as Booleans."""
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little").view(bool)
 
 
 def _set_bits(bits: np.ndarray, atoms: np.ndarray, slots: np.ndarray) -> None:
@@ -50,10 +48,15 @@ class TrueMatrix:
 
         bits = np.zeros((len(pool), size // 64), np.uint64)
         bits[NULL] = packed(True)
-        column_cells = lru_cache(maxsize=1)(lambda column: Cells(rows.frame[str(column)]))
-        for number, atom in enumerate(pool.atoms, start=1):
-            if atom.op not in WORD_OPS:
-                bits[number] = packed(atom.holds(column_cells(atom.column)))
+        owners = None  # the row of each slot; any for a slot without one
+        if not isinstance(places, slice):
+            owners = np.zeros(size, np.int64)
+            owners[slots] = np.arange(len(rows))
+        tests = pool.intervals
+        for words, own in tests.blocks(rows.cells, owners, len(rows) if owners is None else size):
+            bits[tests.numbers, words] = own & bits[NULL, words]
+        for number, atom in tests.others.items():
+            bits[number] = packed(atom.holds(rows.cells[atom.column]))
 
         texts = Ragged.empty(size)
         for (column, op), (phrases, numbers) in pool.phrases.items():
@@ -61,7 +64,7 @@ class TrueMatrix:
             set_bits = kernels.set_bits if len(numbers) > _FEW_WORDS else _set_bits
             set_bits(bits, found.ids, slots[found.rows])
             if op == "lacks":
-                bits[numbers] = ~bits[numbers] & packed(rows.frame[column].notna().to_numpy())
+                bits[numbers] = ~bits[numbers] & packed(rows.cells[column].present)
             elif keep_order:
                 lengths = np.zeros(size, np.int64)
                 lengths[slots] = found.lengths

@@ -15,6 +15,7 @@ from selor.data.words import STOP_WORDS, split_words
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
 from selor.logic.cuts import target_cuts
+from selor.logic.intervals import Intervals
 from selor.logic.levels import Level
 from selor.logic.phrases import Phrases
 from selor.logic.rule import Rule
@@ -58,6 +59,10 @@ class Pool:
     @cached_property
     def numbers(self) -> dict[Atom, int]:
         return {atom: number for number, atom in enumerate(self.atoms, start=1)}
+
+    @cached_property
+    def intervals(self) -> Intervals:
+        return Intervals.of(self.numbers)
 
     @cached_property
     def phrases(self) -> dict[tuple[str, str], tuple[Phrases, np.ndarray]]:
@@ -122,7 +127,8 @@ def _cuts(cells: pd.Series, schema: Schema, parts: int, target: Target | None) -
         cells = pd.Series(np.where(places < 0, np.nan, places))
     elif schema.kinds[name] not in ON_A_LINE:
         return []
-    cuts = target_cuts(cells, parts, *target) if target else thresholds(cells, parts)
+    columns = len(schema.kinds)
+    cuts = target_cuts(cells, parts, *target, columns) if target else thresholds(cells, parts)
     return [Level.of(order[math.ceil(cut)], order) for cut in cuts] if order else cuts
 
 

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from selor.data.cells import Cells
 from selor.data.columns import as_frame, require_columns
 from selor.errors import InputError, suggest
 from selor.logic import sql
-from selor.logic.atom import Atom, Cells
+from selor.logic.atom import Atom
 from selor.logic.notation import ALWAYS, JOINERS, read_rule
 
 

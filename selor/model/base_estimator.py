@@ -66,7 +66,8 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return self
 
     def _aligned(self, X: Any) -> Any:
-        check_is_fitted(self)
+        if not hasattr(self, "model_"):  # the check itself takes as long as a list needs for a row
+            check_is_fitted(self)
         X = inputs.aligned(X, self.model_.columns, type(self).__name__)
         return inputs.without_gap_codes(X, self.notes_)
 
@@ -93,10 +94,11 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         """
         aligned = self._aligned(X)
         model, explanations = self.model_, self.model_.explain(aligned, contrast)
-        cells = as_frame(aligned, next(iter(model.evidence.schema.kinds), model.columns[0]))
-        index = inputs.own_index(X, model.columns)
-        cells = cells if index is None else cells.set_axis(index)
-        return replace(explanations, cells=cells, own_index=index is not None)
+        if inputs.is_lone_column(aligned):
+            aligned = as_frame(aligned, next(iter(model.evidence.schema.kinds), model.columns[0]))
+        elif aligned is X:
+            aligned = X.copy(deep=False)  # later changes to X must not show
+        return replace(explanations, given=aligned, labels=inputs.own_index(X, model.columns))
 
     def summary(self, X: Any) -> pd.DataFrame:
         """How often each column or word is cited, for which class, and decides uncited.
@@ -211,7 +213,7 @@ class SelorEstimator(RuleEstimator[Model]):
         from selor.model.rule_table import rule_table
 
         X = self._aligned(X)
-        y = None if y is None else self._checked(y, len(X))
+        y = None if y is None else self._checked(y, inputs.row_count(X))
         return rule_table(self.model_, X, y, unseen)
 
     def without(self, names: str | Iterable[str]) -> Self:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
@@ -74,7 +75,7 @@ class Reader(ABC):
     def read(self, X: Any) -> Rows:
         """X as the model sees it, with a notice of each column that is unlike the one at fit."""
         rows = Rows(X, self.evidence.schema)
-        rows.schema.compare(rows.frame)
+        rows.compare()
         return exclude_words(rows, self.hidden_words)
 
     def explain(self, X: Any, contrast: bool = False) -> Explanations:
@@ -107,19 +108,23 @@ class Model(Reader):
         self.reasoner.save(folder)
         return {"reasoner": self.reasoner.name, "banned": self.banned}
 
+    @cached_property
+    def _knowing(self) -> KnowsUncited | None:
+        own = self.reasoner
+        return own if isinstance(own, KnowsUncited) and own.attributes else None
+
     def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
         evidence = self.evidence
         if not len(rows):
             rules = np.full((0, 1), NULL)
             nothing = np.zeros((0, evidence.task.width))
             empty = Explanations(evidence, rules, evidence.sums(rules), nothing, rules[:, 0])
-            known = isinstance(self.reasoner, KnowsUncited) and self.reasoner.attributes
-            uncited = np.zeros(0, object) if known else None
+            uncited = np.zeros(0, object) if self._knowing else None
             return replace(empty, contrasts=empty if contrast else None, uncited=uncited)
         allowed = np.ones(len(evidence.pool), dtype=bool)
         allowed[list(self.banned)] = False
-        if isinstance(self.reasoner, KnowsUncited):
-            chosen, uncited = self.reasoner.reasons(rows, evidence, allowed)
+        if self._knowing:
+            chosen, uncited = self._knowing.reasons(rows, evidence, allowed)
         else:
             chosen, uncited = self.reasoner.choose(rows, evidence, allowed), None
         explanations = Explanations.of(evidence, chosen, self.reasoner.consequents)

@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api import types
 from sklearn.utils.validation import column_or_1d
 
-from selor.data.columns import are_named_rows, as_frame, is_one_row
+from selor.data.columns import OneRow, are_named_rows, as_frame, is_one_row
 from selor.errors import InputError
 from selor.io.reading.values import numbers_among
 from selor.logic.task import Classification
@@ -44,8 +44,22 @@ def training_frame(X: Any) -> pd.DataFrame:
     return frame
 
 
+def _one_row(X: Any, columns: Sequence[str]) -> OneRow | None:
+    if isinstance(X, pd.DataFrame):
+        # A row of another dtype has had its cells changed to fit that.
+        if len(X) != 1 or (X := X.iloc[0]).dtype != object:
+            return None
+    elif not is_one_row(X, columns):
+        return None
+    cells = zip(X.index.tolist(), X.array, strict=True) if isinstance(X, pd.Series) else X.items()
+    row = OneRow({str(name): [cell] for name, cell in cells})
+    return row if len(row) == len(X) else None
+
+
 def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
     """X under the `columns` of fit: matched by name where both have names, else by position."""
+    if (row := _one_row(X, columns)) and row.keys() >= set(columns):
+        return row
     if is_one_row(X, columns):
         X = [dict(X.items())]
     if is_lone_column(X):
@@ -63,10 +77,15 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
     return frame.set_axis(list(columns), axis=1)
 
 
+def row_count(X: Any) -> int:
+    """Of what `aligned` gives."""
+    return 1 if isinstance(X, OneRow) else len(X)
+
+
 def without_gap_codes(X: Any, notes: Mapping[str, Any]) -> Any:
     """X with missing cells in place of the codes that `selor fit --missing` declared."""
     match notes:
-        case {"reading": {"columns": {"gaps": [_, *_] as codes}}} if isinstance(X, pd.DataFrame):
+        case {"reading": {"columns": {"gaps": [_, *_] as codes}}} if not is_lone_column(X):
             numbers = numbers_among(tuple(codes))
         case _:
             return X
@@ -75,7 +94,7 @@ def without_gap_codes(X: Any, notes: Mapping[str, Any]) -> Any:
         counts = cells.dtype.kind in "iuf"
         return cells.mask(cells.isin(numbers) if counts else cells.astype("str").isin(codes))
 
-    return pd.DataFrame({name: cleared(cells) for name, cells in X.items()})
+    return pd.DataFrame({name: cleared(cells) for name, cells in as_frame(X).items()})
 
 
 def own_index(X: Any, columns: Sequence[str]) -> pd.Index | None:

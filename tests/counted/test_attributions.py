@@ -50,7 +50,7 @@ def test_a_trees_change_is_the_mean_over_every_training_cell(forest):
         trees = Trees.of_forest(ensemble.RandomForestClassifier(3, random_state=0).fit(ranks, y))
     else:
         boosting = ensemble.HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=3)
-        trees = Trees.of_boosting([boosting.fit(ranks, y)], 3)
+        trees = Trees.of_boosting([(boosting.fit(ranks, y), np.arange(ranks.shape[1]))], 3)
     owners = np.array([[0, -1], [1, -1], [2, -1]])
     outputs, changes = trees.with_shares(ranks).changes(ranks[:70], owners)
     np.testing.assert_allclose(outputs, trees.predict(ranks[:70]), atol=1e-12)

@@ -39,7 +39,8 @@ def test_copied_trees_predict_as_scikit_learn_does(ranks, classes):
     new = np.vstack([cells[::-1] + 1, np.full((1, 3), np.nan, np.float32)])
     raw = boosting.decision_function(new) if classes else boosting.predict(new)
     mean = forest.predict_proba(new) if classes else forest.predict(new)
-    for trees, expected in (Trees.of_boosting([boosting], 8), raw), (Trees.of_forest(forest), mean):
+    boosted = Trees.of_boosting([(boosting, np.arange(3))], 8)
+    for trees, expected in (boosted, raw), (Trees.of_forest(forest), mean):
         np.testing.assert_allclose(trees.predict(new).squeeze(), expected, rtol=1e-5, atol=1e-5)
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from selor.counted.search import beam
 from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
 from selor.counted.search.counts import count_extensions, counter_of
+from selor.counted.search.memos import Memos
 from selor.counted.search.pairs import hidden_pairs
 from selor.counted.search.scores import effect, shift
 from selor.data.columns import Schema
@@ -61,7 +61,7 @@ def valid_rules(truth, targets, row, classes, criteria):
             if (
                 (sums.sum() if classes else sums[0]) >= criteria.min_support
                 and any(parent in found for parent in parents)
-                and all(shift(sums, outer, not classes) > 4 for outer in outers)
+                and all(shift(sums, outer, not classes, 0.0) > 4 for outer in outers)
             ):
                 found[rule] = sums
     return found
@@ -83,12 +83,12 @@ def test_extensions_equal_a_recount(classes, memo):
 def test_shift_and_effect_are_the_textbook_statistics():
     inner, outer = np.array([30.0, 10]), np.array([50.0, 70])
     test = stats.chi2_contingency([inner, outer - inner], False, "log-likelihood")
-    assert shift(inner, outer, False) == pytest.approx(test.statistic)
+    assert shift(inner, outer, False, 0.0) == pytest.approx(test.statistic)
     assert effect(inner, outer, False) == pytest.approx(stats.entropy(inner, outer))
-    assert shift(outer, outer, False) == 0
+    assert shift(outer, outer, False, 0.0) == 0
     y, inside = np.array([1.0, 2, 4, 7, 11]), np.array([1, 1, 0, 0, 0])
     inner, outer = np.array([2.0, 3, 5]), np.array([5, y.sum(), y @ y])
-    assert shift(inner, outer, True) == pytest.approx(5 * np.corrcoef(y, inside)[0, 1] ** 2)
+    assert shift(inner, outer, True, 0.0) == pytest.approx(5 * np.corrcoef(y, inside)[0, 1] ** 2)
     assert effect(inner, outer, True) == pytest.approx((1.5 - 5) ** 2 / 2)
 
 
@@ -160,14 +160,26 @@ def test_hidden_pairs_are_those_of_an_xor_and_lead_the_search_to_it():
 
 
 @pytest.mark.parametrize("classes", [0, 3])
-def test_the_size_of_the_memos_does_not_change_the_rules(monkeypatch, classes):
+def test_neither_the_size_nor_the_past_of_a_memo_changes_the_rules(classes):
     evidence, matrix, *_ = table(1500, classes)
     rng = np.random.default_rng(0)
     goals = rng.dirichlet([1] * classes, 1500) if classes else rng.normal(size=(1500, 1))
     found = []
-    for size in (0, 1, 2048):
-        monkeypatch.setattr(beam, "_RULES_A_ROW", size)
-        found.append(matching_rules(evidence, matrix, goals, terms_of(evidence, beam=3)))
+    criteria, kept = terms_of(evidence, beam=3), Memos()
+    matching_rules(evidence, matrix, goals[::-1], criteria, memos=kept)
+    for memos in (Memos(rules=0), Memos(rules=1500), Memos(), kept):
+        found.append(matching_rules(evidence, matrix, goals, criteria, memos=memos))
     assert found[0][:, 2].any()
-    np.testing.assert_array_equal(found[0], found[1])
-    np.testing.assert_array_equal(found[0], found[2])
+    for other in found[1:]:
+        np.testing.assert_array_equal(found[0], other)
+
+
+def test_a_shift_above_its_bar_is_exact_and_one_below_stays_below():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        outer = rng.integers(1, 60, 6).astype(float)
+        inner = rng.binomial(outer.astype(int), rng.beta(2, 4, 6)).astype(float)
+        sides = np.array([inner, outer - inner])
+        tables = (np.c_[own, sides.sum(axis=1) - own] for own in sides.T)
+        exact = max(stats.chi2_contingency(t, False, "log-likelihood").statistic for t in tables)
+        assert max(8, shift(inner, outer, False, 8.0)) == pytest.approx(max(8, exact))

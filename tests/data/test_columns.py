@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 from selor.data.columns import Schema, as_frame, convert, on_number_line
+from selor.data.rows import Rows
 from selor.errors import InputError
 
 
@@ -28,21 +29,21 @@ def test_kinds_are_inferred_and_missing_cells_stay_missing(cells, kind):
     frame = pd.DataFrame({"x": cells})
     schema = Schema.infer(frame)
     assert schema.kinds == {"x": kind}
-    conformed = schema.conform(frame)
+    conformed = Rows(frame, schema).frame
     assert conformed["x"].isna().tolist() == frame["x"].isna().tolist()
-    pd.testing.assert_frame_equal(schema.conform(conformed), conformed)
+    pd.testing.assert_frame_equal(Rows(conformed, schema).frame, conformed)
 
 
 def test_columns_are_found_by_name_whatever_the_index():
     frame = pd.DataFrame({"extra": 0, "b": ["y", "x"], "a": ["1", "2"]}, index=[7, 7])
-    conformed = Schema({"a": "number", "b": "category"}).conform(frame)
+    conformed = Rows(frame, Schema({"a": "number", "b": "category"})).frame
     assert conformed.to_dict("list") == {"a": [1.0, 2.0], "b": ["y", "x"]}
 
 
 def test_arrays_lists_and_polars_become_frames():
     assert list(as_frame(np.zeros((1, 2)))) == ["x0", "x1"]
     assert list(as_frame(["one text", None])) == ["text"]
-    assert list(Schema({"review": "text"}).conform(["one text"])) == ["review"]
+    assert list(Rows(["one text"], Schema({"review": "text"})).frame) == ["review"]
     polars = pytest.importorskip("polars").DataFrame({"n": [1, None], "b": [True, None]})
     assert Schema.infer(as_frame(polars)).kinds == {"n": "number", "b": "category"}
 

@@ -19,7 +19,7 @@ def schema_of(cells):
 
 
 def read(at_fit, later):
-    cells = schema_of(pd.concat([pd.Series(at_fit)] * 2)).conform(pd.DataFrame({"x": later}))["x"]
+    cells = Rows({"x": later}, schema_of(pd.concat([pd.Series(at_fit)] * 2))).frame["x"]
     return [None if pd.isna(cell) else cell for cell in cells.tolist()]
 
 
@@ -56,7 +56,7 @@ def test_a_column_is_read_as_it_was_at_fit(at_fit, later, meant):
 def test_a_rare_spelling_of_the_training_rows_keeps_its_own_meaning():
     cells = ["a", "a", "b", "b", "A", "only once"]
     schema = schema_of(cells)
-    assert schema.conform(pd.DataFrame({"x": cells}))["x"].tolist() == cells
+    assert Rows({"x": cells}, schema).frame["x"].tolist() == cells
     assert "only once" not in str(schema.profiles_to_dict())
 
 
@@ -118,7 +118,7 @@ TABLE = pd.DataFrame(COLUMNS)
 @pytest.fixture(scope="module")
 def notices():
     schema = Rows.to_learn_from(TABLE[:1200]).schema
-    return lambda rows: schema.compare(schema.conform(rows))
+    return lambda rows: Rows(rows, schema).compare()
 
 
 def test_ordinary_rows_get_no_notice(notices, caplog):
@@ -153,10 +153,10 @@ def test_named_rows_are_read_by_name():
     schema, turned = Schema({"age": "number", "plan": "category"}), X[["plan", "age"]]
     rows = [turned.iloc[0], turned.iloc[1]]
     for many in (turned.to_dict("records"), turned.to_dict("list"), rows):
-        found = schema.conform(aligned(many, list(X), "a model"))
+        found = Rows(aligned(many, list(X), "a model"), schema).frame
         assert found.to_dict("list") == {"age": [30, 40], "plan": ["basic", "plus"]}
     for one in (rows[1], rows[1].to_dict()):
-        found = schema.conform(aligned(one, list(X), "a model"))
+        found = Rows(aligned(one, list(X), "a model"), schema).frame
         assert found.to_dict("list") == {"age": [40], "plan": ["plus"]}
         assert Rule.parse("age >= 35").covers(one).tolist() == [True]
     assert len(as_frame(pd.Series(["one text", "another"], index=["a", "b"]), "review")) == 2

@@ -12,8 +12,10 @@ from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic import kernels
+from selor.logic.atom import Atom
 from selor.logic.connectives import CONNECTIVES, connective_named
 from selor.logic.evidence import Evidence
+from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import NULL, Pool
 from selor.logic.task import Classification, Regression
 
@@ -152,3 +154,23 @@ def test_a_class_without_rows_counts_zero(targets, counts):
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+def test_sets_and_infinite_cells_are_tested_over_many_blocks():
+    rng = np.random.default_rng(0)
+    numbers, letters = [-np.inf, -1, 0, 0.5, np.inf, np.nan], [*"abcd", None]
+    frame = pd.DataFrame({"x": rng.choice(numbers, 30_000), "c": rng.choice(letters, 30_000)})
+    x, c = frame["x"], frame["c"]
+    expected = {
+        Atom("x", "<", 0): x < 0,
+        Atom("x", ">=", 0.5): x >= 0.5,
+        Atom("c", "in", ("a", "c")): c.isin(["a", "c"]),
+        Atom("c", "not in", ("a", "b", "z")): c.isin(["c", "d"]),
+        Atom("c", "!=", "c"): c.isin(["a", "b", "d"]),
+    }
+    rows = Rows(frame, Schema({"x": "number", "c": "category"}))
+    for slots in (None, rng.permutation(31_000)[:30_000]):
+        matrix = TrueMatrix.of(Pool(expected), rows, slots)
+        found = matrix.truth(np.arange(30_000))[:, 1:]
+        np.testing.assert_array_equal(found, np.column_stack(list(expected.values())))
+        assert np.bitwise_count(matrix.bits[1:]).sum() == found.sum()

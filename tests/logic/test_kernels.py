@@ -24,12 +24,13 @@ def test_kernels_are_cached_outside_an_unwritable_package_and_never_stale(tmp_pa
     env = os.environ | {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     env.pop("NUMBA_CACHE_DIR", None)
 
-    def answer_and_hits(answer):
+    def answer_hits_and_notices(answer):
         (package / "callee.py").write_text(CALLEE.format(answer))
-        printed = subprocess.check_output([sys.executable, "-c", USE], cwd=tmp_path, env=env)
-        return tuple(map(int, printed.split()))
+        command = [sys.executable, "-c", USE]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, check=True)
+        return *map(int, done.stdout.split()), done.stderr.count(b"Compiling")
 
-    assert [answer_and_hits(answer) for answer in (7, 7, 8)] == [(7, 0), (7, 1), (8, 0)]
+    assert list(map(answer_hits_and_notices, (7, 7, 8))) == [(7, 0, 1), (7, 1, 0), (8, 0, 1)]
 
 
 def test_a_part_that_returns_an_array_is_refused():

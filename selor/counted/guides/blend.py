@@ -1,5 +1,6 @@
 """The default guide: boosted trees, a forest and a linear model of words, weighted and added."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import chain
@@ -33,9 +34,9 @@ class Linear:
         return weights @ self.slopes + self.start
 
 
-MEMBERS: dict[str, type[Trees] | type[Linear]] = {
-    "boosting": Trees,
-    "forest": Trees,
+MEMBERS: dict[str, Callable[..., Trees | Linear]] = {
+    "boosting": Trees.from_arrays,
+    "forest": Trees.from_arrays,
     "words": Linear,
 }
 
@@ -84,16 +85,18 @@ class BlendGuide:
         return None if self.usual is None else [*self._terms.sources, *columns]
 
     def attribute(self, rows: Rows) -> Attributions:
-        ranks, weights = self.cells.transform(rows), self.terms.transform(rows)
+        ranks = self.cells.transform(rows)
+        weights = self.terms.transform(rows) if "words" in self.members else None
         scores = np.tile(self.start, (len(rows), 1))
-        size = (len(self.cells) + 2 * weights.nnz // len(rows) + 1) * len(self.start)
+        size = (len(self.cells) + 2 * getattr(weights, "nnz", 0) // len(rows) + 1) * len(self.start)
         step = max(64, _CHANGES_AT_ONCE // size)
 
         def falls(part: slice) -> list[Falls]:
             found = []
             for first in range(part.start, part.stop, step):
                 own = slice(first, min(first + step, part.stop))
-                parts = self._falls(ranks[own], weights[own], scores[own])
+                terms = None if weights is None else weights[own]
+                parts = self._falls(ranks[own], terms, scores[own])
                 found += [(first + part[0], *part[1:]) for part in parts]
             return found
 
@@ -119,8 +122,8 @@ class BlendGuide:
                 changes[texts] += np.array(self.usual)[sources[texts]]
                 found.append((rows, sources, weight * as_scores(name, changes, width)))
             scores += weight * as_scores(name, outputs, width)
-        rows, columns = np.indices(of_cells.shape[:2]).reshape(2, -1)
-        found.append((rows, len(self._terms.sources) + columns, of_cells.reshape(-1, width)))
+        rows, columns = np.nonzero(of_cells.any(axis=2))
+        found.append((rows, len(self._terms.sources) + columns, of_cells[rows, columns]))
         return [
             (rows, sources, falls_by(changes, scores[rows])) for rows, sources, changes in found
         ]

@@ -8,7 +8,8 @@ import numpy as np
 
 from selor.counted.guides.value_means import Means
 from selor.counted.search.pairs import hidden_pairs
-from selor.data.columns import ON_A_LINE, Schema, category_places, on_number_line
+from selor.data.cells import Places, places_of
+from selor.data.columns import ON_A_LINE, Schema
 from selor.data.rows import Rows
 from selor.logic.atom import Atom
 from selor.logic.connectives import And
@@ -19,6 +20,7 @@ from selor.logic.task import Task
 _CATEGORIES = 250
 _STEPS = 1024
 _CROSSINGS = 8
+_CROSSING_CUTS = 1000  # shared among the columns
 _CROSSING_ROWS = 10_000
 
 
@@ -26,12 +28,14 @@ def find_crossings(
     rows: Rows, targets: np.ndarray, task: Task, rng: np.random.Generator
 ) -> list[list[dict[str, Any]]]:
     """Pairs of atoms that matter only together. A tree, cutting once at a time, would miss them."""
-    schema = Schema({name: kind for name, kind in rows.schema.kinds.items() if kind != "text"})
+    kinds = [(name, kind) for name, kind in rows.schema.kinds.items() if kind != "text"]
+    schema = Schema(dict(kinds[:_CROSSING_CUTS]))
     if len(schema.kinds) < 2:
         return []
     taken = rng.permutation(len(rows))[:_CROSSING_ROWS]
     sample = Rows(rows.frame.take(taken), schema)
-    pool = build_pool(sample, AtomSettings(quantiles=10, not_equal=False))
+    parts = min(10, 1 + _CROSSING_CUTS // len(schema.kinds))
+    pool = build_pool(sample, AtomSettings(quantiles=parts, not_equal=False))
     evidence = Evidence.of(sample, targets[taken], task, pool, And())
     by_columns: dict[frozenset[str], list[dict[str, Any]]] = {}
     for pair in hidden_pairs(evidence, np.arange(1, len(pool)), min_support=1):
@@ -57,7 +61,7 @@ class CellRanks:
     def fit(cls, rows: Rows, crossings: list[list[dict[str, Any]]]) -> Self:
         steps, categories = {}, {}
         for name in rows.schema.columns(*ON_A_LINE):
-            values = on_number_line(rows.frame[name])
+            values = rows.cells[name].line
             values = np.sort(values[np.isfinite(values)])
             distinct = np.unique(values)
             if not len(distinct):
@@ -68,7 +72,7 @@ class CellRanks:
                 above = np.unique(distinct.searchsorted(values[:: len(values) // _STEPS]))[1:]
             steps[name] = (distinct[above - 1] / 2 + distinct[above] / 2).tolist()
         for name in rows.schema.columns("category"):
-            counts = rows.frame[name].value_counts()
+            counts = rows.cells[name].series.value_counts()
             if len(counts):
                 frequent = counts.index[counts > 1][:_CATEGORIES].tolist()
                 categories[name] = list(rows.schema.order(name)) or frequent
@@ -94,22 +98,31 @@ class CellRanks:
         alone = [[place, -1] for place in range(len(columns))]
         return np.array([*alone, *crossed, *means], np.int64)
 
+    @cached_property
+    def _lookups(self) -> tuple[dict[str, np.ndarray], dict[str, Places], dict[str, Places]]:
+        steps = {name: np.array(own, np.float64) for name, own in self.steps.items()}
+        categories = {name: places_of(known) for name, known in self.categories.items()}
+        return steps, categories, {name: places_of(m["values"]) for name, m in self.means.items()}
+
+    @cached_property
+    def _crossed(self) -> list[list[Atom]]:
+        return [list(map(Atom.from_dict, pair)) for pair in self.crossings]
+
     def transform(self, rows: Rows) -> np.ndarray:
         """(rows, columns). Rare and unseen categories share the last rank."""
-        ranks = np.empty((len(rows), len(self)), np.float32)
-        for place, (name, steps) in enumerate(self.steps.items()):
-            values = on_number_line(rows.frame[name])
-            ranks[:, place] = np.where(np.isnan(values), np.nan, np.searchsorted(steps, values))
-        for place, (name, known) in enumerate(self.categories.items(), len(self.steps)):
-            found = category_places(rows.frame[name], known)
-            ranks[:, place] = np.where(found < 0, len(known), found)
-            ranks[rows.frame[name].isna().to_numpy(), place] = np.nan
-        for place, pair in enumerate(self.crossings, len(self.columns)):
-            first, second = (a.holds(rows.frame[a.column]) for a in map(Atom.from_dict, pair))
-            ranks[:, place] = first != second
-        place = len(self.columns) + len(self.crossings)
+        ranks, cells = np.empty((len(self), len(rows)), np.float32), rows.cells
+        steps, categories, scattered = self._lookups
+        for place, (name, own) in enumerate(steps.items()):
+            values = cells[name].line
+            ranks[place] = own.searchsorted(values)
+            ranks[place, values != values] = np.nan
+        for place, (name, known) in enumerate(categories.items(), len(steps)):
+            ranks[place] = cells[name].places(known)
+        for place, (first, second) in enumerate(self._crossed, len(steps) + len(categories)):
+            ranks[place] = first.holds(cells[first.column]) != second.holds(cells[second.column])
+        place = len(steps) + len(categories) + len(self.crossings)
         for name, means in self._means.items():
-            found = category_places(rows.frame[name], self.means[name]["values"])
-            ranks[:, place : place + means.shape[1]] = means[found]
+            found = np.nan_to_num(cells[name].places(scattered[name]), nan=-1).astype(np.intp)
+            ranks[place : place + means.shape[1]] = means[found].T
             place += means.shape[1]
-        return ranks
+        return ranks.T

@@ -11,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from selor.counted.guides.blend import Linear
-from selor.counted.guides.trees import Trees
+from selor.counted.guides.screening import telling_columns
+from selor.counted.guides.trees import Boosted, Trees
 from selor.data.sparse import with_short_indices
 from selor.data.threads import thread_count
 from selor.logic.telling import sums_of_all, term_sums, z_scores
@@ -21,6 +22,7 @@ _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
 # On less, threads gain little, and on a busy machine they spend their time waiting for each other.
 _THREADED_CELLS = 2_000_000
 _FOREST_TREES = 100
+_FOREST_COLUMNS = 100  # for each split
 _FOREST_ROWS = 50_000  # for each tree
 _FOREST_VALUES = 20_000  # leaves times classes, for each tree
 _LEAST_SCALE = 0.1  # of a term that says nothing alone; one that says all has 1 more
@@ -56,7 +58,7 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
     )
     small = len(y) < 5000
 
-    def fitted(rows: np.ndarray, rounds: int, fold: np.ndarray | None = None) -> Any:
+    def fitted(rows: np.ndarray, rounds: int, fold: np.ndarray | None = None) -> Boosted:
         model = kind(
             learning_rate=0.15,
             max_iter=rounds,
@@ -68,15 +70,17 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
             tol=1e-4,
             random_state=lesson.seed,
         )
+        columns = telling_columns(ranks, y, lesson.width, rows)
+        usable = ranks[:, columns]
         # A column without any value in these rows has no bins to fall into.
-        usable = np.where(np.isnan(ranks[rows]).all(axis=0), np.float32(0), ranks)
+        usable[:, np.isnan(usable[rows]).all(axis=0)] = 0
         held_out = {} if fold is None else {"X_val": usable[fold], "y_val": y[fold]}
-        with threadpool_limits(1, "openmp") if ranks.size < _THREADED_CELLS else nullcontext():
-            return model.fit(usable[rows], y[rows], **held_out)
+        with threadpool_limits(1, "openmp") if usable.size < _THREADED_CELLS else nullcontext():
+            return model.fit(usable[rows], y[rows], **held_out), columns
 
     most = int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS))
     models = [fitted(lesson.without(fold), most, fold) for fold in lesson.folds]
-    curves = [model.validation_score_[1:] for model in models]
+    curves = [model.validation_score_[1:] for model, _ in models]
     padded = [np.pad(curve, (0, _ROUNDS - len(curve)), "edge") for curve in curves]
     rounds = 1 + int(np.sum(padded, axis=0).argmax())
     outputs = [
@@ -93,7 +97,7 @@ def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
     kind = ensemble.RandomForestRegressor if lesson.width == 1 else ensemble.RandomForestClassifier
     forest = kind(
         _FOREST_TREES,
-        max_features=0.33,
+        max_features=min(0.33, _FOREST_COLUMNS / ranks.shape[1]),
         max_leaf_nodes=max(1000, _FOREST_VALUES // lesson.width),
         max_samples=_FOREST_ROWS if len(ranks) > _FOREST_ROWS else None,
         n_jobs=thread_count(),

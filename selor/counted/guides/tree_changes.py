@@ -17,7 +17,7 @@ def left_shares(splits: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -
     # Shares of a column's cells: those up to a split's threshold, and the missing ones.
     below, absent = np.zeros((2, len(column)))
     for number in np.unique(column[inner]):
-        cells, nodes = np.sort(ranks.take(number, axis=1)), np.flatnonzero(column == number)
+        cells, nodes = np.sort(ranks[:, number]), np.flatnonzero(column == number)
         below[nodes] = cells.searchsorted(thresholds[nodes], side="right") / len(cells)
         absent[nodes] = np.isnan(cells).mean()
     low, high = np.zeros(len(column)), 1 - absent
@@ -57,15 +57,17 @@ def add_changes(
     roots: np.ndarray,
     splits: np.ndarray,
     thresholds: np.ndarray,
+    offsets: np.ndarray,
+    outputs: np.ndarray,
     values: np.ndarray,
     shares: np.ndarray,
     depth: int,
     owners: np.ndarray,
     ranks: np.ndarray,
-    outputs: np.ndarray,
+    sums: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    """Add to `outputs`, (outputs, rows), and `changes`, (columns, outputs, rows).
+    """Add to `sums`, (outputs, rows), and `changes`, (columns, outputs, rows).
 
     `ranks` is (ranks, rows), and `owners` gives the one or two columns of each rank, then -1.
 
@@ -80,7 +82,7 @@ def add_changes(
     for first in range(0, ranks.shape[1], 64):
         end = min(first + 64, ranks.shape[1])
         everyone = ~np.uint64(0) >> np.uint64(64 - end + first)
-        for root, output in roots:
+        for root in roots:
             nodes[0], sizes[0], owns[0], top = root, 0, everyone, 1
             while top:
                 top -= 1
@@ -89,13 +91,11 @@ def add_changes(
                 if not (size or own):
                     continue
                 if rank < 0:
-                    for v in range(values.shape[1]):
-                        value = np.float64(values[node, v])
-                        if not value:  # a forest's leaf has few of the classes
-                            continue
-                        _add_to_rows(own, value, outputs[output + v, first:end])
+                    for v in range(offsets[node], offsets[node + 1]):
+                        value = np.float64(values[v])
+                        _add_to_rows(own, value, sums[outputs[v], first:end])
                         for walk in range(size):
-                            into = changes[frees[top, walk], output + v, first:end]
+                            into = changes[frees[top, walk], outputs[v], first:end]
                             _add_to_rows(
                                 walkers[top, walk] & ~own, chances[top, walk] * value, into
                             )

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selor.counted.search.counts import Counter, count_extensions, counter_of
+from selor.counted.search.counts import Counter, count_extensions
 from selor.counted.search.drivers import Drivers, Prices, no_drivers, price_atoms, prices_of
+from selor.counted.search.memos import Memos
 from selor.counted.search.scores import Goal, dissents, goal_of, misfit, sketch
 from selor.counted.search.steps import (
     BACKED,
@@ -15,15 +16,13 @@ from selor.counted.search.steps import (
     Steps,
     judge,
     open_steps,
-    steps_of,
 )
 from selor.data.threads import in_parts
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import ONE, kernel, kernel_part
+from selor.logic.kernels import ONE, kernel, kernel_helper, kernel_part
 from selor.logic.matrix import TrueMatrix
 
 _ROWS_A_THREAD = 2048
-_RULES_A_ROW = 2048  # about as many as the search of one row counts
 _ROUNDING = 1e-4  # a guide's probabilities may add up to 1 in single precision only
 
 
@@ -54,19 +53,21 @@ def matching_rules(
     guidance: np.ndarray,
     criteria: Criteria,
     drivers: Drivers | None = None,
+    memos: Memos | None = None,
 ) -> np.ndarray:
     """(rows, max_length): for each row of `matrix`, the rule whose counts best match its guidance.
 
     `guidance` is (rows, width): class probabilities, or the standardised value.
     """
-    return _search(evidence, matrix, guidance, np.full(len(matrix), -1), criteria, drivers)
+    opposed = np.full(len(matrix), -1)
+    return _search(evidence, matrix, guidance, opposed, criteria, drivers, memos or Memos())
 
 
 def opposing_rules(
     evidence: Evidence, matrix: TrueMatrix, classes: np.ndarray, criteria: Criteria
 ) -> np.ndarray:
     """(rows, max_length): for each row, its surest rule for another class than `classes[row]`."""
-    return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, criteria, None)
+    return _search(evidence, matrix, np.zeros((len(matrix), 0)), classes, criteria, None, Memos())
 
 
 def _search(
@@ -76,6 +77,7 @@ def _search(
     opposed: np.ndarray,
     criteria: Criteria,
     drivers: Drivers | None,
+    memos: Memos,
 ) -> np.ndarray:
     given = drivers or no_drivers(len(matrix), len(criteria.costs))
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
@@ -83,17 +85,14 @@ def _search(
 
     def search(rows: slice) -> np.ndarray:
         slots, goals = matrix.slots[rows], guidance[rows].astype(np.float64, order="C")
-        counter = counter_of(evidence, len(slots) * _RULES_A_ROW)
-        steps = steps_of(counter, len(slots) * _RULES_A_ROW)
         # Rows with like goals take like steps, which then stay in the processor's cache.
         order = np.lexsort((goals.max(axis=1), goals.argmax(axis=1)) if goals.size else (slots,))
         classes = opposed[rows].astype(np.int64)
         own = criteria._replace(costs=criteria.costs.copy())  # each row rewrites them
         driven = given._replace(offsets=given.offsets[rows.start : rows.stop + 1])
         room = _room_of(criteria, driven)
-        return _search_rows(
-            counter, steps, own, driven, room, by_word, slots, goals, classes, order
-        )
+        with memos.lent(evidence) as memo:
+            return _search_rows(*memo, own, driven, room, by_word, slots, goals, classes, order)
 
     return in_parts(search, len(matrix), _ROWS_A_THREAD)
 
@@ -201,13 +200,14 @@ def _try_pairs(
             size = 0
 
 
-@kernel
+@kernel_helper
 def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
     sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, rule, np.zeros(1, np.int64), sums)
+    beaten = False
     for c in range(sums.shape[1]):
-        sums[0, c] *= counter.weights[c]
-    return sums[0, label] == sums[0].max()
+        beaten |= sums[0, c] * counter.weights[c] > sums[0, label] * counter.weights[label]
+    return not beaten
 
 
 @kernel_part
@@ -265,7 +265,8 @@ def _search_rows(
     regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
     sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
     count_extensions(counter, null, null, sums)
-    sketch(sums[0], counter.weights, regression, not goals.shape[1], criteria.rarity, always)
+    contrast = not goals.shape[1]
+    sketch(sums[0], counter.weights, counter.logs, regression, contrast, criteria.rarity, always)
 
     rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:

@@ -3,17 +3,29 @@
 Sums are class counts, or in regression n, the sum of targets and the sum of their squares.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from selor.data.ragged import offsets_of
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import ONE, count_both, kernel, kernel_part, lowest_bit, popcount
+from selor.logic.kernels import (
+    ONE,
+    count_both,
+    count_groups,
+    kernel,
+    kernel_helper,
+    kernel_part,
+    lowest_bit,
+    popcount,
+)
 from selor.logic.task import Regression, log_weights
 
 _MEMO_BYTES = 2**23
 _SPARSE = 4  # a cover with bits in under a quarter of its words is read word by word
 _FEW = 4
+_LOGS = 512
 
 
 class Counter(NamedTuple):
@@ -26,21 +38,34 @@ class Counter(NamedTuple):
     known: np.ndarray  # (places,) the key of the rule in each place of the memo
     sums: np.ndarray  # (places, sums)
     weights: np.ndarray  # (sums,) those of the classes, or ones
+    logs: np.ndarray  # (sums, counts) a memo of `sketch` for small counts; 0 is not yet known
 
 
-def counter_of(evidence: Evidence, expected_rules: int) -> Counter:
+def _sampled_words(starts: np.ndarray, most: int) -> list[np.ndarray]:
+    """For each class its words, or a fixed random choice of them if it has over `most`."""
+    rng = np.random.default_rng(0)
+    return [low + np.sort(rng.permutation(high - low)[:most]) for low, high in pairwise(starts)]
+
+
+def counter_of(evidence: Evidence, expected_rules: int, sample: int = 0) -> Counter:
+    """With a `sample`, it counts at most so many rows of a class, and weighs them up to all."""
     regression = isinstance(evidence.task, Regression)
     width = 3 if regression else evidence.task.width
+    bits, starts = evidence.matrix.bits, evidence.starts
+    targets = evidence.targets if regression else np.zeros(0)
+    weights = np.exp(np.resize(log_weights(evidence.task), width))
+    if 0 < sample < 64 * np.diff(starts).max():
+        parts = _sampled_words(starts, -(-sample // 64))
+        words, starts = np.concatenate(parts), offsets_of(list(map(len, parts)))
+        bits = bits.take(words, axis=1)
+        if regression:
+            targets = targets.reshape(-1, 64)[words].ravel()
+        else:
+            weights *= evidence.totals.clip(1) / count_groups(bits[:1], starts)[0].clip(1)
     places = 2 ** (max(2, min(expected_rules, _MEMO_BYTES // (8 * width + 8))).bit_length() - 1)
-    return Counter(
-        evidence.matrix.bits,
-        evidence.starts,
-        evidence.targets if regression else np.zeros(0),
-        np.random.default_rng(0).integers(1, 2**64, len(evidence.pool), np.uint64),
-        np.zeros(places, np.uint64),
-        np.empty((places, width)),
-        np.exp(np.resize(log_weights(evidence.task), width)),
-    )
+    keys = np.random.default_rng(0).integers(1, 2**64, len(evidence.pool), np.uint64)
+    memo = np.zeros(places, np.uint64), np.empty((places, width))
+    return Counter(bits, starts, targets, keys, *memo, weights, np.zeros((width, _LOGS)))
 
 
 @kernel
@@ -51,7 +76,7 @@ def count_extensions(
 
     NULL may pad `rule`, or be an atom. No other atom may occur twice, as its keys would cancel.
     """
-    bits, starts, targets, keys, known, memo, _ = counter
+    bits, starts, targets, keys, known, memo, _, _ = counter
     base = keys[0]
     for atom in rule:
         base ^= keys[atom] if atom else np.uint64(0)
@@ -84,15 +109,15 @@ def count_extensions(
             memo[key & last, s] = sums[i, s]
 
 
-@kernel
+@kernel_helper
 def _both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    both = np.empty_like(first)
+    both = np.empty(len(first), np.uint64)
     for w in range(len(first)):
         both[w] = first[w] & second[w]
     return both
 
 
-@kernel
+@kernel_helper
 def _used_words(cover: np.ndarray) -> np.ndarray:
     """As `np.flatnonzero`, but without a branch to mispredict."""
     words, size = np.empty(len(cover), np.int64), 0
@@ -117,7 +142,7 @@ def _count_in_all_words(
             sums[i, c] = count_both(cover[low:high], bits[atoms[i], low:high])
 
 
-@kernel
+@kernel_helper
 def _count_classes(
     bits: np.ndarray,
     cover: np.ndarray,
@@ -134,18 +159,25 @@ def _count_classes(
         _count_in_all_words(bits, cover, starts, atoms, wanted, sums)
         return
     words = _used_words(cover)
-    ends = np.searchsorted(words, starts)
+    ends, place = np.empty(classes + 1, np.uint64), 0
+    for c in range(classes + 1):
+        while place < len(words) and words[place] < starts[c]:
+            place += 1
+        ends[c] = place
+    # One running count over all words, as a loop for each of many classes would be mispredicted.
+    running = np.empty(len(words) + 1, np.int64)
+    running[0] = 0
     for i in wanted:
-        atom = atoms[i]
+        atom, total = atoms[i], 0
+        for place in range(len(words)):
+            w = np.uint64(words[place])  # unsigned: no test for a negative index
+            total += popcount(cover[w] & bits[atom, w])
+            running[place + 1] = total
         for c in range(classes):
-            total = 0
-            for place in range(ends[c], ends[c + 1]):
-                w = np.uint64(words[np.uint64(place)])  # unsigned: no test for a negative index
-                total += popcount(cover[w] & bits[atom, w])
-            sums[i, c] = total
+            sums[i, c] = running[ends[c + 1]] - running[ends[c]]
 
 
-@kernel
+@kernel_helper
 def _sum_targets(
     bits: np.ndarray,
     cover: np.ndarray,

@@ -36,7 +36,7 @@ def _in_idle_columns(evidence: Evidence, atoms: np.ndarray, bar: float) -> np.nd
     """For each atom, whether no atom of its column passes the bar alone."""
     sums = evidence.sums(np.append(NULL, atoms)[:, None])
     regression = isinstance(evidence.task, Regression)
-    passing = np.array([shift(own, sums[0], regression) > bar for own in sums[1:]], bool)
+    passing = np.array([shift(own, sums[0], regression, bar) > bar for own in sums[1:]], bool)
     columns = np.array([evidence.pool.atoms[atom - 1].column for atom in atoms], str)
     return ~np.isin(columns, columns[passing])
 

@@ -1,11 +1,15 @@
 """What an atom costs in one row, by how far its column or words drove the guide there."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from selor.logic.kernels import kernel_part
+from selor.logic.matrix import TrueMatrix
 
+_ROWS_AT_ONCE = 1024
 _SLIGHT = 0.1  # falls that differ by much less than this are alike
 
 
@@ -35,6 +39,29 @@ def no_drivers(rows: int, atoms: int) -> Drivers:
     falls = np.zeros(rows + 1, np.int64), np.zeros(0, np.int64), np.zeros(0)
     nothing = np.full((atoms, 2), -1), np.zeros((atoms, 2), np.int64)
     return Drivers(*falls, *nothing, 0.0, 0.0, 0.0, 0.0)
+
+
+def in_leading_columns(
+    matrix: TrueMatrix, falls: sparse.csr_array, cited: np.ndarray, allowed: np.ndarray, most: int
+) -> TrueMatrix:
+    """The matrix in which a row satisfies tests of cells only in its `most` strongest columns.
+
+    A column whose atoms are all banned takes no place, and one without a fall is left out.
+    """
+    atoms = np.flatnonzero(allowed & (cited[:, 0] >= 0) & (cited[:, 1] < 0))
+    sources, places = np.unique(cited[atoms, 0], return_inverse=True)
+    if len(sources) <= most:
+        return matrix
+    bits = matrix.bits.copy()
+    for first in range(0, len(matrix), _ROWS_AT_ONCE):
+        own = falls[first : first + _ROWS_AT_ONCE]
+        own.resize(own.shape[0], own.shape[1] + 1)  # for columns that the guide does not read
+        sizes = np.abs(own[:, sources].toarray())
+        kept = sizes > np.partition(sizes, -most - 1, axis=1)[:, -most - 1, None]
+        kept = np.pad(kept, ((0, -len(kept) % 64), (0, 0)))
+        words = np.packbits(kept.T.copy(), axis=1, bitorder="little").view("<u8")
+        bits[atoms, first // 64 : first // 64 + words.shape[1]] &= words[places]
+    return replace(matrix, bits=bits)
 
 
 def prices_of(drivers: Drivers, costs: np.ndarray) -> Prices:

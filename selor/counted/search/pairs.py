@@ -3,7 +3,7 @@
 import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions, counter_of
-from selor.counted.search.scores import shift
+from selor.counted.search.scores import shift, total_of
 from selor.logic.evidence import Evidence
 from selor.logic.kernels import kernel
 
@@ -22,27 +22,36 @@ def hidden_pairs(evidence: Evidence, candidates: np.ndarray, min_support: int) -
     # Targets are summed row by row, and a pair covers about a quarter of a word's 64 rows.
     work = evidence.matrix.bits.shape[1] * (16 if len(counter.targets) else 1)
     atoms = np.sort(candidates[: min(_MOST_ATOMS, int(np.sqrt(2 * _WORK / work)))])
-    shifts = _joint_shifts(counter, np.append(0, atoms), min_support)[1:, 1:]
+    shifts = np.zeros((len(atoms) + 1, len(atoms) + 1))
     # Among m pairs of noise, the largest squared z score is about 2 log m.
-    first, second = np.nonzero(shifts > 2 * np.log(1 + len(atoms) ** 2) + _MARGIN)
+    bar = 2 * np.log(1 + len(atoms) ** 2) + _MARGIN
+    _joint_shifts(counter, np.append(0, atoms), min_support, bar, shifts)
+    shifts = shifts[1:, 1:]
+    first, second = np.nonzero(shifts)
     kept = np.argsort(-shifts[first, second], kind="stable")
     return np.column_stack([atoms[first[kept]], atoms[second[kept]]])
 
 
 @kernel
-def _joint_shifts(counter: Counter, atoms: np.ndarray, min_support: int) -> np.ndarray:
-    """For each pair with synergy, the lesser of the shifts that its atoms make given each other."""
+def _joint_shifts(
+    counter: Counter, atoms: np.ndarray, min_support: int, bar: float, shifts: np.ndarray
+) -> None:
+    """For each pair with synergy, the lesser shift of its atoms given each other, if over `bar`."""
     regression = len(counter.targets) > 0
-    single = np.empty((len(atoms), counter.sums.shape[1]))
+    shape = len(atoms), counter.sums.shape[1]
+    single, sums = np.empty(shape), np.empty(shape)
     count_extensions(counter, atoms[:1], atoms, single)
-    alone = np.array([shift(single[a], single[0], regression) for a in range(len(atoms))])
-    shifts, sums = np.zeros((len(atoms), len(atoms))), np.empty_like(single)
+    alone = np.empty(len(atoms))
+    for a in range(len(atoms)):
+        alone[a] = shift(single[a], single[0], regression, 0.0)
     for a in range(1, len(atoms)):
         count_extensions(counter, atoms[a : a + 1], atoms[a + 1 :], sums)
         for b in range(a + 1, len(atoms)):
             both = sums[b - a - 1]
-            if (both[0] if regression else both.sum()) >= min_support:
-                lesser = min(shift(both, single[a], regression), shift(both, single[b], regression))
-                if lesser > _SYNERGY * max(alone[a], alone[b]):
+            if (both[0] if regression else total_of(both)) >= min_support:
+                least = max(bar, _SYNERGY * max(alone[a], alone[b]))
+                lesser = shift(both, single[a], regression, least)
+                if lesser > least:
+                    lesser = min(lesser, shift(both, single[b], regression, least))
+                if lesser > least:
                     shifts[a, b] = lesser
-    return shifts

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selor.logic.kernels import kernel, kernel_part
+from selor.logic.kernels import kernel, kernel_helper, kernel_part
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
 SKETCH_HEAD = 3
@@ -25,6 +25,7 @@ class Goal(NamedTuple):
 def sketch(
     sums: np.ndarray,
     weights: np.ndarray,
+    logs: np.ndarray,
     regression: bool,
     contrast: bool,
     rarity: float,
@@ -36,11 +37,12 @@ def sketch(
     most frequent, the total and each count, all by the classes' `weights`. The last two are
     smoothed and as logs, but for a contrast.
     """
-    classes, n, weighed, top = len(sums), 0.0, 0.0, 0
+    classes, n, weighed, most, top = len(sums), 0.0, 0.0, 0.0, 0
     for c in range(1 if regression else classes):
         n += sums[c]
         weighed += sums[c] * weights[c]
-        top = c if sums[c] * weights[c] > sums[top] * weights[top] else top
+        if sums[c] * weights[c] > most:
+            top, most = c, sums[c] * weights[c]
     if n == 0:
         return n
     into[0], into[1] = rarity / n, sums[1] / n if regression else top
@@ -51,12 +53,17 @@ def sketch(
             count = sums[c] * weights[c]
             if contrast:
                 into[SKETCH_HEAD + c] = count * (n / weighed)
-            else:
-                into[SKETCH_HEAD + c] = np.log(count + 1 / classes) if count else log_unseen
+                continue
+            place = np.uint32(min(sums[c], logs.shape[1] - 1))  # the last stays unknown
+            known = logs[c, place]
+            if not known:
+                known = np.log(count + 1 / classes) if count else log_unseen
+                logs[c, place] = known * (place < logs.shape[1] - 1)
+            into[SKETCH_HEAD + c] = known
     return n
 
 
-@kernel
+@kernel_helper
 def goal_of(values: np.ndarray, opposed: int, regression: bool, dissent: float) -> Goal:
     entropy, surest = 0.0, 0.0
     for q in values:
@@ -95,25 +102,37 @@ def dissents(sketched: np.ndarray, goal: Goal) -> bool:
 
 
 @kernel_part
+def total_of(counts: np.ndarray) -> float:
+    """As `counts.sum()`, which takes far longer to compile."""
+    total = 0.0
+    for count in counts:
+        total += count
+    return total
+
+
+@kernel_part
 def favours(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether the most frequent class of the counts `inner` has a lower share in `outer`."""
-    top = inner.argmax()
-    return inner[top] * outer.sum() > outer[top] * inner.sum()
+    top = 0
+    for c in range(len(inner)):
+        top = c if inner[c] > inner[top] else top
+    return inner[top] * total_of(outer) > outer[top] * total_of(inner)
 
 
-@kernel
+@kernel_helper
 def _information(count: float, expected: float) -> float:
     return count * np.log(count / expected) if count > 0 else 0.0
 
 
-@kernel_part
-def shift(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
+@kernel
+def shift(inner: np.ndarray, outer: np.ndarray, regression: bool, least: float) -> float:
     """How far the rows of `inner` differ from the other rows of `outer`, as a squared z score.
 
     For classes it is the largest likelihood-ratio statistic of one class against the rest, which
-    unlike the normal approximation does not overrate a few rows of a rare class.
+    unlike the normal approximation does not overrate a few rows of a rare class. A score that is
+    not above `least` may be given as lower than it is.
     """
-    n, total = (inner[0], outer[0]) if regression else (inner.sum(), outer.sum())
+    n, total = (inner[0], outer[0]) if regression else (total_of(inner), total_of(outer))
     if n == 0 or n == total:
         return 0.0
     if regression:
@@ -124,7 +143,9 @@ def shift(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
         return n * (inner[1] / n - mean) ** 2 / (variance * (1 - n / total))
     largest = 0.0
     for c in range(len(inner) if len(inner) > 2 else 1):
-        if 0 < outer[c] < total:
+        # It is at most twice Pearson's statistic, which takes no logarithms.
+        spread = outer[c] * (total - outer[c]) * n * (total - n)
+        if 2 * total * (inner[c] * total - n * outer[c]) ** 2 > max(least, largest) * spread:
             share, inside, outside = outer[c] / total, inner[c], outer[c] - inner[c]
             information = (
                 _information(inside, n * share)
@@ -141,7 +162,7 @@ def effect(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
     """How far the consequent of `inner` lies from that of `outer`, in nats like a misfit."""
     if regression:
         return (inner[1] / inner[0] - outer[1] / outer[0]) ** 2 / 2
-    n, total, information = inner.sum(), outer.sum(), 0.0
+    n, total, information = total_of(inner), total_of(outer), 0.0
     for c in range(len(inner)):
         information += _information(inner[c], n * outer[c] / total)
     return information / n

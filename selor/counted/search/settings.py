@@ -19,8 +19,9 @@ Auto = Literal["auto"]
 
 COUNTED_ATOMS = AtomSettings(quantiles=20, not_equal=False, words=5000, keep_stop_words=True)
 
-_LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "min_support": 1}
-_MAY_BE_AUTO = ("min_support", "length_penalty", "rarity_penalty", "min_effect", "min_z")
+_SAMPLE = 2**17
+_LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "columns": 1, "sample": 0, "min_support": 1}
+_MAY_BE_AUTO = ("min_support", "length_penalty", "rarity_penalty", "min_effect", "min_z", "sample")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class SearchSettings:
     dissent_penalty: float = 0.1  # for a rule that predicts another class than the guide
     beam: int = 6
     pairs: int = 512
+    columns: int = 32  # the most that a row's search tries: those that moved the guide furthest
+    sample: int | Auto = "auto"  # the most rows of a class that the search counts; 0 is all
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -74,6 +77,8 @@ class SearchSettings:
             "min_effect": 0.005 * uncertainty,
             # Among m atoms of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + cells)),
+            # A sample would lose rare atoms, which are quick to count anyway.
+            "sample": 0 if rare.any() else _SAMPLE // min(2, evidence.task.width),
         }
         chosen: dict = {name: automatic[name] for name in automatic if vars(self)[name] == "auto"}
         return replace(self, **chosen)

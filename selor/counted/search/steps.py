@@ -6,7 +6,7 @@ import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions
 from selor.counted.search.scores import SKETCH_HEAD, effect, favours, shift, sketch
-from selor.logic.kernels import kernel, kernel_part
+from selor.logic.kernels import kernel_helper, kernel_part
 
 _MEMO_BYTES = 2**25
 
@@ -78,7 +78,7 @@ def open_steps(
         _count_steps(counter, steps, criteria, contrast, parent, atoms, budget, key, first)
 
 
-@kernel
+@kernel_helper
 def _count_steps(
     counter: Counter,
     steps: Steps,
@@ -98,27 +98,31 @@ def _count_steps(
         size += (criteria.costs[atom] < budget) & (parents[first + atom] != key)
     sums = np.empty((size, counter.sums.shape[1]))
     count_extensions(counter, parent, lacking[:size], sums)
-    regression = len(counter.targets) > 0
+    regression, weights, logs = len(counter.targets) > 0, counter.weights, counter.logs
     for i in range(size):
         place = first + lacking[i]
         support = sketch(
-            sums[i], counter.weights, regression, contrast, criteria.rarity, sketches[place]
+            sums[i], weights, logs, regression, contrast, criteria.rarity, sketches[place]
         )
         refused = support < max(1, criteria.min_support)
         parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
 
 
-@kernel
+@kernel_helper
 def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -> int:
     """Refuse `parent AND atom` unless each atom makes a sure and real change, given the others."""
     regression = len(counter.targets) > 0
-    others, wanted = parent.copy(), np.array([atom, 0])
+    others, wanted, length = np.empty(len(parent), np.int64), np.empty(2, np.int64), 0
+    wanted[0], wanted[1] = atom, 0
+    for i in range(len(parent)):
+        others[i] = parent[i]
+        length += parent[i] != 0
     room = np.empty((4, counter.sums.shape[1]))
     sums, weighed = room[:2], room[2:]
     inner, outer = sums[0], sums[1]
     count_extensions(counter, others, wanted, sums)
     backed = regression
-    for i in range(-1, np.count_nonzero(parent)):
+    for i in range(-1, length):
         if i >= 0:
             atom, others[i] = parent[i], 0
             count_extensions(counter, others, wanted[:1], sums[1:])
@@ -131,8 +135,8 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
         favoured = regression or favours(weighed[0], weighed[1])
         if not (
             (favoured or not criteria.one_sided[atom])
+            and shift(inner, outer, regression, criteria.bars[atom]) > criteria.bars[atom]
             and effect(weighed[0], weighed[1], regression) >= criteria.min_effect
-            and shift(inner, outer, regression) > criteria.bars[atom]
         ):
             return REFUSED
         backed |= favoured
