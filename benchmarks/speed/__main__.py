@@ -12,6 +12,11 @@ COMPARISONS = {  # the module and function of each
     "explain-adult": ("explaining", "adult"),
     "explain-yelp": ("explaining", "yelp"),
     "one-row": ("explaining", "one_row"),
+    "tree-shap": ("explaining", "tree_shap"),
+    "explain-long": ("scaling", "long"),
+    "explain-wide": ("scaling", "wide"),
+    "explain-classes": ("scaling", "many_classes"),
+    "fit-wide": ("scaling", "fit_wide"),
     "fit-adult": ("fitting", "adult"),
     "fit-yelp": ("fitting", "yelp"),
     "fit-10x": ("fitting", "tenfold"),
@@ -39,6 +44,7 @@ def main() -> None:
     limit_threads(1)
     os.environ.update(TRANSFORMERS_VERBOSITY="error", HF_HUB_DISABLE_PROGRESS_BARS="1")
     from benchmarks.data import MissingDataError
+    from selor.errors import InputError
 
     for name in arguments.comparisons or COMPARISONS:
         module, function = COMPARISONS[name]
@@ -47,7 +53,7 @@ def main() -> None:
         try:
             for line in compare(arguments.repeats):
                 print(f"  {line}", flush=True)
-        except MissingDataError as error:
+        except (MissingDataError, InputError) as error:  # absent data, or an absent extra
             print(f"  skipped; {error}", file=sys.stderr, flush=True)
 
 

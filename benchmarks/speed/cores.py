@@ -9,7 +9,11 @@ from threadpoolctl import threadpool_limits
 
 import selor
 from benchmarks.data import load
-from benchmarks.speed.measuring import duration, in_fresh_process, limit_threads
+from benchmarks.speed.measuring import at_least, duration, in_fresh_process, limit_threads
+from benchmarks.speed.scaling import made_up
+
+_ROWS = 100_000
+_MADE_UP = f"{_ROWS:,} rows"
 
 
 def _wall_seconds(work: Callable[[], object], threads: int) -> float:
@@ -20,7 +24,7 @@ def _wall_seconds(work: Callable[[], object], threads: int) -> float:
 
 
 def _on_one_and_all(name: str, cores: int, repeats: int) -> dict[str, list[float]]:
-    train, test = load(name).split(0)
+    train, test = [made_up(_ROWS)[0]] * 2 if name == _MADE_UP else load(name).split(0)
     model = selor.SelorClassifier().fit(train.X, train.y)
     model.explain(train.X[:100])
     works = {
@@ -38,12 +42,13 @@ def gains(repeats: int) -> Iterator[str]:
     cores = joblib.cpu_count()
     limit_threads(cores)
     try:
-        for name in ("adult", "yelp"):
+        for name in (_MADE_UP, "adult", "yelp"):
             found, _ = in_fresh_process(_on_one_and_all, name, cores, repeats)
             for verb, (one, many) in found.items():
                 yield (
                     f"{verb} {name}: {duration(one)} on one core, "
-                    f"{duration(many)} on {cores}: {one / many:.2f}x"
+                    f"{duration(many)} on {cores}: "
+                    + (at_least(one / many, 1.5) if name == _MADE_UP else f"{one / many:.2f}x")
                 )
     finally:
         limit_threads(1)

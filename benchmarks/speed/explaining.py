@@ -1,20 +1,26 @@
-"""The time to explain a row, beside LIME and Anchor on the same backbone."""
+"""The time to explain a row, beside LIME, Anchor and TreeSHAP, and beside mere prediction."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from statistics import median
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import selor
+from benchmarks.accuracy import reference
 from benchmarks.data import Data, load
 from benchmarks.speed import explainers
-from benchmarks.speed.measuring import at_least, duration, seconds
+from benchmarks.speed.measuring import at_least, at_most, duration, seconds
+from selor.errors import import_extra
 
 _RIVAL_ROWS = 7  # for each repeat
-_SINGLE_ROWS = 20
+_SINGLE_ROWS = 100
+_SHAP_ROWS = 1000
 
 
 def _fitted(train: Data, **parameters: Any) -> Any:
@@ -25,7 +31,11 @@ def _explain(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     return model.explain(X).to_frame()
 
 
-def _ours(model: Any, X: pd.DataFrame) -> float:
+def _first_explanation(model: Any, X: Any) -> str:
+    return str(model.explain(X)[0])
+
+
+def seconds_a_row(model: Any, X: pd.DataFrame) -> float:
     """Seconds a row, from a freshly loaded copy, which has nothing in its caches."""
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
@@ -48,7 +58,7 @@ def _compare(
     times: dict[str, list[float]] = {name: [] for name in (*models, *others)}
     for repeat in range(repeats):
         for name, model in models.items():
-            times[name].append(_ours(model, test.X))
+            times[name].append(seconds_a_row(model, test.X))
         rows = their_rows[repeat * _RIVAL_ROWS : (repeat + 1) * _RIVAL_ROWS]
         for name, (explain, _) in others.items():
             times[name] += [seconds(explain, row) for row in rows]
@@ -69,7 +79,7 @@ def adult(repeats: int) -> Iterator[str]:
     expected = counted.reasoner.guide.predict(counted.read(test.X))
     np.testing.assert_allclose(backbone(rows), expected, atol=1e-3)
     others = {
-        "LIME": (explainers.lime_on_table(backbone, training), 1000),
+        "LIME": (explainers.lime_on_table(backbone, training), 2000),
         "Anchor": (explainers.anchor_on_table(backbone, training), 2000),
     }
     yield from _compare(models, others, (train, test), rows, repeats)
@@ -83,11 +93,55 @@ def yelp(repeats: int) -> Iterator[str]:
     yield from _compare({"counted": model}, {"LIME": (lime, 500)}, (train, test), texts, repeats)
 
 
-def one_row(repeats: int) -> Iterator[str]:
+def tree_shap(repeats: int) -> Iterator[str]:
+    """TreeSHAP gets boosting that is fitted as the guide is, with as many trees."""
+    shap = import_extra("shap", "benchmarks")
     train, test = load("adult").split(0)
     model = _fitted(train)
+    guide = model.model_.reasoner.guide
+    ranks, rows = (guide.cells.transform(model.model_.read(part.X)) for part in (train, test))
+    trees = len(guide.members["boosting"].roots)
+    boosting = HistGradientBoostingClassifier(
+        learning_rate=0.15, max_iter=trees, l2_regularization=1.0, early_stopping=False
+    ).fit(ranks, train.y)
+    explainer, rows = shap.TreeExplainer(boosting), rows[:_SHAP_ROWS]
     _explain(model, train.X[:100])
-    together = median(_ours(model, test.X) for _ in range(repeats))
-    alone = median(seconds(_explain, model, test.X[i : i + 1]) for i in range(_SINGLE_ROWS))
-    yield f"Adult with the default guide, {len(test.X):,} rows at once: {duration(together)} a row"
-    yield f"one row a call: {duration(alone)}"
+    runs = [
+        (seconds_a_row(model, test.X), seconds(explainer.shap_values, rows) / len(rows))
+        for _ in range(repeats)
+    ]
+    own, theirs = map(median, zip(*runs, strict=True))
+    yield f"Adult with the default guide, {len(test.X):,} rows at once: {duration(own)} a row"
+    yield f"TreeSHAP on {trees} trees, {duration(theirs)} a row: {at_least(theirs / own, 10)}"
+
+
+def _one_by_one(work: Callable[[Any], object], rows: Sequence[Any]) -> None:
+    for row in rows:
+        work(row)
+
+
+def one_row(repeats: int) -> Iterator[str]:
+    """Each call has a row that the model has not seen, as in a service that is running."""
+    train, test = load("adult").split(0)
+    encoder, boosting = reference(train).fit(train.X, train.y)
+    models = {"counted": (_fitted(train), 1.0)}
+    models["rule list"] = selor.RuleListClassifier().fit(train.X, train.y), 0.1
+    forms: dict[str, Callable[[pd.DataFrame], Any]] = {
+        "frame": lambda row: row,
+        "dict": lambda row: row.to_dict("records")[0],
+    }
+    fresh = (test.X[place : place + 1] for place in range(len(test.X)))
+    for name, (model, target) in models.items():
+        for form, shaped in forms.items():
+            runs = []
+            for _ in range(1 + repeats):
+                rows = list(islice(fresh, _SINGLE_ROWS))
+                encoded = encoder.transform(pd.concat(rows))[:, None]
+                explain = partial(_first_explanation, model)
+                own = seconds(_one_by_one, explain, list(map(shaped, rows)))
+                runs.append((own, seconds(_one_by_one, boosting.predict_proba, encoded)))
+            own, theirs = (median(side) / _SINGLE_ROWS for side in zip(*runs[1:], strict=True))
+            yield (
+                f"{name}, a {form}: {duration(own)}; HistGradientBoosting, {duration(theirs)}: "
+                + at_most(own / theirs, target)
+            )
