@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 ONE = np.uint64(1)
-_WHOLE = {"_nrt": True, "forceinline": False, "no_cfunc_wrapper": True}
+_WHOLE: dict[str, Any] = {"_nrt": True, "forceinline": False, "no_cfunc_wrapper": True}
 _PART = {"_nrt": False, "forceinline": True}
 
 

@@ -63,7 +63,7 @@ class Trees:
         )
 
     @property
-    def _nodes(self) -> tuple[np.ndarray, ...]:
+    def _nodes(self) -> tuple[Any, Any, Any, Any, Any, Any]:
         return self.roots, self.splits, self.thresholds, self.offsets, self.outputs, self.values
 
     @classmethod
@@ -126,8 +126,8 @@ class Trees:
         assert self.shares is not None
         outputs = np.repeat(self.start[:, None], len(ranks), axis=1)
         changes = np.zeros((owners.max() + 1, *outputs.shape))
-        trees = *self._nodes, self.shares, self._depth
-        add_changes(*trees, owners, np.ascontiguousarray(ranks.T), outputs, changes)
+        by_rank = np.ascontiguousarray(ranks.T)
+        add_changes(*self._nodes, self.shares, self._depth, owners, by_rank, outputs, changes)
         return outputs.T, changes.transpose(2, 0, 1)
 
 
