@@ -12,6 +12,10 @@ from selor.logic.atom import WORD_OPS, Atom
 _TESTS_AT_ONCE = 2**17
 
 
+def _line(cells: Cells, known: Places | None) -> np.ndarray:
+    return cells.numbers if known is None else cells.places(known)
+
+
 def _ranges(atom: Atom, known: Places) -> list[tuple[float, float]]:
     if atom.op in ("<", ">="):
         return [(-np.inf, atom.value) if atom.op == "<" else (atom.value, np.nan)]
@@ -66,21 +70,13 @@ class Intervals:
 
         Of `size` bits, each is that of the row which `rows` names, or else of the row at its place.
         """
-        if not self.lines:
-            return
-        values = np.array(
-            [
-                columns[name].numbers if known is None else columns[name].places(known)
-                for name, known in self.lines
-            ]
-        )
-        step = 64 * max(1, _TESTS_AT_ONCE // 64 // len(self.owners))
-        for first in range(0, size, step):
+        values = np.array([_line(columns[name], known) for name, known in self.lines])
+        step = 64 * max(1, _TESTS_AT_ONCE // 64 // max(1, len(self.owners)))
+        for first in range(0, size if values.size else 0, step):
             taken = slice(first, first + step) if rows is None else rows[first : first + step]
             cells = values[:, taken].take(self.owners, axis=0)
-            inside = np.packbits(
-                (cells >= self.lows) > (cells >= self.highs), axis=1, bitorder="little"
-            )
+            truth = (cells >= self.lows) > (cells >= self.highs)
+            inside = np.packbits(truth, axis=1, bitorder="little")
             words = np.zeros((len(inside), -(-inside.shape[1] // 8)), "<u8")
             words.view(np.uint8)[:, : inside.shape[1]] = inside
             if len(words) > len(self.starts):
