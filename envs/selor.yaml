@@ -20,6 +20,7 @@ dependencies:
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2
+      - platformdirs==4.16.0
       - pooch==1.9.0
       - pyarrow==27.0.0
       - pyyaml==6.0.5

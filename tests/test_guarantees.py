@@ -87,7 +87,8 @@ def test_rules_are_true_and_their_counts_equal_a_recount(kind, rows):
     training, classifies = X.to_dict("records"), "regression" not in kind
     least = KINDS[kind].get("min_support", 3) if "counted" in kind else None
     explanations = fitted(kind).explain(pd.DataFrame(rows), contrast=classifies)
-    for row, explanation in zip(rows, explanations, strict=True):
+    for typed, explanation in zip(rows, explanations, strict=True):
+        row = typed | {"plan": typed["plan"] or None}  # some plans were missing at fit, none was ""
         check(explanation, row, training, y, least)
         if explanation.contrast:
             check(explanation.contrast, row, training, y, least)
