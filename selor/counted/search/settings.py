@@ -69,14 +69,15 @@ class SearchSettings:
             sizes = evidence.task.support(evidence.sums(np.flatnonzero(scattered)[:, None]))
             support = min(support, max(3, int(np.median(sizes) / 2)))
         cells = max(1, len(rare) - 1 - rare.sum())
+        tests = cells * (evidence.task.width if evidence.task.width > 2 else 1)  # see `shift`
         uncertainty = _uncertainty(evidence)
         automatic = {
             "min_support": support,
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
             "min_effect": 0.005 * uncertainty,
-            # Among m atoms of noise, the largest z score is about sqrt(2 log m).
-            "min_z": math.sqrt(2 * math.log(1 + cells)),
+            # Among m tests of noise, the largest z score is about sqrt(2 log m).
+            "min_z": math.sqrt(2 * math.log(1 + tests)),
             # A sample would lose rare atoms, which are quick to count anyway.
             "sample": 0 if rare.any() else _SAMPLE // min(2, evidence.task.width),
         }
