@@ -48,9 +48,9 @@ class CountedReasoner:
             return self._search(matrix, evidence, allowed, self.guide.predict(rows), None), None
         found = self.guide.attribute(rows)
         drivers = Drivers(
-            found.falls.indptr.astype(np.int64),
-            found.falls.indices.astype(np.int64),
-            found.falls.data,
+            found.offsets,
+            found.numbers,
+            found.amounts,
             self.citations["cited"],
             self.citations["negated"],
             settings.driver_penalty,

@@ -47,14 +47,15 @@ def uncited_names(
 
     `cited` is (rows, any) numbers of sources.
     """
-    falls, places = attributions.falls, np.flatnonzero(attributions.turns)
-    rows = falls.indptr.searchsorted(places, side="right") - 1
-    outside = (cited[rows] != falls.indices[places, None]).all(axis=1)
-    rows, places = rows[outside], places[outside]
-    numbers = falls.indices[places]
-    order = np.lexsort((numbers, -np.abs(falls.data[places]), rows))
     uncited = np.empty(len(cited), object)
     uncited.fill(())
+    if not len(places := attributions.turns.nonzero()[0]):
+        return uncited
+    rows = attributions.offsets.searchsorted(places, side="right") - 1
+    outside = (cited[rows] != attributions.numbers[places, None]).all(axis=1)
+    rows, places = rows[outside], places[outside]
+    numbers = attributions.numbers[places]
+    order = np.lexsort((numbers, -np.abs(attributions.amounts[places]), rows))
     several = len(evidence.schema.kinds) > 1  # that the only column decided is no news
     for row, number in zip(rows[order].tolist(), numbers[order].tolist(), strict=True):
         column, word = sources[number]

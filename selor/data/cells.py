@@ -78,9 +78,10 @@ class Cells:
         The values are also found if the column has become another type.
         """
         codes, values = self.coded
-        if set(map(type_of, values)).isdisjoint(map(type_of, known)):
+        strange = known.keys().isdisjoint(values)
+        if strange and set(map(type_of, values)).isdisjoint(map(type_of, known)):
             values = as_known(values, list(known))
-        return np.array([*(known.get(value, len(known)) for value in values), np.nan])[codes]
+        return np.array([known.get(value, len(known)) for value in values] + [np.nan])[codes]
 
     def among(self, values: tuple[Any, ...]) -> np.ndarray:
         known = places_of(values)

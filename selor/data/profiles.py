@@ -94,7 +94,7 @@ class Profile:
             found = as_known([values[place] for place in strangers], self.categories)
             for place, value in zip(strangers, found, strict=True):
                 meant[place] = None if value in gaps and value not in self._known else value
-        elif all(type(value) is type(own) for value, own in zip(meant, values, strict=True)):
+        elif list(map(type, meant)) == list(map(type, values)):
             return cells
         return recoded(cells.codes, meant)
 

@@ -44,4 +44,5 @@ def each_part(work: Callable[[slice], Result], size: int, least: int) -> list[Re
 
 def in_parts(work: Callable[[slice], np.ndarray], size: int, least: int) -> np.ndarray:
     """`work(slice(0, size))`, joined from `each_part`."""
-    return np.concatenate(each_part(work, size, least))
+    parts = each_part(work, size, least)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

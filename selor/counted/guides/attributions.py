@@ -40,8 +40,17 @@ class Attributions:
     """
 
     guidance: np.ndarray  # (rows, width), as `Guide.predict` gives it
-    falls: sparse.csr_array  # (rows, sources); negative where a source speaks against the decision
-    turns: np.ndarray  # for each stored fall, whether the decision turns without its source
+    offsets: np.ndarray  # (rows + 1,) where each row's part of the next three lies
+    numbers: np.ndarray  # of sources
+    amounts: np.ndarray  # their falls; negative where a source speaks against the decision
+    turns: np.ndarray  # whether the decision turns without the source
+    sources: int
+
+    @property
+    def falls(self) -> sparse.csr_array:
+        """(rows, sources)."""
+        shape = len(self.guidance), self.sources
+        return sparse.csr_array((self.amounts, self.numbers, self.offsets), shape=shape)
 
     @classmethod
     def of(
@@ -50,12 +59,11 @@ class Attributions:
         """A value has no decision to turn, so there a large move counts as a turn."""
         none = np.zeros(0, np.int64)
         rows, numbers, found = map(np.concatenate, zip((none, none, none), *parts, strict=True))
-        found = found.astype(np.float64).round(_DIGITS)
-        order = np.argsort(rows, kind="stable")
-        sizes = np.bincount(rows, minlength=len(scores))
-        arrays = found[order], numbers[order], np.append(0, sizes.cumsum())
-        falls = sparse.csr_array(arrays, shape=(len(scores), sources))
+        order = rows.argsort(kind="stable")
+        amounts = found[order].astype(np.float64, copy=False).round(_DIGITS)
+        offsets = rows[order].searchsorted(np.arange(len(scores) + 1))
         if scores.shape[1] == 1:
-            return cls(guidance, falls, np.abs(falls.data) > _REGRESSION_TURN)
-        leads = margins(scores, scores).round(_DIGITS)
-        return cls(guidance, falls, falls.data > np.repeat(leads, sizes))
+            turns = np.abs(amounts) > _REGRESSION_TURN
+        else:
+            turns = amounts > margins(scores, scores).round(_DIGITS)[rows[order]]
+        return cls(guidance, offsets, numbers[order], amounts, turns, sources)

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
-from scipy.special import softmax
 
 from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
 from selor.counted.guides.cells import CellRanks
@@ -51,7 +50,10 @@ def as_scores(member: str, outputs: np.ndarray, width: int) -> np.ndarray:
 
 
 def _guidance(scores: np.ndarray) -> np.ndarray:
-    return softmax(scores, axis=1) if scores.shape[1] > 1 else scores
+    if scores.shape[1] == 1:
+        return scores
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +89,7 @@ class BlendGuide:
     def attribute(self, rows: Rows) -> Attributions:
         ranks = self.cells.transform(rows)
         weights = self.terms.transform(rows) if "words" in self.members else None
-        scores = np.tile(self.start, (len(rows), 1))
+        scores = np.full((len(rows), len(self.start)), self.start)
         size = (len(self.cells) + 2 * getattr(weights, "nnz", 0) // len(rows) + 1) * len(self.start)
         step = max(64, _CHANGES_AT_ONCE // size)
 
