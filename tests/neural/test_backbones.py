@@ -86,7 +86,8 @@ def test_an_encoder_learns_and_reopens_without_its_source(
     frame, y = reviews
     frame = frame.assign(title="news")
     source = shutil.copytree(tiny_encoder, tmp_path / "private-folder")
-    fitted = fit(frame, y, encoder=source, frozen=frozen, epochs=10)
+    rate = 3e-3 if frozen else 1e-2
+    fitted = fit(frame, y, encoder=source, frozen=frozen, epochs=10, learning_rate=rate)
     explanations = fitted.model.explain(frame)
     assert (explanations.to_frame()["prediction"] == y).mean() > 0.85
 
