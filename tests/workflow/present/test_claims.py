@@ -33,6 +33,12 @@ def test_no_value_is_not_run_and_one_seed_is_inconclusive():
     assert BETTER.verdict(difference(pd.Series([99.0]), pd.Series([50.0]))) == "inconclusive"
 
 
+def test_an_interval_is_cut_to_possible_values_and_a_missing_one_stays_missing():
+    assert Estimate(11, 9, -26, 48).within(0, 100) == Estimate(11, 9, 0, 48)
+    assert Estimate(56, 10, 11, 101).within(0, 100) == Estimate(56, 10, 11, 100)
+    assert BETTER.verdict(Estimate(50).within(0, 100)) == "inconclusive"
+
+
 def test_runs_that_share_seeds_are_paired():
     changed, main = pd.Series([80, 71, 90.5], [0, 1, 2]), pd.Series([90, 79, 70, 5], [2, 0, 1, 3])
     found = difference(changed, main)

@@ -112,7 +112,7 @@ def _other_tables(results: Results) -> Iterator[Finding]:
             for (retrained, name), claim in claims.STABILITY.items():
                 if retrained == row["retrained"]:
                     ours = around(row[name], row[f"{name}_error"], int(row["seeds"]), "seeds")
-                    yield Finding(claim, dataset, row["backbone"], ours)
+                    yield Finding(claim, dataset, row["backbone"], ours.within(0, 100))
     for dataset, backbone, group in _ours(results, "table_cost"):
         slow = group[group["method"].isin(of_kind(POST_HOC))].nsmallest(1, "ms_per_row")
         if len(pair := pd.concat([slow, group[group["method"] == "selor"]])) == 2:

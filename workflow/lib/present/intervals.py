@@ -1,7 +1,8 @@
 """95% intervals from Student's t."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,11 @@ class Estimate:
     low: float = math.nan
     high: float = math.nan
     over: str = ""  # what was repeated to find the error
+
+    def within(self, least: float, most: float) -> Self:
+        """With the interval cut to the values that the measure can take."""
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return replace(self, low=low, high=high)
 
 
 def around(value: float, error: float, repeats: int, over: str) -> Estimate:
