@@ -13,6 +13,7 @@ from baselines.anchor import Anchor, AnchorSettings
 from baselines.interface import Split
 from baselines.lime import Lime, LimeSettings
 from benchmarks.data import Data
+from selor.data.rows import Rows
 from selor.evaluation import faithfulness
 from selor.evaluation.faithfulness import Explain, Predict, Uncited
 from selor.logic.rule import Rule
@@ -27,7 +28,8 @@ class Method:
 
 
 def _guide(model: Any) -> Predict:
-    return lambda X: model.model_.reasoner.guide.predict(model.model_.read(X))
+    """Altered rows are unlike the training rows on purpose, so it gives no notice of that."""
+    return lambda X: model.model_.reasoner.guide.predict(Rows(X, model.model_.evidence.schema))
 
 
 def _selor(train: Data, seed: int, **params: Any) -> Method:
