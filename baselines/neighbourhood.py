@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import ON_A_LINE, convert
+from selor.data.conversion import ON_A_LINE, convert
 from selor.data.rows import Rows
 from selor.data.words import word_spans
 from selor.io.files import read_json, write_json

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import OneRow
+from selor.data.frames import OneRow
 from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
 from selor.logic.notation import name_text

@@ -38,8 +38,10 @@ def run(options: argparse.Namespace) -> None:
     del table
 
     # Imported only now, so that bad input is refused at once.
-    from selor.cli import lists, report
+    from selor.cli import lists
     from selor.cli.saved_model import reading_notes, typed_columns
+    from selor.cli.scores import held_out_scores
+    from selor.cli.top_rules import top_rules
     from selor.estimators import SelorClassifier, SelorRegressor
     from selor.io.reading.typed_categories import with_typed_values
     from selor.list_estimators import RuleListClassifier, RuleListRegressor
@@ -67,9 +69,9 @@ def run(options: argparse.Namespace) -> None:
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")
 
-    scores = [] if options.no_scores else report.scores(model, X, y, training.task, options.seed)
+    scores = [] if options.no_scores else held_out_scores(model, X, y, training.task, options.seed)
     terminal.say("")
-    rules = model.to_text().split("\n") if options.list else report.top_rules(model, X)
+    rules = model.to_text().split("\n") if options.list else top_rules(model, X)
     terminal.show([*rules, *scores])
 
 

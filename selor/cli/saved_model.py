@@ -13,8 +13,6 @@ from selor.io.reading.layout import Column, Layout
 from selor.io.reading.table import Table, read_as
 from selor.io.reading.typed_categories import are_typed, with_typed_values
 from selor.list_estimators import ListEstimator
-from selor.lists.rule_list import RuleList
-from selor.logic.evidence import Evidence
 from selor.logic.task import Classification
 from selor.model.base_estimator import SelorEstimator
 
@@ -47,7 +45,7 @@ class SavedModel:
             layout, target = Layout.from_dict(stored["columns"]), Layout.from_dict(stored["target"])
             return cls(model, layout, typed_columns(layout), target.columns[0])
         evidence = model.model_.evidence
-        values = _cited_categories(evidence)
+        values = evidence.pool.categories(evidence.schema.columns("category"))
         typed = [name for name in values if not all(isinstance(v, str) for v in values[name])]
         return cls(model, Layout.from_kinds(evidence.schema.kinds, values), typed, None)
 
@@ -74,11 +72,3 @@ class SavedModel:
 
     def features(self, table: Table) -> pd.DataFrame:
         return table.frame[self.layout.names]
-
-
-def _cited_categories(evidence: Evidence | RuleList) -> dict[str, list[Any]]:
-    values: dict[str, dict[Any, None]] = {name: {} for name in evidence.schema.columns("category")}
-    for atom in evidence.pool.atoms:
-        if atom.column in values:
-            values[atom.column] |= dict.fromkeys(atom.categories)
-    return {name: list(found) for name, found in values.items()}

@@ -1,6 +1,5 @@
-"""What `selor fit` ends with: the model's top rules, and scores on unseen rows."""
+"""The scores that `selor fit` ends with, from a second fit without some rows."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,46 +14,15 @@ from selor.errors import InputError
 from selor.evaluation.metrics import classification_scores
 from selor.io.reading.names import counted, listed
 from selor.list_estimators import ListEstimator
-from selor.model.base_estimator import RuleEstimator, SelorEstimator
+from selor.model.base_estimator import RuleEstimator
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
 _ERROR = "mean absolute error"  # the one score in the target's own units
-_TOP_RULES = 10
-_SAMPLE_ROWS = 5_000
 _SURE = 1.645  # standard errors, which chance exceeds once in twenty times
 _NO_BETTER = "Within the noise of these rows, the model is no better than predicting {}."
 _TRY_WEIGHTS = "Try --class-weight balanced if ROC-AUC is above 0.5, else more rows or columns."
 _TRY_DATA = "Try more rows or other columns, and check above how each column was read."
-
-
-def top_rules(model: SelorEstimator, X: pd.DataFrame) -> Iterator[str]:
-    """The most used rules of each class, or in regression of all."""
-    sample = X.sample(min(len(X), _SAMPLE_ROWS), random_state=0)
-    found = model.explain(sample)
-    _, firsts, counts = np.unique(found.chosen, return_index=True, return_counts=True)
-    rules = found.to_frame(index=False).drop(columns="uncited", errors="ignore").take(firsts)
-    rules.insert(0, "chosen", [f"{count / len(sample):.1%}" for count in counts])
-    top, never = rules.take(np.argsort(-counts, kind="stable")), []
-    if is_classifier(model):
-        labels = model.model_.evidence.task.labels  # type: ignore[union-attr]
-        top = top.groupby("prediction").head(max(1, _TOP_RULES // len(labels)))
-        top = top.sort_values("prediction", kind="stable")
-        never = [label for label in labels if label not in set(top["prediction"])]
-    else:
-        top = top.head(_TOP_RULES)
-    rows = f"all {len(X):,}" if len(sample) == len(X) else f"a sample of {len(sample):,}"
-    of = " of each class" if is_classifier(model) else ""
-    yield f"Top rules{of} ({len(top)} of the {len(rules):,} chosen for {rows} rows):"
-    yield from (f"  {line}" for line in terminal.frame_table([top]))
-    for label in never[:_TOP_RULES]:
-        chosen = (found[first] for first in firsts.tolist())
-        count, support, rule = max(
-            (((e.class_counts or {})[label], e.support, e.rule) for e in chosen),
-            key=lambda own: own[0] / (own[1] + 1),
-        )
-        counts_text = f"{count:,} of {support:,} training rows"
-        yield f"  None predicts {label}. Nearest, with {counts_text}: {rule}"
 
 
 def held_out_rows(
@@ -71,7 +39,9 @@ def held_out_rows(
     return ~np.isin(firsts, cap_rows(rows, len(distinct) - count, seed, task)["row"])
 
 
-def scores(model: RuleEstimator, X: pd.DataFrame, y: np.ndarray, task: str, seed: int) -> list[str]:
+def held_out_scores(
+    model: RuleEstimator, X: pd.DataFrame, y: np.ndarray, task: str, seed: int
+) -> list[str]:
     """Lines that say how a copy of the model does on rows that are kept from its whole fit."""
     firsts = originals(X, y)
     held = held_out_rows(y, task, seed, firsts)

@@ -1,4 +1,4 @@
-"""Column kinds, and the conversion of whatever a user passes to a frame of those kinds."""
+"""Which kind each column has, and the schema by which later rows are read."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,13 +10,17 @@ import pandas as pd
 from pandas.api import types
 
 from selor.data.cells import Cells
-from selor.data.conversion import ON_A_LINE as ON_A_LINE
-from selor.data.conversion import STRAY_SHARE, converted, converted_list, spelt_values
-from selor.data.conversion import Kind as Kind
-from selor.data.conversion import convert as convert
-from selor.data.conversion import on_number_line as on_number_line
+from selor.data.conversion import (
+    ON_A_LINE,
+    STRAY_SHARE,
+    Kind,
+    converted,
+    converted_list,
+    spelt_values,
+)
+from selor.data.frames import OneRow, require_columns
 from selor.data.profiles import Profile
-from selor.errors import InputError, suggest
+from selor.errors import InputError
 from selor.io.reading.names import words
 from selor.io.reading.numbers import common_unit, has_codes
 
@@ -37,7 +41,6 @@ _CONVERTERS = {
 }
 _FEW_VALUES = 20
 _PROBED_CELLS = 1000
-DEFAULT_TEXT_COLUMN = "text"
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, where a word is about 2 signs
 
 
@@ -51,75 +54,6 @@ def looks_like_text(cells: pd.Series) -> bool:
     sample = distinct.iloc[:: max(1, len(distinct) // 1000)]
     words = (sample.str.count(r"\S+") + sample.str.count(_UNSPACED) / 2).mean()
     return bool(words >= 6 or (words >= 2.5 and len(distinct) > len(present) / 2))
-
-
-class OneRow(dict[str, list[Any]]):
-    """A row's named cells, each in a list. A frame would take longer to make than to explain."""
-
-
-def is_one_row(X: Any, columns: Iterable[str]) -> bool:
-    """Whether X is a single row with named cells: a dict, or a Series with one of `columns`."""
-    if isinstance(X, Mapping):
-        return not any(map(types.is_list_like, X.values()))
-    if not isinstance(X, pd.Series):
-        return False
-    names = set(columns)
-    if X.index.inferred_type == "integer":  # these usually number a column's cells
-        return len(names) > 1 and len(X) == len(names) and names == set(map(str, X.index))
-    return not names.isdisjoint(map(str, X.index))
-
-
-def are_named_rows(X: Any) -> bool:
-    """Whether X is a list of rows with named cells."""
-    if not (isinstance(X, list | tuple) and X):
-        return False
-    if isinstance(X[0], pd.Series):
-        return all(isinstance(row, pd.Series) for row in X) and X[0].index.inferred_type == "string"
-    return all(isinstance(row, Mapping) for row in X)
-
-
-def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
-    """X as a pandas frame with string headers, which may be X. `single` names a lone column."""
-    if hasattr(X, "toarray"):
-        raise InputError(
-            "Sparse input is not supported. Pass the raw table or texts, or use X.toarray()."
-        )
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if is_one_row(X, [single] if single else []):
-        X = [dict(X.items())]
-    if are_named_rows(X):
-        X = pd.DataFrame([dict(row.items()) for row in X])
-    elif isinstance(X, Mapping):
-        if len({len(cells) for cells in X.values() if types.is_list_like(cells)}) > 1:
-            raise InputError("The columns of X differ in length. Give each a cell for every row.")
-        X = pd.DataFrame(X)
-    if isinstance(X, pd.DataFrame):
-        numbered = isinstance(X.index, pd.RangeIndex) and X.index.start == X.index.step - 1 == 0
-        frame = X if numbered and X.index.name is None else X.reset_index(drop=True)
-        names = list(map(str, given := X.columns.tolist()))
-        if names != given or X.columns.name is not None:
-            frame = frame.set_axis(names, axis=1)
-        if len(set(names)) < len(names):
-            repeated = frame.columns[frame.columns.duplicated()][0]
-            raise InputError(f"The column {repeated!r} occurs twice. Rename or drop one.")
-        return frame
-    cells = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    if cells.ndim == 2:
-        return pd.DataFrame(cells, columns=[f"x{i}" for i in range(cells.shape[1])])
-    if cells.ndim == 1 and types.infer_dtype(cells[pd.notna(cells)]) in ("string", "empty"):
-        name = single or getattr(X, "name", None) or DEFAULT_TEXT_COLUMN
-        return pd.DataFrame({str(name): cells})
-    raise InputError(
-        f"X has {cells.ndim} dimension(s). Reshape your data to a DataFrame, a 2-D array, or a "
-        "list of strings; a single text goes in a list of one."
-    )
-
-
-def require_columns(table: pd.DataFrame | OneRow, names: Iterable[str]) -> None:
-    for name in names:
-        if name not in table:
-            raise InputError(f"There is no column {name!r}. {suggest(name, map(str, table))}")
 
 
 def _infer_kind(cells: pd.Series, detect_text: bool) -> Kind:

@@ -7,7 +7,8 @@ from typing import Any, Self
 import pandas as pd
 
 from selor.data.cells import Cells
-from selor.data.columns import OneRow, Schema, as_frame
+from selor.data.columns import Schema
+from selor.data.frames import OneRow, as_frame
 from selor.data.words import Words
 
 

@@ -26,9 +26,8 @@ def _sibling(path: Path) -> Path:
 
 def _beside(folder: Path, role: str) -> Path:
     """The same hidden name each time, so that a later run finds what a killed one left."""
-    tag = hashlib.sha256(os.fsencode(folder.name)).hexdigest()[
-        :8
-    ]  # a name may be too long to extend
+    # The folder's own name may be too long to extend.
+    tag = hashlib.sha256(os.fsencode(folder.name)).hexdigest()[:8]
     return folder.parent / f".{folder.name[:40]}.{tag}.{role}"
 
 

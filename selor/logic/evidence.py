@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from selor.data.columns import Kind, Schema
+from selor.data.columns import Schema
+from selor.data.conversion import Kind
 from selor.data.ragged import offsets_of
 from selor.data.rows import Rows
 from selor.data.threads import in_parts
@@ -118,8 +119,5 @@ class Evidence:
 
 def _cited_categories(pool: Pool, kinds: dict[str, Kind]) -> dict[str, Any]:
     """All that a model saved without profiles, as in format 1, knows of its columns' values."""
-    values: dict[str, dict[Any, None]] = {}
-    for atom in pool.atoms:
-        if atom.op in ("==", "!=") and kinds[atom.column] == "category":
-            values.setdefault(atom.column, {})[atom.value] = None
-    return {name: {"categories": list(found)} for name, found in values.items()}
+    values = pool.categories(Schema(kinds).columns("category"))
+    return {name: {"categories": found} for name, found in values.items() if found}

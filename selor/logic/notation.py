@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 import regex
 
-from selor.data.columns import DEFAULT_TEXT_COLUMN
+from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.errors import InputError
 from selor.io.reading.clock import duration_text, read_durations
 from selor.logic.levels import Level

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import ON_A_LINE, Schema, category_places
+from selor.data.columns import Schema, category_places
+from selor.data.conversion import ON_A_LINE
 from selor.data.rows import Rows
 from selor.data.words import STOP_WORDS, split_words
 from selor.errors import InputError, suggest
@@ -25,10 +26,8 @@ from selor.logic.telling import telling_phrases
 from selor.logic.thresholds import thresholds
 
 NULL = 0  # the atom that is true of every row; it pads short rules
-_SCATTERED_VALUES, _SCATTERED_ROWS = (
-    5000,
-    3,
-)  # the most that get atoms, and the rows that each needs
+_SCATTERED_VALUES = 5000  # the most that get atoms
+_SCATTERED_ROWS = 3  # that each of them needs
 
 Target = tuple[np.ndarray, Task]  # the rows' targets, and the task that encoded them
 
@@ -75,6 +74,14 @@ class Pool:
             test: (Phrases.of(list(own)), np.array(list(own.values())))
             for test, own in tests.items()
         }
+
+    def categories(self, columns: Iterable[str]) -> dict[str, list[Any]]:
+        """For each of the columns, the values that its atoms name."""
+        values: dict[str, dict[Any, None]] = {name: {} for name in columns}
+        for atom in self.atoms:
+            if atom.column in values:
+                values[atom.column] |= dict.fromkeys(atom.categories)
+        return {name: list(found) for name, found in values.items()}
 
     def rule(self, numbers: Iterable[int], connective: str = "and") -> Rule:
         return Rule((self.atoms[number - 1] for number in numbers if number != NULL), connective)

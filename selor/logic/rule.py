@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from selor.data.cells import Cells
-from selor.data.columns import as_frame, require_columns
+from selor.data.frames import as_frame, require_columns
 from selor.errors import InputError, suggest
 from selor.logic import sql
 from selor.logic.atom import Atom

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from selor.data.columns import as_frame
+from selor.data.frames import as_frame
 from selor.display.summary import Summary, plot
 from selor.explanations import Explanations
 from selor.io.files import PathLike
@@ -22,6 +22,7 @@ from selor.model import inputs
 from selor.model.fitted import Model, Reader
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
+from selor.model.targets import classification_of, labels_of, values_of
 
 Fitted = TypeVar("Fitted", bound=Reader)
 
@@ -229,10 +230,10 @@ class Classifying(ClassifierMixin, RuleEstimator):
     class_weight: Any
 
     def _checked(self, y: Any, rows: int) -> np.ndarray:
-        return inputs.labels_of(y, rows)
+        return labels_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
-        return inputs.classification_of(y, self.class_weight)
+        return classification_of(y, self.class_weight)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -248,7 +249,7 @@ class Classifying(ClassifierMixin, RuleEstimator):
 
 class Regressing(RegressorMixin, RuleEstimator):
     def _checked(self, y: Any, rows: int) -> np.ndarray:
-        return inputs.values_of(y, rows)
+        return values_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
         return Regression.of(y)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import DEFAULT_TEXT_COLUMN
 from selor.data.excluded_words import exclude_words
+from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.data.rows import Rows
 from selor.data.words import split_words
 from selor.errors import InputError, suggest

@@ -12,12 +12,9 @@ from selor.logic.evidence import Evidence
 from selor.logic.sampling import RuleSample, SamplingSettings, sample_rules
 from selor.neural.base import BaseModel
 from selor.neural.batch import apply
-from selor.neural.consequent_estimator import (
-    ConsequentEstimator,
-    EstimatorSettings,
-    pretrain_estimator,
-)
+from selor.neural.consequent_estimator import ConsequentEstimator, EstimatorSettings
 from selor.neural.generator import Generator, GeneratorSettings, RuleExamples, train_generator
+from selor.neural.pretraining import pretrain_estimator
 from selor.neural.reasoner import NeuralReasoner
 from selor.neural.training import Execution, History, TrainingSettings
 

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from selor.data.columns import Schema, as_frame, convert, on_number_line
+from selor.data.columns import Schema
+from selor.data.conversion import convert, on_number_line
+from selor.data.frames import as_frame
 from selor.data.rows import Rows
 from selor.errors import InputError
 

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from selor import InputError, Rule
-from selor.data.columns import Schema, as_frame, convert
+from selor.data.columns import Schema
+from selor.data.conversion import convert
+from selor.data.frames import as_frame
 from selor.data.rows import Rows
 from selor.model.inputs import aligned
 

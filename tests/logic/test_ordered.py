@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import selor
 from selor import InputError, Rule
-from selor.data.columns import as_frame
+from selor.data.frames import as_frame
 from selor.data.rows import Rows
 from selor.logic.pool import AtomSettings, build_pool
 from selor.logic.task import Classification

@@ -6,13 +6,9 @@ from torch import nn
 from selor.errors import InputError
 from selor.logic.sampling import SamplingSettings, sample_rules
 from selor.neural.batch import apply
-from selor.neural.consequent_estimator import (
-    ConsequentEstimator,
-    EstimatorSettings,
-    embed_atoms,
-    pretrain_estimator,
-)
+from selor.neural.consequent_estimator import ConsequentEstimator, EstimatorSettings
 from selor.neural.memory import RuleMemory
+from selor.neural.pretraining import embed_atoms, pretrain_estimator
 from selor.neural.runtime import seeded
 from selor.neural.training import Execution, TrainingSettings
 

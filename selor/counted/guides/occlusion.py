@@ -10,8 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
-from selor.data.columns import ON_A_LINE, convert
-from selor.data.conversion import plain
+from selor.data.conversion import ON_A_LINE, convert, plain
 from selor.data.excluded_words import cut_words
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells

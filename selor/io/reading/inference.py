@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from selor.data.columns import ON_A_LINE, looks_like_text
+from selor.data.columns import looks_like_text
+from selor.data.conversion import ON_A_LINE
 from selor.errors import InputError
 from selor.io.reading.categories import missing_spellings, usual_spellings
 from selor.io.reading.clock import HOURS_OR_MINUTES, read_durations, read_times

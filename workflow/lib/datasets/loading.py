@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import Kind
+from selor.data.conversion import Kind
 from selor.data.splits import LABEL, PART
 from selor.errors import InputError, suggest
 from selor.io.files import PathLike

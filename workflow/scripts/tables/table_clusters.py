@@ -7,7 +7,7 @@ from safetensors.numpy import load_file
 
 from selor.evaluation.clusters import describe_clusters, embed_rules
 from selor.logic.evidence import Evidence
-from selor.neural.consequent_estimator import embed_atoms
+from selor.neural.pretraining import embed_atoms
 from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Clusters of explanations"

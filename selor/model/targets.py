@@ -1,0 +1,108 @@
+"""The y that an estimator is given, checked. As in `inputs`, messages echo scikit-learn's."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils.validation import column_or_1d
+
+from selor.errors import InputError
+from selor.logic.task import Classification
+
+_MANY_CLASSES = 100
+
+
+def _target_cells(y: Any, rows: int) -> pd.Series:
+    if y is None:
+        raise InputError("This requires y to be passed, but the target y is None.")
+    if hasattr(y, "to_pandas"):
+        y = y.to_pandas()
+    cells = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if cells.ndim == 2 and cells.shape[1] == 1:
+        cells = column_or_1d(cells, warn=True)
+    if cells.ndim != 1:
+        raise InputError(f"y has the shape {cells.shape}. Give one column: a target for each row.")
+    if len(cells) != rows:
+        raise InputError(f"X has {rows:,} rows, but y has {len(cells):,}. Give each row a target.")
+    targets = pd.Series(cells).infer_objects()
+    if types.is_complex_dtype(targets):
+        raise InputError("Complex data not supported: y. Use real numbers.")
+    _refuse(targets.isna().to_numpy(), "missing (NaN or None)")
+    if types.is_float_dtype(targets):
+        _refuse(np.isinf(targets.to_numpy()), "infinite")
+    return targets
+
+
+def _refuse(bad: np.ndarray, what: str) -> None:
+    if bad.any():
+        raise InputError(
+            f"y is {what} in {bad.sum():,} row(s), first at position {bad.argmax()}. "
+            "Correct those targets, or leave their rows out."
+        )
+
+
+def labels_of(y: Any, rows: int) -> np.ndarray:
+    """y as strings, whole numbers or Booleans, all of one kind."""
+    labels = _target_cells(y, rows)
+    found = types.infer_dtype(labels)
+    if found == "floating" and (labels % 1 != 0).any():
+        raise InputError(
+            "Unknown label type: y is continuous, but classes are strings, whole numbers or "
+            "Booleans. Use SelorRegressor, or turn y into classes."
+        )
+    if found not in ("string", "integer", "floating", "boolean", "empty"):
+        raise InputError(
+            f"Unknown label type: y holds {found} values. Make all labels strings, whole numbers "
+            "or Booleans, for example with y.astype(str)."
+        )
+    return labels.to_numpy()
+
+
+def classification_of(labels: np.ndarray, class_weight: Any = None) -> Classification:
+    task = Classification.of(labels)
+    if task.width > max(_MANY_CLASSES, len(labels) / 2):
+        raise InputError(
+            f"y has {task.width:,} classes in {len(labels):,} rows, like an id or a quantity. "
+            "Use SelorRegressor for a quantity, or merge the rare classes."
+        )
+    if class_weight is None:
+        return task
+    counts = np.bincount(task.encode(labels))
+    balanced = isinstance(class_weight, str) and class_weight == "balanced"
+    weights = 1 / counts if balanced else _given_weights(class_weight, task.labels)
+    return Classification(task.labels, (weights * len(labels) / (weights @ counts)).tolist())
+
+
+def _given_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
+    if not isinstance(class_weight, Mapping):
+        raise InputError(
+            "class_weight must be None, 'balanced', or a dict from labels to weights, not "
+            f"{class_weight!r}."
+        )
+    for label, weight in class_weight.items():
+        # A fold of the rows may lack a rare class, so a further label matters only beside a gap.
+        if label not in labels and not all(own in class_weight for own in labels):
+            raise InputError(f"class_weight names {label!r}, but the classes of y are {labels}.")
+        if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+            raise InputError(
+                f"The weight of {label!r} is {weight!r}. Give a finite number above 0."
+            )
+    return np.array([class_weight.get(label, 1) for label in labels], np.float64)
+
+
+def values_of(y: Any, rows: int) -> np.ndarray:
+    """y as finite floats."""
+    values = _target_cells(y, rows)
+    found = types.infer_dtype(values)
+    if found not in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        raise InputError(
+            f"y holds {found} values, but regression needs numbers. Convert it with "
+            "pandas.to_numeric, or use SelorClassifier for labels."
+        )
+    numbers = values.to_numpy(np.float64)
+    _refuse(np.isinf(numbers), "infinite")
+    return numbers
