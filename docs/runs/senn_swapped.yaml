@@ -2,6 +2,7 @@
 preset: paper
 results_dir: results/senn_swapped
 datasets: [adult]
+seeds: [0, 1]
 methods: [senn, senn_original]
 senn: {penalty: probability}
 senn_original: {penalty: logit}
