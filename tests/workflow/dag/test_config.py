@@ -80,6 +80,7 @@ def test_only_changes_that_bear_on_scores_are_named():
     assert changed_settings(config("datasets=[adult]", "device=cpu", preset="paper")) == []
     changed = config("seeds=[0]", "backbones={dnn: {hidden: 8}}", preset="paper")
     assert changed_settings(changed) == ["seeds=[0]", "backbones.dnn.hidden=8"]
+    assert changed_settings(config("backbones={dnn: {hidden: 8}}", preset="quick")) == []
 
 
 def test_the_paper_preset_has_the_values_of_the_appendix():

@@ -174,6 +174,10 @@ def _assignments(key: str, value: Any) -> list[str]:
 
 def changed_settings(config: Config) -> list[str]:
     """As `key=value`, the settings that bear on scores and differ from the preset's."""
-    changed = _differences(config, resolved({"preset": config["preset"]}))
+    used = {*config["table_backbones"], *config["text_backbones"]}
+    used.add(config["experiments"]["validity"]["backbone"])
+    backbones = {name: own for name, own in config["backbones"].items() if name in used}
+    usual = resolved({"preset": config["preset"]})
+    changed = _differences(config | {"backbones": backbones}, usual)
     keys = (key for key in changed if key not in _NO_BEARING_ON_SCORES)
     return [text for key in keys for text in _assignments(key, changed[key])]
