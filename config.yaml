@@ -128,6 +128,7 @@ backbones:
     max_tokens: 512
     mixed_precision: false   # true computes in bfloat16 on a GPU that has it
     segments: true           # false does not tell the encoder which text a token is from
+    atom_embeddings: base    # pretrained takes them from the encoder before it is fine-tuned
     training: *paper         # add `group_by_length: false` for a plain shuffle
     resources: &transformer {threads: 4, mem_mb: 32000, training_minutes: 240}
   roberta:

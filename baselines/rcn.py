@@ -13,7 +13,7 @@ from selor.neural.backbones import Backbone
 from selor.neural.base import Examples
 from selor.neural.batch import Batch, apply
 from selor.neural.runtime import device_of, seeded
-from selor.neural.training import History, train
+from selor.neural.training import History
 
 from .forest import Forest, ForestSettings, fit_forest
 from .interface import Reason, Split
@@ -102,5 +102,5 @@ def fit_rcn(
         return network.loss(batch, torch.from_numpy(examples.paths[rows]).to(device), targets)
 
     held_out = examples_of(validation) if validation else None
-    history = train("rcn", network, loss, learned, held_out, how.settings, how.execution)
+    history = how.train("rcn", network, loss, learned, held_out)
     return Rcn(network, trees, shares, history)

@@ -1,13 +1,18 @@
 """How a baseline with a backbone is trained."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor, nn
 
 from selor.data.features.featuriser import Features, Featuriser
 from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.neural.backbones import Backbone
+from selor.neural.runtime import load_tensors
 from selor.neural.towers import NetworkSettings
-from selor.neural.training import Execution, TrainingSettings
+from selor.neural.training import Data, Execution, History, TrainingSettings, train
 
 from .interface import Split
 
@@ -19,10 +24,27 @@ class Recipe:
     settings: TrainingSettings
     execution: Execution
     pretrained: PathLike | None = None  # the name or folder of a Hugging Face encoder
+    trained: PathLike | None = None  # the weights that an earlier fit with this recipe ended with
 
     def backbone(self) -> Backbone:
         """A new backbone, as the base model starts from."""
         return Backbone(self.featuriser, self.network, self.pretrained)
+
+    def train(
+        self,
+        name: str,
+        network: nn.Module,
+        loss: Callable[[Data, np.ndarray], Tensor],
+        training: Data,
+        validation: Data | None,
+    ) -> History:
+        """Train the network or, if that was done before, give it the weights that it ended with."""
+        if self.trained is None:
+            return train(name, network, loss, training, validation, self.settings, self.execution)
+        weights, history = load_tensors(self.trained)
+        network.load_state_dict(weights)
+        network.to(self.execution.device).eval()
+        return history
 
 
 def features_of(split: Split) -> Features:

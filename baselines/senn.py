@@ -21,7 +21,7 @@ from selor.logic.task import Classification
 from selor.neural.base import Examples
 from selor.neural.batch import Batch, apply, rows_at_once
 from selor.neural.runtime import device_of, seeded
-from selor.neural.training import History, require_choices, train
+from selor.neural.training import History, require_choices
 
 from .conditions import Cuts, cell_atoms, quartile_cuts, strongest
 from .interface import NO_SUPPORT, OK, Reason, Split, require_positive
@@ -200,7 +200,7 @@ def fit_senn(
 
     learned = Examples(features_of(training), training.targets)
     held_out = Examples(features_of(validation), validation.targets) if validation else None
-    history = train("senn", network, loss, learned, held_out, how.settings, how.execution)
+    history = how.train("senn", network, loss, learned, held_out)
     return Senn(network, featuriser, quartile_cuts(training.rows), settings, history)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -110,3 +111,17 @@ def cache_embeddings(
         replace(split, embeddings=apply(tower, split, lambda batch, _: tower.encode(batch)))
         for split in splits
     ]
+
+
+def pretrained_embeddings(
+    featuriser: Featuriser,
+    features: Features,
+    settings: NetworkSettings,
+    pretrained: PathLike,
+    device: torch.device,
+) -> np.ndarray:
+    """(rows, size): each row's embedding by an encoder before it is fine-tuned."""
+    assert featuriser.tokens is not None
+    with seeded(device, 0):
+        encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)
+    return apply(EncoderTower(encoder, traits, settings.mixed_precision).to(device), features)

@@ -25,7 +25,7 @@ estimator:
   training: {epochs: 10, batch_size: 16, learning_rate: 0.00001, decay: 0.95}
 generator: {dropout: 0.1}
 backbones:
-  bert: &encoder {segments: false, training: {group_by_length: false}}
+  bert: &encoder {segments: false, atom_embeddings: pretrained, training: {group_by_length: false}}
   roberta: *encoder
 explainers: {rows: 200}
 

@@ -47,4 +47,25 @@ rule train_base:
 
 
 BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
-BASE_EMBEDDINGS = f"{WORK}/{SEEDED}/base/embeddings.safetensors"
+
+
+rule embed_pretrained:
+    """Embed the training rows with the encoder as it was published, alike for all seeds."""
+    input:
+        split=rules.split_data.output.split,
+        features=rules.featurise.output.features,
+        encoder=encoder,
+    output:
+        embeddings=f"{WORK}/{SPLIT}/pretrained_{{backbone}}.safetensors",
+    log:
+        f"{LOGS}/embed_pretrained/{FEATURES}.log",
+    conda:
+        CONDA
+    threads: machine.threads
+    resources:
+        **machine.needs(trainings=0.2, gpu=True),
+    params:
+        settings=settings.precision,
+        code=code("stages/embed_pretrained"),
+    script:
+        "../scripts/stages/embed_pretrained.py"

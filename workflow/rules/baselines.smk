@@ -47,6 +47,7 @@ rule train_rcn:
         features=rules.featurise.output.features,
         encoder=encoder,
     output:
+        network=f"{WORK}/{SEEDED}/{{method}}/network.safetensors",
         answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
         training=f"{WORK}/{SEEDED}/{{method}}/training.json",
     log:

@@ -75,6 +75,13 @@ def encoder(wildcards):
     return f"{WORK}/_encoders/{wildcards.backbone}" if settings.has_encoder(wildcards) else []
 
 
+def row_embeddings(wildcards):
+    """Those from which the atoms' embeddings are made."""
+    pretrained = settings.embeds_as_pretrained(wildcards)
+    path = SPLIT + "/pretrained_{backbone}" if pretrained else SEEDED + "/base/embeddings"
+    return f"{WORK}/{path.format(**wildcards)}.safetensors"
+
+
 wildcard_constraints:
     dataset=r"[A-Za-z0-9][\w.-]*",
     backbone=r"[\w.-]+",

@@ -3,7 +3,7 @@ rule score_estimator:
     input:
         evidence=rules.build_atoms.output.evidence,
         sample=rules.sample_rules.output.sample,
-        embeddings=BASE_EMBEDDINGS,
+        embeddings=row_embeddings,
         estimator=rules.pretrain_estimator.output.estimator,
     output:
         scores=f"{WORK}/{NEURAL}/estimator_scores.parquet",

@@ -41,7 +41,7 @@ rule pretrain_estimator:
     input:
         evidence=rules.build_atoms.output.evidence,
         sample=rules.sample_rules.output.sample,
-        embeddings=BASE_EMBEDDINGS,
+        embeddings=row_embeddings,
     output:
         estimator=f"{WORK}/{NEURAL}/estimator.safetensors",
     log:

@@ -160,6 +160,7 @@ properties:
         max_tokens: {type: integer, minimum: 8}
         mixed_precision: *flag
         segments: *flag
+        atom_embeddings: {enum: [base, pretrained]}
         numbers: {enum: [maximum, standard, piecewise]}
         terms: *count
         hidden: *count

@@ -119,6 +119,16 @@ def _check_methods(config: Config) -> None:
                 raise InputError(f"Config key {key}: {name!r} is unknown. {suggest(name, known)}")
 
 
+def _check_backbones(config: Config) -> None:
+    for name, own in config["backbones"].items():
+        fine_tuned = "encoder" in own and not own.get("frozen")
+        if own.get("atom_embeddings") == "pretrained" and not fine_tuned:
+            raise InputError(
+                f"Config key backbones.{name}.atom_embeddings: 'pretrained' needs an encoder that "
+                "is fine-tuned. Set it to 'base' for this backbone."
+            )
+
+
 def checked(config: Mapping[str, Any]) -> Config:
     """The config with its values in their proper types, or an error that names the bad key."""
     schema = _read(_SCHEMAS / "config.schema.yaml")
@@ -134,6 +144,7 @@ def checked(config: Mapping[str, Any]) -> Config:
                     + suggest(name, result[section])
                 )
     _check_methods(result)
+    _check_backbones(result)
     return result
 
 

@@ -45,7 +45,7 @@ class StageSettings:
         """Local files count by content: a copy or a touch is no change, and an older file is."""
         whereabouts = ("path", "bundled", "download", "prefer_download")
         return {
-            "source": _without(self._source(w), "split", "positive_label", *whereabouts),
+            "source": _without(self._source(w), "split", "marks", "positive_label", *whereabouts),
             "checksums": [_checksum(path) for path in self.local_files(w) or []],
         }
 
@@ -74,6 +74,12 @@ class StageSettings:
         keys = ("numbers", "terms", "max_tokens", "frozen", "segments")
         precision = backbone.get("frozen", False) and backbone.get("mixed_precision", False)
         return {"features": _only(backbone, *keys), "mixed_precision": precision}
+
+    def precision(self, w: Any) -> Settings:
+        return _only(self._backbone(w), "mixed_precision")
+
+    def embeds_as_pretrained(self, w: Any) -> bool:
+        return self._backbone(w).get("atom_embeddings") == "pretrained"
 
     def training(self, w: Any, stage: str) -> Settings:
         backbone = self._backbone(w)
@@ -120,7 +126,8 @@ class StageSettings:
     def neural(self, w: Any) -> Settings:
         """Those of all four stages, for a job that runs them in a row."""
         stages = self.atoms(w) | self.sampling(w) | self.estimator(w) | self.generator(w)
-        return stages | {"prior": self._prior(w, "ban", "extra_atoms", "penalties")}
+        prior = self._prior(w, "ban", "extra_atoms", "penalties")
+        return stages | {"prior": prior, "as_pretrained": self.embeds_as_pretrained(w)}
 
     def counted(self, w: Any) -> Settings:
         section = self.config["counted"]

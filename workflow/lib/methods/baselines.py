@@ -37,7 +37,7 @@ def network(given: GivenBackbone, settings: Settings) -> Fitted:
     from selor.neural.training import TrainingSettings
 
     how = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
-    recipe = Recipe(given.featuriser, *how, given.execution, given.encoder)
+    recipe = Recipe(given.featuriser, *how, given.execution, given.encoder, given.trained)
     model = _call(settings, given.task, given.training, given.validation, recipe)
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:

@@ -37,6 +37,7 @@ class GivenBackbone(Given):
     execution: Execution
     encoder: str | None = None  # the folder of a Hugging Face model
     base: BaseModel | None = None
+    trained: str | None = None  # the file of a baseline's network, which then need not be trained
 
     @property
     def trained_base(self) -> BaseModel:

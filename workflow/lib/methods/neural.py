@@ -9,6 +9,7 @@ from selor.logic.evidence import Evidence
 from selor.logic.sampling import SamplingSettings
 from selor.logic.task import Task
 from selor.model.fitted import Model
+from selor.neural.backbones import pretrained_embeddings
 from selor.neural.consequent_estimator import ConsequentEstimator, EstimatorSettings
 from selor.neural.fitting import NeuralSettings, fit_neural
 from selor.neural.generator import GeneratorSettings, RuleExamples
@@ -50,7 +51,12 @@ def estimator_errors(
 
 
 def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
-    evidence = evidence_for(given, settings)
+    evidence, embeddings = evidence_for(given, settings), None
+    if settings["as_pretrained"]:
+        assert given.encoder is not None
+        rows = given.featuriser, features_of(given.training)
+        how = given.trained_base.backbone.settings, given.encoder, given.execution.device
+        embeddings = pretrained_embeddings(*rows, *how)
     reasoner, history = fit_neural(
         given.featuriser,
         given.trained_base,
@@ -59,6 +65,7 @@ def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
         neural_settings(settings),
         given.execution,
         penalties_for(evidence, settings),
+        embeddings,
     )
     model = Model(evidence, reasoner)
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), history, model)

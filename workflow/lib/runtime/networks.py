@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
+from safetensors.numpy import save_file
+
 from baselines.interface import Split
 from selor.data.features.featuriser import Features, Featuriser
-from selor.io.files import write_json
+from selor.io.files import atomic_file, write_json
 from selor.model.fitted import Model
 from selor.model.saving import load_model, save_model
 from selor.neural.base import BaseModel
@@ -32,12 +35,17 @@ def load_given(job: Job, splits: Splits) -> GivenBackbone:
         for part in (splits.train, splits.validation)
     )
     base = None
-    if "base" in job.input:
+    if job.input.get("base"):
         base = BaseModel.load(job.input.base, featuriser).to(execution.device)
-    encoder = job.input.get("encoder") or None
+    encoder, trained = (job.input.get(name) or None for name in ("encoder", "network"))
     return GivenBackbone(
-        splits.task, training, job.seed, validation, featuriser, execution, encoder, base
+        splits.task, training, job.seed, validation, featuriser, execution, encoder, base, trained
     )
+
+
+def save_embeddings(job: Job, training: np.ndarray) -> None:
+    with atomic_file(job.output.embeddings) as path:
+        save_file({"train": training}, path)
 
 
 def record_training(job: Job, history: History) -> None:

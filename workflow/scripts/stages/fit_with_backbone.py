@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selor.neural.runtime import save_tensors
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import write_answers
 from workflow.lib.methods.interface import fit
@@ -16,5 +17,6 @@ def main(job: Job) -> None:
     rows = np.arange(len(test.frame))[: job.settings.get("rows")]
     answers = fitted.answer(test.frame.iloc[rows], load_features(job, test).take(rows))
     write_answers(job.output.answers, test.labels, answers)
-    if "training" in job.output:
+    if "network" in job.output:
+        save_tensors(job.output.network, fitted.model.network.state_dict(), fitted.epochs)
         record_training(job, fitted.epochs)

@@ -1,15 +1,17 @@
 """The base model, its embeddings of the training rows, and its answers."""
 
-from safetensors.numpy import save_file
-
 from baselines.recipe import features_of
-from selor.io.files import atomic_file
 from selor.neural.fitting import embedding_stage
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import write_answers
 from workflow.lib.methods.interface import fit
 from workflow.lib.runtime.job import Job, script
-from workflow.lib.runtime.networks import load_features, load_given, record_training
+from workflow.lib.runtime.networks import (
+    load_features,
+    load_given,
+    record_training,
+    save_embeddings,
+)
 
 
 @script
@@ -18,8 +20,7 @@ def main(job: Job) -> None:
     given, test = load_given(job, splits), splits.test
     base = fit(given, job.settings)
     base.model.save(job.output.model)
-    with atomic_file(job.output.embeddings) as path:
-        save_file({"train": embedding_stage(base.model, features_of(given.training))}, path)
+    save_embeddings(job, embedding_stage(base.model, features_of(given.training)))
     answers = base.answer(test.frame, load_features(job, test))
     write_answers(job.output.answers, test.labels, answers)
     record_training(job, base.epochs)

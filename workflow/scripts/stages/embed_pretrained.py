@@ -1,0 +1,15 @@
+"""The training rows, as embedded by an encoder before it is fine-tuned."""
+
+from selor.neural.backbones import pretrained_embeddings
+from selor.neural.towers import NetworkSettings
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job, script
+from workflow.lib.runtime.networks import load_features, load_featuriser, save_embeddings
+
+
+@script
+def main(job: Job) -> None:
+    rows = load_featuriser(job), load_features(job, Splits.of(job).train)
+    network = NetworkSettings(**job.settings)
+    save_embeddings(job, pretrained_embeddings(*rows, network, job.input.encoder, device_of(job)))
