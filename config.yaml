@@ -7,6 +7,11 @@ data_dir: null               # DIR/<dataset>/ is used where it exists, instead o
 results_dir: results
 ratings_dir: null            # sheets that raters returned (docs/studies.md)
 
+# The target `record` keeps a finished run in `record_dir`/`record_as` (docs/records.md).
+record_as: null
+record_dir: workflow/recorded
+record_exhibits: null        # the tables and figures to keep; null is those that have been built
+
 methods: [majority, reference, base, forest, senn, senn_original, rcn, selor, selor_supported,
           selor_counted, rule_list]
 # Your own scikit-learn classifiers (docs/reproduce.md). If you also set `methods`, name them there.
@@ -173,6 +178,11 @@ experiments:
     rows: 8000               # of each planted or real table, a fifth of them held out
     noise_columns: 5
     altered_rows: 100        # whose cells are replaced in turn, to see what drives the method
+  rationales:                                               # on data sets with `marks` (docs/rationales.md)
+    rows: {lime: null, anchor: 200}  # the marked rows that these two explain; null is all
+    lengths: [1, 2, 3, 4]    # figure_rationales trains SELORs with these rule lengths,
+    words: [10, 100, 1000]   # and with these numbers of atoms,
+    sweep_seeds: null        # on so many of the seeds; null is the `sweep_seeds` above
   studies:
     datasets: [adult, snippets]
     raters: {table6: 3, table10: 9, table12: 6, table13: 6}
@@ -189,6 +199,7 @@ sources:
   #   text_columns: []                   # columns of free text; none means a table
   #   kinds: {zip: category}             # number, category or date, where the guess is wrong
   #   split: {validation: 0.1, test: 0.1}
+  #   marks: {path: data/marks.csv}      # of a text data set: words that readers marked
 
   adult:
     in_paper: true  # if the files have the checksums or row counts given here
@@ -260,6 +271,18 @@ sources:
     split:
       held_out: test.csv      # halved into validation and test
       paper_train_share: 0.1  # of the paper's files only; other files are used whole
+    marks:                    # null does without them
+      credit: Yelp-HAT, marked by the crowd workers of Sen, Hartvigsen, Yin, Kong and Rundensteiner (ACL 2020)
+      files:
+        - name: ham_part1(50words).csv
+          sha256: b41d671c0585dd17ed0f6a36b9a57a33b1ba594e97e9c037cfb554eff8c96ced
+        - name: ham_part6(100words).csv
+          sha256: 517d26c298a03a96391206674acacc7f955f92520dcbc40d219ebb93b65d013e
+        - name: ham_part8(200words).csv
+          sha256: 81dd32010f7c331e100483537ec7a73514ed01361d0006966e2b0f62a23a7bce
+      download:
+        folder: https://raw.githubusercontent.com/cansusen/Human-Attention-for-Text-Classification/205c1552bc7be7ec48623d79d85d4c6fbfe62362/raw_data/
+      columns: {text: Input.text, html: Answer.html_output}
 
   clickbait:
     in_paper: true

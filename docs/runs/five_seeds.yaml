@@ -12,3 +12,4 @@ experiments:
   length: {values: [2, 3]}
   words: {values: [1000]}
   noise: {values: [0.2]}
+  rationales: {sweep_seeds: 2}

@@ -27,15 +27,19 @@ from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.selection import Selection
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.interface import fit
+from workflow.lib.records import views
+from workflow.lib.records.record import Record
 from workflow.lib.runtime.job import Job
 from workflow.lib.runtime.networks import load_given
 
 ROOT = Path(__file__).parents[2]
+TINY = yaml.safe_load((ROOT / "tests/workflow/tiny.yaml").read_text())
 FIGURES = ["figure1b", "figure5", "figure6", "figure7", "figure_noise", "figure_reported"]
+FIGURES += ["figure_rationales"]
 TABLES = [f"table{number}" for number in (6, 8, 9, 10, 11, 12, 13, 14)] + [
     *("table_claims", "table_clusters", "table_connectives", "table_cost", "table_explanations"),
     *("table_pr_auc", "table_regression", "table_stability", "table_steering", "table_validity"),
-    "table_support",
+    *("table_support", "table_rationales"),
 ]
 VERDICTS = {"holds", "differs", "inconclusive"}
 POSITIVE = {"adult": ">50K", "snippets": "positive"}
@@ -45,6 +49,8 @@ FOR_TABLES = {"senn_original", "rule_list"}
 
 
 def snakemake(folder, *targets, **config):
+    if (folder / "marks.csv").exists():
+        config["sources"] = {"snippets": {"marks": {"path": "marks.csv"}}}
     (folder / "more.yaml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-m", "snakemake", *targets, "--cores", "2"]
     command += ["--snakefile", ROOT / "Snakefile"]
@@ -54,9 +60,21 @@ def snakemake(folder, *targets, **config):
     return done.stdout + done.stderr
 
 
+def made_up_marks():
+    """Two readers of each of 30 texts: one marks the adjectives, the other the first and a noun."""
+    rng, lines = np.random.default_rng(0), []
+    for number in range(30):
+        first, second = rng.choice(["good", "bad", "great", "funny", "dull", "best"], 2, False)
+        noun = rng.choice(["film", "movie", "story", "player"])
+        text = f"A {first} {noun}, but not as {second} as part {number}."
+        lines += [(text, f"{first}, {second}"), (text, f"{first} {noun}")]
+    return pd.DataFrame(lines, columns=["text", "marked"])
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("with spaces")
+    made_up_marks().to_csv(folder / "marks.csv", index=False)
     snakemake(folder)
     return folder / "results" / "quick"
 
@@ -182,6 +200,60 @@ def test_the_table_of_supports_equals_a_recount(results):
         assert (counts.min() >= 3) == (method == "selor_supported")
 
 
+def test_the_marked_shares_equal_a_recount(results):
+    texts = pd.read_parquet(results / "work/snippets/rows_400/marked/rows.parquet").text
+    readers = made_up_marks().groupby("text").marked.agg(list)[texts]
+
+    def cited(pattern):
+        (path,) = results.glob(f"work/snippets/rows_400/noise_0/{pattern}/marked.parquet")
+        rules = pd.read_parquet(path).rule.map(selor.Rule.parse)
+        assert all(rule.covers(texts[n : n + 1].to_frame()).all() for n, rule in rules.items())
+        return [[atom.value for atom in rule.atoms if atom.op == "contains"] for rule in rules]
+
+    def shares(explanations):
+        pairs = zip(explanations, readers, strict=False)
+        hits = (
+            [w in re.findall(r"\w+", cell) for w in own for cell in cells] for own, cells in pairs
+        )
+        return pd.Series([100 * np.mean(each) if each else np.nan for each in hits])
+
+    shown = table(results, "table_rationales").dropna(subset="seed").set_index("method")
+    assert shown.rows.to_dict() == {"anchor": 4} | dict.fromkeys(
+        [*METHODS - {"majority", "reference", "base", "forest"}, "lime", "random_word", "reader"],
+        30,
+    )
+    lime, main = cited("bag/seed0/lime"), "words_300/**/selor/generator_seed0"
+    for method, own in {"selor": cited(main), "senn": cited("bag/seed0/senn")}.items():
+        rival = [words[: len(mine)] for words, mine in zip(lime, own, strict=True)]
+        assert shown.share[method] == pytest.approx(shares(own).mean())
+        assert shown.gap[method] == pytest.approx((shares(own) - shares(rival)).mean())
+    assert shown.share["reader"] == 50
+    claim = table(results, "table_claims").query("claim.str.contains('People mark')").iloc[0]
+    assert (claim.ours, claim.verdict) == (pytest.approx(shown.gap["selor"]), "inconclusive")
+
+
+def test_a_run_is_recorded_and_opens_the_report_without_a_new_training(results, tmp_path):
+    folder = shutil.copytree(results.parents[1], tmp_path / "copy")
+    said = snakemake(folder, "record", record_as="tiny")
+    assert re.findall(r"^(?:local)?rule (\w+):", said, re.M) == ["record"]
+    record = Record.load(folder / "workflow/recorded/tiny")
+    for name in ("metrics", "tables/table_rationales", "tables/table_claims"):
+        kept = pd.read_csv(record.folder / f"{Path(name).name}.csv").drop(columns="part")
+        pd.testing.assert_frame_equal(kept, pd.read_csv(results / f"{name}.csv"))
+    assert not (record.folder / "table10.csv").exists()  # it only reprints the paper
+    assert Plan(resolved(record.config)).main() == Plan(resolved(TINY)).main()
+    live = table(results, "table_claims").dropna(subset="ours").query("dataset.notna()")
+    assert sorted(views.verdicts(record).Ours.astype(float)) == pytest.approx(
+        sorted(live.ours), abs=0.5
+    )
+    assert all(len(view(record)) for view in views.VIEWS.values())
+
+    snakemake(folder, "report")
+    earlier, _, now = (folder / "results/quick/report.html").read_text().partition("</aside>")
+    assert "<h3>tiny: preset quick, on adult, snippets, with 1 seed</h3>" in earlier
+    assert "tiny:" not in now
+
+
 def test_the_planted_word_tells_the_class_in_training_alone(results):
     classes = {}
     for name in ("train", "test"):
@@ -207,8 +279,9 @@ def test_a_new_generator_keeps_the_other_stages(results):
 
 def test_the_report_is_one_offline_page(results):
     page = (results / "report.html").read_text()
-    opening = page.partition("<section")[0]
-    assert "SELOR beats SENN (adult mlp, snippets bag)" in opening.partition("<h2>Open</h2>")[2]
+    opening = page.partition('id="this-run"')[2].partition("<section")[0]
+    assert "Not reproduced" not in page and "<b>Holds here</b>" in opening
+    assert "SELOR beats SENN (adult mlp; snippets bag)" in opening.partition("<b>Open</b>")[2]
     assert all(f'<section id="{name}">' in page for name in [*TABLES, *FIGURES])
     assert page.count('src="data:image/png') == len(FIGURES)
     assert not re.search(r'(src|href)="(?!data:|#)', page)
@@ -271,7 +344,7 @@ def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp
     results = folder / "results/quick"
     for name in ("table9", "table_pr_auc", "table_cost"):
         assert set(table(results, name).method) > set(custom)
-    for name in ("table_explanations", "table_validity", "table_stability"):
+    for name in ("table_explanations", "table_validity", "table_stability", "table_rationales"):
         assert set(table(results, name).method) & set(custom) == {"short"}
 
     models = {}
@@ -287,7 +360,7 @@ def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     monkeypatch.chdir(results.parents[1])
     (log,) = results.glob("logs/measure_cost/adult/**/*.log")
     job = Job.of_log(log)
-    plan = Plan(resolved(yaml.safe_load((ROOT / "tests/workflow/tiny.yaml").read_text())))
+    plan = Plan(resolved(TINY))
     splits = Splits.of(job)
     given = load_given(job, splits)
     given = replace(given, execution=replace(given.execution, checkpoints=None))

@@ -21,6 +21,7 @@ experiments:
   clusters: {count: 3}
   cost: {rows: 20, post_hoc_rows: 2}
   validity: {rows: 300, altered_rows: 3}
+  rationales: {rows: {anchor: 4}, lengths: [], words: [100]}
   studies:
     raters: {table6: 2, table10: 2, table12: 2, table13: 2}
     rows: {table6: 5, table10: 3, table12: 3, table13: 3}

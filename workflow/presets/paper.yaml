@@ -41,6 +41,7 @@ experiments:
   steering: {datasets: [yelp]}
   edits: {datasets: [yelp]}
   cost: {post_hoc_rows: 20}
+  rationales: {words: [10, 100, 1000, 10000]}
   studies:
     datasets: [adult, yelp]
     rows: {table6: 500, table10: 50}

@@ -2,11 +2,11 @@ import os
 import re
 from pathlib import Path
 
-from workflow.lib.dag.config import WHERE_JOBS_RUN
+from workflow.lib.dag.config import RECORDING, WHERE_JOBS_RUN
 from workflow.lib.dag.digest import code_digest
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.machine import Machine
-from workflow.lib.dag.methods import BASE, GENERATED, NETWORK, of_kind
+from workflow.lib.dag.methods import BASE, GENERATED, NETWORK, POST_HOC, of_kind
 from workflow.lib.dag.paths import (
     ATOMS,
     COUNTED,
@@ -19,6 +19,7 @@ from workflow.lib.dag.paths import (
     SPURIOUS,
 )
 from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.recording import record_files, record_settings, recorded_exhibits
 from workflow.lib.dag.selection import Selection
 from workflow.lib.runtime import fork_server
 from workflow.lib.runtime.starting import job_shell
@@ -69,6 +70,16 @@ def ratings(study):
 
 def downloaded(wildcards):
     return [] if settings.local_files(wildcards) else f"{WORK}/{wildcards.dataset}/download"
+
+
+def downloaded_marks(wildcards):
+    return [] if settings.local_marks(wildcards) else f"{WORK}/{wildcards.dataset}/download_marks"
+
+
+def marked(runs):
+    """The inputs of a table or figure of the marked rows."""
+    answers = runs.files("marked.parquet")
+    return {"split": runs.splits, "marked": runs.paths(f"{SPLIT}/marked"), "answers": answers}
 
 
 def encoder(wildcards):

@@ -98,6 +98,21 @@ use rule draw_figure1b as draw_figure_reported with:
         **made_by("figures/figure_reported", runs.settings()),
 
 
+runs = Selection(plan, confidence=plan.seeded(plan.marked(plan.explaining)), **plan.marked_sweeps())
+sweep_seeds = EXPERIMENTS["rationales"]["sweep_seeds"] or config["sweep_seeds"]
+
+
+use rule draw_figure1b as draw_figure_rationales with:
+    input:
+        **marked(runs),
+    output:
+        **figure("figure_rationales"),
+    log:
+        f"{LOGS}/figure_rationales.log",
+    params:
+        **made_by("figures/figure_rationales", runs.settings(sweep_seeds=sweep_seeds)),
+
+
 rule publish_figure:
     """Copy a figure out of `work/`. The report reads the original, so deleting a copy spares it."""
     input:

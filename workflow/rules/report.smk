@@ -24,7 +24,8 @@ rule write_study_sheets:
 
 # In the order of the report.
 EXHIBITS = (
-    *("figure_reported", "table_claims", "table8", "table9", "table_pr_auc", "table11"),
+    *("figure_reported", "table_claims", "table_rationales", "figure_rationales"),
+    *("table8", "table9", "table_pr_auc", "table11"),
     *("table_explanations", "table_support", "table_validity", "figure5", "figure6", "figure7"),
     *("table_connectives", "table_stability"),
     *("table14", "figure_noise", "table_clusters", "table_steering", "table_cost"),
@@ -35,7 +36,8 @@ TABLES = [name for name in EXHIBITS if name not in FIGURES]
 trained = of_kind(BASE, NETWORK, GENERATED)
 runs = Selection(plan, [run for run in plan.main() + plan.regression() if run.method in trained])
 # Where jobs run is no part of the results, and must not make the report stale.
-shown = {key: value for key, value in config.items() if key not in (*WHERE_JOBS_RUN, "results_dir")}
+hidden = (*WHERE_JOBS_RUN, *RECORDING, "results_dir")
+shown = {key: value for key, value in config.items() if key not in hidden}
 
 
 rule write_report:
@@ -45,6 +47,7 @@ rule write_report:
         training=runs.files("training.json"),
         claims=rules.table_claims.output.csv,
         pages=[(figure if name in FIGURES else table)(name)["md"] for name in EXHIBITS],
+        records=record_files(config),
         images=[figure(name)["png"] for name in FIGURES],
     output:
         html=f"{RESULTS}/report.html",
@@ -59,3 +62,41 @@ rule write_report:
         code=code("write_report"),
     script:
         "../scripts/write_report.py"
+
+
+CSV_FILES = {name: (figure if name in FIGURES else table)(name)["csv"] for name in EXHIBITS}
+runs = Selection(plan, plan.main())
+
+
+def kept(wildcards):
+    """What `record` keeps. As these are its inputs, none can be from other code or settings."""
+    names = recorded_exhibits(config, CSV_FILES)
+    tables = [rules.collect_metrics.output.metrics, *map(CSV_FILES.get, names)]
+    with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
+    return {
+        "tables": tables + [rules.table_claims.output.by_seed] * ("table_claims" in names),
+        "marked": Selection(plan, with_marks).paths(f"{SPLIT}/marked"),
+    }
+
+
+rule record:
+    """Keep this run in `record_dir`, or add its seeds to a record that is there."""
+    input:
+        unpack(kept),
+        split=runs.splits,
+        training=Selection(plan, [run for run in runs.runs if run.method in trained]).files(
+            "training.json"
+        ),
+    log:
+        f"{LOGS}/record.log",
+    localrule: True
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
+    params:
+        settings=lambda wildcards, runs=runs: runs.settings(
+            **record_settings(config, recorded_exhibits(config, CSV_FILES))
+        ),
+    script:
+        "../scripts/record_run.py"

@@ -129,6 +129,20 @@ use rule table8 as table_support with:
         **made_by("tables/table_support", runs.settings(sampled=sampled.settings()["runs"])),
 
 
+runs = Selection(plan, plan.seeded(plan.marked(plan.explaining)))
+
+
+use rule table8 as table_rationales with:
+    input:
+        **marked(runs),
+    output:
+        **table("table_rationales"),
+    log:
+        f"{LOGS}/table_rationales.log",
+    params:
+        **made_by("tables/table_rationales", runs.settings()),
+
+
 runs = Selection(plan, plan.connectives())
 
 
@@ -308,8 +322,10 @@ use rule table8 as table_claims with:
         table_stability=rules.table_stability.output.csv,
         table_cost=rules.table_cost.output.csv,
         table10=rules.table10.output.csv,
+        table_rationales=rules.table_rationales.output.csv,
     output:
         **table("table_claims"),
+        by_seed=f"{WORK}/_claims/claims_by_seed.csv",
     log:
         f"{LOGS}/table_claims.log",
     params:

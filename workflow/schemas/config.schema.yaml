@@ -49,6 +49,9 @@ properties:
   data_dir: *optional_text
   results_dir: {type: string, pattern: "^[^{}]+$"}
   ratings_dir: *optional_text
+  record_as: {<<: *name, type: [string, "null"]}
+  record_dir: {type: string, minLength: 1}
+  record_exhibits: {<<: *names, type: [array, "null"]}
   methods: *some_names
   custom_methods:
     type: object
@@ -212,6 +215,13 @@ properties:
           rows: {type: integer, minimum: 100}
           noise_columns: *count
           altered_rows: *count
+      rationales:
+        <<: *closed
+        properties:
+          rows: {<<: *closed, properties: {lime: *cap, anchor: *cap}}
+          lengths: {type: array, items: *count}
+          words: {type: array, items: *count}
+          sweep_seeds: *cap
       studies:
         <<: *closed
         properties: {datasets: *names, raters: *per_study, rows: *per_study}

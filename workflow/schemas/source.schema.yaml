@@ -92,3 +92,31 @@ properties:
     propertyNames: {type: string}
     additionalProperties: {type: [string, "null"]}
   sign_labels: {type: array, items: {type: string}, minItems: 2, maxItems: 2, uniqueItems: true}
+
+  # Rows in which readers marked words: a user's table (`path`), or published files of HTML.
+  marks:
+    type: [object, "null"]
+    additionalProperties: false
+    if: {not: {required: [path]}}
+    then: {required: [files, download, columns]}
+    properties:
+      path: {type: string, minLength: 1}
+      credit: {type: string}
+      files:
+        type: array
+        minItems: 1
+        items:
+          type: object
+          additionalProperties: false
+          required: [name, sha256]
+          properties: {name: *plain_name, sha256: *checksum}
+      download:
+        type: object
+        additionalProperties: false
+        required: [folder]
+        properties: {folder: {type: string, pattern: "^https?://"}}
+      columns:
+        type: object
+        additionalProperties: false
+        required: [text, html]
+        properties: {text: {type: string}, html: {type: string}}

@@ -10,22 +10,32 @@ import yaml
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from selor.io.files import read_json, write_text
+from selor.io.files import write_text
 from workflow.lib.present import claims
-from workflow.lib.present.results import Results, listing
+from workflow.lib.present.rationales import NOT_THE_QUESTION
+from workflow.lib.present.results import Results
+from workflow.lib.present.tables import markdown_table
+from workflow.lib.records import views
+from workflow.lib.records.record import Record
 from workflow.lib.runtime.job import Job, script
-from workflow.lib.runtime.provenance import commit, processor, versions
+from workflow.lib.runtime.provenance import commit, trained_with
 
 TEMPLATE = Path(__file__).parents[1] / "report.html.jinja"
 _HEADINGS = {
-    "Reproduced": [claims.HOLDS],
-    "Not reproduced": [claims.DIFFERS],
-    "Open": [claims.INCONCLUSIVE, claims.NEEDS_PEOPLE, claims.NOT_RUN],
+    claims.HOLDS: "Reproduced",
+    claims.DIFFERS: "Not reproduced",
+    claims.worded(claims.HOLDS, as_in_paper=False): "Holds here",
+    claims.worded(claims.DIFFERS, as_in_paper=False): "Differs here",
 }
+_OPEN = "Open"
+
+
+def _html(markdown: str) -> Markup:
+    return Markup(MarkdownIt("js-default").render(markdown))
 
 
 def _section(page: Path, images: dict[str, str]) -> dict[str, object]:
-    body = Markup(MarkdownIt("js-default").render(page.read_text(encoding="utf-8")))
+    body = _html(page.read_text(encoding="utf-8"))
     image = Path(images[page.stem]).read_bytes() if page.stem in images else b""
     return {
         "name": page.stem,
@@ -35,35 +45,63 @@ def _section(page: Path, images: dict[str, str]) -> dict[str, object]:
     }
 
 
-def _summary(path: str) -> dict[str, list[str]]:
+def _summary(frame: pd.DataFrame) -> dict[str, list[str]]:
     """The claims under each heading, each with the runs that put it there."""
-    frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-    frame["where"] = (frame["dataset"] + " " + frame["backbone"]).str.strip()
-    frame["where"] = frame["where"].mask(frame["where"] == "", frame["verdict"])
-    summary = {}
-    for heading, verdicts in _HEADINGS.items():
-        groups = frame[frame["verdict"].isin(verdicts)].groupby("claim", sort=False)
-        summary[heading] = [f"{claim} ({listing(group['where'])})" for claim, group in groups]
+    headings, summary = frame["Verdict"].map(_HEADINGS).fillna(_OPEN), {}
+    for heading in (*_HEADINGS.values(), _OPEN):
+        if groups := list(frame[headings == heading].groupby("Claim", sort=False)):
+            summary[heading] = [f"{claim} ({'; '.join(own['Data'])})" for claim, own in groups]
     return summary
+
+
+def _live_verdicts(path: str) -> pd.DataFrame:
+    """With the columns that `_summary` takes."""
+    frame = pd.read_csv(path, dtype=str, keep_default_na=False)
+    where = (frame["dataset"] + " " + frame["backbone"]).str.strip()
+    as_in_paper = (frame["paper_scale"] == "True") & (frame["data"] == "")
+    return pd.DataFrame(
+        {
+            "Claim": frame["claim"],
+            "Data": where.mask(where == "", frame["verdict"]),
+            "Verdict": list(map(claims.worded, frame["verdict"], as_in_paper)),
+        }
+    )
+
+
+def _account(record: Record) -> dict[str, object]:
+    """What a recorded run found: its verdicts and marks in short, and its other tables folded."""
+    verdicts, marks = views.verdicts(record), views.marks(record)
+    folded = {
+        "Every verdict, with its interval": verdicts,
+        "Test macro-F1, for each seed": views.scores(record),
+        "What ran, and where": views.origin(record),
+    }
+    return {
+        "name": record.name,
+        "config": record.config,
+        "summary": _summary(verdicts) if len(verdicts) else {},
+        "marks": _html(markdown_table(marks)) if len(marks) else "",
+        "folded": {title: _html(markdown_table(own)) for title, own in folded.items() if len(own)},
+    }
 
 
 @script
 def main(job: Job) -> None:
     results = Results(job)
     images = {Path(image).stem: image for image in job.input.images}
-    trainings = [read_json(path) for path in job.input.training]
-    used: dict[str, set[str]] = {}
-    for found in [versions(), *(training["versions"] for training in trainings)]:
-        for package, version in found.items():
-            used.setdefault(package, set()).add(version)
+    hardware, versions = trained_with(job.input.training)
+    folders = dict.fromkeys(Path(file).parent for file in job.input.records)
+    records = sorted(map(Record.load, folders), key=lambda own: -len(own.config["seeds"]))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         scale=results.scale,
-        summary=_summary(job.input.claims),
+        records=list(map(_account, records)),
+        about_marks=NOT_THE_QUESTION,
+        summary=_summary(_live_verdicts(job.input.claims)),
         sections=[_section(Path(page), images) for page in job.input.pages],
         data={each.dataset: results.splits(each).about["provenance"] for each in results.runs},
-        hardware=sorted({training["hardware"] for training in trainings}) or [processor()],
-        versions=used,
+        hardware=hardware,
+        versions=versions,
         commit=commit(),
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         config=yaml.safe_dump(job.settings["config"], sort_keys=False, default_flow_style=None),

@@ -12,6 +12,7 @@ from jsonschema.exceptions import best_match
 
 from selor.errors import InputError, suggest
 from workflow.lib.dag.methods import BUILT_IN, POST_HOC, of_kind
+from workflow.lib.datasets.sources import is_text, task_of
 
 ROOT = Path(__file__).resolve().parents[3]
 Config = dict[str, Any]
@@ -23,9 +24,11 @@ _WORDS: dict[str, dict[str, Any]] = {
     "null": {"null": None, "none": None, "": None},
 }
 WHERE_JOBS_RUN = ("device", "preload", "resources", "max_runtime", "partitions", "tf32")
+FOLDERS = ("data_dir", "results_dir", "ratings_dir", "record_dir")
+RECORDING = ("record_as", "record_dir", "record_exhibits")
 _NO_BEARING_ON_SCORES = {
-    *("preset", "datasets", "methods", "data_dir", "results_dir", "ratings_dir"),
-    *("sources", "experiments", "custom_methods", *WHERE_JOBS_RUN),
+    *("preset", "datasets", "methods", "sources", "experiments", "custom_methods"),
+    *(*FOLDERS, *RECORDING, *WHERE_JOBS_RUN),
 }
 
 
@@ -64,11 +67,11 @@ def _coerce(value: Any, schema: Any) -> Any:
     if isinstance(value, str):
         if schema.get("x-any-type"):
             return _typed(value)
-        if "array" in types:
-            return _coerce([part.strip() for part in value.split(",")], schema)
         for name in types:
             if value.lower() in _WORDS.get(name, {}):
                 return _WORDS[name][value.lower()]
+        if "array" in types:
+            return _coerce([part.strip() for part in value.split(",")], schema)
     if {"number", "integer"} & set(types) and not isinstance(value, bool):
         try:
             number = float(value)
@@ -129,6 +132,15 @@ def _check_backbones(config: Config) -> None:
             )
 
 
+def _check_marks(config: Config) -> None:
+    for name, source in config["sources"].items():
+        if source.get("marks") and (not is_text(source) or task_of(source) != "classify"):
+            raise InputError(
+                f"Config key sources.{name}.marks: only a data set of classes with text_columns "
+                "can have marks. Name its text columns, or remove the marks."
+            )
+
+
 def checked(config: Mapping[str, Any]) -> Config:
     """The config with its values in their proper types, or an error that names the bad key."""
     schema = _read(_SCHEMAS / "config.schema.yaml")
@@ -145,6 +157,7 @@ def checked(config: Mapping[str, Any]) -> Config:
                 )
     _check_methods(result)
     _check_backbones(result)
+    _check_marks(result)
     return result
 
 
@@ -177,10 +190,16 @@ def resolved(given: Mapping[str, Any]) -> Config:
     return config
 
 
-def _assignments(key: str, value: Any) -> list[str]:
+def assignments(key: str, value: Any) -> list[str]:
+    """A setting as `key=value`, or a section as one of those for each setting in it."""
     if not isinstance(value, dict):
         return [f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
-    return [text for name, part in value.items() for text in _assignments(f"{key}.{name}", part)]
+    return [text for name, part in value.items() for text in assignments(f"{key}.{name}", part)]
+
+
+def beyond_preset(config: Config) -> Config:
+    """The settings that differ from the preset's."""
+    return _differences(config, resolved({"preset": config["preset"]}))
 
 
 def changed_settings(config: Config) -> list[str]:
@@ -188,7 +207,6 @@ def changed_settings(config: Config) -> list[str]:
     used = {*config["table_backbones"], *config["text_backbones"]}
     used.add(config["experiments"]["validity"]["backbone"])
     backbones = {name: own for name, own in config["backbones"].items() if name in used}
-    usual = resolved({"preset": config["preset"]})
-    changed = _differences(config | {"backbones": backbones}, usual)
+    changed = beyond_preset(config | {"backbones": backbones})
     keys = (key for key in changed if key not in _NO_BEARING_ON_SCORES)
-    return [text for key in keys for text in _assignments(key, changed[key])]
+    return [text for key in keys for text in assignments(key, changed[key])]

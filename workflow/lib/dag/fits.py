@@ -43,6 +43,10 @@ class Fits:
     def post_hoc(self, w: Any) -> Settings:
         return self.settings(w) | {"rows": self.config["explainers"]["rows"]}
 
+    def marked(self, w: Any) -> Settings:
+        rows = self.config["experiments"]["rationales"]["rows"]
+        return self.settings(w) | {"rows": rows[w.method] if is_post_hoc(w.method) else None}
+
     def counted(self, w: Any) -> Settings:
         return self.settings(w) | {"saved": self.stages.saved(w)}
 

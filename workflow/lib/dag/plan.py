@@ -22,7 +22,7 @@ from workflow.lib.dag.methods import (
 )
 from workflow.lib.dag.paths import NO_BACKBONE, SPLIT, SPURIOUS, Run
 from workflow.lib.dag.settings import StageSettings
-from workflow.lib.datasets.sources import is_text, may_have_words, task_of
+from workflow.lib.datasets.sources import has_marks, is_text, may_have_words, task_of
 
 CONNECTIVES: dict[str, dict[str, Any]] = {
     "and": {"connective": "and", "tests": "contains"},
@@ -133,12 +133,14 @@ class Plan:
         )
         return self.seeded(dict.fromkeys(runs))
 
-    def varied(self, runs: Iterable[Run], points: Iterable[Mapping[str, Any]]) -> list[Run]:
+    def varied(
+        self, runs: Iterable[Run], points: Iterable[Mapping[str, Any]], seeds: int | None = None
+    ) -> list[Run]:
         """Each run at each point. A point that is the main run has all seeds, at no cost."""
-        varied = []
+        varied, seeds = [], seeds or self.config["sweep_seeds"]
         for run, point in product(_swept(runs), points):
             changed = replace(run, **point)
-            varied += self.seeded([changed], None if changed == run else self.config["sweep_seeds"])
+            varied += self.seeded([changed], None if changed == run else seeds)
         return list(dict.fromkeys(varied))
 
     def sweep(self, field: str, methods: Iterable[str]) -> list[Run]:
@@ -197,6 +199,20 @@ class Plan:
         post_hoc = self.seeded(self.first(None, self.methods(of_kind(POST_HOC))))
         runs = post_hoc + (self.main(self.self_explaining) if self.self_explaining else [])
         return sorted(runs, key=lambda run: self.datasets().index(run.dataset))
+
+    def marked(self, methods: Iterable[str]) -> list[Run]:
+        """One run of each method on each data set that has marked rows."""
+        sources, folder = self.config["sources"], self.config["data_dir"]
+        runs = self.first(None, methods)
+        return [run for run in runs if has_marks(run.dataset, sources[run.dataset], folder)]
+
+    def marked_sweeps(self) -> dict[str, list[Run]]:
+        """On those data sets, the SELORs at each rule length and each number of atoms."""
+        own, runs = self.config["experiments"]["rationales"], self.marked(self.selors)
+        return {
+            field: self.varied(runs, [{}, *({field: v} for v in own[key])], own["sweep_seeds"])
+            for field, key in (("length", "lengths"), ("words", "words"))
+        }
 
     def steering(self) -> list[Run]:
         """On texts, the models that learned a planted word; and the main runs to compare or ban."""

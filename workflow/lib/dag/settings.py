@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from selor.io.files import sha256
-from workflow.lib.datasets.sources import is_text, local_files, may_have_words, task_of
+from workflow.lib.datasets.sources import is_text, local_files, marks_of, may_have_words, task_of
 
 Settings = dict[str, Any]
 
@@ -47,6 +47,18 @@ class StageSettings:
         return {
             "source": _without(self._source(w), "split", "marks", "positive_label", *whereabouts),
             "checksums": [_checksum(path) for path in self.local_files(w) or []],
+        }
+
+    def marks(self, w: Any) -> Settings:
+        return dict(marks_of(self._source(w)) or {})
+
+    def local_marks(self, w: Any) -> list[Path] | None:
+        return local_files(w.dataset, self.marks(w), self.config["data_dir"])
+
+    def marked(self, w: Any) -> Settings:
+        return {
+            "marks": _without(self.marks(w), "path", "download"),
+            "checksums": [_checksum(path) for path in self.local_marks(w) or []],
         }
 
     def split(self, w: Any) -> Settings:

@@ -1,4 +1,4 @@
-"""Downloads a data set: an archive by URL and checksum, or a Kaggle competition's files."""
+"""Downloads a data set: an archive or single files by URL and checksum, or Kaggle's files."""
 
 import logging
 import shutil
@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from unittest.mock import patch
+from urllib.parse import quote
 
 import pooch
 import requests
@@ -52,14 +53,16 @@ def download(
     if "download" not in spec:
         raise InputError(f"The data set {name!r} has no download. {remedy(name, spec)}")
     cache = Path(cache_dir or pooch.os_cache("selor")).expanduser()
-    obtain = _from_kaggle if "kaggle" in spec["download"] else _from_url
+    hosts = {"kaggle": _from_kaggle, "folder": _from_folder, "url": _from_archive}
+    obtain = next(hosts[key] for key in hosts if key in spec["download"])
+    what = f"the marks of {name}" if "are_marks" in spec else name
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with atomic_folder(folder) as staging:
             _with_retries(name, lambda: obtain(spec, cache, staging))
             _check_sums(spec, staging)
     except (_Failure, OSError) as error:
-        raise InputError(f"Cannot download {name}: {error}. {remedy(name, spec)}") from error
+        raise InputError(f"Cannot download {what}: {error}. {remedy(name, spec)}") from error
     return files_in(folder, spec)
 
 
@@ -83,11 +86,10 @@ def _network_failure(error: requests.RequestException, source: str) -> _Failure:
     return _TransientFailure(f"{source} cannot be reached ({type(error).__name__})")
 
 
-def _from_url(spec: Spec, cache: Path, folder: Path) -> None:
-    url, checksum = spec["download"]["url"], spec["download"]["sha256"]
+def _retrieve(url: str, checksum: str, cache: Path) -> Path:
     downloader = pooch.HTTPDownloader(progressbar=True, timeout=_TIMEOUT_S)
     try:
-        archive = pooch.retrieve(url, f"sha256:{checksum}", path=cache, downloader=downloader)
+        return Path(pooch.retrieve(url, f"sha256:{checksum}", path=cache, downloader=downloader))
     except requests.RequestException as error:
         raise _network_failure(error, url) from error
     except ValueError as error:
@@ -96,9 +98,18 @@ def _from_url(spec: Spec, cache: Path, folder: Path) -> None:
             "damaged on the way or has changed"
         ) from error
 
-    wanted = set(file_names(spec))
+
+def _from_folder(spec: Spec, cache: Path, folder: Path) -> None:
+    for file in spec["files"]:
+        url = f"{spec['download']['folder'].rstrip('/')}/{quote(file['name'])}"
+        shutil.copyfile(_retrieve(url, file["sha256"], cache), folder / file["name"])
+
+
+def _from_archive(spec: Spec, cache: Path, folder: Path) -> None:
+    url, wanted = spec["download"]["url"], set(file_names(spec))
+    archive = _retrieve(url, spec["download"]["sha256"], cache)
     try:
-        for member, content in _members(Path(archive)):
+        for member, content in _members(archive):
             # Only the wanted names are written, so no path in the archive can lead out of `folder`.
             if (file_name := PurePosixPath(member).name) in wanted:
                 wanted.remove(file_name)

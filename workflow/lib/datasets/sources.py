@@ -49,7 +49,7 @@ def local_files(name: str, spec: Spec, data_dir: PathLike | None) -> list[Path] 
                 f"data_dir is {str(data_dir)!r}, but there is no folder {root.absolute()}. "
                 "Correct it, or leave data_dir unset."
             )
-        folder = root / name
+        folder = root / _folder_name(name, spec)
         # A folder of the same name may hold the user's file further down.
         if folder.is_dir() and ("path" not in spec or _find(folder, file_names(spec)[0])):
             return files_in(folder, spec)
@@ -63,6 +63,28 @@ def local_files(name: str, spec: Spec, data_dir: PathLike | None) -> list[Path] 
     if "bundled" in spec:
         return files_in(BUNDLED / spec["bundled"], spec)
     raise InputError(f"The data set {name!r} has no download. {remedy(name, spec)}")
+
+
+def marks_of(spec: Spec) -> Spec | None:
+    """The entry of a data set's marked rows. A user's own `path` replaces the published files."""
+    if not (marks := spec.get("marks")):
+        return None
+    return ({"path": marks["path"]} if "path" in marks else marks) | {"are_marks": True}
+
+
+def marks_folder(name: str) -> str:
+    """The name of the folder in `data_dir` that holds a data set's marks."""
+    return f"{name}_marks"
+
+
+def has_marks(name: str, spec: Spec, data_dir: PathLike | None) -> bool:
+    """A data set that `data_dir` supplies downloads nothing, so its marks must be there too."""
+    if not (marks := marks_of(spec)):
+        return False
+    if "path" in marks or not data_dir:
+        return True
+    root = Path(data_dir).expanduser()
+    return (root / marks_folder(name)).is_dir() or not (root / name).is_dir()
 
 
 def files_in(folder: PathLike, spec: Spec) -> list[Path]:
@@ -86,14 +108,21 @@ def content_sha256(path: Path) -> str:
 
 def remedy(name: str, spec: Spec) -> str:
     """The sentences that end a message about files that cannot be had: what to put where."""
+    key = f"sources.{name}" + ".marks" * ("are_marks" in spec)
     if "path" in spec:
-        supply = f"Set sources.{name}.path to a complete file."
+        supply = f"Set {key}.path to a complete file."
     else:
         supply = (
             f"Put complete copies of {' and '.join(file_names(spec))}, plain or gzipped, in "
-            f"DIR/{name}/ and run with --config data_dir=DIR."
+            f"DIR/{_folder_name(name, spec)}/ and run with --config data_dir=DIR."
         )
+    if "are_marks" in spec:
+        return f"{supply} Or do without the marks: set {key} to null."
     return f"{supply} Or leave {name} out by listing the others: --config datasets=[...]"
+
+
+def _folder_name(name: str, spec: Spec) -> str:
+    return marks_folder(name) if "are_marks" in spec else name
 
 
 def _find(folder: Path, name: str) -> Path | None:

@@ -9,6 +9,11 @@ HOLDS, DIFFERS, INCONCLUSIVE = "holds", "differs", "inconclusive"
 NEEDS_PEOPLE, NOT_RUN = "needs people", "not run"
 
 
+def worded(verdict: str, as_in_paper: bool) -> str:
+    """With other models or data than the paper's, a verdict is on the run and not on the paper."""
+    return f"{verdict} here" if verdict in (HOLDS, DIFFERS) and not as_in_paper else verdict
+
+
 @dataclass(frozen=True)
 class Claim:
     """It is true if its measure lies between `low` and `high`, both excluded."""
@@ -39,6 +44,7 @@ RIVALS = {
     "rcn": Claim("SELOR matches RCN", "SELOR − RCN", low=-1),
     "forest": Claim("SELOR beats the forest", "SELOR − forest", low=0),
 }
+FEWEST_RULES = 30  # on fewer, one rule moves the estimator's score by several points
 NE1 = Claim("NE-1 fails on long rules", "NE − NE-1, on the longest rules", low=10)
 RULES = Claim("Few pretraining rules suffice", "1,000 rules or the nearest − default", low=-1)
 LENGTHS = {n: Claim(f"Length {n} is good", f"length {n} − default", low=-1) for n in (2, 3, 4)}
@@ -60,7 +66,10 @@ STABILITY = {
 NOISE = Claim("SELOR withstands label noise", "its change − the base's, at most noise", low=-1)
 SPEED = Claim("SELOR explains faster than LIME and Anchor", "the faster's time / SELOR's", low=1)
 PEOPLE = Claim("People prefer SELOR", "percent best: SELOR − runner-up", low=0)
+MARKS = Claim(
+    "People mark SELOR's words more than LIME's", "marked share − LIME's, as many words", low=0
+)
 CLAIMS = [
     *(*RIVALS.values(), NE1, RULES, *LENGTHS.values(), WORDS),
-    *(*CONNECTIVES.values(), *STABILITY.values(), NOISE, SPEED, PEOPLE),
+    *(*CONNECTIVES.values(), *STABILITY.values(), NOISE, SPEED, PEOPLE, MARKS),
 ]

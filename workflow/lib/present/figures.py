@@ -4,14 +4,17 @@ Importing this module sets the style.
 """
 
 import math
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatterMathtext, NullFormatter
+from matplotlib.transforms import offset_copy
 
 from selor.io.files import atomic_file, write_text
 from selor.io.writing import write_csv
@@ -63,6 +66,45 @@ def panels(
     for spare in axes[n:]:
         spare.remove()
     return figure, axes[:n]
+
+
+def draw_lines(
+    axes: Axes, lines: Mapping[str, pd.DataFrame], labels: Mapping[str, str] | None = None
+) -> None:
+    """Each method's `mean` and `standard_error` against its `value`.
+
+    Methods can score exactly alike. So their marks stand side by side, and each line is drawn
+    thinner than the one under it.
+    """
+    for number, (method, line) in enumerate(lines.items()):
+        line, place = line.sort_values("value"), number - (len(lines) - 1) / 2
+        beside = offset_copy(axes.transData, cast(Figure, axes.figure), 4 * place, units="points")
+        axes.errorbar(
+            line["value"],
+            line["mean"],
+            line["standard_error"] if line["standard_error"].notna().any() else None,
+            label=(labels or {}).get(method, method_named(method).title),
+            linewidth=np.interp(number, [0, max(1, len(lines) - 1)], [2.4, 1]),
+            elinewidth=0.8,
+            capsize=2,
+            transform=beside,
+            **style(method),
+        )
+        spread = line["standard_error"].fillna(0)
+        for end in (line["mean"] - spread, line["mean"] + spread):
+            axes.update_datalim(np.column_stack([line["value"], end]).astype(float))
+    axes.margins(x=0.1)
+    axes.autoscale_view()
+
+
+def legend_above(figure: Figure) -> None:
+    """One legend for all panels."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= zip(labels, handles, strict=True)
+    columns = min(len(entries), max(2, int(figure.get_figwidth() / 1.6)))
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
 
 
 def _plain_log_labels(figure: Figure) -> None:

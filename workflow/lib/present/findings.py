@@ -10,7 +10,7 @@ import pandas as pd
 from workflow.lib.dag.methods import POST_HOC, of_kind
 from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.dag.plan import connective_of
-from workflow.lib.present import claims
+from workflow.lib.present import claims, rationales
 from workflow.lib.present.intervals import Estimate, around, difference, mean_of, ratio
 from workflow.lib.present.results import OURS, Results
 
@@ -22,6 +22,7 @@ class Finding(NamedTuple):
     dataset: str = ""
     backbone: str = ""
     ours: Estimate = Estimate()
+    by_seed: pd.Series | None = None  # the measure for each seed, where seeds can be pooled
 
 
 def _by(runs: list[Run], key: Callable[[Run], Any]) -> dict[Any, list[Run]]:
@@ -35,19 +36,36 @@ def _f1(results: Results, runs: list[Run]) -> pd.Series:
     return 100 * results.scores(runs).set_index("seed")["macro_f1"]
 
 
+def _paired(
+    claim: claims.Claim, dataset: str, backbone: str, own: pd.Series, other: pd.Series
+) -> Finding:
+    return Finding(claim, dataset, backbone, difference(own, other), (own - other).dropna())
+
+
 def _gap(results: Results, claim: claims.Claim, own: list[Run], other: list[Run]) -> Finding:
-    ours = difference(_f1(results, own), _f1(results, other))
-    return Finding(claim, own[0].dataset, own[0].backbone, ours)
+    return _paired(claim, own[0].dataset, own[0].backbone, _f1(results, own), _f1(results, other))
 
 
-def _rivals(results: Results) -> Iterator[Finding]:
-    cells = _by(results.group("main"), attrgetter("dataset", "rows", "method", "backbone"))
-    for (dataset, rows, method, backbone), own in cells.items():
+def rivals(scores: pd.DataFrame) -> Iterator[Finding]:
+    """SELOR against each rival on the same rows, from lines such as those of metrics.csv."""
+    keys = ["dataset", "data", "method", "backbone"]
+    groups = scores.set_index("seed").groupby(keys, sort=False) if len(scores) else []
+    cells: dict[Any, pd.Series] = {key: 100 * group["macro_f1"] for key, group in groups}
+    for (dataset, data, method, backbone), own in cells.items():
         for rival, claim in claims.RIVALS.items():
-            key = dataset, rows, rival
-            other = cells.get((*key, backbone)) or cells.get((*key, NO_BACKBONE))
-            if method == "selor" and other:
-                yield _gap(results, claim, own, other)
+            key = dataset, data, rival
+            other = cells.get((*key, backbone), cells.get((*key, NO_BACKBONE)))
+            if method == "selor" and other is not None:
+                yield _paired(claim, dataset, backbone, own, other)
+
+
+def marks(lines: pd.DataFrame) -> Iterator[Finding]:
+    """From table_rationales. As for the other claims, one seed gives no interval."""
+    own = lines[(lines["method"] == "selor") & lines["seed"].notna() & lines["gap"].notna()]
+    for (dataset, backbone), seeds in own.groupby(["dataset", "backbone"], sort=False):
+        gap = rationales.estimate(seeds, "gap")
+        ours = gap if len(seeds) > 1 else Estimate(gap.value)
+        yield Finding(claims.MARKS, str(dataset), str(backbone), ours)
 
 
 def _sweep(results: Results, group: str, key: Callable[[Run], Any]) -> list[dict[Any, list[Run]]]:
@@ -77,7 +95,7 @@ def _sweeps(results: Results) -> Iterator[Finding]:
                 for noise in (most, 0)
             )
             run = points[0, "selor"][0]
-            yield Finding(claims.NOISE, run.dataset, run.backbone, difference(noisy, clean))
+            yield _paired(claims.NOISE, run.dataset, run.backbone, noisy, clean)
 
 
 def _estimator(results: Results) -> Iterator[Finding]:
@@ -86,7 +104,10 @@ def _estimator(results: Results) -> Iterator[Finding]:
             longest = scores[scores["atoms"] == most]
             f1 = 100 * longest.pivot(index="seed", columns="estimator", values="macro_f1")
             dataset, backbone = scores[["dataset", "backbone"]].iloc[0]
-            yield Finding(claims.NE1, dataset, backbone, mean_of(f1["NE"] - f1["NE-1"]))
+            finding = _paired(claims.NE1, dataset, backbone, f1["NE"], f1["NE-1"])
+            if longest["scored_rules"].min() < claims.FEWEST_RULES:
+                finding = Finding(claims.NE1, dataset, backbone, Estimate(finding.ours.value))
+            yield finding
 
 
 def _ours(results: Results, name: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -121,11 +142,14 @@ def _other_tables(results: Results) -> Iterator[Finding]:
             yield Finding(claims.SPEED, dataset, backbone, ours)
     for dataset, backbone, group in _ours(results, "table10"):
         yield Finding(claims.PEOPLE, dataset, backbone, best_margin(group))
+    for _, _, group in _ours(results, "table_rationales"):
+        yield from marks(group)
 
 
 def findings(results: Results) -> list[Finding]:
     """In the order of the claims. One that no run tests has a finding without a value."""
-    found = [*_rivals(results), *_estimator(results), *_sweeps(results), *_other_tables(results)]
+    main = results.scores(results.group("main"))
+    found = [*rivals(main), *_estimator(results), *_sweeps(results), *_other_tables(results)]
     main_length = claims.LENGTHS.get(results.settings["defaults"]["length"])
     return [
         finding

@@ -25,7 +25,7 @@ class Estimate:
         return replace(self, low=low, high=high)
 
 
-def around(value: float, error: float, repeats: int, over: str) -> Estimate:
+def around(value: float, error: float, repeats: float, over: str) -> Estimate:
     if repeats < 2 or math.isnan(error):
         return Estimate(value)
     reach = stats.t.ppf(0.975, repeats - 1) * error
@@ -34,6 +34,26 @@ def around(value: float, error: float, repeats: int, over: str) -> Estimate:
 
 def mean_of(values: pd.Series, over: str = "seeds") -> Estimate:
     return around(values.mean(), values.std() / math.sqrt(len(values)), len(values), over)
+
+
+def over_rows_and_seeds(means: pd.Series, errors: pd.Series, rows: pd.Series) -> Estimate:
+    """From each seed's mean over the same rows, its standard error, and the number of rows.
+
+    The variance over rows is that of one seed, as more seeds bring no new rows. That between the
+    seeds is added, with Satterthwaite's degrees of freedom. Both hold the part that differs by row
+    and seed at once, so the interval errs on the wide side.
+    """
+    known = means.notna()
+    means, errors, rows = means[known], errors[known], rows[known]
+    if means.empty or errors.isna().any():
+        return Estimate(means.mean())
+    parts = [((errors**2).mean(), rows.min() - 1)]
+    if len(means) > 1:
+        parts.append((means.var() / len(means), len(means) - 1))
+    variance = sum(part for part, _ in parts)
+    freedom = variance**2 / sum(part**2 / own for part, own in parts) if variance else 1
+    over = "rows and seeds" if len(means) > 1 else "rows"
+    return around(means.mean(), math.sqrt(variance), freedom + 1, over)
 
 
 def difference(changed: pd.Series, main: pd.Series) -> Estimate:

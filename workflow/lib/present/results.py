@@ -130,6 +130,12 @@ class Results:
         changed = self.settings["changed"]
         return f"Preset {self.settings['preset']}" + f" with {listing(changed)}" * bool(changed)
 
+    @property
+    def paper_scale(self) -> bool:
+        """Whether the models are the paper's. The seeds may be others."""
+        changed = (text.partition("=")[0] for text in self.settings["changed"])
+        return self.settings["preset"] == "paper" and set(changed) <= {"seeds", "sweep_seeds"}
+
     def grid(self) -> str:
         """The sentences that end every caption: what ran, and what is not the paper's."""
         parts, notes = [], []

@@ -1,5 +1,7 @@
 """Tables of one score, with a column for each method and the paper's rows under ours."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from workflow.lib.dag.methods import method_named, titles
@@ -9,6 +11,7 @@ from workflow.lib.present.results import OURS, REPORTED, Results, summarise
 from workflow.lib.present.tables import MISSING, with_error
 
 _KEYS = ["dataset", "backbone", "method"]
+_TABLE_BACKBONE = "dnn"  # the paper's
 
 
 def our_means(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -28,15 +31,23 @@ def beside(ours: pd.DataFrame, paper: pd.DataFrame, metric: str) -> pd.DataFrame
     return frame[columns].astype({"seeds": "Int64"})
 
 
-def _by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
-    rows = []
+def with_original_senn(paper: pd.DataFrame) -> pd.DataFrame:
+    """The paper's rows, with its SENN for tables named as ours that is built alike."""
+    original = (paper["method"] == "senn") & (paper["backbone"] == _TABLE_BACKBONE)
+    original &= paper.get("source", REPORTED) == REPORTED
+    return paper.assign(method=paper["method"].mask(original, "senn_original"))
+
+
+def by_method(frame: pd.DataFrame, name: Callable[[str], str]) -> pd.DataFrame:
+    """A line for each backbone and source. `name` gives that of one of our data sets."""
+    rows, frame = [], with_original_senn(frame)
     for (dataset, backbone, source), group in frame.groupby(
         ["dataset", "backbone", "source"], sort=False
     ):
         cells = zip(group["method"], group["mean"], group["standard_error"], strict=True)
         rows.append(
             {
-                "Data": results.name(str(dataset)) if source == OURS else dataset,
+                "Data": name(str(dataset)) if source == OURS else dataset,
                 "Backbone": MISSING if backbone == NO_BACKBONE else backbone,
                 "Source": source,
                 **{
@@ -54,7 +65,9 @@ def _by_method(results: Results, frame: pd.DataFrame) -> pd.DataFrame:
 def two_panels(results: Results, frame: pd.DataFrame, prefix: str = "") -> dict[str, pd.DataFrame]:
     plain = frame["backbone"] == NO_BACKBONE
     parts = {"With a backbone": frame[~plain], "Without a backbone": frame[plain]}
-    return {prefix + name: _by_method(results, part) for name, part in parts.items() if len(part)}
+    return {
+        prefix + name: by_method(part, results.name) for name, part in parts.items() if len(part)
+    }
 
 
 def reported_table11(metric: str) -> pd.DataFrame:

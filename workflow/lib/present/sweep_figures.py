@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from workflow.lib.dag.methods import method_named
-from workflow.lib.present.figures import panels, style, write_figure
+from workflow.lib.present.figures import draw_lines, legend_above, panels, style, write_figure
 from workflow.lib.present.results import OURS, Results, carrier, not_run, summarise
 
 _LEAST_SPAN = 8  # points on the y axis, so that chance differences look small
@@ -29,14 +29,10 @@ def draw_not_run(results: Results, title: str, needs: str) -> None:
     write_figure(results.job.output, figure, frame, title=title, caption=not_run(needs))
 
 
-def draw_line(axes: Axes, x: pd.Series, line: pd.DataFrame, label: str, method: str) -> None:
-    errors = line["standard_error"] if line["standard_error"].notna().any() else None
-    axes.errorbar(x, line["mean"], errors, label=label, **style(method))
-
-
-def _draw_level(axes: Axes, point: pd.Series, label: str, method: str) -> None:
+def _draw_level(axes: Axes, point: pd.Series, method: str) -> None:
     mean, error, colour = point["mean"], point["standard_error"], style(method)["color"]
-    axes.axhline(mean, label=label, color=colour, linestyle="--", linewidth=1)
+    label = method_named(method).title
+    axes.axhline(mean, label=label, color=colour, linestyle="--", linewidth=1, zorder=3)
     if pd.notna(error):
         axes.axhspan(mean - error, mean + error, color=colour, alpha=0.12, linewidth=0)
 
@@ -65,21 +61,18 @@ def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str)
     grids = []
     for axes, ((setting, dataset), group) in zip(all_axes, groups, strict=True):
         sweep, values = ran[str(setting)], sorted(group["value"].dropna().unique())
-        for method, line in group.groupby("method", sort=False):
-            line, label = line.sort_values("value"), method_named(str(method)).title
-            if method == sweep.flat:
-                _draw_level(axes, line.iloc[0], label, str(method))
-            else:
-                draw_line(axes, line["value"], line, label, str(method))
-        axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
         axes.set_xscale("log" if sweep.logarithmic else "linear")
+        lines = {str(method): line for method, line in group.groupby("method", sort=False)}
+        if sweep.flat in lines:
+            _draw_level(axes, lines.pop(sweep.flat).iloc[0], sweep.flat)
+        draw_lines(axes, lines)
+        axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
         axes.set_xticks(values, [f"{value:,g}" for value in values])
         low, high = axes.get_ylim()
         margin = max(0, _LEAST_SPAN - (high - low)) / 2
         axes.set_ylim(low - margin, high + margin)
         grids.append(f"{sweep.label}: {', '.join(f'{value:g}' for value in values)}.")
-    handles, labels = all_axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), columnspacing=1)
+    legend_above(figure)
     bars = "One seed gives no error bars; Table 9 shows how far seeds differ."
     if (frame["seeds"] > 1).any():
         bars = "Bars and bands are standard errors over seeds; a point without one has one seed."

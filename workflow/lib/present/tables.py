@@ -48,10 +48,22 @@ def with_error(mean: float, error: float, digits: int = 2) -> str:
     return f"{mean:z.{digits}f}" + ("" if pd.isna(error) else f" ± {error:.{digits}f}")
 
 
+def interval_text(low: float, high: float, digits: int = 2) -> str:
+    return MISSING if pd.isna(low) else f"{low:z.{digits}f} to {high:z.{digits}f}"
+
+
 def mean_and_error(values: Iterable[float], digits: int = 2) -> str:
     """Mean ± standard error of the values that are not missing; the mean alone for one."""
     present = pd.Series(list(values), dtype="Float64").dropna().astype(float)
     return with_error(present.mean(), present.std() / math.sqrt(len(present) or 1), digits)
+
+
+def with_seeds(values: pd.Series) -> str:
+    """The mean and, unless there is one value or all are 0, each of them in brackets."""
+    if values.isna().all():
+        return MISSING
+    each = ", ".join(with_error(value, math.nan, 1) for value in values)
+    return f"{values.mean():.1f}" + f" ({each})" * bool(len(values) > 1 and values.any())
 
 
 def _one_line(text: str) -> str:
@@ -128,6 +140,10 @@ def _markdown_panel(subtitle: str, columns: list[list[str]]) -> str:
     sides = ["right" if _is_numeric(column) else "left" for column in columns if len(frame)]
     table = frame.to_markdown(index=False, disable_numparse=True, colalign=sides or None)
     return f"### {escape_markdown(subtitle)}\n\n{table}\n" if subtitle else f"{table}\n"
+
+
+def markdown_table(frame: pd.DataFrame) -> str:
+    return _markdown_panel("", _columns(frame))
 
 
 def _latex_alignment(columns: list[list[str]]) -> str:

@@ -4,15 +4,21 @@ import json
 import platform
 import re
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+
+from selor.io.files import read_json
 
 _ROOT = Path(__file__).resolve().parents[3]
 _PACKAGES = (
     *("selor", "snakemake", "torch", "transformers", "numpy", "pandas", "numba"),
     *("scikit-learn", "lime", "anchor-exp"),
 )
+
+# Recording a run changes these, and must not make the next record's code look changed.
+_NOT_CODE = (":!workflow/recorded", ":!docs", ":!README.md")
 
 
 def processor() -> str:
@@ -30,12 +36,27 @@ def versions() -> dict[str, str]:
     return found
 
 
+def trained_with(trainings: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """The hardware and the versions that these training.json files name, or else those at hand."""
+    found = [read_json(path) for path in trainings]
+    used: dict[str, set[str]] = {}
+    for own in [versions(), *(training["versions"] for training in found)]:
+        for package, version in own.items():
+            used.setdefault(package, set()).add(version)
+    hardware = sorted({training["hardware"] for training in found}) or [processor()]
+    return hardware, {package: ", ".join(sorted(each)) for package, each in used.items()}
+
+
+def _git(*arguments: str) -> str:
+    return subprocess.check_output(["git", *arguments], cwd=_ROOT, text=True).strip()
+
+
 def commit() -> str:
     """Of the checkout, or of the git URL that the package was installed from."""
     with suppress(OSError, subprocess.CalledProcessError):
         if (_ROOT / ".git").exists():
-            command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-            return subprocess.check_output(command, cwd=_ROOT, text=True).strip()
+            edited = _git("status", "--porcelain", "--untracked-files=no", "--", ".", *_NOT_CODE)
+            return _git("rev-parse", "HEAD") + "-dirty" * bool(edited)
     with suppress(metadata.PackageNotFoundError, KeyError):
         origin = json.loads(metadata.distribution("selor").read_text("direct_url.json") or "{}")
         return origin["vcs_info"]["commit_id"]

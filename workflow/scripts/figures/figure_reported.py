@@ -9,7 +9,7 @@ from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.figures import panels, write_figure
 from workflow.lib.present.reported import reported
 from workflow.lib.present.results import OURS, Results
-from workflow.lib.present.score_tables import beside, our_means
+from workflow.lib.present.score_tables import beside, our_means, with_original_senn
 from workflow.lib.present.sweep_figures import draw_not_run
 from workflow.lib.runtime.job import Job, script
 
@@ -53,7 +53,7 @@ def main(job: Job) -> None:
     groups = list(frame.groupby("dataset", sort=False))
     figure, all_axes = panels(len(groups), size=(4.4, 3.4))
     for axes, (dataset, group) in zip(all_axes, groups, strict=True):
-        _draw(axes, group)
+        _draw(axes, with_original_senn(group))
         axes.set_title(results.name(str(dataset)))
     caption = f"{CAPTION} {results.grid()}"
     return write_figure(job.output, figure, frame, title=TITLE, caption=caption)

@@ -14,19 +14,26 @@ CAPTION = (
     "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
     "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
     "Counted SELOR; SENN and RCN start afresh. Our SENN has the full backbone, and the original "
-    "one a tiny network; the paper says that it follows the original."
+    "one a tiny network; the paper says that it follows the original, so on Adult its score "
+    "stands in that column."
 )
 
 
 def _averages(frame: pd.DataFrame) -> pd.DataFrame:
     """The paper's last column, which only says something over all of its data sets."""
     cells = frame[frame["backbone"] != NO_BACKBONE]
+    # Where our original SENN ran, it is the counterpart of the paper's.
+    original = cells["method"] == "senn_original"
+    cells = pd.concat([cells[~original], cells[original].assign(method="senn")])
+    cells = cells.drop_duplicates(["source", "dataset", "backbone", "method"], keep="last")
     means = cells.pivot_table("mean", "source", "method", sort=False)
     mark = " (not the paper's data)" if cells["data"].fillna("").any() else ""
     means = means.rename(index=lambda name: f"{name}, mean of the cells{mark * (name == OURS)}")
     printed = reported("table9_averages").set_index("method")["mean"]
     means.loc["reported, as printed"] = printed
-    return means.rename(columns=titles(means.columns)).rename_axis(index="Source")
+    names = titles(means.columns)
+    names["senn"] += ", on Adult the original" * bool(original.any())
+    return means.rename(columns=names).rename_axis(index="Source")
 
 
 @table_script(TITLE, NEEDS)

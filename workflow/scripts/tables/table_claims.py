@@ -1,14 +1,14 @@
 """Each claim of the paper, with a verdict from our numbers."""
 
-import math
-
 import pandas as pd
 
+from selor.io.writing import write_csv
 from workflow.lib.present import claims
 from workflow.lib.present.findings import best_margin, findings
 from workflow.lib.present.reported import reported
 from workflow.lib.present.results import Results
-from workflow.lib.present.tables import MISSING
+from workflow.lib.present.score_tables import with_original_senn
+from workflow.lib.present.tables import MISSING, interval_text
 from workflow.lib.runtime.job import Job, script
 
 TITLE = "The paper's claims, on our numbers"
@@ -18,19 +18,20 @@ CAPTION = (
     "test macro-F1. Intervals are Student's t over seeds, paired where runs share a seed; they "
     "leave out the chance in the choice of test rows. A sweep with one seed is set against the "
     "mean of the main runs, and takes its spread from them. The interval of the speed is over "
-    "repeated timings, and that of the ratings over raters. Reported values are the paper's, on "
-    "the data and backbone named; where it only draws a figure, there is none. ‡ marks a scale "
-    "that is not the paper's, and so a verdict on this run, not on the paper."
+    "repeated timings, that of the ratings over raters, and that of the marks over rows and seeds. "
+    "Marks stand in for the paper's ratings, but answer another question. Reported values are the "
+    "paper's, on the data and backbone named; where it only draws a figure, there is none. ‡ marks "
+    "a scale that is not the paper's. On such a scale, or on other data, a claim holds or differs "
+    "only here: that is a verdict on this run, not on the paper."
 )
 
 
 def _reported() -> dict[claims.Claim, dict[str, float]]:
     """Each claim's measure in the paper, by data set and backbone."""
-    table9 = reported("table9").pivot(
+    table9 = with_original_senn(reported("table9")).pivot(
         index=["dataset", "backbone"], columns="method", values="mean"
     )
     table9.index = table9.index.map(" ".join)
-    table9["senn_original"] = table9["senn"]  # both of ours stand for the paper's one
     table11 = reported("table11").pivot(index="dataset", columns="method", values="macro_f1")
     joined = reported("connectives").set_index("connective")["macro_f1"]
     stable = reported("stability").set_index("dataset")
@@ -48,8 +49,10 @@ def _reported_text(values: dict[str, float], dataset: str, backbone: str) -> str
     """The paper's cell for our data set, or else all of its cells."""
     same = [key for key in values if key == f"{dataset} {backbone}"]
     same = same or [key for key in values if key.split()[0] == dataset] or list(values)
+    same = [key for key in same if pd.notna(values[key])]
+    values = {key: values[key] for key in same}
     if len(same) > 2:
-        return f"{min(values.values()):.2f} to {max(values.values()):.2f} (all data sets)"
+        return f"{min(values.values()):.2f} to {max(values.values()):.2f} (over its data sets)"
     return "; ".join(f"{values[key]:.2f} ({key})" for key in same)
 
 
@@ -59,9 +62,11 @@ def main(job: Job) -> None:
     marks = {
         each.dataset: results.splits(each).about["provenance"]["note"] for each in results.runs
     }
-    paper_scale = results.scale == "Preset paper"
-    records, shown = [], []
-    for claim, dataset, backbone, ours in findings(results):
+    paper_scale = results.paper_scale
+    records, shown, seeds = [], [], []
+    for claim, dataset, backbone, ours, by_seed in findings(results):
+        if by_seed is not None:
+            seeds += [(claim.text, dataset, backbone, *pair) for pair in by_seed.items()]
         verdict = claim.verdict(ours)
         unrated = claim is claims.PEOPLE and verdict == claims.NOT_RUN
         record = {
@@ -83,7 +88,7 @@ def main(job: Job) -> None:
         }
         records.append(record)
         where = [results.name(dataset) if dataset in marks else dataset, backbone]
-        interval = f"{ours.low:z.2f} to {ours.high:z.2f}"
+        as_in_paper = paper_scale and not record["data"]
         shown.append(
             {
                 "Claim": claim.text,
@@ -91,9 +96,11 @@ def main(job: Job) -> None:
                 "Reported": record["reported"] or MISSING,
                 "Run": " ".join([*where, "" if paper_scale else "‡"]) if dataset else MISSING,
                 "Ours": ours.value,
-                "95% interval": MISSING if math.isnan(ours.low) else interval,
+                "95% interval": interval_text(ours.low, ours.high),
                 "Tolerance": claim.tolerance,
-                "Verdict": record["verdict"],
+                "Verdict": claims.worded(str(record["verdict"]), as_in_paper),
             }
         )
     results.write(CAPTION, pd.DataFrame(records), pd.DataFrame(shown))
+    columns = ["claim", "dataset", "backbone", "seed", "ours"]
+    write_csv(pd.DataFrame(seeds, columns=columns), job.output.by_seed)

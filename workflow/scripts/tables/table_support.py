@@ -6,7 +6,7 @@ import pandas as pd
 from selor.evaluation.rule_quality import supports
 from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import Results, table_script
-from workflow.lib.present.tables import MISSING
+from workflow.lib.present.tables import with_seeds
 
 TITLE = "Do the rules cover any training rows?"
 NEEDS = "a method that explains in methods, and a data set of classes in datasets"
@@ -45,19 +45,12 @@ def _record(results: Results, each: Run, sampled: pd.DataFrame) -> dict[str, obj
     return results.record(each, seed=each.seed, rows=len(rules), **percents)
 
 
-def _with_seeds(values: pd.Series) -> str:
-    if values.isna().all():
-        return MISSING
-    each = ", ".join(MISSING if np.isnan(value) else f"{value:.1f}" for value in values)
-    return f"{values.mean():.1f}" + f" ({each})" * bool(len(values) > 1 and values.any())
-
-
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
     scores = results.estimator_scores()
     held_out = scores[(scores["estimator"] == "NE") & (scores["atoms"] > 1)]
     frame = pd.DataFrame([_record(results, each, held_out) for each in results.runs])
     groups = frame.groupby(["dataset", "backbone", "method", "rows"], sort=False)
-    cells = groups[list(MEASURES)].agg(_with_seeds).reset_index()
+    cells = groups[list(MEASURES)].agg(with_seeds).reset_index()
     columns = {"method": "Method", "backbone": "Backbone", "rows": "Rows"} | MEASURES
     results.write(CAPTION, frame, results.panels(cells, columns))

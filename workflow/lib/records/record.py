@@ -1,0 +1,144 @@
+"""A recorded run: a folder with its config, metrics and tables (docs/records.md).
+
+A record is made of parts, one for each time that something was added to it. Each line of its CSV
+files is a line that a run wrote, with the number of its part.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import yaml
+
+from selor.errors import InputError
+from selor.io.files import PathLike, atomic_folder, sha256, write_text
+from workflow.lib.dag.config import Config, assignments
+from workflow.lib.dag.recording import MANIFEST
+
+PART = "part"
+RUN = ["dataset", "backbone", "method", "seed"]
+
+_CONFIG = "config.yaml"
+_SELECTIONS = ("datasets", "methods", "seeds", "record_exhibits")  # in which parts may differ
+_NAMES = dict.fromkeys(["dataset", "backbone", "method", "data"], "str")
+
+
+def _as_written(path: PathLike) -> pd.DataFrame:
+    return pd.read_csv(path, dtype="str", keep_default_na=False)
+
+
+def _dump(path: Path, value: Any) -> None:
+    text = yaml.safe_dump(value, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    write_text(path, text)
+
+
+@dataclass(frozen=True)
+class Record:
+    folder: Path
+    config: Config  # the settings that differ from the preset's; it runs again as a config file
+    parts: dict[int, dict[str, Any]]  # what ran in each, when, at which commit, on what hardware
+    files: dict[str, str]  # the checksum of each
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        """Refuse a record in which a file is not as it was written."""
+        folder = Path(folder)
+        fix = "Restore the folder from version control, or delete it and record the run again."
+        try:
+            manifest = yaml.safe_load((folder / MANIFEST).read_text(encoding="utf-8"))
+            parts, files = dict(manifest["parts"]), dict(manifest["files"])
+        except (OSError, ValueError, TypeError, KeyError, yaml.YAMLError) as error:
+            raise InputError(f"{folder} has no readable {MANIFEST}. {fix}") from error
+        for name, checksum in files.items():
+            if not (folder / name).is_file() or sha256(folder / name) != checksum:
+                raise InputError(f"{folder / name} has changed since it was recorded. {fix}")
+        config = yaml.safe_load((folder / _CONFIG).read_text(encoding="utf-8"))
+        return cls(folder, config, parts, files)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def table(self, name: str, per: Iterable[str] = ()) -> pd.DataFrame:
+        """A table's lines, if it was recorded. Of those that agree in `per`, the latest is kept."""
+        if f"{name}.csv" not in self.files:
+            return pd.DataFrame()
+        frame = pd.read_csv(
+            self.folder / f"{name}.csv", dtype=_NAMES, keep_default_na=False, na_values=[""]
+        )
+        frame = frame.fillna({name: "" for name in _NAMES if name in frame})
+        return frame.drop_duplicates(list(per), keep="last") if per else frame
+
+    def widest(self, name: str, per: list[str]) -> pd.DataFrame:
+        """Of a table whose seeds cannot be pooled, each `per` group from its part of most seeds."""
+        if (frame := self.table(name)).empty:
+            return frame
+        ranked = sorted(self.parts, key=lambda number: (len(self.parts[number]["seeds"]), number))
+        ranks = frame[PART].map(ranked.index)
+        return frame[ranks == ranks.groupby([frame[key] for key in per]).transform("max")]
+
+
+def _shared(config: Config) -> set[str]:
+    keys = config.keys() - {*_SELECTIONS, "sweep_seeds"}
+    return {text for key in keys for text in assignments(key, config[key])}
+
+
+def _require_same_run(old: Record, config: Config, part: dict[str, Any]) -> None:
+    """Seeds may be pooled only if they ran with the same settings on the same data."""
+    fix = f"Choose another record_as, or run with --configfile {old.folder / _CONFIG}."
+    if differences := sorted(_shared(old.config) ^ _shared(config)):
+        raise InputError(
+            f"The record {old.name} has other settings than this run. Only one of the two has "
+            f"{', '.join(differences)}. {fix}"
+        )
+    for dataset, checksums in part["data"].items():
+        if any(own["data"].get(dataset, checksums) != checksums for own in old.parts.values()):
+            raise InputError(
+                f"The record {old.name} was made from other files of {dataset} than this run. "
+                "Choose another record_as, or use the same files."
+            )
+
+
+def _replaces(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
+    return all(set(old[key]) <= set(new[key]) for key in (*_SELECTIONS, "swept_seeds"))
+
+
+def add_part(
+    folder: PathLike, config: Config, part: dict[str, Any], tables: Mapping[str, PathLike]
+) -> Record:
+    """Start a record or add to it. An earlier part that holds nothing more than this one goes.
+
+    `config` has the settings that all parts share, and `tables` the CSV file of each name.
+    """
+    with atomic_folder(folder) as staging:
+        parts: dict[int, dict[str, Any]] = {}
+        frames: dict[str, list[pd.DataFrame]] = {}
+        if Path(folder).exists():
+            _require_same_run(old := Record.load(folder), config, part)
+            parts = {n: own for n, own in old.parts.items() if not _replaces(part, own)}
+            for name in old.files.keys() - {_CONFIG}:
+                lines = _as_written(old.folder / name)
+                frames[name] = [lines[lines[PART].astype(int).isin(parts)]]
+        number = max(parts, default=0) + 1
+        parts[number] = part
+        for name, path in tables.items():
+            lines = _as_written(path)
+            ours = lines[lines["source"] == "ours"] if "source" in lines else lines
+            frames.setdefault(f"{name}.csv", []).append(ours.assign(**{PART: str(number)}))
+
+        for name, pieces in frames.items():
+            lines = pd.concat(pieces)
+            if name == "metrics.csv":
+                lines = lines.drop_duplicates(RUN, keep="last")
+            if len(lines):
+                write_text(staging / name, lines.to_csv(index=False, lineterminator="\n"))
+        joined = {
+            key: list(dict.fromkeys(item for own in parts.values() for item in own[key]))
+            for key in (*_SELECTIONS, "swept_seeds")
+        }
+        _dump(staging / _CONFIG, config | {"sweep_seeds": len(joined.pop("swept_seeds"))} | joined)
+        files = {path.name: sha256(path) for path in sorted(staging.iterdir())}
+        _dump(staging / MANIFEST, {"parts": parts, "files": files})
+    return Record.load(folder)

@@ -1,0 +1,110 @@
+# Rows in which readers marked words, and each method's answers to them (docs/rationales.md).
+
+
+use rule download_data as download_marks with:
+    output:
+        folder=directory(f"{WORK}/{{dataset}}/download_marks"),
+    log:
+        f"{LOGS}/download_marks/{{dataset}}.log",
+    params:
+        settings=settings.marks,
+        code=code("stages/download_data"),
+
+
+rule read_marks:
+    """Join each text's readers, and leave out the texts that are training rows."""
+    input:
+        split=rules.split_data.output.split,
+        download=downloaded_marks,
+    output:
+        marked=directory(f"{WORK}/{SPLIT}/marked"),
+    log:
+        f"{LOGS}/read_marks/{SPLIT}.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
+    params:
+        settings=settings.marked,
+        code=code("stages/read_marks"),
+    script:
+        "../scripts/stages/read_marks.py"
+
+
+rule explain_marked_selor:
+    """Explain the marked rows with a saved model."""
+    input:
+        marked=rules.read_marks.output.marked,
+        model=rules.explain_selor.output.model,
+    output:
+        answers=f"{WORK}/{GENERATOR}/marked.parquet",
+    log:
+        f"{LOGS}/explain_marked_selor/{GENERATOR}.log",
+    conda:
+        CONDA
+    threads: machine.threads
+    resources:
+        **machine.needs(trainings=0.1, gpu=True),
+    params:
+        code=code("stages/explain_marked"),
+    script:
+        "../scripts/stages/explain_marked.py"
+
+
+use rule explain_marked_selor as explain_marked_counted with:
+    input:
+        marked=rules.read_marks.output.marked,
+        model=f"{WORK}/{COUNTED}/model",
+    output:
+        answers=f"{WORK}/{COUNTED}/marked.parquet",
+    log:
+        f"{LOGS}/explain_marked_counted/{COUNTED}.log",
+
+
+rule answer_marked_network:
+    """Explain the marked rows with the network that a baseline's main run trained."""
+    input:
+        marked=rules.read_marks.output.marked,
+        split=rules.split_data.output.split,
+        features=rules.featurise.output.features,
+        encoder=encoder,
+        network=f"{WORK}/{SEEDED}/{{method}}/network.safetensors",
+    output:
+        answers=f"{WORK}/{SEEDED}/{{method}}/marked.parquet",
+    log:
+        f"{LOGS}/answer_marked_{{method}}/{SEEDED}.log",
+    wildcard_constraints:
+        method="|".join(of_kind(NETWORK)),
+    conda:
+        CONDA
+    threads: machine.threads
+    resources:
+        **machine.needs(trainings=0.2, gpu=True),
+    params:
+        settings=fits.marked,
+        code=code("stages/answer_marked"),
+    script:
+        "../scripts/stages/answer_marked.py"
+
+
+use rule answer_marked_network as answer_marked_post_hoc with:
+    input:
+        marked=rules.read_marks.output.marked,
+        split=rules.split_data.output.split,
+        features=rules.featurise.output.features,
+        base=BASE_MODEL,
+    wildcard_constraints:
+        method="|".join(of_kind(POST_HOC)),
+    resources:
+        **machine.needs(trainings=3, gpu=True),
+
+
+# A custom method cannot be stored without pickle, so it is fitted again with the same seed.
+use rule answer_marked_network as answer_marked_custom with:
+    input:
+        marked=rules.read_marks.output.marked,
+        split=rules.split_data.output.split,
+    wildcard_constraints:
+        method="|".join(map(re.escape, plan.custom)) or "(?!)",
+    resources:
+        **machine.needs(trainings=4),

@@ -1,0 +1,22 @@
+"""A baseline's answers to the marked rows, with the network of its main run."""
+
+from baselines.interface import Split
+from workflow.lib.datasets.marks import MarkedRows
+from workflow.lib.datasets.parts import Splits
+from workflow.lib.methods.answers import PROBABILITY, predicted
+from workflow.lib.methods.interface import Given, fit
+from workflow.lib.runtime.job import Job, script, write_frame
+from workflow.lib.runtime.networks import load_given
+
+
+@script
+def main(job: Job) -> None:
+    splits = Splits.of(job)
+    given = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
+    fitted = fit(load_given(job, splits) if "features" in job.input else given, job.settings)
+    frame = MarkedRows.load(job.input.marked).frame[: job.settings["rows"]]
+    answers = fitted.answer(frame)
+    if fitted.predict and not answers.columns.str.startswith(PROBABILITY).any():
+        explained = predicted(splits.task, fitted.predict(frame))
+        answers = answers.join(explained.drop(columns="prediction"))
+    write_frame(job.output.answers, answers)

@@ -1,0 +1,15 @@
+"""A saved SELOR's answers to the marked rows."""
+
+from selor.model.saving import load_model
+from workflow.lib.datasets.marks import MarkedRows
+from workflow.lib.methods.answers import explained
+from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.job import Job, script, write_frame
+
+
+@script
+def main(job: Job) -> None:
+    model = load_model(job.input.model)
+    model.reasoner.to(str(device_of(job)))
+    frame = MarkedRows.load(job.input.marked).frame
+    write_frame(job.output.answers, explained(model.explain(frame)))
