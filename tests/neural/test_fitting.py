@@ -102,3 +102,13 @@ def test_tiny_and_empty_data_get_answers(fit, column, cells, has_atoms, task):
     explanations = model.explain(frame)
     assert np.isfinite(explanations.consequents).all()
     assert [bool(e.rule.atoms) for e in explanations] == [has_atoms] * len(frame)
+
+
+def test_rules_that_fall_far_below_the_base_get_a_warning(fit, table, caplog):
+    frame, y = table
+    fit(frame, y)
+    assert "far below" not in caplog.text
+    fit(frame, np.random.default_rng(0).permutation(y), epochs=1)  # the base has nothing either
+    assert "far below" not in caplog.text
+    fit(frame, y, penalties=dict.fromkeys(frame.columns[:1], 5))
+    assert "SELOR validates far below its base" in caplog.text

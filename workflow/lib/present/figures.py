@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatterMathtext, NullFormatter
 from matplotlib.transforms import offset_copy
@@ -103,8 +104,11 @@ def legend_above(figure: Figure) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= zip(labels, handles, strict=True)
-    columns = min(len(entries), max(2, int(figure.get_figwidth() / 1.6)))
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+    columns = min(len(entries), 5, int(figure.get_figwidth() / 1.6))
+    labels = sorted(entries, key=lambda label: not isinstance(entries[label], ErrorbarContainer))
+    figure.legend(
+        [entries[label] for label in labels], labels, loc="outside upper center", ncols=columns
+    )
 
 
 def _plain_log_labels(figure: Figure) -> None:

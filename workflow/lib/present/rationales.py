@@ -100,7 +100,8 @@ def summary(rows: pd.DataFrame) -> dict[str, Any]:
 def estimate(seeds: pd.DataFrame, measure: str) -> Estimate:
     """Of `share` or `gap`, from lines that `summary` gave."""
     rows = seeds["pairs" if measure == "gap" else "rows_with_words"]
-    return over_rows_and_seeds(seeds[measure], seeds[f"{measure}_error"], rows)
+    found = over_rows_and_seeds(seeds[measure], seeds[f"{measure}_error"], rows)
+    return found.within(-100 if measure == "gap" else 0, 100)
 
 
 def pooled(lines: pd.DataFrame) -> pd.DataFrame:
@@ -164,15 +165,13 @@ class MarkedResults:
         return self.cited(rivals[0]) if rivals and run.method != "lime" else []
 
     def scores(self, run: Run) -> pd.DataFrame:
-        return score_words(self.cited(run), [*self.rows(run).readers], self.lime(run))
+        return score_words(self.cited(run), self.rows(run).readers, self.lime(run))
 
     def provenance(self) -> str:
         """The sentences of a caption that say whose marks they are."""
+        marked = {run.dataset: self.rows(run) for run in self.results.runs}
         return " ".join(
-            dict.fromkeys(
-                f"The marks of {run.dataset} are from {rows.about['credit']}: {len(rows.frame):,} "
-                f"rows, without {rows.about['left_out']:,} that are also training rows."
-                for run in self.results.runs
-                for rows in [self.rows(run)]
-            )
+            f"The marks of {name} are from {rows.about['credit']}. Rows used: {len(rows.frame):,}; "
+            f"left out as training rows: {rows.about['left_out']:,}."
+            for name, rows in marked.items()
         )

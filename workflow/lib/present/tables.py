@@ -16,7 +16,7 @@ from selor.io.writing import write_csv
 MISSING = "–"
 Shown = pd.DataFrame | Mapping[str, pd.DataFrame]
 
-_NUMERIC = re.compile(rf"{MISSING}|[+\-−]?\d[\d.,e+\-]*( ?%)?( ± [\d.,]+)?\**")
+_NUMERIC = re.compile(rf"{MISSING}|[+\-−]?\d[\d.,e+\-]*( ?%)?( ± [\d.,]+| (to|of) -?[\d.,]+)?\**")
 # An underscore inside a word, and "<" before a space, mean nothing in Markdown.
 _MARKDOWN_INLINE = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|<(?=\S)")
 _MARKDOWN_ENTITIES = {"&": "&amp;", "<": "&lt;"}

@@ -66,7 +66,7 @@ def _draw(axes: Axes, setting: str, points: pd.DataFrame) -> None:
         if setting != "confidence" and line["lime_share"].notna().any():
             line, colour = line.sort_values("value"), style(method)["color"]
             label = f"LIME, as many words as {titles([method])[method]}"
-            axes.plot(line["value"], line["lime_share"], ":", color=colour, label=label)
+            axes.plot(line["value"], line["lime_share"], ":_", color=colour, label=label)
     axes.set(xlabel=_LABELS[setting], ylabel="Marked share (%)")
     axes.set_xticks(ticks, [f"{value:,g}" for value in ticks])
 

@@ -30,7 +30,7 @@ def _lines(marked: MarkedResults, runs: list[Run]) -> Iterator[dict[str, Any]]:
     scored = {run: marked.scores(run) for run in runs}
     for run in (run for run in runs if run.method == runs[0].method):
         rows = marked.rows(run)
-        texts, readers = words_of(rows.frame, results.splits(run).schema), [*rows.readers]
+        texts, readers = words_of(rows.frame, results.splits(run).schema), rows.readers
         random, reader = (
             replace(run, method=name, backbone=NO_BACKBONE)
             for name in (rationales.RANDOM_WORD, rationales.READER)

@@ -25,7 +25,8 @@ CAPTION = (
     "whose two rules are both empty are left out. Chance is what rules of the same lengths would "
     "share, if drawn at random from the atoms that the row satisfies; only the SELORs have a "
     "fixed pool of atoms to draw from. A seed retrains "
-    "all stages, or only the generator on one base and estimator; the paper does not say which."
+    "all stages, or only the generator on one base and estimator; the paper does not say which. "
+    "Its authors' first code kept those two, so the generator alone is the likelier counterpart."
 )
 MEASURES = {
     "atoms_shared": ("Atoms shared", "atoms_by_chance"),
