@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from selor.data.conversion import ON_A_LINE
+from selor.columns.kinds import ON_A_LINE
 from selor.data.rows import Rows
 from selor.logic.atom import Atom
 from selor.logic.rule import Rule

@@ -8,8 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from selor.data.columns import category_places
-from selor.data.conversion import ON_A_LINE, on_number_line
+from selor.columns.kinds import ON_A_LINE, category_places, on_number_line
 from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
 from selor.data.sparse import with_short_indices

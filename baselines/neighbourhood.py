@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.conversion import ON_A_LINE, convert
+from selor.columns.column import convert
+from selor.columns.kinds import ON_A_LINE
 from selor.data.rows import Rows
 from selor.data.words import word_spans
 from selor.io.files import read_json, write_json

@@ -8,8 +8,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from selor.data.columns import category_places
-from selor.data.conversion import on_number_line
+from selor.columns.kinds import category_places, on_number_line
 from selor.data.features.table import TableEncoder
 from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows

@@ -11,8 +11,8 @@ import yaml
 from sklearn.model_selection import train_test_split
 
 from selor.data.splits import LABEL, PART
+from selor.data.training_data import prepare
 from selor.io.reading.table import read_table
-from selor.io.reading.training_data import prepare
 from workflow.lib.datasets.loading import load_dataset
 from workflow.lib.datasets.sources import local_files
 

@@ -25,8 +25,8 @@ from sklearn.preprocessing import FunctionTransformer
 import selor
 from benchmarks.accuracy import SMALL_TABLES, reference, scores
 from benchmarks.data import NAMES, Data, MissingDataError, load
-from selor.data.columns import Schema
-from selor.data.conversion import ON_A_LINE, on_number_line
+from selor.columns.kinds import ON_A_LINE, on_number_line
+from selor.columns.schema import Schema
 from selor.errors import import_extra
 from selor.io.files import atomic_file, read_json, write_json
 

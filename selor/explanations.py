@@ -163,10 +163,9 @@ class Explanations(Sequence[Explanation]):
 
     def _explained(self) -> list[Explanation]:
         pool, task = self.evidence.pool, self.evidence.task
+        rules = (pool.rule(row, self.evidence.connective.name) for row in self.numbers.tolist())
         fields: dict[str, list[Any]] = {
-            "rule": [
-                pool.rule(row, self.evidence.connective.name) for row in self.numbers.tolist()
-            ],
+            "rule": [rule._read_by(self.evidence.schema.by_name) for rule in rules],
             "prediction": task.decode(self.consequents).tolist(),
             "support": task.support(self.sums).astype(int).tolist(),
         }

@@ -9,13 +9,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from selor.errors import InputError
 from selor.explanations import Explanation
-from selor.lists.printing import list_html, list_text
 from selor.logic.atom import Atom
 from selor.logic.sql import dialect_named
 from selor.logic.task import Classification
 from selor.model.base_estimator import Classifying, Regressing, RuleEstimator
 from selor.model.inputs import row_count
 from selor.model.list_model import ListModel
+from selor.model.list_printing import list_html, list_text
 from selor.model.parameters import ListParameters
 
 
@@ -110,6 +110,8 @@ class ListEstimator(RuleEstimator[ListModel]):
     def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
         """The whole model as one CASE expression, which gives what `predict` does.
 
+        A notice names each column that must be cleaned first, and says how.
+
         Parameters
         ----------
         dialect : {"duckdb", "sqlite", "postgresql"}, default="duckdb"
@@ -126,7 +128,7 @@ class ListEstimator(RuleEstimator[ListModel]):
                 raise InputError(f"{probability_of!r} is none of the classes, {own.task.labels}.")
             values = own.consequents[:, own.task.labels.index(probability_of)].tolist()
         branches = [(rule.rule.atoms, value) for rule, value in zip(rules, values, strict=True)]
-        return dialect_named(dialect, own.doubles).case(branches)
+        return dialect_named(dialect, own.schema.by_name, own.doubles).case(branches)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

@@ -1,3 +1,4 @@
+import itertools
 import logging
 import os
 import string
@@ -67,3 +68,16 @@ def pretend_gpu():
     with PretendGpu().installed() as gpu:
         yield gpu
     assert not gpu.faults
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes, unchanged, to a new file."""
+    numbers = itertools.count()
+
+    def write(content, suffix=".csv"):
+        path = tmp_path / f"table{next(numbers)}{suffix}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

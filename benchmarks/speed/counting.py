@@ -14,9 +14,9 @@ from benchmarks.speed.measuring import (
     medians,
     memory,
 )
+from selor.columns.schema import Schema
 from selor.counted.search.counts import count_extensions, counter_of
 from selor.counted.search.settings import COUNTED_ATOMS
-from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence

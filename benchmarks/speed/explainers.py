@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import torch
 
+from selor.columns.schema import Schema
 from selor.counted.guides.network import NetworkGuide
-from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.errors import import_extra
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from benchmarks.data import MissingDataError, load
 from benchmarks.speed.measuring import at_least, duration, medians
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError

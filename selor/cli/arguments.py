@@ -95,9 +95,10 @@ def build_parser() -> argparse.ArgumentParser:
     for reader in (explain, rules):
         reader.add_argument("model", metavar="MODEL", type=_path, help="a saved model's folder")
     explain.add_argument("data", metavar="DATA", type=_path, help=_DATA)
+    # With nargs="?", argparse would take DATA for absent as soon as an option follows MODEL.
     rules.add_argument(
-        "data", metavar="DATA", type=_path, nargs="?", help=f"{_DATA}; a rule list needs none"
-    )
+        "data", metavar="[DATA]", type=_path, help=f"{_DATA}; a rule list needs none"
+    ).required = False
     rules.add_argument(
         "--sql",
         metavar="DIALECT",

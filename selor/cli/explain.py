@@ -14,12 +14,12 @@ from tqdm import tqdm
 
 from selor.cli import page, terminal
 from selor.cli.saved_model import SavedModel
+from selor.columns.column import Column
+from selor.columns.names import counted, find_columns
 from selor.errors import InputError
 from selor.explanations import Explanations
 from selor.io import writing
 from selor.io.files import NO_ROOM, atomic_file
-from selor.io.reading.layout import Column
-from selor.io.reading.names import counted, find_columns
 from selor.io.reading.table import Table
 from selor.list_estimators import ListEstimator
 
@@ -39,12 +39,13 @@ def run(options: argparse.Namespace) -> None:
                 "A rule list has no other rules to choose from, so --without cannot apply. "
                 "Fit it again with --exclude."
             )
-        columns = find_columns(options.without, saved.layout.names)
+        columns = find_columns(options.without, saved.schema.kinds)
         names = [columns.get(name, name) for name in options.without]
         saved = replace(saved, model=saved.model.without(names))
 
     # The page shows the file's own answer beside the model's. As text, no cell of it is refused.
-    target = Column(saved.target.name, "text") if saved.target and suffix == ".html" else None
+    target = saved.target if suffix == ".html" else None
+    target = target and Column(target.name, "text", gaps=target.gaps)
     tables = saved.read(options.data, options.encoding, target, keep=options.keep)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
     if suffix == ".xlsx":

@@ -12,10 +12,12 @@ import numpy as np
 import pandas as pd
 
 from selor.cli import terminal
+from selor.columns.names import counted, find_columns, squeeze
+from selor.columns.schema import Schema
+from selor.data.rows import Rows
+from selor.data.training_data import TrainingData, prepare
 from selor.errors import InputError
-from selor.io.reading.names import counted, find_columns, squeeze
 from selor.io.reading.table import Table, read_table
-from selor.io.reading.training_data import TrainingData, prepare
 from selor.model import saving
 
 
@@ -24,9 +26,13 @@ def run(options: argparse.Namespace) -> None:
         raise InputError("--max-rules bounds a rule list. Add --list, or leave it out.")
     _check_out(options.out)
     table = read_table(
-        options.data, _kinds(options), encoding=options.encoding, gaps=options.missing
+        options.data,
+        _kinds(options),
+        encoding=options.encoding,
+        gaps=options.missing,
+        target=options.target,
     )
-    excluded = find_columns(options.exclude, table.layout.names)
+    excluded = find_columns(options.exclude, table.schema.kinds)
     training = _prepare(table, options, set(excluded.values()))
     if options.class_weight and training.task != "classify":
         raise InputError(
@@ -38,21 +44,20 @@ def run(options: argparse.Namespace) -> None:
     del table
 
     # Imported only now, so that bad input is refused at once.
-    from selor.cli import lists
-    from selor.cli.saved_model import reading_notes, typed_columns
     from selor.cli.scores import held_out_scores
     from selor.cli.top_rules import top_rules
     from selor.estimators import SelorClassifier, SelorRegressor
-    from selor.io.reading.typed_categories import with_typed_values
     from selor.list_estimators import RuleListClassifier, RuleListRegressor
 
-    X, y = with_typed_values(training.X, typed_columns(training.layout)), _targets(training.y)
+    # Categories become Booleans or numbers where pandas would read them so, for use in Python.
+    typed = Schema.of(own.with_typed_categories() for own in training.schema.by_name.values())
+    X, y = Rows(training.X, typed).frame, _targets(training.y)
     kinds: dict[str, Any] = {
         "classify": RuleListClassifier if options.list else SelorClassifier,
         "regress": RuleListRegressor if options.list else SelorRegressor,
     }
     model = kinds[training.task](
-        text_columns=[name for name, kind in training.layout.kinds.items() if kind == "text"],
+        text_columns=typed.columns("text"),
         exclude=[name for name in options.exclude if name not in excluded],
         random_state=options.seed,
         verbose=terminal.is_watched(),
@@ -63,9 +68,8 @@ def run(options: argparse.Namespace) -> None:
         model.set_params(max_rules=options.max_rules)
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
     model.fit(X, y)
-    layout = training.layout
-    layout = lists.without_rare_categories(layout, model) if options.list else layout
-    model.save(options.out, notes=reading_notes(layout, training.target_layout))
+    model.model_ = model.model_.with_schema(model.model_.evidence.schema.spelt_as(training.schema))
+    model.save(options.out)
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")
 
@@ -97,10 +101,10 @@ def _kinds(options: argparse.Namespace) -> dict[str, str]:
 
 
 def _prepare(table: Table, options: argparse.Namespace, excluded: set[str]) -> TrainingData:
-    if excluded.intersection(find_columns([options.target], table.layout.names).values()):
+    if excluded.intersection(find_columns([options.target], table.schema.kinds).values()):
         raise InputError(f"{options.target!r} is the target, so it cannot be excluded.")
-    kept = table.layout.select(name for name in table.layout.names if name not in excluded)
-    return prepare(replace(table, layout=kept), options.target, options.task)
+    kept = table.schema.select(name for name in table.schema.kinds if name not in excluded)
+    return prepare(replace(table, schema=kept), options.target, options.task)
 
 
 def _targets(y: pd.Series) -> np.ndarray:
@@ -113,11 +117,11 @@ def _column_summary(
     path: Path, table: Table, training: TrainingData, excluded: set[str]
 ) -> Iterator[str]:
     """Lines that say how each column was read, and what it is used for."""
-    (target,) = training.target_layout.columns
+    target = training.schema.described[str(training.schema.target)]
     task = f"{training.y.nunique()} classes" if training.task == "classify" else "regression"
-    uses = dict.fromkeys(training.layout.names, "feature") | dict.fromkeys(excluded, "excluded")
+    uses = dict.fromkeys(training.schema.kinds, "feature") | dict.fromkeys(excluded, "excluded")
     uses[target.name] = f"target ({task})"
-    columns = (target if column.name == target.name else column for column in table.layout.columns)
+    columns = table.schema.with_columns([target]).by_name.values()
     missing = table.frame.isna().sum()
     rows = [
         (c.name, uses.get(c.name, "left out"), int(missing[c.name]) or None, c.describe())

@@ -1,6 +1,5 @@
 """What the commands do differently for a rule list."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,25 +7,10 @@ import numpy as np
 import pandas as pd
 
 from selor.cli import terminal
+from selor.columns.names import counted
 from selor.errors import InputError
 from selor.estimators import load
-from selor.io.reading.categories import as_known
-from selor.io.reading.layout import Column, Layout
-from selor.io.reading.names import counted
 from selor.list_estimators import ListEstimator, RuleListClassifier
-
-
-def without_rare_categories(layout: Layout, model: ListEstimator) -> Layout:
-    """The layout with only the categories that the list itself keeps, so no row's id or name."""
-    profiles = model.model_.evidence.schema.profiles
-
-    def kept(column: Column) -> Column:
-        known = profiles[column.name].categories if column.name in profiles else ()
-        meant = zip(column.categories, as_known(list(column.categories), known), strict=True)
-        members = set(known)
-        return replace(column, categories=tuple(text for text, own in meant if own in members))
-
-    return replace(layout, columns=tuple(map(kept, layout.columns)))
 
 
 def outputs_with_teacher(

@@ -7,11 +7,11 @@ import numpy as np
 
 from selor.cli.saved_model import SavedModel
 from selor.display.rows import Row, exact_text, template
-from selor.display.summary import COLOURS, Summary, bars
 from selor.explanations import Explanation, Explanations
 from selor.io.reading.table import Table
 from selor.list_estimators import ListEstimator
 from selor.logic.rule import Rule
+from selor.model.summary import COLOURS, Summary, bars
 
 # A browser slows down past these, and nobody reads further.
 MAX_ROWS = 5_000
@@ -23,7 +23,8 @@ _SUMMED_NAMES = 15
 def _rows(
     table: Table, explanations: Explanations, saved: SavedModel, probabilities: bool
 ) -> Iterator[Row]:
-    frame, kinds = table.frame.iloc[: len(explanations)], saved.layout.kinds
+    frame = table.frame.iloc[: len(explanations)]
+    kinds = {name: table.schema.kinds[name] for name in saved.features(table).columns}
     target = saved.target.name if saved.target and saved.target.name in frame else None
     kept = {str(name): cells.iloc[: len(frame)].tolist() for name, cells in table.kept.items()}
     for place, values in enumerate(frame.to_dict("records")):

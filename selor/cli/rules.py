@@ -9,10 +9,10 @@ import pandas as pd
 
 from selor.cli import lists, terminal
 from selor.cli.saved_model import SavedModel
+from selor.columns.column import Column
+from selor.columns.names import counted, find_columns
 from selor.errors import InputError
 from selor.io.reading import limits
-from selor.io.reading.layout import Column
-from selor.io.reading.names import counted, find_columns
 
 
 def run(options: argparse.Namespace) -> None:
@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
         parts.append(table.frame)
     frame = pd.concat(parts)
 
-    X, y = frame[saved.layout.names], None
+    X, y = frame.drop(columns=target.name if target else [], errors="ignore"), None
     if target and target.name in frame and (found := _targets(saved, frame[target.name])).size:
         if skipped := len(X) - len(found):
             terminal.note(f"Skipped {counted(skipped, 'row')} without a value for {target.name!r}.")
@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
 def _target_column(saved: SavedModel, name: str | None) -> Column | None:
     if name is None:
         return saved.target
-    if find_columns([name], saved.layout.names):
+    if find_columns([name], saved.schema.kinds):
         raise InputError(f"{name!r} is a column that the model reads, so it is not its target.")
     if saved.target:
         return replace(saved.target, name=name)

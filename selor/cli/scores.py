@@ -8,11 +8,11 @@ from sklearn import metrics
 from sklearn.base import clone, is_classifier
 
 from selor.cli import lists, terminal
+from selor.columns.names import counted, listed
 from selor.data.repeats import originals
 from selor.data.splits import LABEL, cap_rows
 from selor.errors import InputError
 from selor.evaluation.metrics import classification_scores
-from selor.io.reading.names import counted, listed
 from selor.list_estimators import ListEstimator
 from selor.model.base_estimator import RuleEstimator
 

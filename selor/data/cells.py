@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.conversion import Coded, as_series, convert, converted, on_number_line
+from selor.columns.categories import as_known
+from selor.columns.column import convert, converted
+from selor.columns.kinds import Coded, as_series, on_number_line
 from selor.data.words import split_words
-from selor.io.reading.categories import as_known
 
 Places = dict[Any, int]
 
@@ -23,24 +24,24 @@ def type_of(category: Any) -> type:
 
 
 class Cells:
-    """A series, or what `converted` gives. Each form is worked out once, on demand."""
+    """A series, or what `Column.read` gives. Each form is worked out once, on demand."""
 
     def __init__(self, given: Any) -> None:
         if isinstance(given, Coded):
             self.coded = given
         elif isinstance(given, np.ndarray) and given.dtype == np.float64:
             self.numbers = self.line = given
-        self._given = given
+        self.given = given
 
     @cached_property
     def series(self) -> pd.Series:
-        return self._given if isinstance(self._given, pd.Series) else as_series(self._given)
+        return self.given if isinstance(self.given, pd.Series) else as_series(self.given)
 
     @cached_property
     def present(self) -> np.ndarray:
-        if isinstance(self._given, Coded):
-            return self._given.codes >= 0
-        return ~np.asarray(pd.isna(self._given))
+        if isinstance(self.given, Coded):
+            return self.given.codes >= 0
+        return ~np.asarray(pd.isna(self.given))
 
     @cached_property
     def numbers(self) -> np.ndarray:

@@ -33,4 +33,4 @@ def exclude_words(rows: Rows, words: Collection[str]) -> Rows:
     frame = rows.frame.copy()
     for name in rows.schema.columns("text"):
         frame[name] = frame[name].map(lambda text: cut_words(text, words), na_action="ignore")
-    return Rows(frame, rows.schema)
+    return rows.with_frame(frame)

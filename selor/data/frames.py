@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from selor.errors import InputError, suggest
+from selor.errors import InputError
 
 DEFAULT_TEXT_COLUMN = "text"
 
@@ -73,9 +73,3 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
         f"X has {cells.ndim} dimension(s). Reshape your data to a DataFrame, a 2-D array, or a "
         "list of strings; a single text goes in a list of one."
     )
-
-
-def require_columns(table: pd.DataFrame | OneRow, names: Iterable[str]) -> None:
-    for name in names:
-        if name not in table:
-            raise InputError(f"There is no column {name!r}. {suggest(name, map(str, table))}")

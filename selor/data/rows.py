@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import pandas as pd
 
+from selor.columns.inference import warn_if_measured
+from selor.columns.names import require_columns
+from selor.columns.schema import Schema
 from selor.data.cells import Cells
-from selor.data.columns import Schema
 from selor.data.frames import OneRow, as_frame
 from selor.data.words import Words
 
@@ -19,15 +21,28 @@ class Rows:
         self.schema = schema
         if not isinstance(X, OneRow):
             X = as_frame(X, next(iter(schema.kinds)) if len(schema.kinds) == 1 else None)
-        self.cells: dict[str, Cells] = schema.read(X)
+        require_columns(X, schema.kinds)
+        self.cells = {name: Cells(own.read(X[name])) for name, own in schema.by_name.items()}
         self._size = 1 if isinstance(X, OneRow) else len(X)
         self._words: dict[str, Words] = {}
 
     @classmethod
     def to_learn_from(cls, frame: pd.DataFrame, text_columns: str | Sequence[str] = "auto") -> Self:
         """Training rows, with the schema by which later rows are read as these were."""
-        rows = cls(frame, Schema.infer(frame, text_columns))
-        rows.schema = rows.schema.profiled(frame, rows.cells)
+        rows = cls(frame, schema := Schema.infer(frame, text_columns))
+        for name in schema.columns("category"):
+            if not isinstance(frame[name].dtype, pd.CategoricalDtype):
+                warn_if_measured(frame[name])
+        columns = schema.by_name.values()
+        rows.schema = schema.with_columns(
+            own.profiled(rows.cells[own.name].given) for own in columns
+        )
+        return rows
+
+    def with_frame(self, frame: pd.DataFrame) -> "Rows":
+        """Other rows of cells that were read already. A text that was cut to "" stays a text."""
+        rows = Rows(frame, Schema(self.schema.kinds))
+        rows.schema = self.schema
         return rows
 
     def __len__(self) -> int:
@@ -40,8 +55,11 @@ class Rows:
 
     def compare(self) -> None:
         """Give a notice for each column that is blank, on another scale or mostly unseen."""
-        for name, profile in self.schema.profiles.items():
-            profile.compare(name, self.schema.kinds[name], self.cells[name], len(self))
+        for name, own in self.schema.by_name.items():
+            if own.profile:
+                own.profile.compare(
+                    name, own.kind, own.categories, self.cells[name].given, self._size
+                )
 
     def words(self, column: str) -> Words:
         if column not in self._words:

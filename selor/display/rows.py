@@ -5,19 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import jinja2
 import pandas as pd
 
+from selor.columns.clock import duration_text
 from selor.data.words import phrase_starts, word_spans
 from selor.display.text import cell_text
-from selor.explanations import Explanation
-from selor.io.reading.clock import duration_text
+from selor.logic.rule import Rule
 
 _OTHER_CELLS = 30
 
 Pieces = list[tuple[str, bool]]  # parts of a cell's text, and whether each is highlighted
+
+
+class Explained(Protocol):
+    """What is needed of an `Explanation` to highlight its row."""
+
+    @property
+    def rule(self) -> Rule: ...
+
+    @property
+    def uncited(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -30,7 +40,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
-    explanation: Explanation
+    explanation: Explained
     cells: list[Cell]
     hidden: int  # cells left off a wide row
     label: Any = None  # its number in the file, or its label in X
@@ -41,7 +51,7 @@ class Row:
     @classmethod
     def of(
         cls,
-        explanation: Explanation,
+        explanation: Explained,
         values: Mapping[Any, Any],
         kinds: Mapping[str, str],
         **more: Any,
@@ -80,7 +90,7 @@ def exact_text(value: Any) -> str:
 
 
 def _cells(
-    values: Mapping[Any, Any], kinds: Mapping[str, str], explanation: Explanation
+    values: Mapping[Any, Any], kinds: Mapping[str, str], explanation: Explained
 ) -> list[Cell]:
     rule = explanation.rule
     cited = {atom.column for atom in rule.atoms}

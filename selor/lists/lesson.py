@@ -51,7 +51,7 @@ class Lesson:
             name: cells.array.take(np.where(rng.random(len(origins)) < _SWAPPED, donors, origins))
             for name, cells in frame.items()
         }
-        shown = Rows(pd.DataFrame(columns), rows.schema)
+        shown = rows.with_frame(pd.DataFrame(columns))
         said = teacher(shown)
         if said.shape != (len(shown), task.width) or not np.isfinite(said).all():
             raise InputError(

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from selor.data.columns import Schema
-from selor.data.conversion import as_printed
+from selor.columns.kinds import as_printed
+from selor.columns.migration import saved_schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.io.files import read_json, write_json
 from selor.logic.connectives import And
@@ -33,7 +34,7 @@ class RuleList:
 
     name: ClassVar[str] = "list"
     connective: ClassVar[And] = And()
-    schema: Schema  # only the columns that the rules name
+    schema: Schema  # it reads only the columns that the rules name
     task: Task
     rules: tuple[Rule, ...]  # the last is "always"
     counts: np.ndarray  # (rules, sums) the task's sums over the rows that each decides
@@ -48,8 +49,9 @@ class RuleList:
         task: Task,
     ) -> Self:
         cited = {atom.column for rule in rules for atom in rule.atoms}
-        kinds = {name: kind for name, kind in rows.schema.kinds.items() if name in cited}
-        schema = Schema(kinds, {name: rows.schema.profiles[name] for name in kinds})
+        kinds = [name for name in rows.schema.kinds if name in cited]
+        atoms = Pool(atom for rule in rules for atom in rule.atoms)
+        schema = atoms.known_to(rows.schema.select(kinds), rows)
         numbers = schema.columns("number")
         doubles = [name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())]
         found = cls(schema, task, tuple(rules), np.zeros(0), doubles)
@@ -98,8 +100,7 @@ class RuleList:
         description: dict[str, Any] = {
             "rules": [rule.to_dict() | {"sums": sums} for rule, sums in rules],
             "task": task_to_dict(self.task),
-            "columns": self.schema.kinds,
-            "profiles": self.schema.profiles_to_dict(),
+            "schema": self.schema.to_dict(),
             "doubles": self.doubles,
         }
         write_json(folder / FILE, description)
@@ -107,10 +108,11 @@ class RuleList:
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / FILE)
+        rules = tuple(map(Rule.from_dict, saved["rules"]))
         return cls(
-            Schema.from_dicts(saved["columns"], saved["profiles"]),
+            Pool(atom for rule in rules for atom in rule.atoms).known_to(saved_schema(saved)),
             task_from_dict(saved["task"]),
-            tuple(map(Rule.from_dict, saved["rules"])),
+            rules,
             np.array([rule["sums"] for rule in saved["rules"]]),
             saved["doubles"],
         )

@@ -9,12 +9,11 @@ from typing import Any, Literal, Self, assert_never, get_args
 import numpy as np
 import pandas as pd
 
+from selor.columns.categories import as_known
+from selor.columns.kinds import Kind, order_of
 from selor.data.cells import Cells
-from selor.data.conversion import Kind
-from selor.data.profiles import order_of
 from selor.data.words import phrase_starts, split_words
 from selor.errors import InputError, suggest
-from selor.io.reading.categories import as_known
 from selor.logic.levels import Level
 from selor.logic.notation import atom_text, read_threshold, threshold_text
 
@@ -128,6 +127,12 @@ class Atom:
             return self.value
         return (self.value,) if self.op in ("==", "!=") else ()
 
+    def without_levels(self) -> "Atom":
+        """The same atom, which does not print all the levels of an ordered category."""
+        if not isinstance(self.value, Level):
+            return self
+        return Atom(self.column, self.op, Level.of(self.value, self.value.order, listed=False))
+
     def holds(self, cells: pd.Series | Cells) -> np.ndarray:
         """For each cell of the atom's column, whether it passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
@@ -162,7 +167,9 @@ class Atom:
         value = self.value.isoformat() if self.kind == "date" else self.value
         if isinstance(value, Level):
             fields = {"column": self.column, "op": self.op, "value": str(value)}
-            return fields | {"order": list(value.order)}
+            return (
+                fields | {"order": list(value.order)} | ({"listed": True} if value.listed else {})
+            )
         value = threshold_text(value) if self.kind in ("time", "duration") else value
         value = list(value) if self.op in SET_OPS else value
         return {"column": self.column, "op": self.op, "value": value}
@@ -171,7 +178,7 @@ class Atom:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         value = fields.get("value")
         if "order" in fields:
-            value = Level.of(value, fields["order"])
+            value = Level.of(value, fields["order"], "listed" in fields)
         elif fields["op"] in ("<", ">=") and isinstance(value, str):
             value = read_threshold(value)
             value = pd.Timestamp(value) if isinstance(value, str) else value

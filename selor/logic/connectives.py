@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.errors import InputError, suggest
 from selor.logic import kernels
 from selor.logic.matrix import TrueMatrix

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from selor.data.conversion import on_number_line
+from selor.columns.kinds import on_number_line
 from selor.logic.task import Task
 from selor.logic.thresholds import Window, quantile_windows, short_cuts
 

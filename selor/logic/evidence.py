@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from selor.data.columns import Schema
-from selor.data.conversion import Kind
+from selor.columns.migration import saved_schema
+from selor.columns.schema import Schema
 from selor.data.ragged import offsets_of
 from selor.data.rows import Rows
 from selor.data.threads import in_parts
@@ -52,7 +52,9 @@ class Evidence:
         by_slot = np.zeros(starts[-1] * 64, targets.dtype)
         by_slot[slots] = targets
         matrix = TrueMatrix.of(pool, rows, slots, connective.ordered)
-        return cls(rows.schema, task, pool, connective, matrix, starts, by_slot)
+        return cls(
+            pool.known_to(rows.schema, rows), task, pool, connective, matrix, starts, by_slot
+        )
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -91,8 +93,7 @@ class Evidence:
 
     def save(self, folder: Path) -> None:
         description = {
-            "columns": self.schema.kinds,
-            "profiles": self.schema.profiles_to_dict(),
+            "schema": self.schema.to_dict(),
             "task": task_to_dict(self.task),
             "connective": self.connective.name,
             "atoms": self.pool.to_list(),
@@ -105,9 +106,9 @@ class Evidence:
     def load(cls, folder: Path) -> Self:
         description = read_json(folder / "evidence.json")
         arrays = load_file(folder / "evidence.safetensors")
-        pool, kinds = Pool.from_list(description["atoms"]), description["columns"]
+        pool = Pool.from_list(description["atoms"])
         return cls(
-            Schema.from_dicts(kinds, description.get("profiles") or _cited_categories(pool, kinds)),
+            pool.known_to(saved_schema(description)),
             task_from_dict(description["task"]),
             pool,
             connective_named(description["connective"]),
@@ -115,9 +116,3 @@ class Evidence:
             arrays["starts"],
             arrays["targets"],
         )
-
-
-def _cited_categories(pool: Pool, kinds: dict[str, Kind]) -> dict[str, Any]:
-    """All that a model saved without profiles, as in format 1, knows of its columns' values."""
-    values = pool.categories(Schema(kinds).columns("category"))
-    return {name: {"categories": found} for name, found in values.items() if found}

@@ -2,7 +2,7 @@
 
 age >= 37 AND `home town` == "New York" AND income is missing
 leaves >= 22:30 AND takes < 2h30m       a clock time and a duration
-size >= "medium"                        an ordered category
+size >= "mid" of {low, mid, high}       an ordered category, with its levels
 plan in {basic, "pro max"}              a set of categories
 awful AND NOT friendly                  words of the column called `text`
 "not bad" AND title contains "top ten"  phrases
@@ -17,9 +17,9 @@ from typing import Any
 import pandas as pd
 import regex
 
+from selor.columns.clock import duration_text, read_durations
 from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.errors import InputError
-from selor.io.reading.clock import duration_text, read_durations
 from selor.logic.levels import Level
 
 ALWAYS = "always"
@@ -28,7 +28,8 @@ JOINERS = {"and": "AND", "or": "OR", "ordered_and": "BEFORE"}
 _RESERVED = {*JOINERS.values(), "NOT", ALWAYS}
 _BARE = regex.compile(r"\w[\w.'/&+-]*")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
-_SET = rf'(?<=\sin\s+)\{{(?:{_QUOTED}|[^"{{}}])*\}}'  # elsewhere, braces and commas are plain signs
+# Elsewhere, braces and commas are plain signs.
+_SET = rf'(?<=\s(?:in|of)\s+)\{{(?:{_QUOTED}|[^"{{}}])*\}}'
 _TOKEN = regex.compile(rf'`(?:[^`]|``)*`|{_QUOTED}|{_SET}|>=|==|!=|<|[^\s`"<>=!]+|\S')
 _MEMBER = re.compile(rf'{_QUOTED}|[^\s,"]+|,')
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|-?inf", re.ASCII)
@@ -83,7 +84,8 @@ def threshold_text(value: Any) -> str:
         case datetime.time():
             return value.isoformat().rstrip("0")
         case Level():
-            return json.dumps(value, ensure_ascii=False)
+            levels = f" of {_value_text(value.order)}" if value.listed else ""
+            return json.dumps(value, ensure_ascii=False) + levels
     return repr(value)
 
 
@@ -133,6 +135,8 @@ def _read_atom(tokens: list[str]) -> Fields:
             return column(name), op, word(token)
         case [name, ("<" | ">=") as op, token]:
             return column(name), op, read_threshold(token)
+        case [name, ("<" | ">=") as op, token, "of", levels]:
+            return column(name), op, Level.of(_value_of(token), _members_of(levels))
         case [name, ("==" | "!=") as op, token]:
             return column(name), op, _value_of(token)
     raise ValueError(f"{' '.join(tokens)!r} is not a condition")

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import Schema, category_places
-from selor.data.conversion import ON_A_LINE
+from selor.columns.kinds import ON_A_LINE, category_places
+from selor.columns.schema import Schema
+from selor.data.cells import Cells
 from selor.data.rows import Rows
 from selor.data.words import STOP_WORDS, split_words
 from selor.errors import InputError, suggest
@@ -75,26 +76,30 @@ class Pool:
             for test, own in tests.items()
         }
 
-    def categories(self, columns: Iterable[str]) -> dict[str, list[Any]]:
-        """For each of the columns, the values that its atoms name."""
-        values: dict[str, dict[Any, None]] = {name: {} for name in columns}
+    def known_to(self, schema: Schema, rows: Rows | None = None) -> Schema:
+        """The schema with the categories that atoms name, and those of `rows` that are alike."""
+        named: dict[str, list[Any]] = {name: [] for name in schema.columns("category")}
         for atom in self.atoms:
-            if atom.column in values:
-                values[atom.column] |= dict.fromkeys(atom.categories)
-        return {name: list(found) for name, found in values.items()}
+            named.get(atom.column, []).extend(atom.categories)
+        return schema.with_columns(
+            own.knowing(values, rows.cells[name].coded.values if rows else ())
+            for name, values in named.items()
+            if not set(values).issubset((own := schema.by_name[name]).categories)
+        )
 
     def rule(self, numbers: Iterable[int], connective: str = "and") -> Rule:
         return Rule((self.atoms[number - 1] for number in numbers if number != NULL), connective)
 
-    def named(self, names: str | Iterable[str]) -> np.ndarray:
+    def named(self, names: str | Iterable[str], schema: Schema | None = None) -> np.ndarray:
         """A mask of the atoms that column names, words, phrases or printed atoms refer to.
 
-        A word also refers to the phrases that hold it.
+        A word also refers to the phrases that hold it. With the `schema`, a level of a column
+        that has only thresholds, as in `n == 1`, refers to those that say the same, if any.
         """
         mask = np.zeros(len(self), dtype=bool)
         for name in [names] if isinstance(names, str) else names:
             found = self._by_name.get(str(name)) or self._by_name.get(_as_printed(str(name)))
-            if not found:
+            if not found and (found := self._same_as_level(str(name), schema)) is None:
                 raise InputError(
                     f"{name!r} is not a column, word or atom that the model can cite. "
                     + suggest(name, self._by_name)
@@ -102,13 +107,32 @@ class Pool:
             mask[found] = True
         return mask
 
+    def _same_as_level(self, name: str, schema: Schema | None) -> list[int] | None:
+        try:
+            (level,) = Rule.parse(name).atoms
+        except ValueError:
+            return None
+        column = schema.by_name.get(level.column) if schema else None
+        if not (column and column.kind in ON_A_LINE and level.op in ("==", "!=")):
+            return None
+        if level.value not in column.order:  # periods, times and durations have no fixed levels
+            return None if column.order or column.kind == "number" else []
+        cells = Cells(column.read(pd.Series(column.order)))
+        wanted = [(own == level.value) == (level.op == "==") for own in column.order]
+        own_atoms = ((atom, n) for atom, n in self.numbers.items() if atom.column == column.name)
+        return [number for atom, number in own_atoms if atom.holds(cells).tolist() == wanted]
+
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
         columns: dict[str, list[int]] = {}
         others: dict[str, list[int]] = {}
         for atom, number in self.numbers.items():
             columns.setdefault(atom.column, []).append(number)
-            for name in {str(atom), " ".join(atom.words) or str(atom), *atom.words}:
+            for name in {
+                str(atom),
+                " ".join(atom.words) or str(atom.without_levels()),
+                *atom.words,
+            }:
                 others.setdefault(name, []).append(number)
         return others | columns
 
@@ -122,7 +146,8 @@ class Pool:
 
 def _as_printed(name: str) -> str:
     try:
-        return str(Rule.parse(name))
+        rule = Rule.parse(name)
+        return str(Rule((atom.without_levels() for atom in rule.atoms), rule.connective))
     except InputError:
         return " ".join(split_words(name))
 

@@ -1,13 +1,17 @@
 """Rules as values: print, parse, compare, apply, export."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
+from selor.columns.column import Column
+from selor.columns.inference import infer_from_frame
+from selor.columns.names import require_columns
 from selor.data.cells import Cells
-from selor.data.frames import as_frame, require_columns
+from selor.data.frames import as_frame
 from selor.errors import InputError, suggest
 from selor.logic import sql
 from selor.logic.atom import Atom
@@ -19,7 +23,7 @@ class Rule:
     """Atoms joined by one connective. The rule without atoms, "always", covers every row.
 
     Rules are equal when they have the same atoms and connective; order counts only for
-    ``ordered_and``.
+    ``ordered_and``. A rule that a model gave reads cells as that model does.
 
     Examples
     --------
@@ -33,6 +37,7 @@ class Rule:
 
     atoms: tuple[Atom, ...]
     connective: str
+    _columns: ClassVar[Mapping[str, Column]] = {}  # no field, as it is no part of the value
 
     def __init__(self, atoms: Iterable[Atom] = (), connective: str = "and") -> None:
         object.__setattr__(self, "atoms", tuple(atoms))
@@ -46,6 +51,17 @@ class Rule:
             raise InputError(
                 "ordered_and joins only words that one and the same column contains, each alone."
             )
+
+    def _read_by(self, columns: Mapping[str, Column]) -> "Rule":
+        rule = Rule(self.atoms, self.connective)
+        vars(rule)["_columns"] = {atom.column: columns[atom.column] for atom in self.atoms}
+        return rule
+
+    def _cells(self, cells: pd.Series) -> Cells:
+        column = self._columns.get(name := str(cells.name))
+        if column is None and cells.dtype == object and Atom(name, "is missing") in self.atoms:
+            column = infer_from_frame(cells, detect_text=False)  # as `fit` reads "?" among numbers
+        return Cells(cells if column is None else column.read(cells))
 
     @property
     def _ordered(self) -> bool:
@@ -83,9 +99,9 @@ class Rule:
             return np.ones(len(frame), dtype=bool)
         if self._ordered:
             # Each `in` consumes the iterator up to its match, so later words must come later.
-            rests = map(iter, Cells(frame[columns[0]]).words)
+            rests = map(iter, self._cells(frame[columns[0]]).words)
             return np.array([all(a.value in rest for a in self.atoms) for rest in rests], bool)
-        cells = {column: Cells(frame[column]) for column in columns}
+        cells = {column: self._cells(frame[column]) for column in columns}
         truths = [atom.holds(cells[atom.column]) for atom in self.atoms]
         return np.any(truths, axis=0) if self.connective == "or" else np.all(truths, axis=0)
 
@@ -100,9 +116,10 @@ class Rule:
     def to_sql(self, dialect: str = "duckdb") -> str:
         """A condition for a WHERE clause that selects the rows that the rule covers.
 
-        `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words.
+        `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words. For a
+        model's rule, a notice names each column that must be cleaned first.
         """
-        writer = sql.dialect_named(dialect)
+        writer = sql.dialect_named(dialect, self._columns)
         if self._ordered:
             return writer.in_order(self.atoms)
         conditions = [writer.condition(atom) for atom in self.atoms]

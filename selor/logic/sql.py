@@ -1,19 +1,32 @@
 """Rules as SQL, in three dialects. Only DuckDB can split words as the model does."""
 
 import datetime
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from selor.columns.column import CONVENTIONS, Column
+from selor.columns.names import listed
+from selor.columns.values import numbers_among
 from selor.data.words import REPLACEMENTS, WORD_PATTERN
 from selor.errors import InputError, suggest
 from selor.logic.atom import SET_OPS, WORD_OPS, Atom
 from selor.logic.levels import Level
 from selor.logic.notation import threshold_text
+
+log = logging.getLogger(__name__)
+
+_TYPES = {
+    "number": "plain numbers",
+    "date": "dates like 2024-01-31",
+    "time": "times like 22:30:00",
+    "duration": "intervals",
+}
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -54,21 +67,60 @@ def _strays(cut: float) -> bool:
     return (stored < cut) != (printed < cut)
 
 
+def _gaps_of(column: Column) -> list[Any]:
+    """What stands for a missing cell, and fits the type that the column has in a database."""
+    if column.holds_strings:
+        return list(dict.fromkeys([*column.gaps, *column.missing]))
+    numeric = column.kind == "number" or {type(own) for own in column.categories} & {int, float}
+    numbers = map(float, numbers_among(column.gaps) if numeric else ())
+    return [
+        int(number) if number.is_integer() and abs(number) < 1e15 else number for number in numbers
+    ]
+
+
+def _cleaning(column: Column) -> list[str]:
+    """What a database's cells need, if they are written as those at fit were."""
+    steps, kind, odd = [], column.kind, column.odd_spelling
+    if column.unit:
+        steps.append(f"drop the unit {column.unit.strip()!r}")
+    if kind == "category" and odd:
+        steps.append(f"spell each value as the rules do, not as in {odd!r}")
+    elif odd or (kind == "number" and column.convention in CONVENTIONS):
+        how = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
+        how += " (5% is 0.05)" if "%" in odd else ""
+        steps.append(f"turn cells{f' like {odd!r}' if odd else ''}{how} into {_TYPES[kind]}")
+    if not column.holds_strings:
+        codes = [code for code in column.gaps if not (_gaps_of(column) and numbers_among((code,)))]
+        gaps = [*column.missing, *(code for code in codes if kind != "category")]
+        steps += [f"set {listed(gaps)} to NULL"] if gaps else []
+    return steps + [f"set cells that are no {kind} to NULL"] * bool(column.strays)
+
+
 @dataclass(frozen=True)
 class Dialect(ABC):
-    """`doubles` names the columns that are known to need 64 bits."""
+    """`columns` says how a model reads some columns, and `doubles` which need 64 bits."""
 
     title: ClassVar[str]
+    columns: Mapping[str, Column]
     doubles: Collection[str] = ()
 
     def name(self, column: str) -> str:
         return _quoted(column, '"')
 
+    def cell(self, name: str) -> str:
+        """The column's cell, or NULL where it is a code or spelling of a missing one."""
+        cell, column = self.name(name), self.columns.get(name)
+        if column and column.padded and column.holds_strings:
+            cell = f"TRIM({cell})"
+        for gap in _gaps_of(column) if column else ():
+            cell = f"NULLIF({cell}, {self.value(gap)})"
+        return cell
+
     def value(self, value: Any) -> str:
         return literal(value)
 
     def condition(self, atom: Atom) -> str:
-        name = self.name(atom.column)
+        name = self.cell(atom.column)
         if atom.op == "is missing":
             return f"{name} IS NULL"
         if atom.op in WORD_OPS:
@@ -83,7 +135,7 @@ class Dialect(ABC):
         return f"{name} {'=' if atom.op == '==' else '<>'} {self.value(atom.value)}"
 
     def _threshold(self, atom: Atom) -> str:
-        name = self.name(atom.column)
+        name = self.cell(atom.column)
         if atom.kind == "number" and atom.column not in self.doubles and self._misreads(atom.value):
             name = f"CAST(CAST({name} AS TEXT) AS DOUBLE PRECISION)"
         return f"{name} {atom.op} {self.value(atom.value)}"
@@ -120,6 +172,14 @@ class Dialect(ABC):
 class DuckDB(Dialect):
     title = "DuckDB"
 
+    def condition(self, atom: Atom) -> str:
+        if not isinstance(atom.value, Level) or atom.value.order:
+            return super().condition(atom)
+        # Only an ENUM has the order that such a rule lacks. DuckDB refuses this for other types.
+        name = self.name(atom.column)
+        cell, cut = f"CAST({name} AS TEXT)", literal(str(atom.value))
+        return f" {atom.op} ".join(f"list_position(enum_range({name}), {x})" for x in (cell, cut))
+
     def _misreads(self, cut: float) -> bool:
         if "e" in literal(cut):
             return _strays(cut)
@@ -127,7 +187,7 @@ class DuckDB(Dialect):
 
     def _words(self, column: str) -> str:
         old, new = literal("".join(REPLACEMENTS)), literal("".join(REPLACEMENTS.values()))
-        text = f"lower(translate(nfc_normalize({self.name(column)}), {old}, {new}))"
+        text = f"lower(translate(nfc_normalize({self.cell(column)}), {old}, {new}))"
         return f"regexp_extract_all(nfc_normalize({text}), {literal(WORD_PATTERN)})"
 
     def _spaced(self, column: str) -> str:
@@ -140,7 +200,7 @@ class DuckDB(Dialect):
         phrase = "".join(f" {word} " for word in atom.words)
         # A text without words joins to NULL, which only a missing text may give.
         found = f"coalesce(contains({self._spaced(atom.column)}, {literal(phrase)}), FALSE)"
-        return f"CASE WHEN {self.name(atom.column)} IS NOT NULL THEN {found} END"
+        return f"CASE WHEN {self.cell(atom.column)} IS NOT NULL THEN {found} END"
 
     def in_order(self, atoms: Sequence[Atom]) -> str:
         pattern = "%" + "".join(f" {atom.value} %" for atom in atoms)
@@ -172,7 +232,7 @@ class SQLite(Dialect):
         return _strays(cut)
 
     def _threshold(self, atom: Atom) -> str:
-        name = self.name(atom.column)
+        name = self.cell(atom.column)
         if atom.kind == "date":
             return self._date_threshold(name, atom.op, atom.value)
         if atom.kind == "time":  # the shortest spelling sorts before all others of that time
@@ -202,7 +262,16 @@ class SQLite(Dialect):
 DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "sqlite": SQLite, "postgresql": PostgreSQL}
 
 
-def dialect_named(name: str, doubles: Collection[str] = ()) -> Dialect:
+def dialect_named(
+    name: str, columns: Mapping[str, Column], doubles: Collection[str] = ()
+) -> Dialect:
+    """The dialect, after a notice of each of the `columns` that SQL cannot read as a model does."""
     if str(name).lower() not in DIALECTS:
         raise InputError(f"{name!r} is not a dialect of SQL. {suggest(name, DIALECTS)}")
-    return DIALECTS[name.lower()](doubles)
+    for column in columns.values():
+        if steps := _cleaning(column):
+            log.warning(
+                f"SQL cannot read {column.name!r} as the model does, if it is written as it was "
+                f"at fit. Clean it first: {'; '.join(steps)}."
+            )
+    return DIALECTS[name.lower()](columns, doubles)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.conversion import Kind, kind_on_line, on_number_line
+from selor.columns.kinds import Kind, kind_on_line, on_number_line
 
 _SLACK = 0.005  # the share of rows by which a cut may leave its quantile to get shorter
 _DATE_UNITS = (86_400, 3600, 60, 1)  # seconds

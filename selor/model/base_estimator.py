@@ -13,7 +13,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from selor.data.frames import as_frame
-from selor.display.summary import Summary, plot
 from selor.explanations import Explanations
 from selor.io.files import PathLike
 from selor.logic.atom import Atom
@@ -22,6 +21,7 @@ from selor.model import inputs
 from selor.model.fitted import Model, Reader
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
+from selor.model.summary import Summary, plot
 from selor.model.targets import classification_of, labels_of, values_of
 
 Fitted = TypeVar("Fitted", bound=Reader)
@@ -69,8 +69,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
     def _aligned(self, X: Any) -> Any:
         if not hasattr(self, "model_"):  # the check itself takes as long as a list needs for a row
             check_is_fitted(self)
-        X = inputs.aligned(X, self.model_.columns, type(self).__name__)
-        return inputs.without_gap_codes(X, self.notes_)
+        return inputs.aligned(X, self.model_.columns, type(self).__name__)
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row, the prediction of the rule that `explain` gives it."""

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from selor.columns.schema import Schema
 from selor.data.excluded_words import exclude_words
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -72,6 +73,10 @@ class Reader(ABC):
         """The columns given to fit, in their order."""
         return list(self.given_columns or self.evidence.schema.kinds)
 
+    def with_schema(self, schema: Schema) -> Self:
+        own: Any = self
+        return replace(own, evidence=replace(self.evidence, schema=schema))
+
     def read(self, X: Any) -> Rows:
         """X as the model sees it, with a notice of each column that is unlike the one at fit."""
         rows = Rows(X, self.evidence.schema)
@@ -100,7 +105,8 @@ class Model(Reader):
     def without(self, names: str | Iterable[str]) -> Self:
         pool = self.evidence.pool
         never_cited = {*self.columns, *self.hidden_words} - {atom.column for atom in pool.atoms}
-        mask = pool.named(name for name in names_in(names) if name not in never_cited)
+        cited = (name for name in names_in(names) if name not in never_cited)
+        mask = pool.named(cited, self.evidence.schema)
         return replace(self, banned=tuple(sorted({*self.banned, *np.flatnonzero(mask).tolist()})))
 
     def save(self, folder: Path) -> dict[str, Any]:

@@ -73,7 +73,9 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
         allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
     )
     check_extra_atoms(allowed, evidence.pool, given)
-    penalties = penalties_of(evidence.pool, given.atom_penalties, frame.columns, "atom_penalties")
+    penalties = penalties_of(
+        evidence.pool, given.atom_penalties, frame.columns, "atom_penalties", evidence.schema
+    )
     reasoner = fit_reasoner(allowed.rows, targets, evidence, penalties, given, seed_of(given))
     model = Model(evidence, reasoner, (), allowed.hidden_words, tuple(frame.columns))
     if is_frozen(given.backbone) and task.width > 1:
@@ -82,7 +84,7 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
 
 
 def _note_disagreement(model: Model, rows: Rows) -> None:
-    sample = Rows(rows.frame.sample(min(len(rows), _COMPARED_ROWS), random_state=0), rows.schema)
+    sample = rows.with_frame(rows.frame.sample(min(len(rows), _COMPARED_ROWS), random_state=0))
     if (share := model.agreement(sample)) < _LEAST_AGREEMENT:
         log.warning(
             f"The rules give the frozen model's prediction for only {share:.0%} of the training "

@@ -11,7 +11,6 @@ import pandas as pd
 
 from selor.data.frames import OneRow, are_named_rows, as_frame, is_one_row
 from selor.errors import InputError
-from selor.io.reading.values import numbers_among
 
 
 def is_lone_column(X: Any) -> bool:
@@ -73,21 +72,6 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
 def row_count(X: Any) -> int:
     """Of what `aligned` gives."""
     return 1 if isinstance(X, OneRow) else len(X)
-
-
-def without_gap_codes(X: Any, notes: Mapping[str, Any]) -> Any:
-    """X with missing cells in place of the codes that `selor fit --missing` declared."""
-    match notes:
-        case {"reading": {"columns": {"gaps": [_, *_] as codes}}} if not is_lone_column(X):
-            numbers = numbers_among(tuple(codes))
-        case _:
-            return X
-
-    def cleared(cells: pd.Series) -> pd.Series:
-        counts = cells.dtype.kind in "iuf"
-        return cells.mask(cells.isin(numbers) if counts else cells.astype("str").isin(codes))
-
-    return pd.DataFrame({name: cleared(cells) for name, cells in as_frame(X).items()})
 
 
 def own_index(X: Any, columns: Sequence[str]) -> pd.Index | None:

@@ -26,7 +26,9 @@ def fit_list(
     allowed = allowed_rows(frame, given, LIST_ATOMS, (targets, task))
     rows, pool, seed = allowed.rows, allowed.pool, seed_of(given)
     check_extra_atoms(allowed, pool, given)
-    penalties = penalties_of(pool, given.atom_penalties, frame.columns, "atom_penalties")
+    penalties = penalties_of(
+        pool, given.atom_penalties, frame.columns, "atom_penalties", rows.schema
+    )
     support = given.min_support
     if support == "auto":
         support = automatic_support(len(rows), task.width)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from selor.data.conversion import plain
+from selor.columns.kinds import plain
 from selor.errors import InputError, suggest
 from selor.logic.connectives import connective_named
 from selor.model.fitted import names_in

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.columns.schema import Schema
 from selor.data.excluded_words import exclude_words
 from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.data.rows import Rows
@@ -70,12 +71,20 @@ def apply_priors(
     if hidden:
         # Where a word was cut, its neighbours meet, and would be a phrase that the text lacks.
         pool = Pool(atom for atom in pool.atoms if len(atom.words) < 2 or atom in phrases)
-    return Allowed(rows, hidden, without_names(pool, banned, frame.columns, "exclude"), extra)
+    return Allowed(
+        rows, hidden, without_names(pool, banned, frame.columns, "exclude", rows.schema), extra
+    )
 
 
-def without_names(pool: Pool, names: Iterable[str], columns: Collection[str], where: str) -> Pool:
+def without_names(
+    pool: Pool,
+    names: Iterable[str],
+    columns: Collection[str],
+    where: str,
+    schema: Schema | None = None,
+) -> Pool:
     """The pool less the atoms that `names` refer to. `where` is the setting that lists them."""
-    banned = _named(pool, names, columns, where)
+    banned = _named(pool, names, columns, where, schema)
     return Pool(atom for atom, number in pool.numbers.items() if not banned[number])
 
 
@@ -102,12 +111,14 @@ def _phrase_atoms(name: str, rows: Rows) -> list[Atom]:
     return [Atom(column, "contains", name) for column in held]
 
 
-def _named(pool: Pool, names: Iterable[str], columns: Collection[str], where: str) -> np.ndarray:
+def _named(
+    pool: Pool, names: Iterable[str], columns: Collection[str], where: str, schema: Schema | None
+) -> np.ndarray:
     """`Pool.named`, where a column without atoms is a name too."""
     mask = np.zeros(len(pool), dtype=bool)
     for name in names:
         try:
-            mask |= pool.named(name)
+            mask |= pool.named(name, schema)
         except InputError:
             if name not in columns:
                 cited = (a.value if a.op in WORD_OPS else str(a) for a in pool.atoms)
@@ -159,7 +170,8 @@ def extra_atoms_of(
             )
         return [Atom(atom.column, atom.op, Level.of(atom.value, order))]
     with_number = compares and kind == "number" and not isinstance(atom.value, str)
-    if not (atom.op == "is missing" or atom.kind == kind or with_number):
+    with_level = compares and atom.value in rows.schema.by_name[atom.column].order
+    if not (atom.op == "is missing" or atom.kind == kind or with_number or with_level):
         raise InputError(
             f"The extra atom {given!r} does not fit {atom.column!r}, a {kind} column. Whatever "
             "has an order takes < and >=, categories == and !=, and texts contains and lacks."
@@ -175,7 +187,11 @@ def extra_atoms_of(
 
 
 def penalties_of(
-    pool: Pool, atom_penalties: Mapping[Any, float] | None, columns: Collection[str], where: str
+    pool: Pool,
+    atom_penalties: Mapping[Any, float] | None,
+    columns: Collection[str],
+    where: str,
+    schema: Schema | None = None,
 ) -> np.ndarray | None:
     """What citing each atom costs. Penalties that name the same atom add up."""
     if atom_penalties is None:
@@ -189,5 +205,5 @@ def penalties_of(
                 f"The penalty of {str(name)!r} is {cost!r}. Give a finite number of at least 0; "
                 "to forbid a name, put it in exclude."
             )
-        penalties[_named(pool, [str(name)], columns, where)] += cost
+        penalties[_named(pool, [str(name)], columns, where, schema)] += cost
     return penalties

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from selor.columns.migration import with_noted_reading
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha256, write_json
 from selor.lists.rule_list import RuleList
@@ -16,7 +17,7 @@ from selor.logic.evidence import Evidence
 from selor.model.fitted import Model, Reader
 from selor.model.list_model import ListModel
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "model.json"
 
 # Imported on demand, so that a model loads only the packages it needs.
@@ -152,7 +153,11 @@ def load_model(folder: PathLike) -> Model:
 
 def load_with_manifest(folder: PathLike) -> tuple[Model | ListModel, dict[str, Any]]:
     """Both come from one save, whatever another process saves there meanwhile."""
-    return read_folder(folder, _load)
+    model, manifest = read_folder(folder, _load)
+    if (version := manifest["selor_format"]) < 3:
+        schema = with_noted_reading(model.evidence.schema, manifest["notes"], version)
+        model = model.with_schema(schema)
+    return model, manifest
 
 
 def _load(folder: Path) -> tuple[Model | ListModel, dict[str, Any]]:

@@ -7,7 +7,7 @@ import torch
 
 from baselines.interface import Split
 from baselines.recipe import Recipe
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.logic.task import Classification

@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from baselines.forest import ForestSettings, fit_forest
 from baselines.interface import Split
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.task import Classification

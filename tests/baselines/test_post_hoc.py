@@ -8,7 +8,7 @@ from baselines.anchor import Anchor, AnchorSettings
 from baselines.interface import BELOW_PRECISION, OK, OUT_OF_BUDGET, Split
 from baselines.lime import Lime, LimeSettings
 from baselines.neighbourhood import Neighbourhood
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.rule import Rule

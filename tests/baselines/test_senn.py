@@ -9,7 +9,7 @@ import torch
 from baselines.interface import NO_SUPPORT
 from baselines.senn import SennSettings, _token_words, fit_senn, fit_senn_original
 from baselines.senn_network import Concepts
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.tokens import TokenEncoder
 from selor.data.rows import Rows
 from selor.errors import InputError

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from selor.columns.schema import Schema
 from selor.counted.fitting import counted_reasoner, fit_guide
 from selor.counted.search.settings import COUNTED_ATOMS, SearchSettings
-from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence

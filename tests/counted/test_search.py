@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from selor.columns.schema import Schema
 from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
 from selor.counted.search.counts import count_extensions, counter_of
 from selor.counted.search.memos import Memos
 from selor.counted.search.pairs import hidden_pairs
 from selor.counted.search.scores import effect, shift
-from selor.data.columns import Schema
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence

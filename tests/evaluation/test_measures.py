@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.evaluation.clusters import describe_clusters, embed_rules
 from selor.evaluation.metrics import calibration_error, classification_scores

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.logic.connectives import CONNECTIVES
 from selor.logic.evidence import Evidence

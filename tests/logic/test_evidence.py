@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic import kernels

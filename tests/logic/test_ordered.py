@@ -19,6 +19,7 @@ from selor.logic.task import Classification
 from tests.fixtures.databases import opened
 
 SIZES = ["tiny", "small", "medium", "large", "huge", "giant"]
+HUGE = '"huge" of {tiny, small, medium, large, huge, giant}'
 STEPS = np.arange(120) % 6
 LATE = STEPS >= 4
 LEVELS = pd.Categorical.from_codes(STEPS, SIZES, ordered=True)
@@ -31,11 +32,17 @@ CASES = {
     "arrow durations": (pd.Series(DURATIONS).astype("duration[ms][pyarrow]"), "2h30m"),
     "short durations": (pd.to_timedelta(STEPS * 25, "ms"), "0.1s"),
     "periods": (pd.period_range("2023Q1", periods=6, freq="Q")[STEPS], "2024-01-01"),
-    "levels": (LEVELS, '"huge"'),
-    "arrow levels": (pd.arrays.ArrowExtensionArray(pa.array(LEVELS)), '"huge"'),
+    "levels": (LEVELS, HUGE),
+    "arrow levels": (pd.arrays.ArrowExtensionArray(pa.array(LEVELS)), HUGE),
     "rising numbers": (pd.Categorical(STEPS, ordered=True), "4"),
-    "falling numbers": (pd.Categorical.from_codes(STEPS, range(6, 0, -1), ordered=True), '"2"'),
-    "intervals": (pd.interval_range(0, 30, 6)[STEPS], '"(20, 25]"'),
+    "falling numbers": (
+        pd.Categorical.from_codes(STEPS, range(6, 0, -1), ordered=True),
+        '"2" of {6, 5, 4, 3, 2, 1}',
+    ),
+    "intervals": (
+        pd.interval_range(0, 30, 6)[STEPS],
+        '"(20, 25]" of {' + ", ".join(f'"({n}, {n + 5}]"' for n in range(0, 30, 5)) + "}",
+    ),
 }
 
 
@@ -60,7 +67,7 @@ def test_a_threshold_is_printed_in_the_column_s_terms(cells, printed):
 def test_the_ordered_types_of_polars():
     polars = pytest.importorskip("polars")
     columns = {
-        '"huge"': polars.Series(list(LEVELS), dtype=polars.Enum(SIZES)),
+        HUGE: polars.Series(list(LEVELS), dtype=polars.Enum(SIZES)),
         "11:00": polars.Series(TIMES),
         "2h30m": polars.Series(DURATIONS.to_pytimedelta().tolist()),
     }
@@ -77,7 +84,45 @@ def test_sql_selects_the_same_rows(dialect):
                 with pytest.raises(InputError, match="no type for durations"):
                     rule.to_sql(dialect)
             else:
-                assert run(X, rule.to_sql(dialect)) == [LATE.tolist()]
+                parsed, texts = Rule.parse(str(rule)), X.astype(str) if cells is LEVELS else X
+                assert (
+                    run(texts, rule.to_sql(dialect), parsed.to_sql(dialect)) == [LATE.tolist()] * 2
+                )
+
+
+def test_a_level_without_its_order_takes_that_of_an_enum_and_no_other():
+    duckdb, rule = pytest.importorskip("duckdb"), Rule.parse('x >= "huge"')
+    X = pd.DataFrame({"x": LEVELS})
+    with opened("duckdb") as run:
+        assert run(X, rule.to_sql()) == [LATE.tolist()]
+        with pytest.raises(duckdb.BinderException, match="ENUM"):
+            run(X.astype(str), rule.to_sql())
+    with pytest.raises(InputError, match="which levels lie below"):
+        rule.to_sql("sqlite")
+
+
+def test_priors_name_a_level_with_or_without_the_others():
+    model = selor.SelorClassifier().fit(X := pd.DataFrame({"x": LEVELS}), LATE)
+    assert str(model.explain(X)[5].rule) == f"x >= {HUGE}"
+    for name in ('x >= "huge"', f"x >= {HUGE}"):
+        assert str(model.without(name).explain(X)[5].rule) != f"x >= {HUGE}"
+
+
+def test_priors_name_a_level_of_ordered_numbers(tmp_path):
+    X, y = pd.DataFrame({"n": pd.Categorical([1, 2, 3] * 50, ordered=True)}), [0, 1, 1] * 50
+
+    def rules(model):
+        return set(model.explain(X).to_frame().rule)
+
+    selor.SelorClassifier().fit(X, y).save(tmp_path)
+    model = selor.load(tmp_path)
+    assert rules(model) == rules(model.without("n == 2")) == {"n < 2", "n >= 2"}
+    assert "n < 2" not in rules(model.without("n == 1"))
+    assert "n >= 2" not in rules(model.without("n != 1"))
+    for prior in ({"exclude": ["n == 1"]}, {"atom_penalties": {"n == 1": 9.0}}):
+        assert "n < 2" not in rules(selor.SelorClassifier(**prior).fit(X, y))
+    with pytest.raises(InputError, match="'n == 7' is not a column, word or atom"):
+        model.without("n == 7")
 
 
 def test_a_parsed_level_does_not_guess_its_order():
@@ -95,7 +140,7 @@ def test_a_saved_model_cites_them_and_reads_them_from_strings(backbone, tmp_path
     model.save(tmp_path)
     found = selor.load(tmp_path).explain(X.astype(str)).to_frame()
     assert found.prediction.tolist() == y.tolist()
-    assert {'size >= "huge"', "leaves >= 11:00", "takes >= 2h30m"} <= set(found.rule)
+    assert {f"size >= {HUGE}", "leaves >= 11:00", "takes >= 2h30m"} <= set(found.rule)
 
 
 STORED = Path(__file__).parents[1] / "fixtures" / "saved" / "format2" / "weighted"

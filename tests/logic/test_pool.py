@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.atom import Atom

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selor.data.conversion import convert
+from selor.columns.column import convert
 from selor.logic.thresholds import shortest_between, thresholds
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)

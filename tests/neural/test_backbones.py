@@ -7,7 +7,7 @@ import pytest
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import Features, FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError

@@ -10,7 +10,7 @@ import torch
 from baselines.interface import Split
 from baselines.recipe import Recipe
 from baselines.senn import SennSettings, fit_senn
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.features.tokens import load_pretrained
 from selor.data.rows import Rows

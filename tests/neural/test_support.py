@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import selor
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.connectives import CONNECTIVES

@@ -96,7 +96,7 @@ def fit_blend(
         counts = [np.bincount(own, minlength=task.width) for own in (targets, targets[distinct])]
         shift += np.log(counts[0].clip(1) / counts[1].clip(1))
     if len(distinct) < len(rows):
-        rows, targets = Rows(rows.frame.take(distinct), rows.schema), targets[distinct]
+        rows, targets = rows.with_frame(rows.frame.take(distinct)), targets[distinct]
     guide = _fit_distinct(rows, targets, task, seed, progress)
     return replace(guide, start=(guide.start + shift).tolist())
 

@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from selor.columns.kinds import ON_A_LINE
+from selor.columns.schema import Schema
 from selor.counted.guides.value_means import Means
 from selor.counted.search.pairs import hidden_pairs
 from selor.data.cells import Places, places_of
-from selor.data.columns import Schema
-from selor.data.conversion import ON_A_LINE
 from selor.data.rows import Rows
 from selor.logic.atom import Atom
 from selor.logic.connectives import And

@@ -9,10 +9,9 @@ import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 
+from selor.columns.kinds import category_places, plain
 from selor.counted.guides.occlusion import Occlusion
 from selor.counted.guides.scikit_learn import EstimatorGuide
-from selor.data.columns import category_places
-from selor.data.conversion import plain
 from selor.data.features.table import TableEncoder
 from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
@@ -103,7 +102,7 @@ class FrozenGuide(EstimatorGuide):
             forms.insert(0, "texts")
         elif not hasattr(estimator, "feature_names_in_") and hasattr(estimator, "n_features_in_"):
             forms.reverse()
-        tried = Rows(rows.frame.iloc[:: len(rows) // _TRIED_ROWS + 1], rows.schema)
+        tried = rows.with_frame(rows.frame.iloc[:: len(rows) // _TRIED_ROWS + 1])
         task = replace(task, weights=None) if isinstance(task, Classification) else task
         parts, failures = (TableEncoder({}), TermEncoder({}), task), []
         for form in forms:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from selor.columns.column import convert
+from selor.columns.kinds import ON_A_LINE, plain
 from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
-from selor.data.conversion import ON_A_LINE, convert, plain
 from selor.data.excluded_words import cut_words
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells
@@ -96,7 +97,7 @@ class Occlusion:
         changes = sum(map(len, self.stand_ins.values())) + _WORDS_A_TEXT * len(self.words)
         step = max(1, _CHANGED_ROWS // max(1, changes))
         for first in range(0, len(rows) if changes else 0, step):
-            part = Rows(rows.frame[first : first + step], rows.schema)
+            part = rows.with_frame(rows.frame[first : first + step])
             owners, sources, falls = self._falls(part, scores[first : first + step], predict)
             parts.append((first + owners, sources, falls))
         return Attributions.of(guidance, scores, parts, len(self.sources))
@@ -128,7 +129,7 @@ class Occlusion:
             places = owners.copy()
             places[own.index] = len(rows) + np.arange(len(own))
             changed[name] = convert(cells, rows.schema.kinds[name]).array.take(places)
-        moves = _scores(predict(Rows(changed, rows.schema))) - scores[owners]
+        moves = _scores(predict(rows.with_frame(changed))) - scores[owners]
         keys, groups = np.unique(owners * len(self.sources) + sources, return_inverse=True)
         means = np.zeros((len(keys), scores.shape[1]))
         np.add.at(means, groups, moves * changes[["share"]].to_numpy(np.float64))

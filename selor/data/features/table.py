@@ -8,8 +8,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import category_places
-from selor.data.conversion import ON_A_LINE, on_number_line
+from selor.columns.kinds import ON_A_LINE, category_places, on_number_line
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
 

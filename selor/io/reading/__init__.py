@@ -1,1 +1,1 @@
-"""The one reader of tables: files to cells, cells to typed columns, columns to training data."""
+"""Files to cells. Only `table` goes on from there, to columns of a kind."""

@@ -1,6 +1,5 @@
 """Gather records into batches of cleaned cells under the header."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -10,36 +9,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from selor.columns.cells import clean, clean_all
+from selor.columns.names import counted, find_columns
 from selor.errors import InputError
 from selor.io.reading import header, limits
 from selor.io.reading.header import Record
-from selor.io.reading.names import counted
 from selor.io.reading.source import Source
 
 BATCH_CELLS = 200_000
 BATCH_CHARACTERS = 2**25
 _HEAD_ROWS = 100
-_INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\u200b\ufeff")) | {0xA0: " ", 0x202F: " "}
-
-
-def clean(cell: str) -> str:
-    """A cell without outer spaces and invisible marks, with accents joined to their letters."""
-    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").translate(_INVISIBLE)).strip()
 
 
 def to_frame(columns: dict[str, pa.Array], lines: Sequence[int]) -> pd.DataFrame:
     """Columns of strings as a frame of cleaned cells, indexed by line."""
     cleaned = {}
     for name, column in columns.items():
-        cells = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
+        cells = clean_all(column)
         too_long = pc.greater(pc.utf8_length(cells), limits.MAX_CELL_CHARACTERS)
         if pc.any(too_long).as_py():
             raise limits.too_long(lines[pc.index(too_long, True).as_py()])
-        unusual = pc.match_substring_regex(cells, rf"[^\t\n -~{header.STORED}]")
-        if pc.any(unusual).as_py():
-            coded = cells.filter(unusual).dictionary_encode()
-            spellings = pa.array(map(clean, coded.dictionary.to_pylist()), pa.large_string())
-            cells = pc.replace_with_mask(cells, unusual, spellings.take(coded.indices))
         cleaned[name] = pd.array(cells, dtype="str")
     return pd.DataFrame(cleaned, index=pd.Index(np.asarray(lines, dtype=np.int64), name="line"))
 
@@ -69,16 +58,24 @@ def from_records(
         return
     position = header.find_header(head, expected)
     titles, start = head[position][1], position + 1
+    body = [row for _, row in head[start:]]
+    if not body:
+        raise InputError("There is a header but no rows under it. Export the table with its rows.")
     if position:
         source.note(
             f"Skipped what stands above the table, which starts on line {head[position][0]}."
         )
-    body = [row for _, row in head[start:]]
-    if not body:
-        raise InputError("There is a header but no rows under it. Export the table with its rows.")
-    if header.is_units_row(body[0], body[1:]):
-        source.note(f"Skipped line {head[start][0]}, which looks like a row of units.")
-        start += 1
+    while len(body) > 1:
+        line, units = head[start][0], header.is_units_row(body[0], body[1:])
+        if not (units or header.is_second_header(body[0], body[1:])):
+            break
+        if find_columns(source.wanted, body[0]) and not find_columns(source.wanted, titles):
+            source.note(f"Took the names from line {line}, the second of two header rows.")
+            titles = body[0]
+        else:
+            what = "a row of units" if units else "a second header row"
+            source.note(f"Skipped line {line}, which looks like {what}.")
+        start, body = start + 1, body[1:]
     if source.format == "xlsx":
         titles = titles + [""] * (max(map(len, body)) - len(titles))
     usual = Counter(map(len, body)).most_common(1)[0][0]

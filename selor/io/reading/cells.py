@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from selor.columns.cells import STORED
 from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.io.reading import delimited, limits
 from selor.io.reading.batches import from_records
-from selor.io.reading.header import STORED, unnamed
+from selor.io.reading.header import unnamed
 from selor.io.reading.json_rows import json_batches
 from selor.io.reading.parquet import parquet_batches
 from selor.io.reading.sheets import sheet_records

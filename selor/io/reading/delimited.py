@@ -5,12 +5,12 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
+from selor.columns.names import squeeze
 from selor.errors import InputError
 from selor.io.reading import limits
 from selor.io.reading.header import Record, is_number
-from selor.io.reading.names import squeeze
 from selor.io.reading.source import Source
 
 # On a tie the earlier wins: commas are common inside cells, tabs are not.
@@ -27,10 +27,14 @@ def records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
     delimiter = sample[0].strip()[-1] if declared else _find_delimiter(sample, expected)
     if not declared and len(expected) != 1 and _is_spaced(sample, delimiter):
         raise InputError(
-            "Its columns seem to be separated by spaces, which SELOR does not take for a "
-            "separator, as a cell may hold them. Save it with commas or tabs between the cells."
+            "Its columns seem to be separated by spaces, or by spaces and tabs. SELOR takes no "
+            "space for a separator, as a cell may hold one. Save it with only commas or only tabs "
+            "between the cells."
         )
     source.delimiter = None if delimiter == _ONE_COLUMN else delimiter
+    with suppress(csv.Error):
+        cells = chain.from_iterable(csv.reader(sample, delimiter=delimiter))
+        source.padded = any(cell != cell.strip() for cell in cells)
     if delimiter in ("\t", _ONE_COLUMN) and not _quotes_pair_up(source, delimiter):
         # Such files are often written without quoting, so a quote is part of the text.
         rows = (line.rstrip("\n").split(delimiter) for line in source.lines())
@@ -77,6 +81,8 @@ def _find_delimiter(sample: list[str], expected: Sequence[str]) -> str:
 def _is_spaced(sample: list[str], delimiter: str) -> bool:
     """Whether spaces cut the lines into columns, and the delimiter that was found does not."""
     lines = [line.strip() for line in sample if line.strip() and not line.startswith("#")]
+    if len(lines) > 1 and delimiter == "\t" and _mixes_spaces_and_tabs(lines):
+        return True
     if len(lines) < 2 or delimiter in lines[0]:
         return False
     usual = Counter(line.count(delimiter) for line in lines).most_common(1)[0][0]
@@ -91,6 +97,19 @@ def _is_spaced(sample: list[str], delimiter: str) -> bool:
         if named > 1 and width - named in (0, 1) and count >= 0.8 * (len(lines) - 1):
             return True
     return False
+
+
+def _mixes_spaces_and_tabs(lines: list[str]) -> bool:
+    """Whether the lines have one word for each name, but tabs alone do not part them so."""
+    names, *rows = (re.findall(r'"[^"]*"|\S+', line) for line in lines)
+    even = [line for line, row in zip(lines[1:], rows, strict=True) if len(row) == len(names)]
+    if len(even) < 0.9 * len(rows):
+        return False
+    if any(line.count("\t") != lines[0].count("\t") for line in even):
+        return True
+    # Spaces between numbers, other than before a group of thousands
+    joined = re.compile(r"(^|\t)-?[\d.,]+( {2,}| (?!\d{3}\b))-?[\d.,]+( |\t|$)")
+    return sum(bool(joined.search(line)) for line in even) > len(even) / 2
 
 
 def _quotes_pair_up(source: Source, delimiter: str) -> bool:

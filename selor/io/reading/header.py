@@ -5,18 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+from selor.columns.categories import MISSING_AMONG_NUMBERS
+from selor.columns.cells import STORED
+from selor.columns.names import fold, listed, squeeze
 from selor.errors import InputError
 from selor.io.reading import limits
-from selor.io.reading.names import fold, listed, squeeze
 
 Record = tuple[int, list[str]]  # (line, cells)
 
-# Leads a cell that its file stores as a number, so that no mark in it is taken for a thousands
-# mark. Unicode reserves this code point for a program's internal use.
-STORED = "\ufdd0"
-
 _MOST_TITLE_ROWS = 30
 _NUMBER = re.compile(STORED + r".*|[-+−($€£]*\s?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[-)%€]?")
+_DIGIT_FIRST = re.compile(STORED + r"|\W{0,3}\d")  # as numbers, dates and times are
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計):?")
 _UNIT = re.compile(r"[(\[].{1,12}[)\]]|[^\s\d][^\s]{0,7}")
 
@@ -137,6 +136,22 @@ def is_units_row(row: list[str], below: Sequence[list[str]]) -> bool:
             if not (numeric and unit) and cell != "-":
                 return False
     return len(below) >= 3 and not {"?", "na", "n/a", "nan", "null"} & set(map(fold, row))
+
+
+def is_second_header(row: list[str], below: Sequence[list[str]]) -> bool:
+    """Whether a row has only new words, over several columns of numbers or of a few categories."""
+    numeric = coded = 0
+    for i, cell in enumerate(row):
+        if not cell:
+            continue
+        values = [value for value in _column(below, i) if fold(value) not in MISSING_AMONG_NUMBERS]
+        if _DIGIT_FIRST.match(cell) or fold(cell) in {*MISSING_AMONG_NUMBERS, *map(fold, values)}:
+            return False
+        if sum(bool(_DIGIT_FIRST.match(value)) for value in values) > 0.8 * len(values):
+            numeric += 1
+        elif len(values) >= 20 and len(set(values)) <= len(values) / 4:
+            coded += 1
+    return numeric + coded >= (2 if numeric else 3)
 
 
 def is_totals_row(row: list[str], above: Sequence[list[str]]) -> bool:

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from selor.columns.cells import clean, stored_cell
 from selor.errors import InputError
 from selor.io.reading import limits
-from selor.io.reading.batches import BATCH_CELLS, BATCH_CHARACTERS, clean, to_frame
+from selor.io.reading.batches import BATCH_CELLS, BATCH_CHARACTERS, to_frame
 from selor.io.reading.header import column_names
 from selor.io.reading.source import JSON_ASIDE, Source
-from selor.io.reading.stored import stored_cell
 
 
 def json_batches(source: Source) -> Iterator[pd.DataFrame]:

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from selor.columns.cells import STORED, clean, stored_cell
 from selor.errors import InputError
 from selor.io.reading import limits
-from selor.io.reading.batches import BATCH_CELLS, BATCH_CHARACTERS, clean, to_frame
-from selor.io.reading.header import STORED, column_names
+from selor.io.reading.batches import BATCH_CELLS, BATCH_CHARACTERS, to_frame
+from selor.io.reading.header import column_names
 from selor.io.reading.source import Source
-from selor.io.reading.stored import stored_cell
 
 
 def parquet_batches(source: Source) -> Iterator[pd.DataFrame]:

@@ -8,12 +8,12 @@ from typing import Any
 
 import openpyxl
 
+from selor.columns.cells import stored_cell
+from selor.columns.names import squeeze
 from selor.errors import InputError
 from selor.io.reading import limits
 from selor.io.reading.header import Record
-from selor.io.reading.names import squeeze
 from selor.io.reading.source import Source
-from selor.io.reading.stored import stored_cell
 
 _TOP_ROWS = 40
 

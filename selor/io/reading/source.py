@@ -1,6 +1,7 @@
 """Open a file: unpack it, tell its format from its content, and decode its text."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -8,7 +9,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from typing import IO, Any
 
 import chardet
 
+from selor.columns.code_pages import CODE_PAGES, WESTERN
 from selor.errors import InputError, suggest
 from selor.io.files import PathLike
 from selor.io.reading import limits
@@ -28,13 +30,12 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
     rb"\xfd7zXZ": lzma.open,
 }
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # known for sure, so they need no notice
-# Left to choose among all that it knows, chardet takes more short files for a rare code page.
-_ENCODINGS = (
-    *_UNICODE,
-    *("utf-16-le", "utf-16-be", "iso8859-2", "mac-roman", "gb18030", "big5"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
-)
+_WIDE = ("utf-16-le", "utf-16-be")
+_ENCODINGS = (*_UNICODE, *_WIDE, *CODE_PAGES)
+# Of confidence. A few accents fit many code pages about equally, and most such files are Western.
+_HEAD_START = 0.008
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\x00.?\x00")  # in UTF-16, every other byte may be zero
+_FOREIGN_CELL = re.compile(r'[^\t\n\r;,|"]{0,20}[^\x00-\x7f][^\t\n\r;,|"]{0,20}')
 _NAME_IT = "name its encoding with --encoding, or save it as UTF-8."
 JSON_ASIDE = r"(?:#|//|```).*"  # a comment, or the fence of a Markdown code block
 _SAVE_AS = "Save the table as CSV, TSV, Parquet, JSON Lines or xlsx."
@@ -47,7 +48,12 @@ class Source:
     file: IO[bytes]
     packed_size: int
     named_encoding: str | None = None
+    usual_encoding: str | None = None  # for a file that is not Unicode, in place of a guess
+    favours_western: bool = True
+    wanted: Sequence[str] = ()  # names that tell which of two header rows counts
     delimiter: str | None = None
+    padded: bool = False  # whether cells have spaces around them
+    guessed: bool = False  # whether the encoding may be wrong
     rows: int = 0  # where it is known before reading them
     notices: list[str] = field(default_factory=list)
 
@@ -87,13 +93,35 @@ class Source:
         sample = self._scan()
         if self.named_encoding:
             return self.named_encoding
-        found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+        # In capitals, a header such as "BMI,age" passes for the signature of a bitmap.
+        cut = first.start() if (first := _BEYOND_ASCII.search(sample)) else 0
+        shown = sample[:cut].lower() + sample[cut:]
+        ranked = chardet.detect_all(shown, True, include_encodings=_ENCODINGS, compat_names=False)
+        lead = {WESTERN: _HEAD_START * self.favours_western}
+        found = max(ranked, key=lambda one: one["confidence"] + lead.get(str(one["encoding"]), 0))[
+            "encoding"
+        ]
         if found is None:
             raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
         if found not in _UNICODE:
-            name = found.replace("cp125", "Windows-125")
-            self.note(f"Read the file as {name}. If letters look wrong, {_NAME_IT}")
+            self.guessed = found not in _WIDE
+            remembered = self.guessed and self.usual_encoding
+            found = remembered or found
+            cell = _FOREIGN_CELL.search(sample.decode(found, "replace"))
+            self.note(
+                f"Read the file as {found.replace('cp125', 'Windows-125')}"
+                + (", as at fit" if remembered else "")
+                + (f", which gives {cell[0].strip()!r}" if cell and self.guessed else "")
+                + f". If letters look wrong, {_NAME_IT}"
+            )
         return found
+
+    @property
+    def code_page(self) -> str | None:
+        """The encoding of a text that is not Unicode."""
+        text = self.format in ("json", "delimited")
+        name = codecs.lookup(self.encoding).name if text else "utf"
+        return None if name.startswith(("utf", "ascii")) else name
 
     def _scan(self) -> bytes:
         """Check the unpacked size, count the rows, and return the part that shows the encoding."""
@@ -106,8 +134,7 @@ class Source:
             if sample:
                 sample += block[: _BLOCK - len(sample)]
             elif first := _BEYOND_ASCII.search(block):
-                # In capitals, a header such as "BMI,age" passes for the signature of a bitmap.
-                sample = block[: first.start()][-1000:].lower() + block[first.start() :]
+                sample = block[max(0, first.start() - 1000) :]
         self.rows = lines - 1 if countable else 0
         return sample
 
@@ -150,7 +177,7 @@ def _check_encoding(name: str) -> None:
 
 
 @contextmanager
-def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]:
+def open_source(path: PathLike, encoding: str | None = None, **known: Any) -> Iterator[Source]:
     """Open a table's file. Every refusal raised inside the block starts with the path."""
     path = Path(path).expanduser()
     if encoding is not None:
@@ -162,7 +189,7 @@ def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]
             if not file.seekable():
                 pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(pipe, file)
-            source = Source(file, file.seek(0, io.SEEK_END), encoding)
+            source = Source(file, file.seek(0, io.SEEK_END), encoding, **known)
             head = source.head(8)
             for magic, unpack in _UNPACKERS.items():
                 if re.match(magic, head):

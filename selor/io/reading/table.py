@@ -1,21 +1,24 @@
-"""Read a file as typed columns: freely at fit time, and by a stored layout afterwards."""
+"""Read a file as typed columns: freely at fit time, and by a model's schema afterwards."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
+from selor.columns.audit import Audit
+from selor.columns.cells import STORED
+from selor.columns.column import Column
+from selor.columns.conventions import Clues, undecided_order
+from selor.columns.inference import infer_from_file
+from selor.columns.names import find_columns, match_columns
+from selor.columns.numbers import narrowed
+from selor.columns.schema import Dialect, Schema
+from selor.columns.values import Values
 from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.io.reading.cells import all_cells, cell_batches
-from selor.io.reading.conventions import Clues, undecided_order
-from selor.io.reading.conversion import Audit, convert
-from selor.io.reading.header import STORED
-from selor.io.reading.inference import infer_layout
-from selor.io.reading.layout import Column, Layout
-from selor.io.reading.names import find_columns, match_columns
 from selor.io.reading.source import Source, open_source
-from selor.io.reading.values import Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +26,7 @@ class Table:
     """Typed rows, how they were read, and what the user should be told."""
 
     frame: pd.DataFrame  # indexed by position among the file's rows, from 0
-    layout: Layout
+    schema: Schema
     notices: list[str]
     rows_in_file: int
     kept: pd.DataFrame = field(default_factory=pd.DataFrame)  # further cells, as they are spelt
@@ -35,59 +38,76 @@ def read_table(
     *,
     encoding: str | None = None,
     gaps: Sequence[str] = (),
+    target: str | None = None,
 ) -> Table:
     """Read a whole file, inferring the kind of each column that `kinds` does not name.
 
-    A cell that holds one of `gaps` is missing.
+    A cell that holds one of `gaps` is missing. Of two header rows, the one with `target` counts.
     """
-    with open_source(path, encoding) as source:
-        cells = all_cells(source)
-        table = {str(name): Values(own).with_gaps(gaps) for name, own in cells.items()}
-        del cells
-        layout = replace(infer_layout(source, table, kinds or {}), gaps=tuple(gaps))
-        columns = {}
-        for column in layout.columns:
-            values = table.pop(column.name).without(column.unit)
-            audit = Audit(column)
+    with open_source(path, encoding, wanted=[target] if target else []) as source:
+        table = {str(name): Values(own) for name, own in all_cells(source).items()}
+        given = {
+            own: (kinds or {})[name] for name, own in match_columns(kinds or {}, table).items()
+        }
+        shared = Column("", "text", from_file=True, spelt_gaps=True, gaps=tuple(gaps))
+        shared = replace(shared, padded=source.padded, guessed_encoding=source.guessed)
+        columns = infer_from_file(table, given, Clues(source.delimiter, source.note), shared)
+        cells = {}
+        for column in columns:
+            values, audit = column.bare(table.pop(column.name)), Audit(column)
             audit.add(values)
             source.notices += audit.notices()
-            columns[column.name] = convert(column, values)
-    frame = pd.DataFrame(columns)
-    return Table(frame, layout, source.notices, len(frame))
+            cells[column.name] = typed_array(column, values)
+        schema = Schema.of(columns, dialect=Dialect(source.delimiter, source.code_page))
+    frame = pd.DataFrame(cells)
+    return Table(frame, schema, source.notices, len(frame))
+
+
+def typed_array(column: Column, values: Values) -> Any:
+    """The column's cells for a table, where whole numbers are integers and categories sorted."""
+    cells = column.read_values(values)
+    if column.kind == "category":
+        found = pd.Categorical.from_codes(
+            cells.codes, pd.Index(cells.values or pd.array([], "str"))
+        )
+        return found.reorder_categories(sorted(found.categories, key=str))
+    return narrowed(cells) if column.kind == "number" else getattr(cells, "array", cells)
 
 
 def read_as(
     path: PathLike,
-    layout: Layout,
+    schema: Schema,
     rows_per_chunk: int = 50_000,
-    optional: Sequence[str] = (),
     encoding: str | None = None,
     keep: Sequence[str] = (),
 ) -> Iterator[Table]:
-    """Read a file's rows in order, a chunk at a time, with the layout's columns and kinds.
+    """Read a file's rows in order, a chunk at a time, as the schema describes its columns.
 
-    Of the layout's columns, the `optional` ones are left out if the file lacks them. The
-    columns in `keep` come as `Table.kept`.
+    Columns that it only describes may be absent. Those in `keep` come as `Table.kept`.
 
     A first pass checks the whole file. So a refusal comes before the first chunk, that chunk
     carries all notices, and no value depends on where the chunks end.
     """
-    with open_source(path, encoding) as source:
-        needed = [name for name in layout.names if name not in optional]
-        present = _headers(source, [*layout.names, *keep], needed)
+    columns, usual = schema.described | schema.by_name, schema.dialect
+    expected = [name for name in columns if name != schema.target or name in schema.kinds]
+    known = {"usual_encoding": usual.encoding, "favours_western": usual.favours_western}
+    with open_source(path, encoding, **known) as source:
+        present = _headers(source, [*columns, *keep], expected)
         kept = list(dict.fromkeys(match_columns([name], present)[name] for name in keep))
-        headers, settled, rows = _survey(source, layout, needed, present)
-        notices, start = list(source.notices), 0
-        for batch in cell_batches(source, needed):
+        match_columns(schema.kinds, present, why=", which the model reads")
+        found = {header: columns[name] for name, header in find_columns(columns, present).items()}
+        found, rows = _survey(source, found, expected, source.delimiter == usual.delimiter)
+        settled, notices, start = Schema.of(found.values()), list(source.notices), 0
+        for batch in cell_batches(source, expected):
             for offset in range(0, len(batch), rows_per_chunk):
                 cells = batch.iloc[offset : offset + rows_per_chunk]
-                columns = {
-                    column.name: convert(column, _values(cells, headers, column, layout.gaps))
-                    for column in settled.columns
+                typed = {
+                    column.name: typed_array(column, column.bare(Values(_spelt(cells, header))))
+                    for header, column in found.items()
                 }
                 index = pd.RangeIndex(start, start + len(cells))
                 spelt = {name: _spelt(cells, name).str.removeprefix(STORED).array for name in kept}
-                frames = pd.DataFrame(columns, index=index), pd.DataFrame(spelt, index=index)
+                frames = pd.DataFrame(typed, index=index), pd.DataFrame(spelt, index=index)
                 yield Table(frames[0], settled, notices, rows, frames[1])
                 notices, start = [], index.stop
 
@@ -97,43 +117,38 @@ def _spelt(cells: pd.DataFrame, header: str) -> pd.Series:
     return cells[header] if header in cells else pd.Series("", cells.index, dtype="str")
 
 
-def _values(
-    cells: pd.DataFrame, headers: dict[str, str], column: Column, gaps: Sequence[str]
-) -> Values:
-    return Values(_spelt(cells, headers[column.name])).with_gaps(gaps).without(column.unit)
-
-
 def _survey(
-    source: Source, layout: Layout, needed: list[str], present: list[str]
-) -> tuple[dict[str, str], Layout, int]:
-    """The header that stands for each column, the layout with this file's conventions, its rows."""
-    match_columns(needed, present, why=", which the model reads")
-    headers = find_columns(layout.names, present)
-    layout = layout.select(headers)
-    clues, rows = Clues(source), 0
-    audits = {column.name: Audit(column) for column in layout.columns}
-    for batch in cell_batches(source, needed):
+    source: Source, columns: dict[str, Column], expected: list[str], same_dialect: bool
+) -> tuple[dict[str, Column], int]:
+    """By header, the columns with this file's conventions; and the number of its rows."""
+    # A file has no other way to hold a missing cell than to spell it.
+    columns = {
+        header: replace(
+            own, spelt_gaps=True, guessed_encoding=own.guessed_encoding or source.guessed
+        )
+        for header, own in columns.items()
+    }
+    clues, rows = Clues(source.delimiter, source.note), 0
+    audits = {header: Audit(column) for header, column in columns.items()}
+    for batch in cell_batches(source, expected):
         rows += len(batch)
-        for column in layout.columns:
-            values = _values(batch, headers, column, layout.gaps)
+        for header, column in columns.items():
+            values = column.bare(Values(_spelt(batch, header)))
             clues.add(column, values)
-            audits[column.name].add(values)
-    columns = []
-    for column in layout.columns:
+            audits[header].add(values)
+    for header, column in columns.items():
         if column.kind == "date" and clues.lacks_order(column):
             doubt = undecided_order(column.name, clues.doubts[column.name])
             raise InputError(f"{doubt} Write dates like 2024-01-31.")
         if column.kind in ("number", "date"):
-            convention = clues.convention(column, source.delimiter == layout.delimiter)
-            column = replace(column, convention=convention)
-        columns.append(column)
-        source.notices += audits[column.name].notices()
-    return headers, Layout(tuple(columns), source.delimiter, layout.gaps), rows
+            columns[header] = replace(column, convention=clues.convention(column, same_dialect))
+        source.notices += audits[header].notices()
+    return columns, rows
 
 
-def _headers(source: Source, wanted: list[str], needed: list[str]) -> list[str]:
+def _headers(source: Source, wanted: list[str], expected: list[str]) -> list[str]:
     headers: dict[str, None] = {}
-    for batch in cell_batches(source, needed):
+    for batch in cell_batches(source, expected):
         headers.update(dict.fromkeys(batch.columns))
         # Only in JSON can a column first appear further down.
         if source.format != "json" or headers.keys() >= set(wanted):

@@ -3,8 +3,8 @@ import datetime
 import pandas as pd
 import pytest
 
+from selor.columns.clock import duration_text, read_durations
 from selor.errors import InputError
-from selor.io.reading.clock import duration_text, read_durations
 from selor.io.reading.table import read_as, read_table
 
 
@@ -45,7 +45,7 @@ def test_times_and_durations_are_told_apart(tmp_path):
         "leaves,takes,shift,run,length\n22:20,2h 50m,25:30,45:10,5m\n"
         "12:05 AM,45m,8:00,1:02:03,6m\n?,?,7:15,59:59,7m\n",
     )
-    assert list(table.layout.kinds.values()) == ["time", *["duration"] * 2, *["category"] * 2]
+    assert list(table.schema.kinds.values()) == ["time", *["duration"] * 2, *["category"] * 2]
     assert table.frame.leaves.tolist() == [datetime.time(22, 20), datetime.time(0, 5), pd.NA]
     assert table.frame.takes.tolist() == [pd.Timedelta("170min"), pd.Timedelta("45min"), pd.NaT]
     assert [notice.split("'")[1] for notice in table.notices] == ["shift", "run"]
@@ -56,7 +56,7 @@ def test_times_and_durations_are_told_apart(tmp_path):
 
 def test_a_declared_code_is_missing_in_every_spelling_and_in_later_files(tmp_path):
     table = table_of(tmp_path, "a;b\n1,5;x\n-200,0;none\n-200;y\n", gaps=["-200", "none"])
-    for frame in (table.frame, next(read_as(tmp_path / "a.csv", table.layout)).frame):
+    for frame in (table.frame, next(read_as(tmp_path / "a.csv", table.schema)).frame):
         assert frame.isna().to_dict("list") == {"a": [False, True, True], "b": [False, True, False]}
 
 

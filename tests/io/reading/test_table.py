@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from selor.columns.column import Column
+from selor.columns.schema import Schema
 from selor.errors import InputError
-from selor.io.reading.layout import Layout
 from selor.io.reading.table import read_as, read_table
 
 NAN = np.nan
@@ -24,8 +25,8 @@ def column(save):
     return read
 
 
-def again(path, layout, **options):
-    tables = list(read_as(path, layout, **options))
+def again(path, schema, **options):
+    tables = list(read_as(path, schema, **options))
     notices = " ".join(notice for table in tables for notice in table.notices)
     return pd.concat(table.frame for table in tables), notices
 
@@ -202,19 +203,18 @@ ROW = [1.234, pd.Timestamp(2024, 4, 3), "00501", "NA", "Basic"]
 
 
 @pytest.fixture
-def layout(save):
-    return Layout.from_dict(json.loads(json.dumps(read_table(save(FIT)).layout.to_dict())))
+def schema(save):
+    return Schema.from_dict(json.loads(json.dumps(read_table(save(FIT)).schema.to_dict())))
 
 
-def test_a_layout_survives_json_and_describes_itself(save, layout):
-    assert layout == read_table(save(FIT)).layout
-    chosen = layout.select(["DAY", "unit price", "zip"])
-    assert {column.name: column.describe() for column in chosen.columns} == {
+def test_a_schema_survives_json_and_describes_itself(save, schema):
+    assert schema == read_table(save(FIT)).schema
+    chosen = schema.select(["DAY", "unit price", "zip"])
+    assert {column.name: column.describe() for column in chosen.by_name.values()} == {
         "day": "date, day first",
         "Unit Price": "number, missing as '?'",
         "zip": "category, 2 values",
     }
-    assert (layout.select(["zip"]) + layout.select(["day"])).names == ["zip", "day"]
 
 
 @pytest.mark.parametrize(
@@ -226,39 +226,28 @@ def test_a_layout_survives_json_and_describes_itself(save, layout):
         '{"Unit Price": 1.234, "day": "2024-04-03", "zip": 501, "land": "NA", "plan": "Basic"}',
     ],
 )
-def test_one_later_row_is_read_as_at_fit(save, layout, content):
-    frame, _ = again(save(content), layout)
-    assert list(frame) == layout.names
+def test_one_later_row_is_read_as_at_fit(save, schema, content):
+    frame, _ = again(save(content), schema)
+    assert list(frame) == list(schema.kinds)
     assert frame.to_numpy().tolist() == [ROW]
 
 
-def test_a_later_workbook_is_read_as_at_fit(tmp_path, layout):
+def test_a_later_workbook_is_read_as_at_fit(tmp_path, schema):
     row = [1.234, pd.Timestamp(2024, 4, 3), 501, "NA", "Basic"]
-    pd.DataFrame([row], columns=layout.names).to_excel(tmp_path / "new.xlsx", index=False)
-    assert again(tmp_path / "new.xlsx", layout)[0].to_numpy().tolist() == [ROW]
-
-
-def test_a_layout_as_the_first_release_stored_it_still_settles_later_files(save):
-    usual = {"missing": [], "categories": [], "unit": "", "chosen": False}
-    columns = [
-        usual | {"name": "day", "kind": "date", "convention": "mdy"},
-        usual | {"name": "fee", "kind": "number", "convention": ","},
-    ]
-    layout = Layout.from_dict({"columns": columns, "delimiter": ";"})
-    frame, _ = again(save("day;fee\n03/04/24;1.234\n"), layout)
-    assert frame.to_numpy().tolist() == [[pd.Timestamp(2024, 3, 4), 1234]]
+    pd.DataFrame([row], columns=list(schema.kinds)).to_excel(tmp_path / "new.xlsx", index=False)
+    assert again(tmp_path / "new.xlsx", schema)[0].to_numpy().tolist() == [ROW]
 
 
 def test_the_decimal_mark_of_fit_holds_for_its_dialect_only(save):
-    layout = read_table(save("a;b\n1.000,5;x\n")).layout
-    assert again(save("a;b\n1.234;x\n"), layout)[0]["a"][0] == 1234
-    assert again(save("a,b\n1.234,x\n"), layout)[0]["a"][0] == 1.234
+    schema = read_table(save("a;b\n1.000,5;x\n")).schema
+    assert again(save("a;b\n1.234;x\n"), schema)[0]["a"][0] == 1234
+    assert again(save("a,b\n1.234,x\n"), schema)[0]["a"][0] == 1.234
 
 
-def test_chunks_keep_the_order_and_share_the_evidence(save, layout):
+def test_chunks_keep_the_order_and_share_the_evidence(save, schema):
     days = ["01/02/2024"] * 6 + ["01/31/2024"]
     path = save("day,unit price\n" + "".join(f"{day},{n}\n" for n, day in enumerate(days)))
-    chosen = layout.select(["day", "Unit Price"])
+    chosen = schema.select(["day", "Unit Price"])
     assert [len(t.frame) for t in read_as(path, chosen, rows_per_chunk=3)] == [3, 3, 1]
     frame, notices = again(path, chosen, rows_per_chunk=3)
     assert frame["Unit Price"].tolist() == list(frame.index) == list(range(7))
@@ -266,9 +255,9 @@ def test_chunks_keep_the_order_and_share_the_evidence(save, layout):
     assert notices.count("another day and month order") == 1
 
 
-def test_new_categories_and_stray_cells_are_kept_and_said(save, layout):
+def test_new_categories_and_stray_cells_are_kept_and_said(save, schema):
     path = save("plan,unit price\nGold,soon\nNA,3\n")
-    frame, notices = again(path, layout.select(["plan", "unit price"]))
+    frame, notices = again(path, schema.select(["plan", "unit price"]))
     assert frame["plan"][0] == "Gold"
     assert frame.isna().to_numpy().tolist() == [[False, True], [True, False]]
     assert "'Gold' on line 2" in notices
@@ -289,33 +278,32 @@ def test_new_categories_and_stray_cells_are_kept_and_said(save, layout):
     ids=["column", "order", "kind", "ragged"],
 )
 def test_a_later_file_is_refused_before_its_first_chunk(save, content, cause):
-    layout = Layout.from_kinds({"day": "date", "price": "number"})
+    schema = Schema({"day": "date", "price": "number"})
     with pytest.raises(InputError, match=cause):
-        next(read_as(save(content), layout, rows_per_chunk=1))
+        next(read_as(save(content), schema, rows_per_chunk=1))
 
 
-def test_a_layout_from_python_kinds(save):
-    layout = Layout.from_kinds(
-        {"n": "category", "ok": "category", "s": "category"},
-        {"n": [1.0, 2.0], "ok": [True, False], "s": ["a", "A"]},
-    )
-    frame, _ = again(save("n,ok,s\n1,TRUE,A\n2,false,a\n"), layout)
-    assert frame.to_numpy().tolist() == [["1.0", "True", "A"], ["2.0", "False", "a"]]
+def test_typed_categories_are_found_in_their_spellings(save):
+    known = {"n": (1.0, 2.0), "ok": (True, False), "s": ("a", "A")}
+    schema = Schema.of(Column(name, "category", categories=own) for name, own in known.items())
+    frame, notices = again(save("n,ok,s\n1,TRUE,A\n2,false,a\n"), schema)
+    assert frame.to_numpy().tolist() == [[1.0, True, "A"], [2.0, False, "a"]]
+    assert not notices
 
 
 def test_a_lone_text_column_needs_no_quotes(save):
-    frame, _ = again(save("Text\nwell, no\nyes, so\n"), Layout.from_kinds({"text": "text"}))
+    frame, _ = again(save("Text\nwell, no\nyes, so\n"), Schema({"text": "text"}))
     assert frame["text"].tolist() == ["well, no", "yes, so"]
 
 
 def test_json_rows_may_leave_keys_out(save):
-    frame, _ = again(save('{"b": 1}\n{}\n{"a": 2}\n'), Layout.from_kinds({"a": "number"}))
+    frame, _ = again(save('{"b": 1}\n{}\n{"a": 2}\n'), Schema({"a": "number"}))
     np.testing.assert_array_equal(frame["a"], [NAN, NAN, 2])
 
 
-def test_an_optional_column_is_read_only_where_it_is(save):
-    layout = Layout.from_kinds({"price": "number", "sold": "category"})
-    (table,) = read_as(save("price,other\n1,a\n2,b\n"), layout, optional=["sold"])
+def test_a_described_column_is_read_only_where_it_is(save):
+    schema = Schema({"price": "number"}).with_columns([Column("sold", "category")])
+    (table,) = read_as(save("price,other\n1,a\n2,b\n"), schema)
     assert (list(table.frame), table.rows_in_file) == (["price"], 2)
-    (table,) = read_as(save("SOLD,price\nyes,1\n"), layout, optional=["sold"])
+    (table,) = read_as(save("SOLD,price\nyes,1\n"), schema)
     assert table.frame.to_dict("list") == {"price": [1], "sold": ["yes"]}

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from snakemake.cli import parse_config
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from baselines.interface import Split
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.logic.task import Classification

@@ -4,12 +4,15 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from selor.data.conversion import Kind
+from selor.columns.categories import MISSING, respell
+from selor.columns.column import Column
+from selor.columns.kinds import Kind
+from selor.columns.schema import Schema
 from selor.data.splits import LABEL, PART
 from selor.errors import InputError, suggest
 from selor.io.files import PathLike
@@ -23,7 +26,7 @@ from workflow.lib.datasets.sources import Spec, content_sha256, file_names
 
 logger = logging.getLogger(__name__)
 
-_Loaded = tuple[pd.DataFrame, dict[str, Kind], list[dict[str, Any]]]  # frame, kinds, files
+_Loaded = tuple[pd.DataFrame, Schema, list[dict[str, Any]]]  # frame, schema, files
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,16 @@ class Dataset:
 
     `frame` has the features, `LABEL` and `PART`. `provenance` has `files` (the name, sha256 and
     rows of each, before any row is dropped), the `rows` kept, `paper_data` and a `note` for tables.
-    `kinds` has the kind of each feature, in the frame's order.
+    `schema` describes each feature, in the frame's order.
     """
 
     frame: pd.DataFrame
     provenance: dict[str, Any]
-    kinds: dict[str, Kind]
+    schema: Schema
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return self.schema.kinds
 
 
 def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
@@ -48,8 +55,8 @@ def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
             "Take it out of text_columns."
         )
     load = _load_own if "path" in spec else _load_published
-    frame, kinds, records = load(name, spec, [Path(file) for file in files])
-    texts = [column for column, kind in kinds.items() if kind == "text"]
+    frame, schema, records = load(name, spec, [Path(file) for file in files])
+    texts = schema.columns("text")
     frame = frame.assign(**{column: frame[column].astype("str").fillna("") for column in texts})
     frame = frame.astype({PART: "category"}).reset_index(drop=True)
 
@@ -62,15 +69,14 @@ def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
     else:
         note = "not a data set of the paper"
     provenance = {"files": records, "rows": len(frame), "paper_data": paper_data, "note": note}
-    return Dataset(frame, provenance, kinds)
+    return Dataset(frame, provenance, schema)
 
 
 def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     """A user's table, read and screened as the command line does it."""
-    from selor.io.reading.categories import respell
-    from selor.io.reading.names import match_columns
+    from selor.columns.names import match_columns
+    from selor.data.training_data import prepare
     from selor.io.reading.table import read_table
-    from selor.io.reading.training_data import prepare
 
     (path,), (file_name,) = files, file_names(spec)
     with refusing_damage(name, spec, path):
@@ -78,8 +84,8 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     amounts = spec.get("task") == "regress" or "sign_labels" in spec
     given = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
     given[spec["target"]] = "number" if amounts else "category"
-    table = read_table(path, given, encoding=spec.get("encoding"))
-    (target,) = match_columns([spec["target"]], table.layout.names).values()
+    table = read_table(path, given, encoding=spec.get("encoding"), target=spec["target"])
+    (target,) = match_columns([spec["target"]], table.schema.kinds).values()
     if "labels" in spec and not amounts:
         cells = table.frame[target]
         values = respell(list(spec["labels"]), list(cells.cat.categories))
@@ -96,8 +102,17 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     frame = training.X.join(training.y).assign(**{PART: file_name})
     spec = {key: value for key, value in spec.items() if key != "labels"} | {"target": target}
     record = {"name": file_name, "sha256": checksum, "rows": len(table.frame)}
-    kinds = cast(dict[str, Kind], training.layout.kinds)
-    return _labelled(name, spec, _kept_rows(name, spec, frame)), kinds, [record]
+    schema = Schema.of(
+        map(_spelling, training.schema.by_name.values()), dialect=table.schema.dialect
+    )
+    return _labelled(name, spec, _kept_rows(name, spec, frame)), schema, [record]
+
+
+def _spelling(column: Column) -> Column:
+    """How the file spells a column, without the values of rows that may become test rows."""
+    if column.kind == "text":  # here a missing text is an empty one
+        return Column(column.name, "text", categories=("",))
+    return replace(column, categories=tuple(own for own in column.categories if own in MISSING))
 
 
 def _load_published(name: str, spec: Spec, files: list[Path]) -> _Loaded:
@@ -119,7 +134,7 @@ def _load_published(name: str, spec: Spec, files: list[Path]) -> _Loaded:
             column: "category" if frame[column].dtype == "category" else "number"
             for column in frame.columns.drop([spec["target"], PART])
         }
-    return _labelled(name, spec, _kept_rows(name, spec, frame)), kinds, records
+    return _labelled(name, spec, _kept_rows(name, spec, frame)), Schema(kinds), records
 
 
 def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:

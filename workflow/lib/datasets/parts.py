@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.data.splits import LABEL, flip_labels
 from selor.io.files import PathLike, read_json
@@ -44,7 +44,7 @@ class Splits:
     def __init__(self, folder: PathLike, noise: float = 0) -> None:
         self.folder = Path(folder)
         self.about: dict[str, Any] = read_json(self.folder / "split.json")
-        self.schema = Schema(self.about["kinds"])
+        self.schema = Schema.from_dict(self.about["schema"])
         self.task = task_from_dict(self.about["task"])
         self.train = Part(self, "train", noise)
         self.validation, self.test = Part(self, "validation"), Part(self, "test")

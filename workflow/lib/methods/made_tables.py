@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from baselines.interface import Split
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.logic.rule import Rule

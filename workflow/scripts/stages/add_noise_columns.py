@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.splits import LABEL, cap_rows
 from selor.evaluation.faithfulness import cites_main_driver, turned_predictions
 from selor.evaluation.planted import with_noise_columns

@@ -14,4 +14,5 @@ def main(job: Job) -> None:
     dataset = load_dataset(name, source, files or files_in(job.input.download, source))
     with atomic_folder(job.output.data) as folder:
         dataset.frame.to_parquet(folder / "rows.parquet")
-        write_json(folder / "data.json", {"kinds": dataset.kinds, "provenance": dataset.provenance})
+        about = {"kinds": dataset.kinds, "schema": dataset.schema.to_dict()}
+        write_json(folder / "data.json", about | {"provenance": dataset.provenance})

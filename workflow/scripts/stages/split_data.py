@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.splits import LABEL, cap_rows, split_dataset
 from selor.io.files import atomic_folder, read_json, write_json
 from selor.logic.task import TASKS, task_to_dict

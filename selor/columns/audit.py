@@ -1,0 +1,92 @@
+"""What reading a file's column changed or lost, told to the user."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from selor.columns.categories import spelling, typed_value
+from selor.columns.column import Column
+from selor.columns.names import counted, listed
+from selor.columns.numbers import CURRENCY
+from selor.columns.values import Values
+from selor.errors import InputError
+
+
+class Audit:
+    """Counts, over all batches of a file, the cells that conversion changes or cannot read."""
+
+    def __init__(self, column: Column) -> None:
+        self._column = column
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+        self._merged: dict[str, str] = {}
+        self._currencies: set[str] = set()
+
+    def add(self, values: Values) -> None:
+        column = self._column
+        if column.kind == "category":
+            cells, known = column.read_values(values), set(column.categories)
+            places = np.empty(len(values.texts), np.intp)
+            places[values.codes] = cells.codes
+            meant = [None if place < 0 else cells.values[place] for place in places.tolist()]
+            for text, own in zip(values.texts.tolist(), meant, strict=True):
+                if own not in (None, text) and own != typed_value(text) and len(self._merged) < 4:
+                    self._merged[text] = spelling(own)
+            if known:
+                self._count(
+                    "unseen", values, np.array([not (v is None or v in known) for v in meant], bool)
+                )
+        elif column.kind != "text":
+            readable = pd.notna(column.parse(values))
+            self._count("read", values, readable)
+            self._count("unreadable", values, values.filled & ~readable)
+        if "" in column.categories and column.profile and column.profile.missing:
+            self._count("blank", values, (values.texts == "").to_numpy())
+        if column.kind == "date":
+            self._counts["shifted"] += values.dates.shifted
+        if column.kind == "number":
+            self._count("percent", values, readable & values.numbers.percent)
+            priced = values.texts[readable & values.texts.str.contains(CURRENCY)]
+            self._currencies.update(
+                priced.str.replace(f"[^{CURRENCY[1:]}", "", regex=True).unique()
+            )
+
+    def _count(self, what: str, values: Values, mask: NDArray[np.bool_]) -> None:
+        if mask.any():
+            self._counts[what] += values.rows(mask)
+            self._examples.setdefault(what, values.example(mask))
+
+    def notices(self) -> list[str]:
+        """What a user should know. A column with values of which none is readable is refused."""
+        name, kind, counts = self._column.name, self._column.kind, self._counts
+        strays = counts["unreadable"]
+        if strays and not counts["read"] and not self._column.tolerates(strays, strays):
+            raise InputError(
+                f"{name!r} should hold {kind}s, but has none: see {self._examples['unreadable']}. "
+                "Correct the column, or fit with another kind for it."
+            )
+        profile = self._column.profile  # a model does not keep the categories of single rows
+        once = ", or there only once" if profile and profile.unseen else ""
+        wording = {
+            "unreadable": f"Read as missing in {name!r}, for not being a {kind}",
+            "unseen": f"Not among the categories of {name!r} at fit{once}",
+            "blank": f"Read as empty in {name!r}, which had missing cells too at fit (write NA)",
+            "percent": f"Read as fractions in {name!r} (5% is 0.05)",
+        }
+        notices = [
+            f"{lead}: {counted(counts[what], 'cell')}, such as {self._examples[what]}."
+            for what, lead in wording.items()
+            if counts[what]
+        ]
+        if self._merged:
+            pairs = [f"{listed([old])} as {listed([new])}" for old, new in self._merged.items()]
+            more = ", ..." if pairs[3:] else ""
+            notices.append(f"Merged spellings in {name!r}: read {', '.join(pairs[:3])}{more}.")
+        if counts["shifted"]:
+            notices.append(f"Times in {name!r} have time zones; converted them to UTC.")
+        if len(self._currencies) > 1:
+            symbols = listed(sorted(self._currencies))
+            notices.append(f"{name!r} mixes currencies ({symbols}); read the amounts as they are.")
+        return notices

@@ -1,0 +1,103 @@
+"""Spellings of categories and of missing cells."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from selor.columns.names import fold
+from selor.columns.numbers import COMMA, POINT, read_numbers
+
+# Matched exactly, so that Na, Nan and None stay an element, a name and an answer.
+MISSING = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "#N/A", "<NA>", "\\N"}
+    | {"NaN", "nan", "NaT", "NULL", "null"}
+)
+# Among numbers and dates these can mean nothing else. Matched in any letter case.
+MISSING_AMONG_NUMBERS = frozenset(
+    {spelling.lower() for spelling in MISSING}
+    | {"none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..", "??"}
+)
+_BOOLEANS = {"true": True, "false": False}
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
+_REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
+
+
+def missing_spellings(values: Sequence[str]) -> frozenset[str]:
+    """What stands for a missing cell among these categories. Among country codes NA does not."""
+    others = [value for value in values if value not in MISSING]
+    codes = sum(len(value) == 2 and bool(re.fullmatch("[A-Z]{2}", value)) for value in others)
+    places = codes > len(others) / 2 or not _REGIONS.isdisjoint(others)
+    return MISSING - {"NA"} if places else MISSING
+
+
+def _key(value: str) -> str:
+    key = fold(value).replace("’", "'").removesuffix(" 00:00:00")
+    if key[:1] in "([":  # one missing cell turns a column's interval (1, 2] into (1.0, 2.0]
+        key = re.sub(r"\.0\b", "", key)
+    return key[:-1] if len(key) > 2 and key[-1] == "." and key[-2] != "." else key
+
+
+def usual_spellings(counts: pd.Series) -> tuple[str, ...]:
+    """Of values that differ only in case, spacing or a final full stop, the most frequent."""
+    ranked = counts.sort_index().sort_values(ascending=False, kind="stable").index.tolist()
+    return tuple(sorted({_key(value): value for value in reversed(ranked)}.values()))
+
+
+def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
+    """Each value as the category it stands for, or unchanged if it is none of them."""
+    known = set(categories)
+    strangers = [value for value in values if value not in known]
+    if not strangers:
+        return list(values)
+    keys = pd.Series(map(_key, categories), index=list(categories), dtype=object)
+    by_key = {key: name for name, key in keys.drop_duplicates(keep=False).items()}
+    # Spreadsheets save the code 007 as 7, and 1 as 1.0 or 1,0.
+    numbers = pd.Series(_as_numbers(categories, POINT), index=list(categories)).dropna()
+    by_number = {n: name for name, n in numbers.drop_duplicates(keep=False).items()}
+    found = {
+        value: by_key.get(_key(value)) or by_number.get(point) or by_number.get(comma) or value
+        for value, point, comma in zip(
+            strangers, _as_numbers(strangers, POINT), _as_numbers(strangers, COMMA), strict=True
+        )
+    }
+    return [str(found.get(value, value)) for value in values]
+
+
+def as_known(values: Sequence[Any], categories: Sequence[Any]) -> list[Any]:
+    """`respell` for values and categories that may be Booleans or numbers too. None stays."""
+    if not (values and categories):
+        return list(values)
+    known = {spelling(category): category for category in categories}
+    spelt = respell(list(map(spelling, values)), list(known))
+    return [v if v is None else known.get(text, v) for text, v in zip(spelt, values, strict=True)]
+
+
+def typed_value(text: str) -> str | bool | int | float:
+    """What pandas would make of a cell. A code with a leading zero stays text."""
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[2] else int(text)
+    return _BOOLEANS.get(text.lower(), text)
+
+
+def is_typed(values: Sequence[Any]) -> bool:
+    """Whether values are all Booleans, or all different numbers."""
+    types = set(map(type, values))
+    return (types == {bool} or types <= {int, float}) and 0 < len(set(values)) == len(values)
+
+
+def spelling(value: Any) -> str:
+    """A category as a file would hold it, where 7.0 is 7."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _as_numbers(values: Sequence[str], mark: str) -> list[float]:
+    texts = (
+        pd.Series(values, dtype="str").str.strip().str.lower().replace({"true": "1", "false": "0"})
+    )
+    exact = texts.str.fullmatch(r"-?[0-9.,]{1,15}")
+    if not exact.any():  # as among most categories, where reading would cost more than explaining
+        return [math.nan] * len(values)
+    return read_numbers(texts.where(exact, "")).resolve(mark).tolist()

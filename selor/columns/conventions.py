@@ -1,0 +1,84 @@
+"""Settle each column's decimal mark or day and month order from the evidence of a whole file."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from selor.columns.ambiguity import only
+from selor.columns.column import Column
+from selor.columns.numbers import COMMA, likely_mark
+from selor.columns.values import Values
+
+
+def undecided_order(name: str, example: str) -> str:
+    return f"The day and month order of {name!r} is ambiguous, as in {example}."
+
+
+class Clues:
+    """What the values seen so far prove. A column's own values count first, then the others'."""
+
+    def __init__(self, delimiter: str | None, note: Callable[[str], None]) -> None:
+        self._delimiter, self.note = delimiter, note
+        self._changed: set[str] = set()  # the kinds of which some column is spelt unlike at fit
+        self._by_column: dict[str, set[str]] = defaultdict(set)
+        self._by_kind: dict[str, set[str]] = defaultdict(set)
+        self._likely: dict[str, tuple[str, bool]] = {}
+        self.doubts: dict[str, str] = {}  # column: its first ambiguous cell
+
+    def add(self, column: Column, values: Values) -> None:
+        if column.kind not in ("number", "date"):
+            return
+        parsed = values.parsed(column.kind)
+        self._by_column[column.name] |= parsed.proven
+        self._by_kind[column.kind] |= parsed.proven
+        if parsed.proven - {column.convention}:
+            self._changed.add(column.kind)
+        if column.name not in self.doubts and parsed.ambiguous.any():
+            self.doubts[column.name] = values.example(parsed.ambiguous)
+            if column.kind == "number":
+                delimiter = self._delimiter
+                self._likely[column.name] = likely_mark(values.marked, values.numbers, delimiter)
+
+    def _proven(self, column: Column) -> str | None:
+        return only(self._by_column[column.name] or self._by_kind[column.kind])
+
+    def lacks_order(self, column: Column) -> bool:
+        """Whether a date column has values that nothing seen so far decides."""
+        mixed = len(self._by_column[column.name]) > 1
+        undecided = mixed or not (self._proven(column) or column.convention)
+        return column.name in self.doubts and undecided
+
+    def convention(self, column: Column, same_dialect: bool) -> str | None:
+        """The convention for this file. `column.convention` is that of the file seen at fit."""
+        name, own = column.name, only(self._by_column[column.name])
+        if column.kind == "date":
+            order = own or (column.convention if same_dialect else None) or self._proven(column)
+            if name in self.doubts and order and column.convention not in (None, order):
+                self.note(
+                    f"The dates in {name!r} have another day and month order than at fit; "
+                    "followed this file's."
+                )
+            return (order or column.convention) if own or name in self.doubts else None
+        return self._mark(column, same_dialect)
+
+    def _mark(self, column: Column, same_dialect: bool) -> str | None:
+        name, shown = column.name, self._by_column[column.name]
+        if len(shown) > 1:
+            self.note(f"{name!r} mixes decimal points and commas; read each as written.")
+        proven, earlier = self._proven(column), column.convention if same_dialect else None
+        if earlier and column.kind not in self._changed:
+            proven = proven and earlier
+        if name not in self.doubts:
+            return proven or earlier
+        likely, safe = self._likely[name]
+        mark = proven or earlier or likely
+        if mark == likely:
+            sure = safe or bool(proven or earlier)
+        else:
+            sure = proven == earlier or (len(shown) == 1 and not safe)
+        if not sure:
+            self.note(
+                f"In {name!r}, {self.doubts[name]} is ambiguous; read it with a decimal "
+                f"{'comma' if mark == COMMA else 'point'}. If that is wrong, save the file with "
+                "decimal points and without thousands marks."
+            )
+        return mark

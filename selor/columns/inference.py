@@ -1,0 +1,236 @@
+"""Learn a column's description: from the dtype of a frame's cells, or the spelling of a file's."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api import types
+
+from selor.columns.ambiguity import only
+from selor.columns.categories import missing_spellings, usual_spellings
+from selor.columns.clock import HOURS_OR_MINUTES, read_durations, read_times
+from selor.columns.code_pages import foreign_letters
+from selor.columns.column import STRAY_SHARE, Column
+from selor.columns.conventions import Clues, undecided_order
+from selor.columns.dates import read_dates
+from selor.columns.kinds import ISO_DATE, ON_A_LINE, Kind, is_single, order_of
+from selor.columns.names import words
+from selor.columns.numbers import COMMA, UNADORNED, common_unit, has_codes, read_numbers
+from selor.columns.texts import looks_like_text
+from selor.columns.values import Values
+from selor.errors import InputError
+
+log = logging.getLogger(__name__)
+
+Note = Callable[[str], None]
+
+_KINDS: dict[str, Kind] = {  # by what pandas calls the cells
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
+    **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
+    **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
+    "time": "time",
+}
+_CONVERTERS = {
+    "number": "pandas.to_numeric",
+    "date": "pandas.to_datetime",
+    "time": "pandas.to_datetime(...).dt.time",
+    "duration": "pandas.to_timedelta",
+}
+_PLAIN = {"number": UNADORNED, "date": ISO_DATE, "time": r"\d\d:\d\d[\d:.]*", "duration": ""}
+_CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
+_FEW_VALUES = 20
+_PROBED_VALUES = 1000
+
+
+def infer_from_frame(cells: pd.Series, detect_text: bool) -> Column:
+    """The dtype decides, so a column that holds only strings is a category or a text."""
+    name, present, order = str(cells.name), cells.dropna(), order_of(cells)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = cells.dtype.categories
+        if order and levels.inferred_type in _KINDS and levels.is_monotonic_increasing:
+            return Column(name, _KINDS[levels.inferred_type], order=order)
+    elif (found := types.infer_dtype(present)) in _KINDS:
+        return Column(name, _KINDS[found], single=is_single(cells.dtype))
+    elif found == "complex":
+        raise InputError(f"Complex data not supported: column {name!r}. Use real numbers.")
+    elif found.startswith("mixed"):
+        return _beside_strings(name, present)
+    elif found == "string" and detect_text and looks_like_text(present):
+        return Column(name, "text")
+    # Between two levels, `==` says the same as a threshold.
+    return Column(name, "category", order=order if len(order) > 2 else ())
+
+
+def _beside_strings(name: str, cells: pd.Series) -> Column:
+    """Of the other cells' kind, if the strings spell more of them, mark gaps or are a few slips."""
+    spelt = cells.map(lambda cell: isinstance(cell, str)).to_numpy(bool)
+    if kind := _KINDS.get(types.infer_dtype(cells[~spelt])):
+        values = Values.of(cells)
+        parsed = values.parsed(kind)
+        if parsed.readable.any() and values.mostly(parsed.readable) and not has_codes(values.texts):
+            strays = values.rows(values.filled & ~parsed.readable)
+            if strays <= (kind != "date") * STRAY_SHARE * values.rows(values.filled):
+                convention = only(parsed.proven) if kind in ("number", "date") else None
+                return _with_spellings(Column(name, kind, convention=convention), values)
+    return Column(name, "category")
+
+
+def warn_if_measured(cells: pd.Series) -> None:
+    """Give a notice if a frame's strings would be no categories in a file, nor look like codes."""
+    name, present = str(cells.name), cells.dropna()
+    values = Values.of(present.iloc[:: max(1, len(present) // _PROBED_VALUES)])
+    texts = values.texts[values.filled]
+    if len(texts) <= _FEW_VALUES or texts.str.contains(r"\d").mean() < 0.5:
+        return
+    if texts.str.fullmatch(r"\d+").all():
+        widths, span = texts.str.len(), np.ptp(texts.to_numpy(np.float64))
+        numbered = len(texts) > max(100, span / 2) and values.filled.all()  # as 1, 2, 3, ... are
+        if _CODE_WORDS.intersection(words(name)) or numbered or widths.min() == widths.max() > 2:
+            return
+    if (kind := _spelt_column(name, values, lambda _: None).kind) in ON_A_LINE:
+        log.warning(
+            f"{name!r} holds strings, so it is read as categories and gets no thresholds, "
+            f"though they look like {kind}s. Convert it with {_CONVERTERS[kind]}, "
+            "or with astype('category') if they are codes."
+        )
+
+
+def infer_from_file(
+    table: Mapping[str, Values], given: Mapping[str, str], clues: Clues, shared: Column
+) -> list[Column]:
+    """The columns of a whole file. `given` has kinds by name, and `shared` what all have alike."""
+    drafts = []
+    for name, spelt in table.items():
+        draft = replace(shared, name=name, kind="number")
+        values = spelt.with_gaps(shared.gaps)
+        signs = draft.bare(values)  # a misread £ or ² must not cost the column
+        if signs is not values and _spelt_column(name, signs, lambda _: None).kind == "number":
+            values = values if common_unit(values.texts[values.filled]) else signs
+        if name not in given:
+            own = _spelt_column(name, values, clues.note)
+        elif (own := Column.of_kind(name, given[name])).kind == "number":
+            own = replace(own, unit=common_unit(values.texts[values.filled]))
+        draft = replace(
+            draft, kind=own.kind, unit=own.unit, convention=own.convention, chosen=own.chosen
+        )
+        drafts.append((draft, draft.bare(values)))
+        clues.add(*drafts[-1])
+    return [_settled(clues, *draft) for draft in drafts]
+
+
+def _settled(clues: Clues, column: Column, values: Values) -> Column:
+    if column.kind == "date" and not column.convention and clues.lacks_order(column):
+        doubt = undecided_order(column.name, values.example(values.dates.ambiguous))
+        fix = "Write dates like 2024-01-31, or give the kind date-dmy or date-mdy."
+        if column.chosen:
+            raise InputError(f"{doubt} {fix}")
+        clues.note(f"{doubt} Read it as a category. {fix}")
+        column = replace(column, kind="category")
+    if column.kind not in ON_A_LINE:
+        return describe_labels(column, values)
+    convention = column.convention or clues.convention(column, same_dialect=False)
+    return _with_spellings(replace(column, convention=convention), values)
+
+
+def _with_spellings(column: Column, values: Values) -> Column:
+    """A column on a line, with how its missing, unreadable and readable cells were written."""
+    missing = values.texts[~values.filled & (values.texts != "")]
+    readable = pd.notna(column.parse(values))
+    strays = values.rows(values.filled & ~readable) / max(1, values.rows(values.filled))
+    odd = ~values.texts.str.fullmatch(_PLAIN[column.kind]).to_numpy()
+    if column.convention == COMMA:
+        odd |= values.numbers.ambiguous
+    shown = values.texts[odd & values.parsed(column.kind).readable]
+    spelling = re.sub(r"\d", "9", next(iter(shown), ""))
+    return replace(column, missing=tuple(sorted(missing)), strays=strays, odd_spelling=spelling)
+
+
+def describe_labels(column: Column, values: Values) -> Column:
+    """A category or text column with its missing spellings and its categories filled in."""
+    absent = _absent(values)
+    column = replace(column, missing=tuple(sorted(set(values.texts[absent]) - {""})))
+    if column.kind == "text":
+        guessed = column.guessed_encoding and not values.texts.str.isascii().all()
+        return replace(
+            column, letters="".join(sorted(foreign_letters(values.texts))) if guessed else ""
+        )
+    counts = pd.Series(values.counts, index=values.texts)[~absent].groupby(level=0).sum()
+    usual = usual_spellings(counts)
+    return replace(
+        column, categories=usual, odd_spelling=min(set(counts.index) - set(usual), default="")
+    )
+
+
+def _absent(values: Values) -> NDArray[np.bool_]:
+    spellings = missing_spellings(values.texts[:_PROBED_VALUES].tolist())
+    return values.texts.isin(spellings).to_numpy()
+
+
+def _spelt_column(name: str, values: Values, note: Note) -> Column:
+    texts = values.texts[values.filled]
+    unit = common_unit(texts)
+    kind = "number" if unit[:1] in (" ", "°") else _spelt_kind(name, values, note)
+    if unit and kind in ("category", "text"):
+        # Without a space, a few whole numbers are likelier names, as 2WD and 4WD are.
+        numbers = texts.str.removesuffix(unit)
+        if (len(texts) > _FEW_VALUES / 2 or numbers.str.contains("[.,]").any()) and not has_codes(
+            numbers
+        ):
+            kind = "number"
+    return Column(name, kind, unit=unit if kind == "number" else "")
+
+
+def _spelt_kind(name: str, values: Values, note: Note) -> Kind:
+    # The first values rule out most kinds, which saves reading a million texts as numbers.
+    probe = values.marked[values.filled][:_PROBED_VALUES]
+    numeric = read_numbers(probe).readable
+    if numeric.any() and values.mostly(values.numbers.readable):
+        if _DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
+            note(
+                f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
+                "If they are not, give it the kind number."
+            )
+            return "date"
+        return "category" if has_codes(values.marked) else "number"
+    spelt_dates = read_dates(values.texts[probe.index], from_numbers=False).readable.any()
+    if spelt_dates and values.mostly(values.dates.readable):
+        return "date"
+    clocked = pd.notna(read_times(probe)) | pd.notna(read_durations(probe))
+    if clocked.any() and (kind := _clock_kind(name, values, note)):
+        return kind
+    if numeric.sum() > max(10, len(probe) / 2):
+        other = values.example(values.filled & ~values.numbers.readable)
+        note(
+            f"{name!r} mixes numbers with other values, such as {other}, so it is not read as "
+            "numbers. To read those values as missing, give it the kind number."
+        )
+    present = values.codes[~_absent(values)[values.codes]]
+    return "text" if looks_like_text(values.texts.take(present)) else "category"
+
+
+def _clock_kind(name: str, values: Values, note: Note) -> Kind | None:
+    """Whether the values are times of day or durations. One of 24 hours or more is no time."""
+    if not values.mostly(values.times.readable | values.durations.readable):
+        return None
+    if not (beyond := values.durations.readable & ~values.times.readable).any():
+        return "time"
+    texts = values.texts[values.durations.readable]
+    if texts.str.fullmatch(r"[\d.]+[a-zA-Z]").all() and texts.str[-1].nunique() == 1:
+        return None  # 5m may be metres or millions
+    if (short := values.texts.str.fullmatch(HOURS_OR_MINUTES).to_numpy()).any():
+        doubt = (
+            f"In {name!r}, {values.example(short & beyond if (short & beyond).any() else short)}"
+        )
+        if short.sum() < len(texts):
+            note(
+                f"{doubt} may count hours or minutes, so the column is not read as durations. "
+                "Write them like 0:45:10, or give it the kind duration to read hours."
+            )
+            return None
+        note(f"{doubt} was read as hours and minutes. For seconds, write it like 0:45:10.")
+    return "duration"

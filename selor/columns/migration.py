@@ -1,0 +1,46 @@
+"""The schemas of models that were saved in formats 1 and 2."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from selor.columns.column import Column
+from selor.columns.kinds import ON_A_LINE
+from selor.columns.schema import Dialect, Schema
+
+
+def saved_schema(saved: Mapping[str, Any]) -> Schema:
+    """The schema in a model's JSON, of any format. Format 1 has only the kinds."""
+    if "schema" in saved:
+        return Schema.from_dict(saved["schema"])
+    columns = []
+    for name, profile in saved.get("profiles", {}).items():
+        kind, known = saved["columns"][name], profile["missing"] is not None
+        own = {key: profile[key] for key in ("categories", "order", "single")}
+        own |= {"spelt_gaps": kind == "category" and bool(profile["missing"])}
+        own |= {"name": name, "kind": kind, "profile": profile if known else None}
+        columns.append(Column.from_dict(own))
+    return Schema(saved["columns"]).with_columns(columns)
+
+
+def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:
+    """With the description of its file that `selor fit` kept among a model's notes."""
+    match notes.get("reading"):
+        case {"columns": {"columns": [*read]} as file, "target": {"columns": [target]}}:
+            shared = {"gaps": file.get("gaps", []), "from_file": True, "spelt_gaps": True}
+        case _:
+            return schema
+    if not {own["name"] for own in read}.issuperset(schema.kinds):  # copied from another model
+        return schema
+    columns = [
+        Column.from_dict(own | shared | {"guessed_encoding": True}) for own in [*read, target]
+    ]
+    dialect = Dialect(file["delimiter"], favours_western=version == 1)
+    schema = schema.spelt_as(Schema.of(columns, target=target["name"], dialect=dialect))
+    described = []
+    for name, own in schema.by_name.items():
+        listed = next(column for column in columns if column.name == name).with_typed_categories()
+        # Strays were not counted, but each became a missing cell.
+        strays = own.profile.missing if own.profile and own.kind in ON_A_LINE else 0.0
+        described.append(replace(own, strays=strays).knowing(listed.categories))
+    return schema.with_columns(described)

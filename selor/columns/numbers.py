@@ -1,0 +1,109 @@
+"""Numbers as people write them: either decimal mark, thousands marks, signs and units."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from selor.columns.ambiguity import Parsed
+from selor.columns.cells import STORED
+
+POINT, COMMA = ".", ","
+CURRENCY = "[$€£¥₹₩₽₺]"
+UNADORNED = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_SIGNS = str.maketrans("−–’٫٬％，．－＋\u2009", "--'.,%,.-+ ")
+
+
+@dataclass(frozen=True)
+class Numbers(Parsed):
+    """Each value as read with a decimal point and with a decimal comma."""
+
+    percent: NDArray[np.bool_]
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    point, group = re.escape(decimal), re.escape(thousands)
+    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:[ '][0-9]{{3}})+)"
+    lakhs = rf"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    whole = f"[0-9]+|{grouped}|{lakhs}" if decimal == POINT else f"[0-9]+|{grouped}"
+    return rf"[-+]?(?:(?:{whole})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+def ascii_digits(values: pd.Series) -> pd.Series:
+    """The values with the digits and signs of other scripts written in ASCII."""
+    foreign = values.str.contains(rf"[^\x00-\x7f{STORED}]") & (values.str.len() < 50)
+    if not foreign.any():
+        return values
+    spelt = [
+        re.sub(r"\d", lambda digit: str(unicodedata.decimal(digit[0])), value.translate(_SIGNS))
+        for value in values[foreign]
+    ]
+    return values.mask(foreign, pd.Series(spelt, index=values.index[foreign], dtype="str"))
+
+
+def _read(values: pd.Series, decimal: str, thousands: str) -> NDArray[np.float64]:
+    valid = values.where(values.str.fullmatch(_pattern(decimal, thousands)))
+    digits = valid.str.replace(f"^[+]|[{thousands} ']", "", regex=True).str.replace(decimal, ".")
+    # Arrow rounds to the nearest float; pandas' own parser can be off in the last digit.
+    floats = digits.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return np.where(np.isfinite(floats), floats, np.nan)
+
+
+def read_numbers(values: pd.Series) -> Numbers:
+    """Read distinct strings as numbers. A percentage is a fraction, as spreadsheets store it."""
+    stored = values.str.startswith(STORED).to_numpy()
+    values = ascii_digits(values.str.removeprefix(STORED).where(values.str.len() < 50, ""))
+    percent = values.str.endswith("%").to_numpy()
+    if not values.str.fullmatch(UNADORNED).all():
+        values = values.str.replace(rf" ?%$| ?{CURRENCY}$", "", regex=True)
+        values = values.str.replace(rf"^([-+(]?){CURRENCY} ?", r"\1", regex=True)
+        values = values.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
+    scale = np.where(percent, 100.0, 1.0)
+    point = _read(values, POINT, COMMA) / scale
+    comma = np.where(stored, point, _read(values, COMMA, POINT) / scale)
+    return Numbers({POINT: point, COMMA: comma}, percent)
+
+
+def common_unit(values: pd.Series) -> str:
+    """The one unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
+    first = next(iter(values), "")
+    match = re.fullmatch(r"-?[\d.,]+( ?(?:°[CF]?|[^\W\d](?:[\w/]|[^ -~]){0,9}))", first)
+    if (
+        not match
+        or re.fullmatch(UNADORNED, first)
+        or not values.str.endswith(match[1].strip()).all()
+    ):
+        return ""
+    numbers = values.str.removesuffix(match[1].strip()).str.rstrip()
+    return match[1] if read_numbers(numbers).readable.all() else ""
+
+
+def has_codes(values: pd.Series) -> bool:
+    """Whether digits would be lost as numbers: leading zeros, or more than a float holds."""
+    padded = values.str.fullmatch(rf"0[0-9]+|{STORED}?[0-9]{{17,}}")
+    return bool(padded.sum() > values.str.contains("[0-9][.,][0-9]*[1-9]").sum())
+
+
+def likely_mark(values: pd.Series, numbers: Numbers, delimiter: str | None) -> tuple[str, bool]:
+    """The decimal mark where no value proves one, and whether it is safe enough to go unsaid."""
+    doubtful = values[numbers.ambiguous]
+    written = COMMA if doubtful.str.contains(COMMA, regex=False).any() else POINT
+    other = POINT if written == COMMA else COMMA
+    if values.str.fullmatch("-?[0-9]{4,}").any():  # thousands go unmarked here
+        return written, True
+    # Decimals that are not padded, as bare whole numbers show, would not all have three digits.
+    counts = len(doubtful) >= 20 and values.str.fullmatch("-?[0-9]{1,3}").any()
+    if delimiter == ",":
+        return POINT, written == POINT and not counts
+    if counts:
+        return other, False
+    return (written if delimiter == ";" else POINT), written == POINT and delimiter != ";"
+
+
+def narrowed(floats: NDArray[np.float64]) -> NDArray[np.float64] | NDArray[np.int64]:
+    """Integers if every number is whole and none is missing."""
+    whole = (np.abs(floats) <= 2**53) & (floats == np.round(floats))
+    return floats.astype(np.int64) if whole.all() else floats

@@ -1,0 +1,113 @@
+"""One column's cells, held as distinct values so that each is read once."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from selor.columns.ambiguity import Parsed
+from selor.columns.categories import MISSING_AMONG_NUMBERS
+from selor.columns.cells import STORED, clean_all, stored_cell
+from selor.columns.clock import read_durations, read_times
+from selor.columns.dates import Dates, read_dates
+from selor.columns.names import listed
+from selor.columns.numbers import POINT, Numbers, read_numbers
+
+
+@cache
+def numbers_among(codes: tuple[str, ...]) -> tuple[float, ...]:
+    numbers = read_numbers(pd.Series(codes, dtype="str")).resolve(POINT)
+    return tuple(numbers[~np.isnan(numbers)])
+
+
+class Values:
+    """Its arrays have one entry for each distinct value; `codes` spreads them to the rows."""
+
+    def __init__(self, cells: pd.Series) -> None:
+        self.lines = cells.index
+        self.codes, distinct = pd.factorize(cells)
+        self.marked = pd.Series(distinct, dtype="str")
+        self.texts = self.marked.str.removeprefix(STORED)
+        self.counts = np.bincount(self.codes, minlength=len(distinct))
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "Values":
+        """A frame's cells of any type, as a file would hold them."""
+        if cells.dtype != "str":
+            cells = cells.astype(object).map(stored_cell, na_action="ignore").astype("str")
+        spelt = clean_all(pa.table({"cells": cells})[0].combine_chunks())
+        return cls(pd.Series(spelt, dtype="str"))
+
+    def _respelt(self, marked: pd.Series) -> "Values":
+        if marked.equals(self.marked):
+            return self
+        return Values(marked.take(self.codes).set_axis(self.lines))
+
+    def among(self, codes: Sequence[str]) -> NDArray[np.bool_]:
+        """The values that are one of the codes, or its number spelt otherwise."""
+        found = self.texts.isin(codes).to_numpy()
+        if (numbers := numbers_among(tuple(codes))) and self.texts.str.match(r"\W*\d").any():
+            found = found | np.isin(self.numbers.resolve(POINT), numbers) & ~self.numbers.ambiguous
+        return found
+
+    def with_gaps(self, codes: Sequence[str]) -> "Values":
+        """The same cells, blank where they are `among` the codes."""
+        return self._respelt(self.marked.mask(self.among(codes), "")) if codes else self
+
+    def without(self, unit: str) -> "Values":
+        """The same cells with a unit taken off their ends."""
+        if not unit:
+            return self
+        bare = self.marked.str.removesuffix(unit).str.rstrip()
+        return self._respelt(bare.where(bare.str.contains(r"\d"), self.marked))
+
+    def translated(self, signs: dict[int, str]) -> "Values":
+        """The same cells, with other signs in the short ones that hold a digit."""
+        odd = self.texts.str.fullmatch(r".{0,20}\d.{0,20}") & ~self.texts.str.isascii()
+        return self._respelt(self.marked.mask(odd, self.marked[odd].str.translate(signs)))
+
+    @cached_property
+    def filled(self) -> NDArray[np.bool_]:
+        """The values that should be readable if this is a column of numbers or dates."""
+        short = self.texts.where(self.texts.str.len() < 10, "long")
+        return ~short.str.lower().isin(MISSING_AMONG_NUMBERS).to_numpy()
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        return read_numbers(self.marked)
+
+    @cached_property
+    def dates(self) -> Dates:
+        return read_dates(self.texts, from_numbers=True)
+
+    @cached_property
+    def times(self) -> Parsed:
+        return Parsed({"": read_times(self.texts)})
+
+    @cached_property
+    def durations(self) -> Parsed:
+        return Parsed({"": read_durations(self.texts)})
+
+    def parsed(self, kind: str) -> Parsed:
+        """The values as a "number", "date", "time" or "duration"."""
+        return getattr(self, f"{kind}s")
+
+    def mostly(self, readable: NDArray[np.bool_]) -> bool:
+        """Whether the unreadable values are slips or marks of a gap, rather than categories."""
+        strays = self.filled & ~readable
+        share = self.rows(strays) / self.rows(self.filled)
+        if readable.sum() <= 10:
+            # Beside 1, 2 and 3, a recurring "4+" is a category.
+            return share <= 0.1 and self.rows(strays) == strays.sum()
+        return share <= (0.5 if strays.sum() <= 2 else 0.1)
+
+    def rows(self, mask: NDArray[np.bool_]) -> int:
+        return int(self.counts[mask].sum())
+
+    def example(self, mask: NDArray[np.bool_]) -> str:
+        """The first cell of these values, with its line."""
+        row = int(np.argmax(mask[self.codes]))
+        return f"{listed([self.texts.iloc[self.codes[row]]])} on line {self.lines[row]}"
