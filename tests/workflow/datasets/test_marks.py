@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pandas as pd
 import pytest
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.errors import InputError
 from workflow.lib.dag.config import resolved
 from workflow.lib.dag.plan import Plan

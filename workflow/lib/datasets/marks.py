@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.words import split_words
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, read_json, write_json
@@ -54,7 +54,7 @@ def words_of(frame: pd.DataFrame, schema: Schema) -> list[list[str]]:
 
 
 def _read_own(name: str, path: Path, schema: Schema) -> tuple[pd.DataFrame, pd.Series]:
-    from selor.io.reading.names import match_columns
+    from selor.columns.names import match_columns
     from selor.io.reading.table import read_table
 
     if MARKED in schema.kinds:
