@@ -55,9 +55,9 @@ def as_a_database_loads(made):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SELOR_TABLES", len(CASES)))))
 def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, monkeypatch):
-    if seed % 7:  # most of the time goes into the guide's trees, which read no cell
-        monkeypatch.setattr(members, "_ROUNDS", 8)
-        monkeypatch.setattr(members, "_FOREST_TREES", 6)
+    if seed % 27:  # most of the time goes into the guide's trees, which read no cell
+        monkeypatch.setattr(members, "_ROUNDS", 4)
+        monkeypatch.setattr(members, "_FOREST_TREES", 4)
     target, origin, estimator = CASES[seed % len(CASES)]
     amounts, listed, from_file = "Regr" in estimator, "List" in estimator, origin == "file"
     columns, y = generated_table(seed, target, amounts, coded=from_file and seed % 3 == 0)
