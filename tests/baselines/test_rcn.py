@@ -8,6 +8,7 @@ from baselines.forest import ForestSettings, fit_forest
 from baselines.rcn import fit_rcn
 from selor.errors import InputError
 from selor.neural.batch import Batch
+from selor.neural.runtime import save_tensors
 
 FOREST = ForestSettings(trees=20)
 
@@ -63,3 +64,17 @@ def test_a_split_without_features_is_refused(problem):
     p = problem("table")
     with pytest.raises(InputError, match="no features"):
         fit_rcn(p.task, replace(p.training, features=None), None, p.how, FOREST)
+
+
+def test_a_trained_network_answers_again_without_training(problem, tmp_path):
+    p = problem("mixed", epochs=2, seed=5)
+    first = fit_rcn(p.task, p.training, p.held_out, p.how, FOREST)
+    save_tensors(tmp_path / "network", first.network.state_dict(), first.history)
+    untrained = replace(p.how, settings=replace(p.how.settings, epochs=0))
+    again, blank = (
+        fit_rcn(p.task, p.training, p.held_out, replace(untrained, trained=path), FOREST)
+        for path in (tmp_path / "network", None)
+    )
+    rows = np.arange(len(p.held_out.rows))
+    assert again.explain(p.held_out, rows) == first.explain(p.held_out, rows)
+    assert blank.explain(p.held_out, rows) != first.explain(p.held_out, rows)

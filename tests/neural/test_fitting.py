@@ -4,8 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from selor.data.columns import Schema
+from selor.data.features.featuriser import FeatureSettings, Featuriser
+from selor.data.rows import Rows
 from selor.model.saving import load_model, save_model
+from selor.neural.backbones import pretrained_embeddings
 from selor.neural.reasoner import NeuralReasoner
+from selor.neural.towers import NetworkSettings
 from selor.neural.training import Execution
 
 CASES = {
@@ -110,5 +115,18 @@ def test_rules_that_fall_far_below_the_base_get_a_warning(fit, table, caplog):
     assert "far below" not in caplog.text
     fit(frame, np.random.default_rng(0).permutation(y), epochs=1)  # the base has nothing either
     assert "far below" not in caplog.text
-    fit(frame, y, penalties=dict.fromkeys(frame.columns[:1], 5))
+    fit(frame, y, penalties={"age": 5, "town": 5})  # which leaves the column of noise
     assert "SELOR validates far below its base" in caplog.text
+
+
+def test_pretrained_embeddings_are_the_published_encoders_first_states(reviews, tiny_encoder):
+    import transformers
+
+    rows = Rows(reviews[0][:8], Schema({"text": "text"}))
+    featuriser = Featuriser.fit(rows, FeatureSettings(), tiny_encoder)
+    how = NetworkSettings(), tiny_encoder, Execution().device
+    found = pretrained_embeddings(featuriser, featuriser.transform(rows), *how)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
+    tokens = tokenizer(list(rows.frame.text), padding=True, return_tensors="pt")
+    states = transformers.AutoModel.from_pretrained(tiny_encoder)(**tokens).last_hidden_state
+    np.testing.assert_allclose(found, states[:, 0].detach(), atol=1e-5)

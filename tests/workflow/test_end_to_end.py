@@ -182,6 +182,11 @@ def test_claims_are_worked_out_from_the_runs(results):
     assert speed.low < speed.ours < speed.high
     assert list(claims.loc["People prefer SELOR"].verdict) == ["needs people"]
     assert not claims.paper_scale.any()
+    assert "holds here" in (results / "tables/table_claims.md").read_text()
+    assert claims.reported["SELOR beats the original SENN", "adult"] == "5.68 (adult dnn)"
+    assert pd.isna(claims.reported["SELOR beats SENN", "adult"])
+    few = pd.read_csv(results / "work/_claims/claims_by_seed.csv").claim
+    assert "NE-1 fails on long rules" not in set(few)  # its five rules can give no verdict
     assert list(claims.index[claims.verdict == "not run"].droplevel(1)) == ["Length 4 is good"]
 
 
@@ -426,7 +431,10 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
         datasets=["own"],
         sources={"own": {"path": "own.csv", "target": "y", "text_columns": ["title", "body"]}},
         text_backbones=["tuned", "frozen"],
-        backbones={"tuned": tuned, "frozen": tuned | {"frozen": True, "hidden": 8}},
+        backbones={
+            "tuned": tuned | {"atom_embeddings": "pretrained"},
+            "frozen": tuned | {"frozen": True, "hidden": 8},
+        },
         priors={
             "own": {"ban": ["food"], "extra_atoms": ["price < 0.123"], "penalties": {"day": 1}}
         },
@@ -434,6 +442,9 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     results = tmp_path / "results/quick"
     runs = pd.read_csv(results / "metrics.csv")
     assert len(runs) == 3 + 2 * 6
+    for backbone, source in {"tuned": "pretrained_tuned", "frozen": "embeddings"}.items():
+        (log,) = results.glob(f"logs/pretrain_estimator/**/{backbone}.log")
+        assert Path(Job.of_log(log).input.embeddings).stem == source
     assert runs.set_index("method").macro_f1["reference"] == 1
     for run in runs[runs.method.str.startswith("selor")].itertuples():
         assert not pd.read_csv(results / run.predictions).rule.str.contains("food").any()

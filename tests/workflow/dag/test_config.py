@@ -12,6 +12,7 @@ from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
 from workflow.lib.dag.config import ROOT, changed_settings, resolved
+from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.selection import Selection
 from workflow.lib.dag.settings import StageSettings
@@ -161,3 +162,12 @@ def test_the_workflow_plans_the_same_jobs_as_a_module(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     jobs = dict(re.findall(r"^selor_(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
     assert (jobs["fetch_encoder"], jobs["train_senn"], jobs["fit_forest"]) == ("2", "2", "1")
+
+
+def test_only_a_fine_tuned_encoder_embeds_atoms_as_pretrained():
+    plan = Plan(config(preset="paper"))
+    embeds = Fits(plan).stages.embeds_as_pretrained
+    assert [embeds(plan.run(name, "selor")) for name in ("adult", "yelp")] == [False, True]
+    for backbone in ("bag", "minilm"):
+        with pytest.raises(InputError, match=f"{backbone}.atom_embeddings.*fine-tuned"):
+            config(f"backbones={{{backbone}: {{atom_embeddings: pretrained}}}}")

@@ -1,8 +1,9 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 
-from workflow.lib.present.figures import panels, style, write_figure
+from workflow.lib.present.figures import draw_lines, panels, style, write_figure
 
 NOT_MATH = r"costs $5 \frac or $6"
 
@@ -32,3 +33,16 @@ def test_spare_panels_are_removed():
     figure, axes = panels(4, columns=3)
     assert figure.axes == axes
     assert len(axes) == 4
+
+
+def test_a_line_still_shows_under_one_with_the_same_scores():
+    figure, (axes,) = panels(1)
+    line = pd.DataFrame({"value": [0, 1], "mean": [80.0, 80.0], "standard_error": np.nan})
+    draw_lines(axes, {"base": line, "selor_counted": line})
+    axes.set_axis_off()
+    figure.set_dpi(200)  # as it is saved
+    figure.canvas.draw()
+    pixels = np.asarray(figure.canvas.buffer_rgba())[..., :3].astype(int)
+    middle = pixels[:, pixels.shape[1] // 2]
+    grey = (np.ptp(middle, axis=1) < 10) & (middle.max(axis=1) < 200)
+    assert grey.any() and (middle[:, 0] - middle[:, 2] > 100).any()

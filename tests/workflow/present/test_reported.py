@@ -1,7 +1,9 @@
+import pandas as pd
 import pytest
 
 from selor.errors import InputError
 from workflow.lib.present.reported import reported
+from workflow.lib.present.score_tables import beside, by_method, our_means
 
 
 def test_tables_that_repeat_a_cell_agree():
@@ -22,3 +24,16 @@ def test_participants_cells_give_the_published_averages(name):
 def test_an_unknown_name_suggests_the_nearest():
     with pytest.raises(InputError, match="'stability'"):
         reported("stabilty")
+
+
+def test_the_reported_senn_for_tables_stands_beside_our_original_one():
+    ours = pd.DataFrame(
+        {"dataset": ["adult", "adult", "yelp"], "backbone": "dnn", "seed": 0, "data": ""}
+        | {"method": ["senn", "senn_original", "senn"], "macro_f1": [0.77, 0.7, 0.9]}
+    )
+    frame = beside(our_means(ours, "macro_f1"), reported("table9"), "macro_f1")
+    shown = by_method(frame, str).set_index(["Data", "Backbone", "Source"]).fillna("")
+    senns = shown[["SENN", "Original SENN"]]
+    assert list(senns.loc["adult", "dnn", "ours"]) == ["77.00", "70.00"]
+    assert list(senns.loc["adult", "dnn", "reported"]) == ["", "71.69 ± 0.77"]
+    assert list(senns.loc["yelp", "bert", "reported"]) == ["95.12 ± 0.20", ""]
