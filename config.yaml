@@ -123,6 +123,18 @@ backbones:
     max_tokens: 256
     hidden: 64
     training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75}
+  bert_once:                 # fine-tuned once and then frozen, which a CPU can afford
+    encoder: google-bert/bert-base-uncased
+    fine_tune_first:         # `rows: null` takes all training rows; atoms and counts always do
+      rows: 8000
+      training: {epochs: 1, batch_size: 16, learning_rate: 0.00002, decay: 1}
+    frozen: true
+    max_tokens: 128
+    mixed_precision: true    # bfloat16, on a GPU or processor that has it
+    hidden: 256
+    training: {epochs: 4, batch_size: 128, learning_rate: 0.001, decay: 0.75}
+    generator: {epochs: 6}
+    resources: {threads: 4, mem_mb: 16000, training_minutes: 240}
   dnn:                       # this and the next two are the paper's
     numbers: maximum
     hidden: 512
@@ -131,7 +143,7 @@ backbones:
   bert:
     encoder: google-bert/bert-base-uncased
     max_tokens: 512
-    mixed_precision: false   # true computes in bfloat16 on a GPU that has it
+    mixed_precision: false
     segments: true           # false does not tell the encoder which text a token is from
     atom_embeddings: base    # pretrained takes them from the encoder before it is fine-tuned
     training: *paper         # add `group_by_length: false` for a plain shuffle

@@ -1,9 +1,10 @@
-"""Rare classes, a frozen model and a category of many values, each beside its reference.
+"""Rare classes, a frozen model, many values and a frozen encoder, each beside its reference.
 
-SELOR_DATA_DIR=... python -m benchmarks.real_work [rare] [frozen] [values]
+SELOR_DATA_DIR=... python -m benchmarks.real_work [rare] [frozen] [values] [encoder]
 """
 
 import sys
+import time
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
@@ -19,12 +20,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.data import Data, load
+from benchmarks.reasons import guide_of
 from selor import SelorClassifier
+from selor.evaluation.faithfulness import deletion_falls
 
 Result = dict[str, Any]
 SPLITS = 3
 RARE_SHARE = 0.03
 SCORED_ROWS = 3000  # of a frozen model, which is asked again for each column of a row
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+INTENTS, CHECKED_TEXTS = 20, 60
 
 
 def binary(name: str) -> Data:
@@ -106,12 +111,40 @@ def values() -> Iterator[Result]:
                 }
 
 
+def _on_intents(model: SelorClassifier, test: Data) -> Result:
+    few = test.X[:CHECKED_TEXTS]
+    model.explain(few[:1])
+    started = time.process_time()
+    rules = [model.explain(few[row : row + 1])[0].rule for row in range(len(few))]
+    seconds = (time.process_time() - started) / len(few)
+    falls = deletion_falls(guide_of(model), lambda _: rules, few, few.columns[0])
+    return {
+        "accuracy": model.score(test.X, test.y),
+        "the guide's": np.mean(model.classes_[guide_of(model)(test.X).argmax(axis=1)] == test.y),
+        "share of the best fall": falls["cited"].sum() / falls["best"].sum(),
+        "processor seconds a text": seconds,
+    }
+
+
+def encoder() -> Iterator[Result]:
+    """The most frequent intents of banking77."""
+    data = load("banking77")
+    common = pd.Series(data.y).value_counts().index[:INTENTS]
+    for train, test in data.take(np.flatnonzero(np.isin(data.y, common))).splits(SPLITS):
+        for name, model in {
+            "default": SelorClassifier(),
+            "frozen encoder": SelorClassifier(backbone=ENCODER, fine_tune=False),
+        }.items():
+            scores = _on_intents(model.fit(train.X, train.y), test)
+            yield {"case": f"{INTENTS} intents", "model": name} | scores
+
+
 def _with_each(scores: pd.Series) -> str:
     return f"{scores.mean():.4f} ({', '.join(f'{score:.3f}' for score in scores)})"
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (rare, frozen, values)}
+    parts = {part.__name__: part for part in (rare, frozen, values, encoder)}
     for name in sys.argv[1:] or parts:
         groups = pd.DataFrame(parts[name]()).groupby(["case", "model"], sort=False)
         table = groups.agg(_with_each)

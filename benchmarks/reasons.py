@@ -27,7 +27,7 @@ class Method:
     uncited: Uncited | None = None
 
 
-def _guide(model: Any) -> Predict:
+def guide_of(model: Any) -> Predict:
     """Altered rows are unlike the training rows on purpose, so it gives no notice of that."""
     return lambda X: model.model_.reasoner.guide.predict(Rows(X, model.model_.evidence.schema))
 
@@ -38,20 +38,20 @@ def _selor(train: Data, seed: int, **params: Any) -> Method:
     def each(name: str) -> Callable[[pd.DataFrame], list[Any]]:
         return lambda X: [getattr(explanation, name) for explanation in model.explain(X)]
 
-    reader = _guide(model) if model.consequent == "counted" else model.predict_proba
+    reader = guide_of(model) if model.consequent == "counted" else model.predict_proba
     return Method(model.predict_proba, each("rule"), reader, each("uncited"))
 
 
 def _post_hoc(kind: Any, settings: Any, train: Data, seed: int) -> Method:
     """An explainer of counted SELOR's default guide."""
     model = selor.SelorClassifier(random_state=seed).fit(train.X, train.y)
-    explainer = kind(_guide(model), model.model_.read(train.X), settings, seed)
+    explainer = kind(guide_of(model), model.model_.read(train.X), settings, seed)
 
     def explain(X: pd.DataFrame) -> list[Rule]:
         rows = Split(model.model_.read(X), np.zeros(len(X), np.int64))
         return [reason.rule for reason in explainer.explain(rows, np.arange(len(X)))]
 
-    return Method(_guide(model), explain, _guide(model))
+    return Method(guide_of(model), explain, guide_of(model))
 
 
 METHODS: dict[str, Callable[[Data, int], Method]] = {

@@ -26,10 +26,13 @@ class SelorClassifier(Classifying, SelorEstimator):
         and another estimates what follows from it.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
         What reads the whole row and picks the rule. "mlp" and "bag" are small networks for cells
-        and for words; any other string is a Hugging Face name or folder, which is fine-tuned. A
+        and for words; any other string is a Hugging Face name or folder. A
         module maps a (rows, features) tensor to an embedding. An estimator needs "counted".
         A copy of it is fitted, unless it is wrapped in ``FrozenEstimator``: then the rules explain
         that fitted model.
+    fine_tune : bool, default=True
+        False keeps a Hugging Face encoder as it is, and trains a small network on its embeddings.
+        The encoder then reads each training text once.
     connective : {"and", "or", "ordered_and"}, default="and"
         The last two need "neural", and "ordered_and" exactly one text column.
     max_length : int, default=4
@@ -86,6 +89,7 @@ class SelorClassifier(Classifying, SelorEstimator):
         *,
         consequent: str = "counted",
         backbone: Any = "auto",
+        fine_tune: bool = True,
         connective: str = "and",
         max_length: int = 4,
         min_support: int | str = "auto",
@@ -103,6 +107,7 @@ class SelorClassifier(Classifying, SelorEstimator):
         super().__init__(
             consequent=consequent,
             backbone=backbone,
+            fine_tune=fine_tune,
             connective=connective,
             max_length=max_length,
             min_support=min_support,

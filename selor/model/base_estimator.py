@@ -141,6 +141,7 @@ class SelorEstimator(RuleEstimator[Model]):
         *,
         consequent: str = "counted",
         backbone: Any = "auto",
+        fine_tune: bool = True,
         connective: str = "and",
         max_length: int = 4,
         min_support: int | str = "auto",
@@ -156,6 +157,7 @@ class SelorEstimator(RuleEstimator[Model]):
     ) -> None:
         self.consequent = consequent
         self.backbone = backbone
+        self.fine_tune = fine_tune
         self.connective = connective
         self.max_length = max_length
         self.min_support = min_support

@@ -107,7 +107,7 @@ def guide_of(rows: Rows, targets: np.ndarray, task: Task, given: Parameters, see
     from selor.counted.guides.network import NetworkGuide
     from selor.model.networks import Network
 
-    network = Network.fit(given.backbone, rows, targets, task, _execution(given, seed))
+    network = Network.fit(given, rows, targets, task, _execution(given, seed))
     return NetworkGuide.fit(network.featuriser, network.base, rows, targets)
 
 
@@ -140,7 +140,7 @@ def _neural(
         each = float(given.length_penalty) * (np.arange(len(evidence.pool)) != NULL)
         penalties = each if penalties is None else penalties + each
     execution = _execution(given, seed)
-    network = Network.fit(given.backbone, rows, targets, evidence.task, execution)
+    network = Network.fit(given, rows, targets, evidence.task, execution)
     return network.reasoner(
         evidence,
         int(given.max_length),

@@ -19,14 +19,14 @@ from selor.data.rows import Rows
 from selor.logic import sampling
 from selor.logic.evidence import Evidence
 from selor.logic.task import Task, log_weights
+from selor.model.parameters import Parameters, is_encoder
+from selor.neural.backbones import cache_embeddings
 from selor.neural.base import BaseModel, Examples, train_base
 from selor.neural.fitting import NeuralSettings, fit_neural
 from selor.neural.generator import GeneratorSettings, RuleExamples
 from selor.neural.reasoner import NeuralReasoner
 from selor.neural.towers import NetworkSettings
 from selor.neural.training import Execution, TrainingSettings
-
-BUILT_IN = ("auto", "mlp", "bag")
 
 _MAX_TRAINING_ROWS = 250_000  # bounds time and memory; the counts still take every row
 _MAX_VALIDATION_ROWS = 10_000
@@ -56,6 +56,7 @@ class Schedule:
 
 _TABLE = Schedule(TrainingSettings(8, 128, 3e-3, 0.75), min_steps=300)
 _BAG = Schedule(TrainingSettings(3, 128, 2e-3, 0.8), min_steps=200)
+_PROBE = Schedule(TrainingSettings(8, 128, 2e-2, 0.75), min_steps=400)
 _GENERATOR = Schedule(NeuralSettings().training, min_steps=300)
 # Larger rates wreck pretrained weights.
 _ENCODER = Schedule(TrainingSettings(3, 32, 3e-5, 0.8), min_steps=100, batch_sizes=(16, 32))
@@ -79,6 +80,10 @@ def divide(
     return np.append(training, copies)[:_MAX_TRAINING_ROWS], validation
 
 
+def _fine_tunes(featuriser: Featuriser) -> bool:
+    return bool(featuriser.tokens) and not featuriser.settings.frozen
+
+
 @dataclass(frozen=True)
 class Network:
     """A trained base model, with the training rows and then, if any, the validation rows."""
@@ -90,22 +95,27 @@ class Network:
 
     @classmethod
     def fit(
-        cls, backbone: Any, rows: Rows, targets: np.ndarray, task: Task, execution: Execution
+        cls, given: Parameters, rows: Rows, targets: np.ndarray, task: Task, execution: Execution
     ) -> Self:
+        backbone = given.backbone
         module = backbone if isinstance(backbone, nn.Module) else None
-        encoder = None if module is not None or backbone in BUILT_IN else os.fspath(backbone)
+        encoder = os.fspath(backbone) if is_encoder(backbone) else None
         divided = divide(task.groups(targets), execution.seed, originals(rows.frame, targets))
         places = [part for part in divided if len(part)]
         parts = [Rows(rows.frame.take(part), rows.schema) for part in places]
-        featuriser = Featuriser.fit(parts[0], FeatureSettings(), encoder)
-        examples = [
-            Examples(featuriser.transform(part), targets[taken])
-            for part, taken in zip(parts, places, strict=True)
-        ]
+        reading = FeatureSettings() if given.fine_tune else FeatureSettings(terms=0, frozen=True)
+        featuriser = Featuriser.fit(parts[0], reading, encoder)
+        # On embeddings alone, dense layers validate no better than a linear head.
+        probe = reading.frozen and given.consequent == "counted" and not featuriser.table.columns
+        network = NetworkSettings(linear_probe=probe)
+        features = [featuriser.transform(part) for part in parts]
+        features = cache_embeddings(featuriser, features, network, encoder, execution)
+        examples = [Examples(own, targets[at]) for own, at in zip(features, places, strict=True)]
         validation = examples[1] if len(examples) > 1 else None
         schedule = _BAG if len(featuriser.terms) and not featuriser.table.columns else _TABLE
-        settings = (_ENCODER if encoder else schedule).on(len(parts[0]))
-        network = NetworkSettings()
+        settings = (_ENCODER if _fine_tunes(featuriser) else _PROBE if probe else schedule).on(
+            len(parts[0])
+        )
         data = featuriser, task, examples[0], validation
         with _threads_for(featuriser) if module is None else nullcontext():
             base, _ = train_base(*data, network, settings, execution, encoder, module=module)
@@ -139,7 +149,7 @@ class Network:
             usual,
             max_length=max_length,
             sampling=replace(usual.sampling, min_df=min_support),
-            training=(_ENCODER if self.featuriser.tokens else _GENERATOR).on(len(seen)),
+            training=(_ENCODER if _fine_tunes(self.featuriser) else _GENERATOR).on(len(seen)),
             generator=GeneratorSettings(min_support=min_support if require_support else 0),
         )
         held = validation[0] if validation else None

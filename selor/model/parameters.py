@@ -15,11 +15,17 @@ from selor.logic.connectives import connective_named
 from selor.model.fitted import names_in
 
 _CONSEQUENTS = ("counted", "neural")
+_BUILT_IN = ("auto", "mlp", "bag")
 _NOT_SAVED = "<not saved: "
 
 
 def is_scikit_learn(backbone: Any) -> bool:
     return hasattr(backbone, "fit") and hasattr(backbone, "get_params")
+
+
+def is_encoder(backbone: Any) -> bool:
+    """Whether it is the name or folder of a Hugging Face model."""
+    return isinstance(backbone, str | os.PathLike) and backbone not in _BUILT_IN
 
 
 def _is_module(backbone: Any) -> bool:
@@ -55,6 +61,7 @@ class Parameters:
     random_state: Any
     verbose: bool
     class_weight: Any = None  # classifiers only
+    fine_tune: bool = True
 
     def check(self) -> None:
         if self.consequent not in _CONSEQUENTS:
@@ -73,10 +80,9 @@ class Parameters:
             )
         _require("max_length", self.max_length, Integral, 1)
         _require("min_support", self.min_support, Integral, 1, auto=True)
-        if not isinstance(self.require_support, bool | np.bool_):
-            raise InputError(
-                f"require_support must be True or False, not {self.require_support!r}."
-            )
+        for name in ("require_support", "fine_tune"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         _require("length_penalty", self.length_penalty, Real, 0, auto=True)
         if not isinstance(self.random_state, np.random.RandomState | None):
             _require("random_state", self.random_state, Integral, 0)
@@ -103,6 +109,12 @@ class Parameters:
             raise InputError(
                 f"{backbone!r} is not a backbone. Give 'auto', 'mlp', 'bag', a Hugging Face name "
                 "or folder, a torch module or a scikit-learn estimator."
+            )
+        if not (self.fine_tune or is_encoder(backbone)):
+            raise InputError(
+                "fine_tune=False keeps a Hugging Face encoder as it is, but the backbone is none. "
+                "Name one, such as backbone='sentence-transformers/all-MiniLM-L6-v2'. To keep a "
+                "fitted scikit-learn model as it is, wrap it in FrozenEstimator."
             )
 
     def to_json(self) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from selor.data.features.featuriser import Features, Featuriser
@@ -23,6 +22,7 @@ from selor.neural.towers import (
     TableTower,
     dense_layers,
 )
+from selor.neural.training import Execution
 
 
 class Backbone(nn.Module):
@@ -57,9 +57,12 @@ class Backbone(nn.Module):
                 traits = traits or EncoderTraits(featuriser.tokens.config.hidden_size)
                 encoder = blank_encoder(featuriser.tokens, traits)
             if featuriser.settings.frozen:
-                self.towers["text"] = FrozenTower(encoder, traits, settings)
+                self.towers["text"] = FrozenTower(
+                    encoder, traits, settings, featuriser.settings.fine_tuned
+                )
             else:
                 self.towers["text"] = EncoderTower(encoder, traits, settings.mixed_precision)
+            if settings.linear_probe or not featuriser.settings.frozen:
                 settings = replace(settings, hidden=traits.size)
         self.traits = traits
         self.size = settings.hidden
@@ -98,19 +101,23 @@ def cache_embeddings(
     splits: list[Features],
     settings: NetworkSettings,
     pretrained: PathLike | None,
-    device: torch.device,
+    execution: Execution,
 ) -> list[Features]:
     """Run a frozen encoder over the rows once, so that training need not."""
     if not (pretrained and featuriser.tokens and featuriser.settings.frozen):
         return splits
-    with seeded(device, 0):
+    with seeded(execution.device, 0):
         encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)
-        tower = FrozenTower(encoder, traits, settings)
-    tower.to(device)
-    return [
-        replace(split, embeddings=apply(tower, split, lambda batch, _: tower.encode(batch)))
-        for split in splits
-    ]
+        tower = FrozenTower(encoder, traits, settings, featuriser.settings.fine_tuned)
+    tower.to(execution.device)
+
+    def embedded(split: Features, name: str) -> Features:
+        found = apply(
+            tower, split, lambda batch, _: tower.encode(batch), execution.checkpoint(name)
+        )
+        return replace(split, embeddings=found)
+
+    return [embedded(split, f"embedding_{number}") for number, split in enumerate(splits, start=1)]
 
 
 def pretrained_embeddings(
@@ -118,10 +125,11 @@ def pretrained_embeddings(
     features: Features,
     settings: NetworkSettings,
     pretrained: PathLike,
-    device: torch.device,
+    execution: Execution,
 ) -> np.ndarray:
     """(rows, size): each row's embedding by an encoder before it is fine-tuned."""
     assert featuriser.tokens is not None
-    with seeded(device, 0):
+    with seeded(execution.device, 0):
         encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)
-    return apply(EncoderTower(encoder, traits, settings.mixed_precision).to(device), features)
+    tower = EncoderTower(encoder, traits, settings.mixed_precision).to(execution.device)
+    return apply(tower, features, checkpoint=execution.checkpoint("pretrained_embedding"))

@@ -62,13 +62,13 @@ class BaseModel(nn.Module):
         # rule of about one row in 10,000.
         model = copy.deepcopy(self)
         encoders = [part for part in model.modules() if isinstance(part, EncoderTower)]
+        for encoder in encoders:
+            encoder.mixed_precision = False
         if not (encoders and device_of(model).type == "cuda"):  # most GPUs are slow in 64 bits
             model.double()
             exact = apply(model, features, lambda batch, _: model.consequents(batch.double()))
             if not encoders or np.isfinite(exact).all():  # some encoders' masks overflow in 64 bits
                 return exact
-        for encoder in encoders:
-            encoder.mixed_precision = False
         return model.float().predict(features).astype(np.float64)
 
     def save(self, path: PathLike) -> None:

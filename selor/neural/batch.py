@@ -1,7 +1,9 @@
 """Rows as a network takes them, and a network run over many."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -9,7 +11,10 @@ import torch
 from torch import Tensor, nn
 
 from selor.data.features.featuriser import Features
-from selor.neural.runtime import device_of
+from selor.neural.progress import Progress
+from selor.neural.runtime import device_of, load_tensors, save_tensors
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,13 +57,29 @@ def rows_at_once(features: Features) -> int:
 
 @torch.no_grad()
 def apply(
-    module: nn.Module, features: Features, step: Callable[[Batch, np.ndarray], Tensor] | None = None
+    module: nn.Module,
+    features: Features,
+    step: Callable[[Batch, np.ndarray], Tensor] | None = None,
+    checkpoint: Path | None = None,
 ) -> np.ndarray:
-    """The outputs of `module`, or of `step(batch, rows)`, for one or more rows, in order."""
+    """The outputs of `module`, or of `step(batch, rows)`, for one or more rows, in order.
+
+    A long pass saves its outputs so far in the file `checkpoint`, and resumes from there. The
+    path must change when any input does.
+    """
     module.eval()
-    batches = features.batches(rows_at_once(features))
-    outputs = []
-    for rows in batches:
+    batches, outputs, done = features.batches(rows_at_once(features)), [], 0
+    if checkpoint and checkpoint.exists():
+        saved, done = load_tensors(checkpoint)
+        outputs = [saved["outputs"]]
+        log.info(f"{checkpoint.stem}: resuming after {len(outputs[0]):,} rows")
+    name = checkpoint.stem if checkpoint else "reading"
+    progress = Progress(name, len(features), sum(map(len, outputs)))
+    for number, rows in enumerate(batches[done:], start=done + 1):
         batch = Batch.of(features.take(rows), device_of(module))
-        outputs.append((step(batch, rows) if step else module(batch)).cpu().numpy())
-    return np.concatenate(outputs)[np.argsort(np.concatenate(batches))]
+        # A copy, as a first token's state would keep those of all the others alive.
+        outputs.append((step(batch, rows) if step else module(batch)).to("cpu", copy=True))
+        due = progress.advance(len(rows))
+        if checkpoint and (due or (number == len(batches) and checkpoint.exists())):
+            save_tensors(checkpoint, {"outputs": torch.cat(outputs)}, number)
+    return torch.cat(outputs).numpy()[np.argsort(np.concatenate(batches))]

@@ -11,6 +11,7 @@ from torch.nn import functional
 from selor.data.features.tokens import WITHOUT_KERNELS, TokenEncoder, load_pretrained, refusing
 from selor.errors import import_extra
 from selor.io.files import PathLike
+from selor.neural.runtime import has_bfloat16
 
 FEWEST_TOKENS = 8  # a model that pools neighbouring tokens fails on very few
 _ROUNDING = 5e-5  # of a state's length; rounding in 32 bits moves those of BERT-base by 2e-6
@@ -62,20 +63,32 @@ def _probe(encoder: Any, tokens: TokenEncoder, has_decoder: bool) -> EncoderTrai
     return EncoderTraits(longest.shape[-1], has_decoder, first_sees_all, sees_padding)
 
 
+def _has_decoder(model: Any) -> bool:
+    return "decoder_input_ids" in inspect.signature(model.forward).parameters
+
+
 def load_encoder(
     source: PathLike, tokens: TokenEncoder, mixed_precision: bool
 ) -> tuple[Any, EncoderTraits]:
     """The pretrained model, or its encoder, if it can turn the `tokens` of a text into states."""
     model = load_pretrained("AutoModel", source, dtype=torch.float32)
-    has_decoder = "decoder_input_ids" in inspect.signature(model.forward).parameters
+    has_decoder = _has_decoder(model)
     with refusing("encode texts with", source), torch.random.fork_rng([]):
         encoder = model.get_encoder() if has_decoder else model
         traits = _probe(encoder, tokens, has_decoder)
-    if mixed_precision and torch.cuda.is_available():
+    if mixed_precision and (torch.cuda.is_available() or has_bfloat16(torch.device("cpu"))):
         ids = torch.zeros(1, FEWEST_TOKENS, dtype=torch.int64)
         with refusing("use mixed_precision with", source), torch.autocast("cpu", torch.bfloat16):
             encoder(input_ids=ids, attention_mask=torch.ones_like(ids))
     return encoder, traits
+
+
+def save_encoder(encoder: Any, source: PathLike, folder: PathLike) -> None:
+    """Write the Hugging Face model of `source`, with the weights that its `encoder` has now."""
+    model = load_pretrained("AutoModel", source, dtype=torch.float32)
+    (model.get_encoder() if _has_decoder(model) else model).load_state_dict(encoder.state_dict())
+    model.save_pretrained(folder)
+    load_pretrained("AutoTokenizer", source).save_pretrained(folder)
 
 
 def blank_encoder(tokens: TokenEncoder, traits: EncoderTraits) -> Any:

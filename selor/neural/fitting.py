@@ -45,9 +45,9 @@ def sampling_stage(evidence: Evidence, settings: NeuralSettings, seed: int) -> R
     return sample_rules(evidence, settings.max_length, settings.sampling, seed)
 
 
-def embedding_stage(base: BaseModel, training: Features) -> np.ndarray:
+def embedding_stage(base: BaseModel, training: Features, execution: Execution) -> np.ndarray:
     """(rows, size): the base's embedding of each training row, from which the atoms' are made."""
-    return apply(base.backbone, training)
+    return apply(base.backbone, training, checkpoint=execution.checkpoint("embedding"))
 
 
 def estimator_stage(
@@ -119,7 +119,7 @@ def fit_neural(
     sample = sampling_stage(evidence, settings, execution.seed)
     base.to(execution.device)
     if embeddings is None:
-        embeddings = embedding_stage(base, training.features)
+        embeddings = embedding_stage(base, training.features, execution)
     estimator = estimator_stage(evidence, sample, embeddings, settings, execution)
     generator, history = generator_stage(
         base, estimator, evidence, training, validation, settings, execution, penalties

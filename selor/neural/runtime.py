@@ -90,6 +90,13 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in bfloat16. Where that is emulated, it only costs time."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()  # which every processor with AMX has too
+
+
 def device_of(module: nn.Module) -> torch.device:
     return next(module.parameters()).device
 

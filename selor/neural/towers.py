@@ -12,6 +12,7 @@ from selor.data.features.featuriser import Featuriser
 from selor.errors import InputError
 from selor.neural.batch import Batch
 from selor.neural.encoders import FEWEST_TOKENS, EncoderTraits
+from selor.neural.runtime import has_bfloat16
 
 _NARROWEST = 16  # below this size, the estimator's layer norms leave too little of an embedding
 
@@ -21,6 +22,7 @@ class NetworkSettings:
     hidden: int = 64  # a fine-tuned encoder has its own size
     dropout: float = 0.0
     mixed_precision: bool = False
+    linear_probe: bool = False  # no dense layers follow a frozen encoder
 
 
 def dense_layers(features: int, settings: NetworkSettings) -> nn.Sequential:
@@ -153,9 +155,9 @@ class EncoderTower(nn.Module):
         return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
 
     def _run(self, inputs: dict[str, Tensor]) -> Tensor:
-        on_gpu = inputs["attention_mask"].is_cuda
-        mixed = self.mixed_precision and on_gpu and torch.cuda.is_bf16_supported()
-        with torch.autocast("cuda", torch.bfloat16, enabled=mixed):
+        device = inputs["attention_mask"].device
+        mixed = self.mixed_precision and has_bfloat16(device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             states = self.encoder(**inputs).last_hidden_state
         return states.float() if mixed else states
 
@@ -168,17 +170,26 @@ class EncoderTower(nn.Module):
 
 
 class FrozenTower(nn.Module):
-    """Dense layers over the mean token state of an encoder that never changes."""
+    """Dense layers over the mean token state of an encoder that never changes.
 
-    def __init__(self, encoder: Any, traits: EncoderTraits, settings: NetworkSettings) -> None:
+    If it was `fine_tuned` before, they read the state that fine-tuning taught.
+    """
+
+    def __init__(
+        self, encoder: Any, traits: EncoderTraits, settings: NetworkSettings, fine_tuned: bool
+    ) -> None:
         super().__init__()
+        self.fine_tuned = fine_tuned
         self.frozen = EncoderTower(encoder, traits, settings.mixed_precision).requires_grad_(False)
-        self.layers = dense_layers(traits.size, settings)
+        self.layers = (
+            nn.Identity() if settings.linear_probe else dense_layers(traits.size, settings)
+        )
 
     @torch.no_grad()
     def encode(self, batch: Batch) -> Tensor:
         self.frozen.eval()
-        return _mean_state(self.frozen.states(batch), batch)
+        pool = self.frozen.pool if self.fine_tuned else _mean_state
+        return pool(self.frozen.states(batch), batch)
 
     def forward(self, batch: Batch) -> Tensor:
         return self.layers(batch.embeddings if batch.embeddings.shape[1] else self.encode(batch))

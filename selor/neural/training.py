@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from selor.errors import InputError, suggest
+from selor.neural.progress import Progress
 from selor.neural.runtime import load_tensors, save_tensors, seeded, tensor_float_32
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,9 @@ class Execution:
     checkpoints: Path | None = None
     progress: bool = False
     tf32: bool = False  # a GPU may multiply matrices in TensorFloat-32 while it trains
+
+    def checkpoint(self, name: str) -> Path | None:
+        return self.checkpoints and self.checkpoints / f"{name}.safetensors"
 
 
 class Batched(Protocol):
@@ -128,7 +132,7 @@ def train(
     The module is left at its epoch of lowest validation loss, or else its last, in eval mode.
     """
     state = _State(module.to(execution.device), settings, execution.seed)
-    checkpoint = execution.checkpoints / f"{name}.safetensors" if execution.checkpoints else None
+    checkpoint = execution.checkpoint(name)
     if checkpoint and checkpoint.exists():
         state.load(checkpoint)
 
@@ -143,12 +147,15 @@ def train(
             tensor_float_32(execution.tf32),
         ):
             module.train()
-            for rows in training.batches(settings.batch_size, rng, settings.group_by_length):
+            batches = training.batches(settings.batch_size, rng, settings.group_by_length)
+            progress = Progress(where, sum(map(len, batches)))
+            for rows in batches:
                 state.optimiser.zero_grad()
                 value = loss(training, rows)
                 losses.append(_finite(value, where, settings))
                 value.backward()
                 state.optimiser.step()
+                progress.advance(len(rows))
         for weights in state.learned.values():  # no loss has seen the last step's result
             _finite(weights.detach().sum(), where, settings, "weights")
         record = {"loss": float(np.mean(losses)), "seconds": time.perf_counter() - started}

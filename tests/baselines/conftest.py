@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from baselines.interface import Split
 from baselines.recipe import Recipe
@@ -73,7 +72,7 @@ def problem(request):
         settings = FeatureSettings(max_tokens=32, frozen=encoder == "frozen")
         featuriser = Featuriser.fit(parts[0][0], settings, folder)
         features = [featuriser.transform(rows) for rows, _ in parts]
-        features = cache_embeddings(featuriser, features, network, folder, torch.device("cpu"))
+        features = cache_embeddings(featuriser, features, network, folder, Execution())
         training, held_out = (Split(*part, f) for part, f in zip(parts, features, strict=True))
         how = Recipe(
             featuriser, network, TrainingSettings(epochs, 32, 1e-2), Execution(**run), folder

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 from torch import nn
 
 import selor
@@ -55,6 +56,40 @@ def test_an_encoder_is_fine_tuned_and_saved(tiny_encoder, tmp_path):
     loaded = selor.load(tmp_path)
     assert loaded.backbone == str(tiny_encoder)
     assert loaded.predict(["so good", "so bad"]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("consequent", ["counted", "neural"])
+def test_a_frozen_encoder_keeps_its_weights_and_is_saved(consequent, tiny_encoder, tmp_path):
+    texts = ["good food", "bad food", "good film", "bad film"] * 10
+    model = selor.SelorClassifier(
+        consequent=consequent, backbone=tiny_encoder, fine_tune=False, max_length=1
+    )
+    model.fit(texts, [1, 0] * 20).save(tmp_path)
+    loaded = selor.load(tmp_path)
+    assert loaded.fine_tune is False
+    assert [str(e.rule) for e in loaded.explain(texts[:4])] == ["good", "bad"] * 2
+    assert loaded.predict(texts[:4]).tolist() == [1, 0] * 2
+    saved = load_file(next(tmp_path.glob("g*.safetensors")))
+    for name, weights in load_file(tiny_encoder / "model.safetensors").items():
+        np.testing.assert_array_equal(saved[f"backbone.towers.text.frozen.encoder.{name}"], weights)
+
+
+def test_an_encoder_attributes_a_text_alike_whatever_is_beside_it(tiny_encoder):
+    texts = ["good food", "bad food and a bad day", "a good film", "bad film", ""] * 8
+    model = selor.SelorRegressor(backbone=tiny_encoder, fine_tune=False)
+    fitted = model.fit(texts, [1.0, -2, 1.5, -1, 0] * 8).model_
+    together = fitted.reasoner.guide.attribute(fitted.read(texts[:5]))
+    for row, text in enumerate(texts[:5]):
+        alone = fitted.reasoner.guide.attribute(fitted.read([text]))
+        np.testing.assert_array_equal(alone.guidance[0], together.guidance[row])
+        np.testing.assert_array_equal(alone.falls.toarray()[0], together.falls.toarray()[row])
+    assert together.falls.count_nonzero() >= 10
+
+
+@pytest.mark.parametrize("backbone", ["auto", "bag", nn.LazyLinear(4)])
+def test_only_an_encoder_can_be_left_unchanged(backbone):
+    with pytest.raises(selor.InputError, match="fine_tune=False keeps a Hugging Face encoder"):
+        selor.SelorClassifier(backbone=backbone, fine_tune=False).fit(TABLE, LABELS)
 
 
 def test_a_fit_follows_its_seed_and_leaves_global_state_alone():

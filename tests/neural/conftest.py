@@ -74,9 +74,7 @@ def _fit(
         NetworkSettings(16, dropout, mixed_precision),
         TrainingSettings(epochs, 32, learning_rate),
     )
-    [features] = cache_embeddings(
-        featuriser, [featuriser.transform(rows)], network, encoder, run.device
-    )
+    [features] = cache_embeddings(featuriser, [featuriser.transform(rows)], network, encoder, run)
     examples = RuleExamples(features, task.encode(y), evidence.matrix)
     base, _ = train_base(featuriser, task, examples, examples, network, training, run, encoder)
     estimator = EstimatorSettings(feedforward=32, dropout=dropout, min_steps=2 * epochs)

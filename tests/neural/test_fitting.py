@@ -124,7 +124,7 @@ def test_pretrained_embeddings_are_the_published_encoders_first_states(reviews, 
 
     rows = Rows(reviews[0][:8], Schema({"text": "text"}))
     featuriser = Featuriser.fit(rows, FeatureSettings(), tiny_encoder)
-    how = NetworkSettings(), tiny_encoder, Execution().device
+    how = NetworkSettings(), tiny_encoder, Execution()
     found = pretrained_embeddings(featuriser, featuriser.transform(rows), *how)
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
     tokens = tokenizer(list(rows.frame.text), padding=True, return_tensors="pt")

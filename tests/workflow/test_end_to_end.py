@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from safetensors.numpy import load_file
 from sklearn import metrics
 
 import selor
@@ -425,6 +426,7 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     ).to_csv(tmp_path / "own.csv", index=False)
     training = {"epochs": 1, "batch_size": 16, "learning_rate": 0.01, "decay": 1}
     tuned = {"encoder": str(tiny_encoder), "training": training}
+    first = {"rows": 60, "training": training}
     snakemake(
         tmp_path,
         *("metrics", "table_explanations", "figure6", "table_steering"),
@@ -433,7 +435,7 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
         text_backbones=["tuned", "frozen"],
         backbones={
             "tuned": tuned | {"atom_embeddings": "pretrained"},
-            "frozen": tuned | {"frozen": True, "hidden": 8},
+            "frozen": tuned | {"frozen": True, "hidden": 8, "fine_tune_first": first},
         },
         priors={
             "own": {"ban": ["food"], "extra_atoms": ["price < 0.123"], "penalties": {"day": 1}}
@@ -445,6 +447,15 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     for backbone, source in {"tuned": "pretrained_tuned", "frozen": "embeddings"}.items():
         (log,) = results.glob(f"logs/pretrain_estimator/**/{backbone}.log")
         assert Path(Job.of_log(log).input.embeddings).stem == source
+    (once,) = results.glob("work/**/fine_tuned_frozen/encoder/model.safetensors")
+    words = "embeddings.word_embeddings.weight"
+    assert (load_file(once)[words] != load_file(tiny_encoder / once.name)[words]).any()
+    for path in results.glob("work/**/frozen/selor*/*/generator.safetensors"):
+        held = load_file(path)[f"backbone.towers.text.frozen.encoder.{words}"]
+        np.testing.assert_array_equal(held, load_file(once)[words])
+    assert "frozen/selor" in str(path)
+    caption = (results / "tables/table_explanations.md").read_text()
+    assert "fine-tuned once, on at most 60 training rows" in caption
     assert runs.set_index("method").macro_f1["reference"] == 1
     for run in runs[runs.method.str.startswith("selor")].itertuples():
         assert not pd.read_csv(results / run.predictions).rule.str.contains("food").any()

@@ -19,11 +19,41 @@ rule featurise:
         "../scripts/stages/featurise.py"
 
 
+rule fine_tune_encoder:
+    """Fine-tune an encoder once, for all seeds and methods, which then hold it frozen."""
+    input:
+        split=rules.split_data.output.split,
+        encoder=rules.fetch_encoder.output.folder,
+    output:
+        folder=directory(f"{WORK}/{TUNED}/encoder"),
+    log:
+        f"{LOGS}/fine_tune_encoder/{TUNED}.log",
+    conda:
+        CONDA
+    threads: machine.threads
+    resources:
+        **machine.needs(trainings=1, gpu=True),
+    params:
+        settings=settings.fine_tuning,
+        code=code("stages/fine_tune_encoder"),
+    script:
+        "../scripts/stages/fine_tune_encoder.py"
+
+
+use rule featurise as featurise_fine_tuned with:
+    output:
+        features=directory(f"{WORK}/{TUNED}/features"),
+    log:
+        f"{LOGS}/featurise/{TUNED}.log",
+    resources:
+        **machine.needs(trainings=1, gpu=True),
+
+
 rule train_base:
     """Train the backbone with a plain head."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         encoder=encoder,
     output:
         model=f"{WORK}/{SEEDED}/{{method}}/base.safetensors",
@@ -53,7 +83,7 @@ rule embed_pretrained:
     """Embed the training rows with the encoder as it was published, alike for all seeds."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         encoder=encoder,
     output:
         embeddings=f"{WORK}/{SPLIT}/pretrained_{{backbone}}.safetensors",

@@ -44,7 +44,7 @@ rule train_rcn:
     """Train a network that explains itself, and explain the test rows."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         encoder=encoder,
     output:
         network=f"{WORK}/{SEEDED}/{{method}}/network.safetensors",
@@ -82,7 +82,7 @@ rule run_lime:
     """Explain the base model's answers to the first test rows."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         base=BASE_MODEL,
     output:
         answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",

@@ -12,11 +12,14 @@ from workflow.lib.dag.paths import (
     COUNTED,
     FEATURES,
     GENERATOR,
+    LABELS,
     NEURAL,
     SAMPLE,
     SEEDED,
     SPLIT,
     SPURIOUS,
+    TUNED,
+    Run,
 )
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.recording import record_files, record_settings, recorded_exhibits
@@ -82,15 +85,31 @@ def marked(runs):
     return {"split": runs.splits, "marked": runs.paths(f"{SPLIT}/marked"), "answers": answers}
 
 
-def encoder(wildcards):
-    return f"{WORK}/_encoders/{wildcards.backbone}" if settings.has_encoder(wildcards) else []
+def place(pattern, w):
+    """The path of an intermediate, for a job's wildcards or for a run."""
+    return f"{WORK}/{w.path(pattern) if isinstance(w, Run) else pattern.format(**w)}"
+
+
+def encoder(w):
+    if settings.fine_tunes_first(w):
+        return place(TUNED + "/encoder", w)
+    return place("_encoders/{backbone}", w) if settings.has_encoder(w) else []
+
+
+def features(w):
+    """An encoder that was fine-tuned has seen the labels, so its features depend on their noise."""
+    return place(TUNED + "/features" if settings.fine_tunes_first(w) else FEATURES, w)
+
+
+def embedded_marks(w):
+    return place(LABELS + "/marked_{backbone}.safetensors", w) if settings.is_frozen(w) else []
 
 
 def row_embeddings(wildcards):
     """Those from which the atoms' embeddings are made."""
     pretrained = settings.embeds_as_pretrained(wildcards)
     path = SPLIT + "/pretrained_{backbone}" if pretrained else SEEDED + "/base/embeddings"
-    return f"{WORK}/{path.format(**wildcards)}.safetensors"
+    return place(f"{path}.safetensors", wildcards)
 
 
 wildcard_constraints:

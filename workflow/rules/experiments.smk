@@ -25,7 +25,7 @@ rule measure_cost:
     """Time each method, while no other job runs on the machine."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         base=BASE_MODEL,
         encoder=encoder,
     output:

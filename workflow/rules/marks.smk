@@ -31,11 +31,35 @@ rule read_marks:
         "../scripts/stages/read_marks.py"
 
 
+rule embed_marked:
+    """Let a frozen encoder read the marked rows once, for all seeds and methods."""
+    input:
+        marked=rules.read_marks.output.marked,
+        split=rules.split_data.output.split,
+        features=features,
+        encoder=encoder,
+    output:
+        embedded=f"{WORK}/{LABELS}/marked_{{backbone}}.safetensors",
+    log:
+        f"{LOGS}/embed_marked/{LABELS}/{{backbone}}.log",
+    conda:
+        CONDA
+    threads: machine.threads
+    resources:
+        **machine.needs(trainings=0.1, gpu=True),
+    params:
+        settings=settings.features,
+        code=code("stages/embed_marked"),
+    script:
+        "../scripts/stages/embed_marked.py"
+
+
 rule explain_marked_selor:
     """Explain the marked rows with a saved model."""
     input:
         marked=rules.read_marks.output.marked,
         model=rules.explain_selor.output.model,
+        embedded=embedded_marks,
     output:
         answers=f"{WORK}/{GENERATOR}/marked.parquet",
     log:
@@ -66,7 +90,8 @@ rule answer_marked_network:
     input:
         marked=rules.read_marks.output.marked,
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
+        embedded=embedded_marks,
         encoder=encoder,
         network=f"{WORK}/{SEEDED}/{{method}}/network.safetensors",
     output:
@@ -91,7 +116,8 @@ use rule answer_marked_network as answer_marked_post_hoc with:
     input:
         marked=rules.read_marks.output.marked,
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
+        embedded=embedded_marks,
         base=BASE_MODEL,
     wildcard_constraints:
         method="|".join(of_kind(POST_HOC)),

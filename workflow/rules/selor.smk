@@ -62,7 +62,7 @@ rule train_generator:
     """Train the antecedent generator through the frozen estimator."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         base=BASE_MODEL,
         evidence=rules.build_atoms.output.evidence,
         estimator=rules.pretrain_estimator.output.estimator,
@@ -87,7 +87,7 @@ rule explain_selor:
     """Save the model for `selor.load`, and explain the test rows with the saved copy."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         evidence=rules.build_atoms.output.evidence,
         estimator=rules.pretrain_estimator.output.estimator,
         generator=rules.train_generator.output.generator,
@@ -112,7 +112,7 @@ rule fit_counted:
     """Counted SELOR: search exact counts for the rule that best matches the base model."""
     input:
         split=rules.split_data.output.split,
-        features=rules.featurise.output.features,
+        features=features,
         base=BASE_MODEL,
     output:
         model=directory(f"{WORK}/{COUNTED}/model"),

@@ -185,7 +185,7 @@ use rule table8 as table14 with:
     input:
         split=runs.splits,
         model=runs.files("model"),
-        features=runs.paths(FEATURES),
+        features=[features(run) for run in runs.runs],
         base=runs.paths(f"{SEEDED}/base/base.safetensors"),
     output:
         **table("table14"),
@@ -220,6 +220,7 @@ use rule table8 as table_steering with:
         split=runs.splits,
         answers=runs.answers,
         model=runs.files("model"),
+        features=[features(run) for run in runs.runs],
     output:
         **table("table_steering"),
     log:

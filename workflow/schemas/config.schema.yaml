@@ -160,6 +160,13 @@ properties:
       properties:
         encoder: {type: string, minLength: 1}
         frozen: *flag
+        fine_tune_first:
+          type: [object, "null"]
+          additionalProperties: false
+          required: [training]
+          properties:
+            rows: *cap
+            training: {<<: *training, required: [epochs, batch_size, learning_rate, decay]}
         max_tokens: {type: integer, minimum: 8}
         mixed_precision: *flag
         segments: *flag

@@ -1,6 +1,6 @@
 """What drove a guide: how far its decision for a row falls without each column or word."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,6 +51,16 @@ class Attributions:
         """(rows, sources)."""
         shape = len(self.guidance), self.sources
         return sparse.csr_array((self.amounts, self.numbers, self.offsets), shape=shape)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of each part, one part after another."""
+        sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+        guidance, numbers, amounts, turns = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("guidance", "numbers", "amounts", "turns")
+        )
+        return cls(guidance, sizes.cumsum(), numbers, amounts, turns, parts[0].sources)
 
     @classmethod
     def of(

@@ -19,9 +19,11 @@ from selor.data.rows import Rows
 from selor.io.files import read_json, write_json
 from selor.neural.base import BaseModel
 from selor.neural.batch import Batch
+from selor.neural.progress import Progress
 from selor.neural.runtime import choose_device, device_of
 
 _ROWS_AT_ONCE = 256
+_FROZEN_WORD_SHARE = 1 / 3  # a frozen encoder is chosen for speed, and each word costs it a pass
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class NetworkGuide:
     base_model: BaseModel
     centre: list[float] | None = None  # the mean of the table's features
     occlusion: Occlusion | None = None
+    singly: bool = False  # an encoder reads each row alone, which spares it the cost of 64 bits
 
     @classmethod
     def fit(
@@ -45,12 +48,29 @@ class NetworkGuide:
         """The trained model, with what its attributions need of the training rows."""
         if featuriser.tokens:
             occlusion = Occlusion.fit(rows, targets, base_model.head.out_features)
-            return cls(featuriser, base_model, occlusion=occlusion)
+            if featuriser.settings.frozen:
+                occlusion = replace(occlusion, word_share=_FROZEN_WORD_SHARE)
+            return cls(featuriser, base_model, occlusion=occlusion, singly=True)
         centre = featuriser.table.transform(rows).mean(axis=0, dtype=np.float64)
         return cls(featuriser, base_model, centre.tolist())
 
     def predict(self, rows: Rows) -> np.ndarray:
-        return self.base_model.predict_exactly(self.featuriser.transform(rows))
+        features = self.featuriser.transform(rows)
+        if self.singly:
+            alone = (features.take(row) for row in np.arange(len(rows))[:, None])
+            return np.concatenate([self.base_model.predict(row) for row in alone], dtype=np.float64)
+        return self.base_model.predict_exactly(features)
+
+    def _predict_together(self, rows: Rows) -> np.ndarray:
+        return self.base_model.predict(self.featuriser.transform(rows)).astype(np.float64)
+
+    def _attribute_singly(self, rows: Rows, occlusion: Occlusion) -> Attributions:
+        progress, parts = Progress("attributing", len(rows)), []
+        for number in range(len(rows)):
+            row = Rows(rows.frame[number : number + 1], rows.schema)
+            parts.append(occlusion.attribute(row, self._predict_together))
+            progress.advance(1)
+        return Attributions.joined(parts)
 
     @cached_property
     def _terms(self) -> TermSources:
@@ -64,6 +84,8 @@ class NetworkGuide:
         return [*self._terms.sources, *((column, None) for column in columns)]
 
     def attribute(self, rows: Rows) -> Attributions:
+        if self.occlusion and self.singly:
+            return self._attribute_singly(rows, self.occlusion)
         if self.occlusion:
             return self.occlusion.attribute(rows, self.predict)
         features = self.featuriser.transform(rows)
@@ -108,11 +130,13 @@ class NetworkGuide:
         self.featuriser.save(folder)
         self.base_model.save(folder / "guide.safetensors")
         occlusion = self.occlusion and asdict(self.occlusion)
-        write_json(folder / "guide.json", {"centre": self.centre, "occlusion": occlusion})
+        description = {"centre": self.centre, "occlusion": occlusion, "singly": self.singly}
+        write_json(folder / "guide.json", description)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         featuriser, path = Featuriser.load(folder), folder / "guide.json"
         saved = read_json(path) if path.exists() else {}
         model = BaseModel.load(folder / "guide.safetensors", featuriser)
-        return cls(featuriser, model, saved.get("centre"), Occlusion.saved_in(saved))
+        singly = saved.get("singly", False)
+        return cls(featuriser, model, saved.get("centre"), Occlusion.saved_in(saved), singly)

@@ -20,6 +20,7 @@ from selor.logic.telling import sums_of_all, term_sums, z_scores
 _STAND_INS = 8  # for a column
 _COLUMNS = 64
 _WORDS_A_TEXT = 24
+_FEWEST_WORDS = 6
 _WORDS_A_COLUMN = 10_000
 _CHANGED_ROWS = 20_000  # in one call of the guide, roughly
 _FLOOR = 1e-4  # a probability of 0 has no logarithm
@@ -55,6 +56,7 @@ class Occlusion:
 
     stand_ins: dict[str, list[tuple[Any, float]]]  # a column's usual cells, and their shares
     words: dict[str, list[str]]  # the most telling first
+    word_share: float = 1.0  # of a text's words that are tried, within the limits above
 
     @classmethod
     def fit(cls, rows: Rows, targets: np.ndarray, width: int) -> Self:
@@ -114,7 +116,9 @@ class Occlusion:
         for column, words in self.words.items():
             held = rows.words(column).numbered_by(words)
             for row, text in enumerate(rows.frame[column].tolist()):
-                tried = np.unique(held.between(row, row + 1).ids)[:_WORDS_A_TEXT].tolist()
+                own = np.unique(held.between(row, row + 1).ids)
+                count = np.clip(int(self.word_share * len(own)), _FEWEST_WORDS, _WORDS_A_TEXT)
+                tried = own[:count].tolist()
                 changes += [(row, first + w, column, cut_words(text, {words[w]}), 1) for w in tried]
             first += len(words)
         return pd.DataFrame(changes, None, ["row", "source", "column", "cell", "share"], object)

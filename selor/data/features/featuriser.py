@@ -1,6 +1,7 @@
 """Everything a backbone reads of a row, computed once."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +25,7 @@ class FeatureSettings:
     terms: int = 100_000
     max_tokens: int = 512
     frozen: bool = False
+    fine_tuned: bool = False  # the frozen encoder was fine-tuned before it was frozen
     segments: bool = True  # False does not tell the encoder which tokens are of the first text
 
 
@@ -52,6 +54,11 @@ class Features:
             self.segments[tokens],
             self.embeddings[rows],
         )
+
+    def token_keys(self) -> list[bytes]:
+        """For each row, all that an encoder reads of it."""
+        read = np.column_stack([self.tokens.ids, self.segments]).astype(np.int64)
+        return [read[start:end].tobytes() for start, end in pairwise(self.tokens.offsets)]
 
     def batches(
         self, size: int, rng: np.random.Generator | None = None, group_by_length: bool = True
@@ -97,6 +104,7 @@ class Featuriser:
     table: TableEncoder
     terms: TermEncoder
     tokens: TokenEncoder | None
+    _embedded: dict[bytes, np.ndarray] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def fit(cls, rows: Rows, settings: FeatureSettings, encoder: PathLike | None = None) -> Self:
@@ -106,20 +114,25 @@ class Featuriser:
                 f"The backbone {str(encoder)!r} reads text, but no column is text. "
                 "Name the text columns, or use the backbone 'mlp'."
             )
-        fine_tuned = encoder and not settings.frozen
+        learns = encoder and not settings.frozen
         return cls(
             settings,
             TableEncoder.fit(rows, settings.numbers),
-            TermEncoder({}) if fine_tuned else TermEncoder.fit(rows, settings.terms),
+            TermEncoder({}) if learns else TermEncoder.fit(rows, settings.terms),
             TokenEncoder.load(encoder, settings.max_tokens) if encoder else None,
         )
+
+    def remember(self, features: Features) -> None:
+        """Let `transform` give a frozen encoder's embeddings of these rows, so it need not run."""
+        if features.embeddings.shape[1]:
+            self._embedded.update(zip(features.token_keys(), features.embeddings, strict=True))
 
     def transform(self, rows: Rows) -> Features:
         terms = self.terms.transform(rows)
         tokens, segments = Ragged.empty(len(rows)), np.zeros(0, np.int8)
         if self.tokens and len(rows):
             tokens, segments = self.tokens.transform(rows)
-        return Features(
+        features = Features(
             self.table.transform(rows),
             Ragged(terms.indices.astype(np.int32), terms.indptr.astype(np.int64)),
             terms.data,
@@ -127,6 +140,10 @@ class Featuriser:
             segments if self.settings.segments else np.zeros_like(segments),
             np.zeros((len(rows), 0), np.float32),
         )
+        keys = features.token_keys() if self._embedded else []
+        if keys and all(key in self._embedded for key in keys):
+            return replace(features, embeddings=np.stack([self._embedded[key] for key in keys]))
+        return features
 
     def save(self, folder: Path) -> None:
         description = {

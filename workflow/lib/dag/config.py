@@ -130,6 +130,11 @@ def _check_backbones(config: Config) -> None:
                 f"Config key backbones.{name}.atom_embeddings: 'pretrained' needs an encoder that "
                 "is fine-tuned. Set it to 'base' for this backbone."
             )
+        if own.get("fine_tune_first") and not own.get("frozen"):
+            raise InputError(
+                f"Config key backbones.{name}.fine_tune_first is for an encoder that is frozen "
+                "afterwards. Give this backbone an encoder and frozen: true, or remove the key."
+            )
 
 
 def _check_marks(config: Config) -> None:

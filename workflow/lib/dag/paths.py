@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 SPLIT = "{dataset}/rows_{rows}{spurious}"
 FEATURES = SPLIT + "/features_{backbone}"
 LABELS = SPLIT + "/noise_{noise}"
+TUNED = LABELS + "/fine_tuned_{backbone}"
 SEEDED = LABELS + "/{backbone}/seed{seed}"
 ATOMS = LABELS + "/words_{words}/{tests}/{connective}"
 SAMPLE = ATOMS + "/length_{length}/rules_{rules}/seed{seed}"

@@ -33,7 +33,12 @@ class Selection:
 
     def settings(self, **more: Any) -> dict[str, Any]:
         sources, runs = self.plan.config["sources"], self.runs
+        backbones = self.plan.config["backbones"]
+        tuned = {
+            run.backbone: backbones.get(run.backbone, {}).get("fine_tune_first") for run in runs
+        }
         return more | {
+            "fine_tuned_first": {name: own.get("rows") for name, own in tuned.items() if own},
             "runs": [asdict(run) for run in runs],
             "groups": {name: [*map(runs.index, group)] for name, group in self.groups.items()},
             "positive": {run.dataset: sources[run.dataset].get("positive_label") for run in runs},

@@ -85,7 +85,25 @@ class StageSettings:
         backbone = self._backbone(w)
         keys = ("numbers", "terms", "max_tokens", "frozen", "segments")
         precision = backbone.get("frozen", False) and backbone.get("mixed_precision", False)
-        return {"features": _only(backbone, *keys), "mixed_precision": precision}
+        features = _only(backbone, *keys) | (
+            {"fine_tuned": True} if self.fine_tunes_first(w) else {}
+        )
+        return {"features": features, "mixed_precision": precision}
+
+    def is_frozen(self, w: Any) -> bool:
+        return bool(self._backbone(w).get("frozen"))
+
+    def fine_tunes_first(self, w: Any) -> bool:
+        return bool(self._backbone(w).get("fine_tune_first"))
+
+    def fine_tuning(self, w: Any) -> Settings:
+        backbone = self._backbone(w)
+        return {
+            "features": _only(backbone, "numbers", "max_tokens", "segments"),
+            "network": self.precision(w),
+            "rows": backbone["fine_tune_first"].get("rows"),
+            "training": backbone["fine_tune_first"]["training"],
+        }
 
     def precision(self, w: Any) -> Settings:
         return _only(self._backbone(w), "mixed_precision")

@@ -37,7 +37,9 @@ class MarkedRows:
     def save(self, path: PathLike) -> None:
         readers = [[" ".join(sorted(words)) for words in row] for row in self.readers]
         with atomic_folder(path) as folder:
-            self.frame.assign(**{_READERS: readers}).to_parquet(folder / "rows.parquet")
+            self.frame.assign(**{_READERS: pd.Series(readers, self.frame.index)}).to_parquet(
+                folder / "rows.parquet"
+            )
             write_json(folder / "marks.json", self.about)
 
     @classmethod
@@ -125,7 +127,7 @@ def read_marks(
             _read_own(name, path, schema) if own else _read_published(name, spec, path, schema)
         )
         texts = words_of(frame, schema)
-        frame = frame.assign(**{_READERS: list(_checked(path, texts, marked))})
+        frame = frame.assign(**{_READERS: pd.Series([*_checked(path, texts, marked)], frame.index)})
         parts.append(frame.set_axis([" ".join(words) for words in texts]))
         records.append({"name": file_name, "sha256": checksum, "rows": len(frame)})
 

@@ -54,9 +54,8 @@ def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
     evidence, embeddings = evidence_for(given, settings), None
     if settings["as_pretrained"]:
         assert given.encoder is not None
-        rows = given.featuriser, features_of(given.training)
-        how = given.trained_base.backbone.settings, given.encoder, given.execution.device
-        embeddings = pretrained_embeddings(*rows, *how)
+        how = given.trained_base.backbone.settings, given.encoder, given.execution
+        embeddings = pretrained_embeddings(given.featuriser, features_of(given.training), *how)
     reasoner, history = fit_neural(
         given.featuriser,
         given.trained_base,

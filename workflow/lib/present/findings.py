@@ -49,7 +49,7 @@ def _gap(results: Results, claim: claims.Claim, own: list[Run], other: list[Run]
 def rivals(scores: pd.DataFrame) -> Iterator[Finding]:
     """SELOR against each rival on the same rows, from lines such as those of metrics.csv."""
     keys = ["dataset", "data", "method", "backbone"]
-    groups = scores.set_index("seed").groupby(keys, sort=False) if len(scores) else []
+    groups: Any = scores.set_index("seed").groupby(keys, sort=False) if len(scores) else []
     cells: dict[Any, pd.Series] = {key: 100 * group["macro_f1"] for key, group in groups}
     for (dataset, data, method, backbone), own in cells.items():
         for rival, claim in claims.RIVALS.items():

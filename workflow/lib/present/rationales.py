@@ -1,6 +1,6 @@
 """How often readers marked the words that an explanation cites (docs/rationales.md)."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any
 
@@ -28,7 +28,7 @@ RANDOM_WORD, READER = "random_word", "reader"
 _YARDSTICKS = {RANDOM_WORD: "A random word", READER: "One reader, judged by the others"}
 _KEYS = ["source", "dataset", "backbone", "method"]
 
-Readers = Sequence[set[str]]  # the words that each reader of one row marked
+Readers = list[set[str]]  # the words that each reader of one row marked
 
 _load = cache(MarkedRows.load)
 
@@ -107,7 +107,7 @@ def estimate(seeds: pd.DataFrame, measure: str) -> Estimate:
 def pooled(lines: pd.DataFrame) -> pd.DataFrame:
     """For each method, a line over all seeds, whose `seed` is missing, and then each seed's."""
 
-    def with_intervals(seeds: pd.DataFrame, seed: Any) -> dict[str, Any]:
+    def with_intervals(seeds: pd.DataFrame, seed: Any) -> dict[Any, Any]:
         line = seeds.iloc[0].to_dict() | dict(seeds.select_dtypes("number").mean())
         for measure in ("share", "gap"):
             found = estimate(seeds, measure)

@@ -146,6 +146,12 @@ class Results:
             parts.append(f"{dataset} ({details})" if details else dataset)
             if note := self.splits(runs[0]).about["provenance"]["note"]:
                 notes.append(f"† {dataset}: {note}.")
+        for backbone, rows in self.settings["fine_tuned_first"].items():
+            notes.append(
+                f"The encoder of {backbone} was fine-tuned once, on "
+                f"{f'at most {rows:,}' if rows else 'all'} training rows, and then held fixed for "
+                "all seeds and methods. The paper fine-tunes it in each."
+            )
         seeds = sorted({run.seed for run in self.runs})
         ran = f": {listing(parts)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if parts else ""
         return " ".join([f"{self.scale}{ran}.", *notes])

@@ -63,7 +63,10 @@ def scores(record: Record) -> pd.DataFrame:
     for names, lines in _lines(record, record.table("metrics")):
         f1 = 100 * lines.sort_values("seed")["macro_f1"]
         each = ", ".join(f"{value:.1f}" for value in f1)
-        rows.append(names | {"Macro-F1": with_error(f1.mean(), f1.sem()), "Each seed": each})
+        rows.append(
+            names
+            | {"Macro-F1": with_error(f1.mean(), f1.std() / len(f1) ** 0.5), "Each seed": each}
+        )
     return pd.DataFrame(rows)
 
 

@@ -94,7 +94,8 @@ class Job:
 
     @property
     def seed(self) -> int:
-        return int(self.wildcards.get("generator") or self.wildcards.seed)
+        """That of the job's path. A job that all seeds share has the seed 0."""
+        return int(self.wildcards.get("generator") or self.wildcards.get("seed", 0))
 
     def use_threads(self, threads: int) -> None:
         self.threads = threads

@@ -7,10 +7,14 @@ from safetensors.numpy import save_file
 
 from baselines.interface import Split
 from selor.data.features.featuriser import Features, Featuriser
-from selor.io.files import atomic_file, write_json
+from selor.data.rows import Rows
+from selor.io.files import PathLike, atomic_file, write_json
 from selor.model.fitted import Model
 from selor.model.saving import load_model, save_model
+from selor.neural.backbones import cache_embeddings
 from selor.neural.base import BaseModel
+from selor.neural.reasoner import NeuralReasoner
+from selor.neural.towers import NetworkSettings
 from selor.neural.training import History
 from workflow.lib.datasets.parts import Part, Splits
 from workflow.lib.methods.interface import GivenBackbone
@@ -25,6 +29,23 @@ def load_featuriser(job: Job) -> Featuriser:
 
 def load_features(job: Job, part: Part) -> Features:
     return Features.load(Path(job.input.features, f"{part.name}.safetensors"))
+
+
+def embedded(job: Job, featuriser: Featuriser, parts: list[Rows]) -> list[Features]:
+    """Each part's features, with its embeddings if the encoder is frozen."""
+    features = [featuriser.transform(rows) for rows in parts]
+    network = NetworkSettings(mixed_precision=job.settings["mixed_precision"])
+    encoder = job.input.encoder or None
+    return cache_embeddings(featuriser, features, network, encoder, execution_of(job))
+
+
+def remember_embeddings(model: Model, path: PathLike) -> None:
+    """Spare the frozen encoder of a generator the rows whose features are in this file.
+
+    A guide is asked about changed texts, and compares them with its own reading of the whole one.
+    """
+    if isinstance(model.reasoner, NeuralReasoner) and model.reasoner.featuriser.settings.frozen:
+        model.reasoner.featuriser.remember(Features.load(path))
 
 
 def load_given(job: Job, splits: Splits) -> GivenBackbone:

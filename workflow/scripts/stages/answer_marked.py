@@ -1,6 +1,7 @@
 """A baseline's answers to the marked rows, with the network of its main run."""
 
 from baselines.interface import Split
+from selor.data.features.featuriser import Features
 from workflow.lib.datasets.marks import MarkedRows
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY, predicted
@@ -13,7 +14,11 @@ from workflow.lib.runtime.networks import load_given
 def main(job: Job) -> None:
     splits = Splits.of(job)
     given = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
-    fitted = fit(load_given(job, splits) if "features" in job.input else given, job.settings)
+    if "features" in job.input:
+        given = load_given(job, splits)
+        if job.input.embedded:
+            given.featuriser.remember(Features.load(job.input.embedded))
+    fitted = fit(given, job.settings)
     frame = MarkedRows.load(job.input.marked).frame[: job.settings["rows"]]
     answers = fitted.answer(frame)
     if fitted.predict and not answers.columns.str.startswith(PROBABILITY).any():

@@ -3,7 +3,7 @@
 from selor.neural.backbones import pretrained_embeddings
 from selor.neural.towers import NetworkSettings
 from workflow.lib.datasets.parts import Splits
-from workflow.lib.runtime.devices import device_of
+from workflow.lib.runtime.devices import execution_of
 from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import load_features, load_featuriser, save_embeddings
 
@@ -12,4 +12,6 @@ from workflow.lib.runtime.networks import load_features, load_featuriser, save_e
 def main(job: Job) -> None:
     rows = load_featuriser(job), load_features(job, Splits.of(job).train)
     network = NetworkSettings(**job.settings)
-    save_embeddings(job, pretrained_embeddings(*rows, network, job.input.encoder, device_of(job)))
+    save_embeddings(
+        job, pretrained_embeddings(*rows, network, job.input.encoder, execution_of(job))
+    )

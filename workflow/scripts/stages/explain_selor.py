@@ -12,7 +12,7 @@ from workflow.lib.methods.answers import explained, write_answers
 from workflow.lib.methods.neural import estimator_errors
 from workflow.lib.runtime.devices import device_of
 from workflow.lib.runtime.job import Job, script
-from workflow.lib.runtime.networks import load_featuriser, saved_copy
+from workflow.lib.runtime.networks import load_featuriser, remember_embeddings, saved_copy
 
 
 @script
@@ -23,6 +23,7 @@ def main(job: Job) -> None:
     model = Model(Evidence.load(Path(job.input.evidence)), reasoner)
     params = job.settings | {"require_support": bool(generator.settings.min_support)}
     test, saved = Splits.of(job).test, saved_copy(job, model, params)
+    remember_embeddings(saved, Path(job.input.features, "test.safetensors"))
     found = saved.explain(test.frame)
     estimator = reasoner.estimator.to(device_of(job))
     errors = estimator_errors(estimator, found.evidence.task, found.numbers, found.sums)

@@ -20,7 +20,7 @@ def main(job: Job) -> None:
     given, test = load_given(job, splits), splits.test
     base = fit(given, job.settings)
     base.model.save(job.output.model)
-    save_embeddings(job, embedding_stage(base.model, features_of(given.training)))
+    save_embeddings(job, embedding_stage(base.model, features_of(given.training), given.execution))
     answers = base.answer(test.frame, load_features(job, test))
     write_answers(job.output.answers, test.labels, answers)
     record_training(job, base.epochs)

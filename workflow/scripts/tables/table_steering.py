@@ -10,6 +10,7 @@ from selor.model.saving import load_model
 from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import Results, carrier, table_script
+from workflow.lib.runtime.networks import remember_embeddings
 
 TITLE = "Steering: banning a spurious atom without retraining"
 NEEDS = (
@@ -38,6 +39,7 @@ _EXAMPLES = 4
 def _steer(results: Results, each: Run, names: list[str]) -> pd.DataFrame:
     """The answers that cited any of the names, with the rule and prediction `_after` the ban."""
     model = load_model(results.file("model", each))
+    remember_embeddings(model, f"{results.file('features', each)}/test.safetensors")
     if each.spurious and not any(atom.value in names for atom in model.evidence.pool.atoms):
         names = []  # too few texts have the word for it to be an atom
     try:
