@@ -76,7 +76,7 @@ def load_encoder(
     with refusing("encode texts with", source), torch.random.fork_rng([]):
         encoder = model.get_encoder() if has_decoder else model
         traits = _probe(encoder, tokens, has_decoder)
-    if mixed_precision and (torch.cuda.is_available() or has_bfloat16(torch.device("cpu"))):
+    if mixed_precision and (torch.cuda.is_available() or has_bfloat16("cpu")):
         ids = torch.zeros(1, FEWEST_TOKENS, dtype=torch.int64)
         with refusing("use mixed_precision with", source), torch.autocast("cpu", torch.bfloat16):
             encoder(input_ids=ids, attention_mask=torch.ones_like(ids))

@@ -90,9 +90,9 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16. Where that is emulated, it only costs time."""
-    if device.type == "cuda":
+def has_bfloat16(kind: str) -> bool:
+    """Whether the "cpu" or "cuda" computes in bfloat16. To emulate that only costs time."""
+    if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()  # which every processor with AMX has too
 

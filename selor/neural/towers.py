@@ -155,9 +155,9 @@ class EncoderTower(nn.Module):
         return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
 
     def _run(self, inputs: dict[str, Tensor]) -> Tensor:
-        device = inputs["attention_mask"].device
-        mixed = self.mixed_precision and has_bfloat16(device)
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+        kind = "cuda" if inputs["attention_mask"].is_cuda else "cpu"
+        mixed = self.mixed_precision and has_bfloat16(kind)
+        with torch.autocast(kind, torch.bfloat16, enabled=mixed):
             states = self.encoder(**inputs).last_hidden_state
         return states.float() if mixed else states
 

@@ -83,4 +83,4 @@ def test_a_gpu_that_only_emulates_bfloat16_does_not_have_it(monkeypatch):
         return including_emulation
 
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", only_emulated)
-    assert not has_bfloat16(torch.device("cuda"))
+    assert not has_bfloat16("cuda")

@@ -92,24 +92,35 @@ def place(pattern, w):
 
 def encoder(w):
     if settings.fine_tunes_first(w):
-        return place(TUNED + "/encoder", w)
+        return place(f"{TUNED}/encoder", w)
     return place("_encoders/{backbone}", w) if settings.has_encoder(w) else []
 
 
 def features(w):
     """An encoder that was fine-tuned has seen the labels, so its features depend on their noise."""
-    return place(TUNED + "/features" if settings.fine_tunes_first(w) else FEATURES, w)
+    return place(f"{TUNED}/features" if settings.fine_tunes_first(w) else FEATURES, w)
 
 
 def embedded_marks(w):
-    return place(LABELS + "/marked_{backbone}.safetensors", w) if settings.is_frozen(w) else []
+    return place(f"{LABELS}/marked_{{backbone}}.safetensors", w) if settings.is_frozen(w) else []
 
 
 def row_embeddings(wildcards):
     """Those from which the atoms' embeddings are made."""
     pretrained = settings.embeds_as_pretrained(wildcards)
-    path = SPLIT + "/pretrained_{backbone}" if pretrained else SEEDED + "/base/embeddings"
+    path = f"{SPLIT}/pretrained_{{backbone}}" if pretrained else f"{SEEDED}/base/embeddings"
     return place(f"{path}.safetensors", wildcards)
+
+
+def kept(wildcards):
+    """What `record` keeps. As these are its inputs, none can be from other code or settings."""
+    names = recorded_exhibits(config, CSV_FILES)
+    tables = [rules.collect_metrics.output.metrics, *map(CSV_FILES.get, names)]
+    with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
+    return {
+        "tables": tables + [rules.table_claims.output.by_seed] * ("table_claims" in names),
+        "marked": Selection(plan, with_marks).paths(f"{SPLIT}/marked"),
+    }
 
 
 wildcard_constraints:

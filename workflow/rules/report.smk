@@ -68,17 +68,6 @@ CSV_FILES = {name: (figure if name in FIGURES else table)(name)["csv"] for name 
 runs = Selection(plan, plan.main())
 
 
-def kept(wildcards):
-    """What `record` keeps. As these are its inputs, none can be from other code or settings."""
-    names = recorded_exhibits(config, CSV_FILES)
-    tables = [rules.collect_metrics.output.metrics, *map(CSV_FILES.get, names)]
-    with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
-    return {
-        "tables": tables + [rules.table_claims.output.by_seed] * ("table_claims" in names),
-        "marked": Selection(plan, with_marks).paths(f"{SPLIT}/marked"),
-    }
-
-
 rule record:
     """Keep this run in `record_dir`, or add its seeds to a record that is there."""
     input:
