@@ -8,7 +8,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -69,21 +69,26 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[bool]:
+    """Yield whether the lock is held. Some network file systems have no locks."""
     from filelock import FileLock  # reading needs none
 
     path = _beside(folder, "lock")
-    with FileLock(path):
+    with ExitStack() as stack:
+        # A soft lock would outlive a killed writer, and block the next one for ever.
+        lock = FileLock(path, fallback_to_soft=False)
+        with suppress(OSError):
+            stack.enter_context(lock)
         try:
-            yield
+            yield lock.is_locked
         finally:
             with suppress(PermissionError):  # on Windows, releasing the lock removes it
                 path.unlink(missing_ok=True)
 
 
-def _tidy(folder: Path) -> None:
+def _tidy(folder: Path, temporary: Path) -> None:
     """Finish or undo a replacement that was cut short, and remove what it left."""
-    temporary, previous = _beside(folder, "partial"), _beside(folder, "previous")
+    previous = _beside(folder, "previous")
     if previous.exists() and not folder.exists():
         previous.rename(folder)
     shutil.rmtree(temporary, ignore_errors=True)
@@ -96,13 +101,13 @@ def _tidy(folder: Path) -> None:
 def atomic_folder(path: PathLike) -> Iterator[Path]:
     """Yield an empty folder that replaces `path` if the block ends without an error.
 
-    Writers of one path take turns. A folder takes two renames to replace, so read it with
-    `read_folder` where a writer may be at work, or may have been killed.
+    Writers of one path take turns, where the file system has locks. A folder takes two renames to
+    replace, so read it with `read_folder` where a writer may be at work, or was killed.
     """
     target = Path(path).resolve()
-    temporary = _beside(target, "partial")
-    with naming(path), _locked(target):
-        _tidy(target)
+    with naming(path), _locked(target) as alone:
+        temporary = _beside(target, "partial") if alone else _sibling(target)
+        _tidy(target, temporary)
         try:
             temporary.mkdir()
             yield temporary
@@ -113,7 +118,7 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
                 target.rename(_beside(target, "previous"))
             temporary.rename(target)
         finally:
-            _tidy(target)
+            _tidy(target, temporary)
 
 
 def _whole(folder: Path) -> tuple[Path, int, int]:

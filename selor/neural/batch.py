@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from selor.data.features.featuriser import Features
 from selor.neural.progress import Progress
-from selor.neural.runtime import device_of, load_tensors, save_tensors
+from selor.neural.runtime import device_of, load_tensors, naming_memory, save_tensors
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,7 @@ def rows_at_once(features: Features) -> int:
 
 
 @torch.no_grad()
+@naming_memory("Choose a smaller backbone or, in the workflow, lower its max_tokens.")
 def apply(
     module: nn.Module,
     features: Features,

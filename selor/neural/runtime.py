@@ -34,7 +34,8 @@ def has_gpu() -> bool:
         listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=30)
     except (OSError, subprocess.TimeoutExpired):
         return False
-    return listed.stdout.startswith("GPU ")
+    # With a broken driver, nvidia-smi lists nothing.
+    return listed.stdout.startswith("GPU ") or "version mismatch" in listed.stdout
 
 
 def gpu_fault(device: torch.device) -> str | None:
@@ -88,6 +89,17 @@ def choose_device(name: str) -> torch.device:
     if name != "cpu" and (fault := gpu_fault(torch.device(name))):
         raise InputError(f"device={name!r}, but the GPU cannot be used. {fault}")
     return torch.device(name)
+
+
+@contextmanager
+def naming_memory(fix: str) -> Iterator[None]:
+    """If the GPU runs out of memory in the block, say what to lower."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            f"The GPU ran out of memory. {fix} Or use a larger GPU, or set device to 'cpu'."
+        ) from error
 
 
 def has_bfloat16(kind: str) -> bool:

@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 
 from selor.errors import InputError, suggest
 from selor.neural.progress import Progress
-from selor.neural.runtime import load_tensors, save_tensors, seeded, tensor_float_32
+from selor.neural.runtime import load_tensors, naming_memory, save_tensors, seeded, tensor_float_32
 
 log = logging.getLogger(__name__)
 
@@ -136,6 +136,10 @@ def train(
     if checkpoint and checkpoint.exists():
         state.load(checkpoint)
 
+    lower = (
+        f"In the workflow, lower the batch_size of {name} (now {settings.batch_size}) or the "
+        "backbone's max_tokens. In the library, choose a smaller backbone or fine_tune=False."
+    )
     epochs = range(len(state.history), settings.epochs)
     for epoch in tqdm(epochs, desc=name, unit="epoch", leave=False, disable=not execution.progress):
         where = f"epoch {epoch + 1} of {name}"
@@ -145,6 +149,7 @@ def train(
         with (
             seeded(execution.device, execution.seed, epoch + 1) as rng,
             tensor_float_32(execution.tf32),
+            naming_memory(lower),
         ):
             module.train()
             batches = training.batches(settings.batch_size, rng, settings.group_by_length)
@@ -162,7 +167,7 @@ def train(
         if validation is not None:
             module.eval()
             batches = validation.batches(4 * settings.batch_size, None)
-            with torch.no_grad():
+            with torch.no_grad(), naming_memory(lower):
                 losses = [_finite(loss(validation, rows), where, settings) for rows in batches]
             record["validation_loss"] = float(np.average(losses, weights=list(map(len, batches))))
             if all(record["validation_loss"] < past["validation_loss"] for past in state.history):

@@ -132,3 +132,21 @@ def test_a_full_disk_names_the_path(atomic, error, tmp_path):
     with pytest.raises(OSError, match="No space") as raised, atomic(tmp_path / "out"):
         raise error
     assert raised.value.filename == str(tmp_path / "out")
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, 524])
+def test_without_locks_a_writer_neither_waits_for_another_nor_mixes_with_it(
+    number, tmp_path, monkeypatch
+):
+    def flock(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    folder = tmp_path / "model"
+    with atomic_folder(folder) as first:
+        (first / "a").write_text("first")
+        write_pair(folder, "second")
+        assert read_folder(folder, read_pair) == ("second", "second")
+        (first / "b").write_text("first")
+    assert read_folder(folder, read_pair) == ("first", "first")
+    assert list(tmp_path.iterdir()) == [folder]

@@ -9,12 +9,13 @@ import torch
 from selor.data.columns import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
+from selor.errors import InputError
 from selor.neural import progress
 from selor.neural.backbones import cache_embeddings, pretrained_embeddings
 from selor.neural.batch import apply
 from selor.neural.runtime import has_bfloat16
 from selor.neural.towers import EncoderTower, NetworkSettings
-from selor.neural.training import Execution
+from selor.neural.training import Execution, TrainingSettings, train
 
 
 def read(reviews, encoder, **settings):
@@ -84,3 +85,14 @@ def test_a_gpu_that_only_emulates_bfloat16_does_not_have_it(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", only_emulated)
     assert not has_bfloat16("cuda")
+
+
+def test_a_full_gpu_names_the_setting_to_lower(reviews, tiny_encoder):
+    def exhaust(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    network, features = torch.nn.Linear(1, 1), read(reviews, tiny_encoder)[1]
+    with pytest.raises(InputError, match=r"out of memory.*batch_size of base \(now 128\)"):
+        train("base", network, exhaust, features, None, TrainingSettings(), Execution())
+    with pytest.raises(InputError, match=r"out of memory.*max_tokens"):
+        apply(network, features, exhaust)

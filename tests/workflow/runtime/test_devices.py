@@ -1,3 +1,4 @@
+import errno
 import json
 import multiprocessing
 import subprocess
@@ -97,6 +98,27 @@ def test_a_job_stops_if_its_gpu_cannot_be_used(unusable_gpu, monkeypatch, device
     monkeypatch.setenv("SELOR_ON_CLUSTER", on_cluster)
     with pytest.raises(InputError, match=r"compute capability 8\.0.*device=cpu"):
         devices.device_of(FakeJob(device))
+
+
+def test_a_job_stops_if_the_cluster_gave_it_a_gpu_that_torch_cannot_see(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("SELOR_ON_CLUSTER", "SLURM_JOB_ID", "CUDA_VISIBLE_DEVICES"):
+        monkeypatch.setenv(name, "1")
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\nexit 9\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(devices, "gpu_fault", lambda _: "The driver is broken.")
+    with pytest.raises(InputError, match=r"driver is broken.*device=cpu"):
+        devices.device_of(FakeJob())
+
+
+def test_without_locks_a_job_still_gets_a_gpu(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    assert devices.claim_gpu(2, tmp_path) in (0, 1)
 
 
 def test_a_local_run_falls_back_with_one_notice(unusable_gpu, caplog):

@@ -3,6 +3,7 @@
 import logging
 import os
 import platform
+import shutil
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -27,11 +28,13 @@ def claim_gpu(gpus: int, folder: Path) -> int:
     """A GPU that no other job holds, or else the next in turn. Snakemake only counts them."""
     folder.mkdir(parents=True, exist_ok=True)
     for slot in count():
-        lock = FileLock(folder / f"{platform.node()}-{slot}.lock")
+        lock = FileLock(folder / f"{platform.node()}-{slot}.lock", fallback_to_soft=False)
         try:
             lock.acquire(blocking=False)
         except Timeout:
             continue
+        except OSError:  # the file system has no locks, so jobs can only spread by chance
+            return os.getpid() % gpus
         _held.append(lock)
         break
     return slot % gpus
@@ -56,7 +59,9 @@ def device_of(job: Job) -> torch.device:
     torch.set_num_threads(job.threads)
     if job.config["device"] == "cpu" or not job.gpu:
         return torch.device("cpu")
-    if not has_gpu():
+    # A node's GPU is real if its driver's tools are installed, even where they fail.
+    granted = os.environ.get("SELOR_ON_CLUSTER") and os.environ.get("CUDA_VISIBLE_DEVICES")
+    if not (has_gpu() or (granted and shutil.which("nvidia-smi"))):
         log.warning("A GPU was asked for, but torch finds none. This job runs on the CPU.")
         return torch.device("cpu")
     gpus = max(1, torch.cuda.device_count())  # torch counts none if the driver is too old
