@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.model.saving import load_model, save_model

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from selor.data.columns import Schema
+from selor.columns.schema import Schema
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
