@@ -63,6 +63,8 @@ class Loss:
         The rule decides as its `true` counts do. For the rest it is taken to say the teacher's
         mean, or the search would bend rules until their counts matched that by chance.
         """
+        if self.stakes is not None:
+            taught = np.maximum(taught, 0)  # sums of no rows are differences, and can round below 0
         means = taught / np.maximum(self.weights(taught), 1e-9)
         if self.stakes is None:
             return np.concatenate([means[..., 1:] ** 2, -2 * means[..., 1:]], axis=-1)

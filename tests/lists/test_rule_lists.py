@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import selor
 from selor import Atom, InputError, Rule, RuleListClassifier, RuleListRegressor
 from selor.data.rows import Rows
+from selor.lists.loss import Loss
 from selor.lists.tidying import tidied
 from tests.fixtures.databases import DIALECTS, opened
 
@@ -273,3 +274,18 @@ assert "torch" not in sys.modules
 )
 def test_scikit_learn_accepts(estimator, check):
     check(estimator)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_sums_that_rounding_left_below_zero_cost_nothing():
+    sums = np.array([[3e-7, -4e-7, 0, 0, 0], [-1e-12, 0, 0, 0, 0]])
+    assert Loss(2, np.ones(2)).totals(sums) == pytest.approx([0, 0], abs=1e-5)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_target_that_is_exactly_a_rule_is_learned():
+    rng, rows = np.random.default_rng(0), 1500
+    X = pd.DataFrame({f"n{i}": rng.integers(0, 100, rows) for i in range(5)})
+    X = X.assign(**{f"c{i}": rng.choice(list("abcde"), rows) for i in range(6)})
+    y = np.where((X.n0 > 50) & (X.c0 != "a") | (X.c1 == "b") & (X.n1 < 30), "yes", "no")
+    assert RuleListClassifier().fit(X, y).score(X, y) > 0.97
