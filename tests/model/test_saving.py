@@ -23,9 +23,11 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("kind", ["counted", "counted_network", "neural"])
+@pytest.mark.parametrize("kind", ["counted", "counted_network", "neural", "list"])
 @pytest.mark.parametrize("number", range(1, saving.FORMAT + 1))
 def test_stored_models_give_their_stored_answers(number, kind):
+    if (number, kind) == (1, "list"):
+        pytest.skip("format 1 had no lists")
     name = f"format{number}/{kind}"
     stored = json.loads((STORED / f"{name}.json").read_text(encoding="utf-8"))
     answers = selor.load(STORED / name).explain(pd.DataFrame(stored["rows"])).to_frame()
