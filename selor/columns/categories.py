@@ -1,7 +1,7 @@
 """Spellings of categories and of missing cells."""
 
-import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,11 +52,9 @@ def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
     strangers = [value for value in values if value not in known]
     if not strangers:
         return list(values)
-    keys = pd.Series(map(_key, categories), index=list(categories), dtype=object)
-    by_key = {key: name for name, key in keys.drop_duplicates(keep=False).items()}
+    by_key = _sole_owners(list(map(_key, categories)), categories)
     # Spreadsheets save the code 007 as 7, and 1 as 1.0 or 1,0.
-    numbers = pd.Series(_as_numbers(categories, POINT), index=list(categories)).dropna()
-    by_number = {n: name for name, n in numbers.drop_duplicates(keep=False).items()}
+    by_number = _sole_owners(_as_numbers(categories, POINT), categories)
     found = {
         value: by_key.get(_key(value)) or by_number.get(point) or by_number.get(comma) or value
         for value, point, comma in zip(
@@ -64,6 +62,11 @@ def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
         )
     }
     return [str(found.get(value, value)) for value in values]
+
+
+def _sole_owners(keys: Sequence[Any], categories: Sequence[str]) -> dict[Any, str]:
+    counts, pairs = Counter(keys), zip(keys, categories, strict=True)
+    return {key: own for key, own in pairs if counts[key] == 1 and key is not None}
 
 
 def as_known(values: Sequence[Any], categories: Sequence[Any]) -> list[Any]:
@@ -93,11 +96,10 @@ def spelling(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _as_numbers(values: Sequence[str], mark: str) -> list[float]:
-    texts = (
-        pd.Series(values, dtype="str").str.strip().str.lower().replace({"true": "1", "false": "0"})
-    )
-    exact = texts.str.fullmatch(r"-?[0-9.,]{1,15}")
-    if not exact.any():  # as among most categories, where reading would cost more than explaining
-        return [math.nan] * len(values)
-    return read_numbers(texts.where(exact, "")).resolve(mark).tolist()
+def _as_numbers(values: Sequence[str], mark: str) -> list[float | None]:
+    texts = [{"true": "1", "false": "0"}.get(v.strip().lower(), v.strip()) for v in values]
+    exact = [text if re.fullmatch(r"-?[0-9.,]{1,15}", text) else "" for text in texts]
+    if not any(exact):  # as among most categories, where reading would cost more than explaining
+        return [None] * len(values)
+    numbers = read_numbers(pd.Series(exact, dtype="str")).resolve(mark)
+    return [None if pd.isna(number) else number for number in numbers.tolist()]

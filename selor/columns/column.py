@@ -110,9 +110,7 @@ class Column:
         """With these categories too, and with those of the `others` that it would then misread."""
         column = replace(self, categories=tuple(dict.fromkeys([*self.categories, *values])))
         rest = [value for value in others if value not in column._known]
-        misread = (
-            value for value, own in zip(rest, column._meant(rest), strict=True) if own != value
-        )
+        misread = (v for v, meant in zip(rest, column._meant(rest), strict=True) if meant != v)
         return replace(column, categories=(*column.categories, *misread))
 
     def profiled(self, cells: Any) -> Self:
@@ -171,12 +169,12 @@ class Column:
     def bare(self, values: Values) -> Values:
         """The values without the user's codes for gaps, and without their unit."""
         values, unit = values.with_gaps(self.gaps), self.unit.strip()
-        if self.kind == "number" and self.guessed_encoding:
-            values = values.translated(MISREAD_SIGNS)
-            if not unit.isascii():
-                ends = values.texts.str.lstrip("-+0123456789., ").unique()
-                unit = next(iter(misread_as(ends, [unit])), unit)
-        return values.without(unit)
+        if self.kind != "number" or not self.guessed_encoding:
+            return values.without(unit)
+        if not unit.isascii():
+            ends = values.texts.str.lstrip("-+0123456789., ").unique()
+            unit = next(iter(misread_as(ends, [unit])), unit)
+        return values.without(unit).translated(MISREAD_SIGNS)
 
     def read_values(self, values: Values) -> Any:
         """The same as `read`, for `bare` values. One that cannot be read becomes missing."""
@@ -253,9 +251,8 @@ class Column:
         values = cells.values
         meant: list[Any] = [self._known.get(value) for value in values]
         if new := [place for place, value in enumerate(meant) if value is None]:
-            for place, value in zip(
-                new, self._meant([values[place] for place in new]), strict=True
-            ):
+            found = self._meant([values[place] for place in new])
+            for place, value in zip(new, found, strict=True):
                 meant[place] = value
         elif list(map(type, meant)) == list(map(type, values)):
             return cells

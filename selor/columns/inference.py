@@ -115,10 +115,9 @@ def infer_from_file(
             own = _spelt_column(name, values, clues.note)
         elif (own := Column.of_kind(name, given[name])).kind == "number":
             own = replace(own, unit=common_unit(values.texts[values.filled]))
-        draft = replace(
-            draft, kind=own.kind, unit=own.unit, convention=own.convention, chosen=own.chosen
-        )
-        drafts.append((draft, draft.bare(values)))
+        codes = tuple(spelt.texts[spelt.among(shared.gaps)]) if shared.gaps else ()
+        draft = replace(draft, kind=own.kind, unit=own.unit, convention=own.convention)
+        drafts.append((replace(draft, chosen=own.chosen, missing=codes), draft.bare(values)))
         clues.add(*drafts[-1])
     return [_settled(clues, *draft) for draft in drafts]
 
@@ -139,7 +138,7 @@ def _settled(clues: Clues, column: Column, values: Values) -> Column:
 
 def _with_spellings(column: Column, values: Values) -> Column:
     """A column on a line, with how its missing, unreadable and readable cells were written."""
-    missing = values.texts[~values.filled & (values.texts != "")]
+    column = _with_missing(column, values.texts[~values.filled])
     readable = pd.notna(column.parse(values))
     strays = values.rows(values.filled & ~readable) / max(1, values.rows(values.filled))
     odd = ~values.texts.str.fullmatch(_PLAIN[column.kind]).to_numpy()
@@ -147,23 +146,24 @@ def _with_spellings(column: Column, values: Values) -> Column:
         odd |= values.numbers.ambiguous
     shown = values.texts[odd & values.parsed(column.kind).readable]
     spelling = re.sub(r"\d", "9", next(iter(shown), ""))
-    return replace(column, missing=tuple(sorted(missing)), strays=strays, odd_spelling=spelling)
+    return replace(column, strays=strays, odd_spelling=spelling)
+
+
+def _with_missing(column: Column, spellings: pd.Series) -> Column:
+    return replace(column, missing=tuple(sorted({*column.missing, *spellings} - {""})))
 
 
 def describe_labels(column: Column, values: Values) -> Column:
     """A category or text column with its missing spellings and its categories filled in."""
     absent = _absent(values)
-    column = replace(column, missing=tuple(sorted(set(values.texts[absent]) - {""})))
+    column = _with_missing(column, values.texts[absent])
     if column.kind == "text":
-        guessed = column.guessed_encoding and not values.texts.str.isascii().all()
-        return replace(
-            column, letters="".join(sorted(foreign_letters(values.texts))) if guessed else ""
-        )
+        letters = foreign_letters(values.texts if column.guessed_encoding else ())
+        return replace(column, letters="".join(sorted(letters)))
     counts = pd.Series(values.counts, index=values.texts)[~absent].groupby(level=0).sum()
     usual = usual_spellings(counts)
-    return replace(
-        column, categories=usual, odd_spelling=min(set(counts.index) - set(usual), default="")
-    )
+    odd = min(set(counts.index) - set(usual), default="")
+    return replace(column, categories=usual, odd_spelling=odd)
 
 
 def _absent(values: Values) -> NDArray[np.bool_]:
@@ -178,10 +178,8 @@ def _spelt_column(name: str, values: Values, note: Note) -> Column:
     if unit and kind in ("category", "text"):
         # Without a space, a few whole numbers are likelier names, as 2WD and 4WD are.
         numbers = texts.str.removesuffix(unit)
-        if (len(texts) > _FEW_VALUES / 2 or numbers.str.contains("[.,]").any()) and not has_codes(
-            numbers
-        ):
-            kind = "number"
+        measured = len(texts) > _FEW_VALUES / 2 or numbers.str.contains("[.,]").any()
+        kind = "number" if measured and not has_codes(numbers) else kind
     return Column(name, kind, unit=unit if kind == "number" else "")
 
 

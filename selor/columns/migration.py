@@ -8,6 +8,8 @@ from selor.columns.column import Column
 from selor.columns.kinds import ON_A_LINE
 from selor.columns.schema import Dialect, Schema
 
+_SPELLINGS = {",": "9,9", "dmy": "99/99/9999", "mdy": "99/99/9999"}  # by convention
+
 
 def saved_schema(saved: Mapping[str, Any]) -> Schema:
     """The schema in a model's JSON, of any format. Format 1 has only the kinds."""
@@ -27,13 +29,16 @@ def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -
     """With the description of its file that `selor fit` kept among a model's notes."""
     match notes.get("reading"):
         case {"columns": {"columns": [*read]} as file, "target": {"columns": [target]}}:
-            shared = {"gaps": file.get("gaps", []), "from_file": True, "spelt_gaps": True}
+            gaps = file.get("gaps", [])
         case _:
             return schema
     if not {own["name"] for own in read}.issuperset(schema.kinds):  # copied from another model
         return schema
+    # The notes tell neither how sure the encoding was, nor which columns held the codes.
+    shared = {"gaps": gaps, "from_file": True, "spelt_gaps": True, "guessed_encoding": True}
     columns = [
-        Column.from_dict(own | shared | {"guessed_encoding": True}) for own in [*read, target]
+        Column.from_dict(own | shared | {"missing": [*own.get("missing", ()), *gaps]})
+        for own in [*read, target]
     ]
     dialect = Dialect(file["delimiter"], favours_western=version == 1)
     schema = schema.spelt_as(Schema.of(columns, target=target["name"], dialect=dialect))
@@ -42,5 +47,6 @@ def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -
         listed = next(column for column in columns if column.name == name).with_typed_categories()
         # Strays were not counted, but each became a missing cell.
         strays = own.profile.missing if own.profile and own.kind in ON_A_LINE else 0.0
-        described.append(replace(own, strays=strays).knowing(listed.categories))
+        own = replace(own, strays=strays, odd_spelling=_SPELLINGS.get(own.convention or "", ""))
+        described.append(own.knowing(listed.categories))
     return schema.with_columns(described)

@@ -70,14 +70,13 @@ def read_numbers(values: pd.Series) -> Numbers:
 def common_unit(values: pd.Series) -> str:
     """The one unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
     first = next(iter(values), "")
-    match = re.fullmatch(r"-?[\d.,]+( ?(?:°[CF]?|[^\W\d](?:[\w/]|[^ -~]){0,9}))", first)
-    if (
-        not match
-        or re.fullmatch(UNADORNED, first)
-        or not values.str.endswith(match[1].strip()).all()
-    ):
+    match = re.fullmatch(
+        r"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:°[CF]?|[^\W\d](?:[\w/]|[^ -~]){0,9}))", first
+    )
+    unit = match[1].strip() if match else ""
+    if not match or re.fullmatch(UNADORNED, first) or not values.str.endswith(unit).all():
         return ""
-    numbers = values.str.removesuffix(match[1].strip()).str.rstrip()
+    numbers = values.str.removesuffix(unit).str.rstrip()
     return match[1] if read_numbers(numbers).readable.all() else ""
 
 

@@ -93,8 +93,8 @@ class Pool:
     def named(self, names: str | Iterable[str], schema: Schema | None = None) -> np.ndarray:
         """A mask of the atoms that column names, words, phrases or printed atoms refer to.
 
-        A word also refers to the phrases that hold it. With the `schema`, a level of a column
-        that has only thresholds, as in `n == 1`, refers to those that say the same, if any.
+        A word also refers to the phrases that hold it. With the `schema`, a test of an ordered
+        column's level that is no atom, as in `n == 1`, refers to those that say the same, if any.
         """
         mask = np.zeros(len(self), dtype=bool)
         for name in [names] if isinstance(names, str) else names:
@@ -113,7 +113,7 @@ class Pool:
         except ValueError:
             return None
         column = schema.by_name.get(level.column) if schema else None
-        if not (column and column.kind in ON_A_LINE and level.op in ("==", "!=")):
+        if not (column and (column.order or column.kind in ON_A_LINE) and level.op in ("==", "!=")):
             return None
         if level.value not in column.order:  # periods, times and durations have no fixed levels
             return None if column.order or column.kind == "number" else []
@@ -128,11 +128,8 @@ class Pool:
         others: dict[str, list[int]] = {}
         for atom, number in self.numbers.items():
             columns.setdefault(atom.column, []).append(number)
-            for name in {
-                str(atom),
-                " ".join(atom.words) or str(atom.without_levels()),
-                *atom.words,
-            }:
+            printed = str(atom.without_levels())
+            for name in {printed, " ".join(atom.words) or printed, *atom.words}:
                 others.setdefault(name, []).append(number)
         return others | columns
 

@@ -53,9 +53,8 @@ class Rule:
             )
 
     def _read_by(self, columns: Mapping[str, Column]) -> "Rule":
-        rule = Rule(self.atoms, self.connective)
-        vars(rule)["_columns"] = {atom.column: columns[atom.column] for atom in self.atoms}
-        return rule
+        vars(self)["_columns"] = {atom.column: columns[atom.column] for atom in self.atoms}
+        return self
 
     def _cells(self, cells: pd.Series) -> Cells:
         column = self._columns.get(name := str(cells.name))

@@ -85,14 +85,13 @@ def _cleaning(column: Column) -> list[str]:
         steps.append(f"drop the unit {column.unit.strip()!r}")
     if kind == "category" and odd:
         steps.append(f"spell each value as the rules do, not as in {odd!r}")
-    elif odd or (kind == "number" and column.convention in CONVENTIONS):
+    elif odd:
         how = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
         how += " (5% is 0.05)" if "%" in odd else ""
-        steps.append(f"turn cells{f' like {odd!r}' if odd else ''}{how} into {_TYPES[kind]}")
-    if not column.holds_strings:
-        codes = [code for code in column.gaps if not (_gaps_of(column) and numbers_among((code,)))]
-        gaps = [*column.missing, *(code for code in codes if kind != "category")]
-        steps += [f"set {listed(gaps)} to NULL"] if gaps else []
+        steps.append(f"turn cells like {odd!r}{how} into {_TYPES[kind]}")
+    left = [gap for gap in column.missing if not (_gaps_of(column) and numbers_among((gap,)))]
+    if left and not column.holds_strings:
+        steps.append(f"set {listed(left, 20)} to NULL")
     return steps + [f"set cells that are no {kind} to NULL"] * bool(column.strays)
 
 

@@ -48,6 +48,13 @@ def test_no_guess_costs_a_column_of_numbers(save, guess, form):
             assert read_table(save(content)).frame.x.tolist() == [n + 0.5 for n in range(30)], page
 
 
+@pytest.mark.parametrize(("unit", "page"), [("днів", "cp1251"), ("zł", "cp1250")])
+def test_a_unit_s_letters_are_not_taken_for_misread_signs(save, guess, unit, page):
+    guess(page)
+    text = "x,n\n" + "".join(f"{n} {unit},1\n" for n in range(30))
+    assert read_table(save(text.encode(page))).frame.x.tolist() == list(range(30))
+
+
 def test_a_misspelt_model_knows_its_names_in_any_file(selor, guess, tmp_path):
     data, model = tmp_path / "a.csv", tmp_path / "m"
     TOWNS.to_csv(data, index=False, encoding="cp1252")

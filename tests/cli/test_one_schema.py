@@ -131,6 +131,15 @@ def test_the_export_says_how_to_clean_a_column(selor, tmp_path, cells, advice):
     assert "SQL cannot read 'x'" in notice and advice in notice
 
 
+@pytest.mark.parametrize("cells", [["true", "false"], ["2024-01-31", "2024-02-01"], ["1", "2"]])
+def test_the_export_names_the_codes_that_do_not_fit_a_column_s_type(selor, tmp_path, cells):
+    frame = pd.DataFrame({"x": [*cells, "XX"] * 20, "y": ["a", "a", "b"] * 20})
+    fit_on(selor, tmp_path, frame, "--list", "--missing=XX", "--missing=YY")
+    assert (
+        "Clean it first: set 'XX' to NULL." in selor("rules", tmp_path / "m", "--sql", "sqlite").err
+    )
+
+
 @pytest.mark.parametrize("before", [0, 1, 2])
 def test_options_may_stand_anywhere(selor, fitted, before):
     data, model, _ = fitted

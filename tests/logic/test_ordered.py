@@ -108,6 +108,14 @@ def test_priors_name_a_level_with_or_without_the_others():
         assert str(model.without(name).explain(X)[5].rule) != f"x >= {HUGE}"
 
 
+def test_priors_name_all_levels_but_one():
+    model = selor.SelorClassifier().fit(X := pd.DataFrame({"x": LEVELS}), STEPS > 0)
+    rule = model.explain(X)[5].rule
+    assert rule.atoms[0].value == "small"
+    assert model.without("x != medium").explain(X)[5].rule == rule
+    assert model.without("x != tiny").explain(X)[5].rule != rule
+
+
 def test_priors_name_a_level_of_ordered_numbers(tmp_path):
     X, y = pd.DataFrame({"n": pd.Categorical([1, 2, 3] * 50, ordered=True)}), [0, 1, 1] * 50
 

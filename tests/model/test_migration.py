@@ -66,6 +66,14 @@ def test_python_gives_the_answers_of_the_command_line(name):
     assert found["rule"].tolist() == printed["rule"].tolist()
 
 
+@pytest.mark.parametrize("name", ["format2/shop_list", "format3/shop_list"])
+def test_a_list_s_sql_asks_for_its_decimals_and_dates_to_be_cleaned(name, caplog):
+    selor.load(SAVED / name).to_sql()
+    notices = {notice.split("'")[1]: notice for notice in caplog.messages}
+    assert "(decimal comma)" in notices["amount"] and "(day first)" in notices["day"]
+    assert name.startswith("format2") or "gas" not in notices
+
+
 def test_notes_that_only_resemble_a_description_of_the_file_stay_notes():
     schema = selor.load(SAVED / "format2/shop_python").model_.evidence.schema
     notes = saving.read_manifest(SAVED / "format2/shop")["notes"]

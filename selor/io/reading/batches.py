@@ -67,9 +67,10 @@ def from_records(
         )
     while len(body) > 1:
         line, units = head[start][0], header.is_units_row(body[0], body[1:])
-        if not (units or header.is_second_header(body[0], body[1:])):
+        named = find_columns(source.wanted, body[0]) and not find_columns(source.wanted, titles)
+        if not (units or header.is_second_header(body[0], body[1:], bool(named))):
             break
-        if find_columns(source.wanted, body[0]) and not find_columns(source.wanted, titles):
+        if named:
             source.note(f"Took the names from line {line}, the second of two header rows.")
             titles = body[0]
         else:

@@ -138,20 +138,25 @@ def is_units_row(row: list[str], below: Sequence[list[str]]) -> bool:
     return len(below) >= 3 and not {"?", "na", "n/a", "nan", "null"} & set(map(fold, row))
 
 
-def is_second_header(row: list[str], below: Sequence[list[str]]) -> bool:
-    """Whether a row has only new words, over several columns of numbers or of a few categories."""
+def is_second_header(row: list[str], below: Sequence[list[str]], wanted: bool) -> bool:
+    """Whether a row has only new words, over several columns of numbers or of a few categories.
+
+    One such column is enough if the row holds a name that is `wanted`.
+    """
     numeric = coded = 0
     for i, cell in enumerate(row):
         if not cell:
             continue
         values = [value for value in _column(below, i) if fold(value) not in MISSING_AMONG_NUMBERS]
-        if _DIGIT_FIRST.match(cell) or fold(cell) in {*MISSING_AMONG_NUMBERS, *map(fold, values)}:
+        worded = re.search(r" [^\W\d]{3}", cell) and all(map(is_number, values))  # as "2019 sales"
+        recurs = fold(cell) in {*MISSING_AMONG_NUMBERS, *map(fold, values)}
+        if recurs or (_DIGIT_FIRST.match(cell) and not worded):
             return False
         if sum(bool(_DIGIT_FIRST.match(value)) for value in values) > 0.8 * len(values):
             numeric += 1
         elif len(values) >= 20 and len(set(values)) <= len(values) / 4:
             coded += 1
-    return numeric + coded >= (2 if numeric else 3)
+    return numeric + coded >= (1 if wanted else 2 if numeric else 3)
 
 
 def is_totals_row(row: list[str], above: Sequence[list[str]]) -> bool:

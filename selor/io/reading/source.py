@@ -98,10 +98,8 @@ class Source:
         shown = sample[:cut].lower() + sample[cut:]
         ranked = chardet.detect_all(shown, True, include_encodings=_ENCODINGS, compat_names=False)
         lead = {WESTERN: _HEAD_START * self.favours_western}
-        found = max(ranked, key=lambda one: one["confidence"] + lead.get(str(one["encoding"]), 0))[
-            "encoding"
-        ]
-        if found is None:
+        best = max(ranked, key=lambda one: one["confidence"] + lead.get(str(one["encoding"]), 0))
+        if (found := best["encoding"]) is None:
             raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
         if found not in _UNICODE:
             self.guessed = found not in _WIDE

@@ -25,6 +25,8 @@ def test_a_unit_needs_no_space(save, unit, numbers):
 @pytest.mark.parametrize(
     ("cells", "kind", "first"),
     [
+        (["+1.5kg", "-2kg"], "number", 1.5),
+        (["1 200,5m2", "80m2"], "number", 1200.5),
         (["2WD", "4WD"], "category", "2WD"),
         ([f"{n:03}A" for n in range(30)], "category", "000A"),
         ([f"{n}e5" for n in range(1, 30)], "number", 1e5),
@@ -32,7 +34,7 @@ def test_a_unit_needs_no_space(save, unit, numbers):
         (["1.5kg", "2.5lb"], "category", "1.5kg"),
     ],
 )
-def test_other_letters_after_digits_are_no_unit(save, cells, kind, first):
+def test_which_letters_after_digits_are_a_unit(save, cells, kind, first):
     table = lone(save, cells)
     assert (table.schema.kinds["x"], table.frame.x[0]) == (kind, first)
 
@@ -66,6 +68,14 @@ def test_a_second_header_row_never_becomes_data(save, target, header, said):
     assert said in table.notices[0]
     (later,) = read_as(save(CODES + NAMES + "5000,31,no\n"), table.schema)
     assert later.frame.to_numpy().tolist() == [[5000, 31, "no"]]
+
+
+def test_a_second_header_may_begin_with_a_year_or_stand_over_one_number(save):
+    table = read_table(save(f"{CODES}limit,2019 sales,missed\n{BODY}"), target="Y")
+    assert table.frame.X2.tolist() == list(range(20, 50))
+    rows = "".join(f"a nice place at number {n},{n % 5}\n" for n in range(30))
+    table = read_table(save(f"Q1,Q2\nYour review,Stars given\n{rows}"), target="stars given")
+    assert table.frame["Stars given"].tolist() == [0, 1, 2, 3, 4] * 6
 
 
 def test_a_survey_s_questions_are_no_answers(save):
