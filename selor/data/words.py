@@ -17,8 +17,9 @@ from selor.data.threads import each_part
 
 # Chinese and Japanese have no spaces, so each Han or Hiragana sign is a word. Elsewhere a word is
 # a run of letters, marks and digits, with inner apostrophes and joiners. RE2 reads this alike.
+# It would take an emoji that is newer than itself for a letter, so their blocks are named.
 _SIGN = r"\p{Han}\p{Hiragana}"
-_LETTER = rf"[^\p{{Z}}\p{{P}}\p{{S}}\p{{C}}{_SIGN}" + "\ufe0f]"
+_LETTER = rf"[^\p{{Z}}\p{{P}}\p{{S}}\p{{C}}{_SIGN}" + "\ufe0f\U0001f10d-\U0001faff]"
 # An emoji is a word too, without its skin tone. RE2 has no class of them, so these are its blocks.
 _EMOJI = (
     "[\u231a\u231b\u23e9-\u23fa\u2600-\u2767\u2794-\u27bf\u2b05-\u2b07\u2b50\u2b55"

@@ -1,6 +1,6 @@
 """Rules as values: print, parse, compare, apply, export."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -38,6 +38,7 @@ class Rule:
     atoms: tuple[Atom, ...]
     connective: str
     _columns: ClassVar[Mapping[str, Column]] = {}  # no field, as it is no part of the value
+    _names: ClassVar[Collection[str]] = ()  # of all the columns that its model reads
 
     def __init__(self, atoms: Iterable[Atom] = (), connective: str = "and") -> None:
         object.__setattr__(self, "atoms", tuple(atoms))
@@ -54,6 +55,7 @@ class Rule:
 
     def _read_by(self, columns: Mapping[str, Column]) -> "Rule":
         vars(self)["_columns"] = {atom.column: columns[atom.column] for atom in self.atoms}
+        vars(self)["_names"] = columns
         return self
 
     def _cells(self, cells: pd.Series) -> Cells:
@@ -119,6 +121,8 @@ class Rule:
         model's rule, a notice names each column that must be cleaned first.
         """
         writer = sql.dialect_named(dialect, self._columns)
+        cited = [atom.column for atom in self.atoms]
+        writer.require_distinct(cited, [*cited, *self._names])
         if self._ordered:
             return writer.in_order(self.atoms)
         conditions = [writer.condition(atom) for atom in self.atoms]

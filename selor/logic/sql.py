@@ -3,8 +3,9 @@
 import datetime
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,6 +22,8 @@ from selor.logic.notation import threshold_text
 
 log = logging.getLogger(__name__)
 
+_NAN = "'NaN'::float8"
+_EXACT = 2**53  # the model rounds larger whole numbers to 64-bit floats
 _TYPES = {
     "number": "plain numbers",
     "date": "dates like 2024-01-31",
@@ -100,6 +103,8 @@ class Dialect(ABC):
     """`columns` says how a model reads some columns, and `doubles` which need 64 bits."""
 
     title: ClassVar[str]
+    ignores_case: ClassVar[bool] = True  # of the ASCII letters in names, even in quotes
+    any_nan: ClassVar[str | None] = None  # tests a cell of any type for NaN, if there is one
     columns: Mapping[str, Column]
     doubles: Collection[str] = ()
 
@@ -118,10 +123,37 @@ class Dialect(ABC):
     def value(self, value: Any) -> str:
         return literal(value)
 
+    def require_distinct(self, cited: Iterable[str], columns: Iterable[str]) -> None:
+        """Refuse to cite a column whose name the database cannot tell from another's."""
+        for name, other in product(cited, columns) if self.ignores_case else ():
+            if name != other and name.encode().lower() == other.encode().lower():
+                raise InputError(
+                    f"{self.title} ignores the case of names, so it cannot tell the column "
+                    f"{name!r} from {other!r}. Rename one and fit again, or use 'postgresql'."
+                )
+
+    def _is_nan(self, name: str) -> str | None:
+        """A test for NaN, which the model takes for a missing cell. None if it cannot occur."""
+        cell, column = self.name(name), self.columns.get(name)
+        if column is None:  # it may hold anything, also the string "NaN"
+            return self.any_nan and self.any_nan.format(cell)
+        numeric = column.kind == "number" or {*map(type, column.categories)} & {int, float}
+        return f"{cell} = {_NAN}" if self.any_nan and numeric else None
+
     def condition(self, atom: Atom) -> str:
+        """A database takes NaN for a number, and for the largest."""
+        test = self._condition(atom)
+        values = atom.value if atom.op in SET_OPS else [atom.value]
+        numeric = all(type(value) in (int, float) for value in values)
+        if self.any_nan and numeric and atom.op in (">=", "!=", "not in"):
+            return f"{test} AND {self.name(atom.column)} <> {_NAN}"
+        return test
+
+    def _condition(self, atom: Atom) -> str:
         name = self.cell(atom.column)
         if atom.op == "is missing":
-            return f"{name} IS NULL"
+            nan = self._is_nan(atom.column)
+            return f"({name} IS NULL OR {nan})" if nan else f"{name} IS NULL"
         if atom.op in WORD_OPS:
             return self._contains(atom) if atom.op == "contains" else f"NOT {self._contains(atom)}"
         if atom.op in SET_OPS:
@@ -129,6 +161,8 @@ class Dialect(ABC):
         if isinstance(atom.value, Level):  # a database would compare the names by the alphabet
             levels = atom.value.passing(atom.op)
             return f"{name} IN ({', '.join(map(self.value, levels))})" if levels else "FALSE"
+        if atom.op in ("<", ">=") and atom.kind == "number" and _EXACT <= abs(atom.value) < 2**64:
+            return f"CAST({name} AS DOUBLE PRECISION) {atom.op} {atom.value:.16e}"
         if atom.op in ("<", ">="):
             return self._threshold(atom)
         return f"{name} {'=' if atom.op == '==' else '<>'} {self.value(atom.value)}"
@@ -170,10 +204,11 @@ class Dialect(ABC):
 
 class DuckDB(Dialect):
     title = "DuckDB"
+    any_nan = "typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS TEXT) LIKE '%nan'"
 
-    def condition(self, atom: Atom) -> str:
+    def _condition(self, atom: Atom) -> str:
         if not isinstance(atom.value, Level) or atom.value.order:
-            return super().condition(atom)
+            return super()._condition(atom)
         # Only an ENUM has the order that such a rule lacks. DuckDB refuses this for other types.
         name = self.name(atom.column)
         cell, cut = f"CAST({name} AS TEXT)", literal(str(atom.value))
@@ -208,6 +243,8 @@ class DuckDB(Dialect):
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
+    ignores_case = False
+    any_nan = "pg_typeof({0})::text ~ 'real|double|numeric' AND {0}::text = 'NaN'"
 
     def _misreads(self, cut: float) -> bool:
         return _strays(cut)
@@ -250,8 +287,13 @@ class SQLite(Dialect):
         return f"({plain} AND {name} <> {literal(stored)})"
 
     def _date_threshold(self, name: str, op: str, cut: pd.Timestamp) -> str:
-        # datetime() applies a time zone, but would round 23:59:59.9999 up to the next day.
-        whole = f"datetime(substr({name}, 1, 19) || ltrim(substr({name}, 20), '.0123456789'))"
+        # Given the whole cell, datetime() would round 23:59:59.9999 up to the next day, and would
+        # not read the offsets +0100 and +01.
+        zone = f"ltrim(substr({name}, 11), 'T :.0123456789')"
+        local = f"substr({name}, 1, min(19, length({name}) - length({zone})))"
+        minutes = f"substr({zone}, 1, 1) || substr(replace({zone}, ':', ''), 4, 2)"
+        back = f"-60 * CAST(substr({zone}, 1, 3) AS INT) - CAST({minutes} AS INT)"
+        whole = f"datetime({local}, ({back}) || ' minutes')"
         second, _, fraction = cut.isoformat(sep=" ").partition(".")
         if not fraction:
             return f"{whole} {op} '{second}'"

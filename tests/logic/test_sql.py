@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import selor
 from selor import Atom, InputError, Rule
 from tests.fixtures.databases import DIALECTS, opened
 from tests.logic.test_rule import NASTY
@@ -89,3 +90,52 @@ def test_what_sql_cannot_say_is_refused():
         Rule().to_sql("postgres")
     with pytest.raises(InputError, match="NUL"):
         Rule([Atom("a", "==", "x\0y")]).to_sql()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgresql"])
+def test_nan_is_a_missing_cell(dialect):
+    cells = pd.DataFrame({"x": [0.5, 2.0, np.nan]})
+    atoms = [Atom("x", op, 2) for op in ("<", ">=", "==", "!=")]
+    rules = [Rule([atom]) for atom in [*atoms, Atom("x", "not in", (2,)), Atom("x", "is missing")]]
+    with_nan = "(SELECT coalesce(cells.x, 'NaN'::float8) AS x) AS own"
+    with opened(dialect) as run:
+        found = run(cells, *(f"(SELECT {rule.to_sql(dialect)} FROM {with_nan})" for rule in rules))
+        texts = run(pd.DataFrame({"x": ["NaN", "nan", None]}), rules[-1].to_sql(dialect))
+    assert found == [rule.covers(cells).tolist() for rule in rules]
+    assert texts == [[False, False, True]]
+
+
+def test_whole_numbers_past_53_bits_are_rounded_as_the_model_rounds_them(check):
+    frame = pd.DataFrame({"x": 10**18 + np.arange(0, 1000, 37)})
+    selected = check(frame, both_sides("x", [10**18 + 512]))
+    assert len(selected[0]) == 13  # those under 448, which lies halfway to the float below
+
+
+def test_sqlite_reads_each_iso_offset():
+    early = ["00:30+0100", "00:30:00+01", "05:29:59.9999+0530", "00:30:00 +01:00"]
+    late = ["00:30-01", "05:30:00+0530", "00:00:00.5Z", "00:00-0030"]
+    days = [f"2020-01-31T{time}" for time in early + late] + ["2020-01-30 23:45-00:30"]
+    with opened("sqlite") as run:
+        (found,) = run(pd.DataFrame({"d": days}), Rule.parse("d >= 2020-01-31").to_sql("sqlite"))
+    assert found == [0] * 4 + [1] * 5
+
+
+def test_duckdb_parts_a_word_from_an_emoji_that_it_does_not_know():
+    texts = pd.DataFrame({"text": ["tired\U0001fae9", "\U0001faeatired", "tiredness"]})
+    with opened("duckdb") as run:
+        assert run(texts, Rule.parse("text contains tired").to_sql()) == [[True, True, False]]
+
+
+@pytest.mark.parametrize("kind", [selor.SelorClassifier, selor.RuleListClassifier])
+def test_names_that_differ_only_in_case_are_refused_where_case_is_ignored(kind):
+    X = pd.DataFrame({"AGE": np.arange(100) % 7, "age": np.arange(100)})
+    model = kind().fit(X, X["age"] < 50)
+    exported = (
+        model
+        if "List" in kind.__name__
+        else max((e.rule for e in model.explain(X)), key=lambda rule: len(rule.atoms))
+    )
+    assert '"age"' in exported.to_sql("postgresql")
+    for dialect in ("duckdb", "sqlite"):
+        with pytest.raises(InputError, match="cannot tell the column 'age' from 'AGE'"):
+            exported.to_sql(dialect)
