@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from selor.columns.schema import Schema
 from selor.counted.guides.attributions import Attributions, Source
 from selor.data.words import NEGATIONS
 from selor.logic.atom import Atom
@@ -40,6 +41,11 @@ def negated_atoms(pool: Pool) -> np.ndarray:
     return negated
 
 
+def word_name(word: str, schema: Schema) -> str:
+    """A word as it is listed beside columns: in quotes, if one of several has its name."""
+    return f'"{word}"' if word in schema.kinds and len(schema.kinds) > 1 else word
+
+
 def uncited_names(
     attributions: Attributions, cited: np.ndarray, sources: Sequence[Source], evidence: Evidence
 ) -> np.ndarray:
@@ -60,6 +66,7 @@ def uncited_names(
     for row, number in zip(rows[order].tolist(), numbers[order].tolist(), strict=True):
         column, word = sources[number]
         listed = " " not in word if word else several
-        if listed and (word or column) not in uncited[row]:
-            uncited[row] += (word or column,)
+        name = word_name(word, evidence.schema) if word else column
+        if listed and name not in uncited[row]:
+            uncited[row] += (name,)
     return uncited

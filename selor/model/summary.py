@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.counted.uncited import word_name
 from selor.explanations import Explanations
 from selor.logic.task import Regression
 
@@ -35,7 +36,10 @@ class Summary:
                 self.cited.setdefault(name, Counter())
         places, firsts, counts = np.unique(explanations.chosen, True, return_counts=True)
         for side, first, count in zip(sides[places], firsts.tolist(), counts, strict=True):
-            for name in {a.value if a.words else a.column for a in explanations[first].rule.atoms}:
+            atoms = explanations[first].rule.atoms
+            for name in {
+                word_name(a.value, evidence.schema) if a.words else a.column for a in atoms
+            }:
                 self.cited.setdefault(name, Counter())[int(side)] += int(count)
         if explanations.uncited is not None:
             self.uncited = self.uncited or Counter()
