@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +30,8 @@ ROWS = 4000
 NOISY = ("adult", "titanic", "bank_marketing", "telco_churn", "wine_quality_red")
 SHUFFLED = ("adult", "titanic", "wine_quality_red", "snippets")
 REASONED = ("adult", "telco_churn", "bank_marketing", "titanic", "yelp", "snippets")
-CHECKS = ("planted", "noise", "shuffled", "reasons")
+CHECKS = ("planted", "noise", "shuffled", "chance", "reasons")
+RARE = {"a 25-fold risk": (2000, 0.1, 0.1, 0.004), "40% against 3%": (900, 0.15, 0.4, 0.03)}
 
 
 def _rules(data: Data, seed: int) -> tuple[list[Rule], pd.DataFrame]:
@@ -69,6 +72,16 @@ def always_when_shuffled(data: Data, seed: int) -> float:
     return float(np.mean([not rule.atoms for rule in rules]))
 
 
+def only_always(case: str, kind: Any, signal: bool, seed: int) -> bool:
+    """Whether a model finds nothing where one of six columns marks the risky rows, or none does."""
+    rows, risky, high, low = RARE[case]
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.random((rows, 6)), columns=list("abcdef"))
+    y = rng.random(rows) < np.where(X["a"] < risky, high, low)
+    model = kind().fit(X, y if signal else rng.permutation(y))
+    return not any(e.rule.atoms for e in model.explain(X))
+
+
 def _report(title: str, values: list[float]) -> None:
     each = ", ".join(f"{value:.3f}" for value in values)
     print(f"{title:<56}{np.mean(values):>7.3f}  ({each})", flush=True)
@@ -81,6 +94,7 @@ def main() -> None:
     parser.add_argument("--data", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--method", choices=METHODS, default="counted", help="for `reasons`")
     parser.add_argument("--rows", type=int, default=250, help="test rows, for `reasons`")
+    parser.add_argument("--samples", type=int, default=100, help="for `chance`")
     given = parser.parse_args()
     seeds = range(given.splits)
 
@@ -105,6 +119,11 @@ def main() -> None:
     ):
         for name, data in data_sets(check, names):
             _report(f"{title}: {name}", [measure(data, seed) for seed in seeds])
+    kinds = (selor.SelorClassifier, selor.RuleListClassifier) if "chance" in given.only else ()
+    for case, kind, signal in product(RARE, kinds, (True, False)):
+        found = sum(only_always(case, kind, signal, seed) for seed in range(given.samples))
+        labels = case if signal else f"{case}, shuffled"
+        print(f'only "always": {kind.__name__}, {labels}: {found} of {given.samples}', flush=True)
     for name, data in data_sets("reasons", REASONED):
         runs = pd.DataFrame([reasons(data, given.method, given.rows, seed) for seed in seeds])
         for title in runs.columns:

@@ -52,7 +52,7 @@ class ListEstimator(RuleEstimator[ListModel]):
     def _parameters(self) -> ListParameters:
         return ListParameters.of(self.get_params(deep=False))
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the teacher, learn a list from it, and count the rows that each rule decides.
 
         Parameters
@@ -61,19 +61,22 @@ class ListEstimator(RuleEstimator[ListModel]):
             Raw cells, from pandas or polars: numbers, strings, Booleans, dates, texts, or missing.
         y : array-like of shape (rows,)
             Matched to X by position. No target may be missing.
+        groups : array-like of shape (rows,), optional
+            The patient, customer or other case that each row belongs to. Wherever the fit holds
+            rows out, it holds out a group's rows together.
 
         Returns
         -------
         self
         """
-        self._fit_with_teacher(X, y)
+        self._fit_with_teacher(X, y, groups)
         return self
 
-    def _fit_with_teacher(self, X: Any, y: Any) -> Callable[[Any], np.ndarray]:
+    def _fit_with_teacher(self, X: Any, y: Any, groups: Any) -> Callable[[Any], np.ndarray]:
         """Fit, and hand over the teacher, which the model does not keep."""
         from selor.model.list_fitting import fit_list  # a loaded list needs no training code
 
-        model, teacher = fit_list(*self._training(X, y))
+        model, teacher = fit_list(*self._training(X, y, groups))
         self._adopt(model, {})
         return teacher
 
@@ -128,7 +131,9 @@ class ListEstimator(RuleEstimator[ListModel]):
                 raise InputError(f"{probability_of!r} is none of the classes, {own.task.labels}.")
             values = own.consequents[:, own.task.labels.index(probability_of)].tolist()
         branches = [(rule.rule.atoms, value) for rule, value in zip(rules, values, strict=True)]
-        return dialect_named(dialect, own.schema.by_name, own.doubles).case(branches)
+        writer = dialect_named(dialect, own.schema.by_name, own.doubles)
+        writer.require_distinct(own.schema.kinds, self.model_.columns)
+        return writer.case(branches)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

@@ -120,8 +120,13 @@ def test_a_frozen_model_is_explained_as_it_is(model, monkeypatch):
 def test_a_frozen_model_is_saved_and_checked(tmp_path, caplog):
     model = pipeline(LogisticRegression(class_weight="balanced")).fit(X, RARE)
     ours = SelorClassifier(backbone=FrozenEstimator(model)).fit(X, RARE)
+    assert (
+        ours.agreement(X[:300]) == (ours.predict(X[:300]) == model.predict(X[:300])).mean() > 0.97
+    )
+    assert "they take class_weight=" in caplog.text
+    ours.set_params(class_weight={"bad": 1}).fit(X, RARE)
     assert ours.agreement(X[:300]) == (ours.predict(X[:300]) == model.predict(X[:300])).mean() < 0.9
-    assert "give the same class_weight" in caplog.text
+    assert "try another class_weight" in caplog.text
     ours.set_params(class_weight="balanced").fit(X, RARE).save(tmp_path)
     assert selor.load(tmp_path).agreement(X[:300]) == ours.agreement(X[:300]) > 0.97
     with pytest.raises(InputError, match="classes are"):
@@ -172,8 +177,8 @@ def test_copies_are_told_from_cases_that_happen_to_be_alike():
         firsts = originals(pd.concat([frame] * 5), rows % 2)
         assert firsts.tolist() == (rows % 400).tolist()
     training, validation = divide(rows % 2, 0, firsts)
-    assert (len(training), len(validation)) == (1800, 40)
-    assert set(firsts[training]).isdisjoint(validation)
+    assert (len(training), len(validation)) == (1800, 200)
+    assert set(firsts[training]).isdisjoint(firsts[validation])
 
 
 def test_a_category_of_many_values_is_learned(tmp_path):
@@ -192,3 +197,12 @@ def test_many_values_of_noise_tell_nothing(rate):
         cells = pd.Series(rng.integers(0, values, 3000), dtype="category")
         assert told_share(value_sums(cells, (rng.random(3000) < rate).astype(int), 2)) == 0
         assert told_share(value_sums(cells, rng.normal(size=3000), 1)) == 0
+
+
+def test_a_word_is_not_counted_as_the_column_of_its_name():
+    rng = np.random.default_rng(0)
+    words = rng.choice(["price", "view"], 200)
+    notes = [f"we spoke of the {word} on day {day}" for day, word in enumerate(words)]
+    rows = pd.DataFrame({"price": rng.normal(size=200), "note": notes})
+    cited = selor.SelorClassifier().fit(rows, words == "price").summary(rows)["cited"]
+    assert (cited["price"], cited['"price"']) == (0, np.mean(words == "price"))

@@ -74,6 +74,11 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _repeatable(fit, "--missing", "a code for a missing cell, such as -200", metavar="TEXT")
     fit.add_argument(
+        "--group",
+        metavar="COLUMN",
+        help="rows with one value here, such as a patient's, are held out together; never cited",
+    )
+    fit.add_argument(
         "--class-weight",
         choices=("balanced",),
         help="give each class the same total weight, so that a rare one is predicted too",

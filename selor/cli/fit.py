@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from selor.cli import terminal
-from selor.columns.names import counted, find_columns, squeeze
+from selor.columns.names import counted, find_columns, match_columns, squeeze
 from selor.columns.schema import Schema
+from selor.data.holding_out import group_numbers
 from selor.data.rows import Rows
 from selor.data.training_data import TrainingData, prepare
 from selor.errors import InputError
@@ -33,18 +34,23 @@ def run(options: argparse.Namespace) -> None:
         target=options.target,
     )
     excluded = find_columns(options.exclude, table.schema.kinds)
-    training = _prepare(table, options, set(excluded.values()))
+    group = _group_column(table, options)
+    aside = dict.fromkeys(excluded.values(), "excluded") | dict.fromkeys(group, "group")
+    training = _prepare(table, options, set(aside))
+    used = table.frame[table.frame[training.schema.target].notna()]
+    groups = group_numbers(used[group], len(used)) if group else None
+    dates = used[table.schema.columns("date")]
     if options.class_weight and training.task != "classify":
         raise InputError(
             f"--class-weight weighs classes, but {options.target!r} is read as an amount. "
             "Leave it out, or give --task classify."
         )
-    terminal.say(*_column_summary(options.data, table, training, set(excluded.values())), "")
+    terminal.say(*_column_summary(options.data, table, training, aside), "")
     terminal.note(*table.notices, *training.notices)
-    del table
+    del table, used
 
     # Imported only now, so that bad input is refused at once.
-    from selor.cli.scores import held_out_scores
+    from selor.cli.scores import Scoring
     from selor.cli.top_rules import top_rules
     from selor.estimators import SelorClassifier, SelorRegressor
     from selor.list_estimators import RuleListClassifier, RuleListRegressor
@@ -67,13 +73,14 @@ def run(options: argparse.Namespace) -> None:
     if options.max_rules:
         model.set_params(max_rules=options.max_rules)
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
-    model.fit(X, y)
+    model.fit(X, y, groups)
     model.model_ = model.model_.with_schema(model.model_.evidence.schema.spelt_as(training.schema))
     model.save(options.out)
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")
 
-    scores = [] if options.no_scores else held_out_scores(model, X, y, training.task, options.seed)
+    scoring = Scoring(model, X, y, training.task, groups)
+    scores = [] if options.no_scores else [*scoring.held_out(options.seed), *scoring.latest(dates)]
     terminal.say("")
     rules = model.to_text().split("\n") if options.list else top_rules(model, X)
     terminal.show([*rules, *scores])
@@ -100,6 +107,16 @@ def _kinds(options: argparse.Namespace) -> dict[str, str]:
     return kinds
 
 
+def _group_column(table: Table, options: argparse.Namespace) -> list[str]:
+    """The column that --group names, or none."""
+    if options.group is None:
+        return []
+    name = match_columns([options.group], table.schema.kinds)[options.group]
+    if name in find_columns([options.target], table.schema.kinds).values():
+        raise InputError(f"{options.target!r} is the target, so it cannot be the group.")
+    return [name]
+
+
 def _prepare(table: Table, options: argparse.Namespace, excluded: set[str]) -> TrainingData:
     if excluded.intersection(find_columns([options.target], table.schema.kinds).values()):
         raise InputError(f"{options.target!r} is the target, so it cannot be excluded.")
@@ -114,12 +131,12 @@ def _targets(y: pd.Series) -> np.ndarray:
 
 
 def _column_summary(
-    path: Path, table: Table, training: TrainingData, excluded: set[str]
+    path: Path, table: Table, training: TrainingData, aside: dict[str, str]
 ) -> Iterator[str]:
     """Lines that say how each column was read, and what it is used for."""
     target = training.schema.described[str(training.schema.target)]
     task = f"{training.y.nunique()} classes" if training.task == "classify" else "regression"
-    uses = dict.fromkeys(training.schema.kinds, "feature") | dict.fromkeys(excluded, "excluded")
+    uses = dict.fromkeys(training.schema.kinds, "feature") | aside
     uses[target.name] = f"target ({task})"
     columns = table.schema.with_columns([target]).by_name.values()
     missing = table.frame.isna().sum()

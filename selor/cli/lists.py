@@ -1,9 +1,9 @@
 """What the commands do differently for a rule list."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from selor.cli import terminal
@@ -14,10 +14,10 @@ from selor.list_estimators import ListEstimator, RuleListClassifier
 
 
 def outputs_with_teacher(
-    model: ListEstimator, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame
+    model: ListEstimator, data: tuple[Any, Any, Any], new: pd.DataFrame
 ) -> dict[str, Any]:
     """The new rows' class probabilities or amounts, by a list fitted here and by its teacher."""
-    taught = model._fit_with_teacher(X, y)(new)
+    taught = model._fit_with_teacher(*data)(new)
     name = f"a list of {counted(len(model.rules_), 'rule')}"
     if isinstance(model, RuleListClassifier):
         return {name: model.predict_proba(new), "its teacher": taught}
@@ -34,6 +34,12 @@ def show_list(folder: Path, dialect: str | None) -> None:
             f"{wanted}; `selor fit --list` makes a list."
         )
     if dialect:
-        terminal.write([model.to_sql(dialect), "\n"])
+        sql = model.to_sql(dialect)
+        if sys.stdout.isatty() and terminal.has_controls(sql):
+            raise InputError(
+                "A name or value in this SQL holds a control character, which a terminal would "
+                "obey. Send the SQL to a file, by adding > rules.sql to the command."
+            )
+        terminal.write([sql, "\n"])
     else:
         terminal.show(model.to_text().split("\n"))

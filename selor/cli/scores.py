@@ -1,5 +1,6 @@
 """The scores that `selor fit` ends with, from a second fit without some rows."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from sklearn.base import clone, is_classifier
 
 from selor.cli import lists, terminal
 from selor.columns.names import counted, listed
+from selor.data.holding_out import cases_of, hold_out
 from selor.data.repeats import originals
-from selor.data.splits import LABEL, cap_rows
+from selor.data.splits import strata
 from selor.errors import InputError
 from selor.evaluation.metrics import classification_scores
 from selor.list_estimators import ListEstimator
 from selor.model.base_estimator import RuleEstimator
 
-_HELD_OUT_SHARE = 0.2
+_PARTS = 5  # one row in so many is held out
+_SORTED = 0.8  # how far the steps one way must outnumber the others; a few rows may be late
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
 _ERROR = "mean absolute error"  # the one score in the target's own units
 _SURE = 1.645  # standard errors, which chance exceeds once in twenty times
@@ -26,54 +29,83 @@ _TRY_DATA = "Try more rows or other columns, and check above how each column was
 
 
 def held_out_rows(
-    y: np.ndarray, task: str, seed: int, firsts: np.ndarray | None = None
+    y: np.ndarray, task: str, seed: int, cases: np.ndarray | None = None
 ) -> np.ndarray:
-    """A mask of stratified rows to score on. Every class keeps a row to learn from.
-
-    `firsts` are the rows' `originals`. A row's copies go where it goes.
-    """
-    firsts = np.arange(len(y)) if firsts is None else firsts
-    distinct = np.unique(firsts)
-    count = min(round(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)
-    rows = pd.DataFrame({LABEL: y[distinct], "row": distinct})
-    return ~np.isin(firsts, cap_rows(rows, len(distinct) - count, seed, task)["row"])
+    """A mask of stratified rows to score on. Every class keeps a row to learn from."""
+    cases = np.arange(len(y)) if cases is None else cases
+    parts = max(_PARTS, -(-len(y) // _MOST_HELD_OUT))
+    return hold_out(strata(pd.Series(y), task), cases, parts, np.random.default_rng(seed))
 
 
-def held_out_scores(
-    model: RuleEstimator, X: pd.DataFrame, y: np.ndarray, task: str, seed: int
-) -> list[str]:
-    """Lines that say how a copy of the model does on rows that are kept from its whole fit."""
-    firsts = originals(X, y)
-    held = held_out_rows(y, task, seed, firsts)
-    scored = held & (firsts == np.arange(len(y)))  # a copy is no further test
-    if scored.sum() < _FEWEST_HELD_OUT or len(np.unique(y[scored])) < 2:
-        terminal.note("There are no scores: too few rows can be held out to tell anything.")
-        return []
-    terminal.say(f"Fitting again on {counted(int((~held).sum()), 'row')}, to score on the rest ...")
-    try:
-        outputs = _outputs(clone(model), X[~held], y[~held], X[scored])
-    except InputError as error:  # such as an excluded word that only held-out rows have
-        terminal.note(f"There are no scores, as the fit without the held-out rows failed: {error}")
-        return []
-    known = y[np.unique(firsts[~held])]
-    if task == "classify":
-        weighted = model.get_params()["class_weight"] is not None
-        lines = _class_scores(outputs, y[scored], known, weighted)
-    else:
-        lines = _amount_scores(outputs, y[scored], known)
-    return [
-        "",
-        f"Scores on {scored.sum():,} held-out rows, by a second fit that never saw them:",
-        *lines,
-    ]
+def latest_rows(dates: pd.DataFrame) -> tuple[str, np.ndarray] | None:
+    """A column of dates that the rows are sorted by, and a mask of their latest fifth."""
+    for name, cells in dates.items():
+        known = cells.dropna()
+        steps = np.sign(np.diff(known.to_numpy()).astype(np.float64))
+        changes = np.count_nonzero(steps)
+        if changes >= _PARTS - 1 and abs(steps.sum()) >= _SORTED * changes:
+            last_earlier = known.sort_values().iloc[-min(len(known) // _PARTS, _MOST_HELD_OUT) - 1]
+            if last_earlier == known.max():
+                last_earlier = known[known < last_earlier].max()
+            return str(name), (cells > last_earlier).to_numpy()
+    return None
 
 
-def _outputs(model: Any, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame) -> dict[str, Any]:
-    """By who gives them, the new rows' class probabilities or amounts. The model's come first."""
-    if isinstance(model, ListEstimator):
-        return lists.outputs_with_teacher(model, X, y, new)
-    model.fit(X, y)
-    return {"SELOR": model.predict_proba(new) if is_classifier(model) else model.predict(new)}
+@dataclass(frozen=True)
+class Scoring:
+    """How a copy of the model does on rows that are kept from its whole fit."""
+
+    model: RuleEstimator
+    X: pd.DataFrame
+    y: np.ndarray
+    task: str
+    groups: np.ndarray | None
+
+    def held_out(self, seed: int) -> list[str]:
+        held = held_out_rows(self.y, self.task, seed, cases_of(self.X, self.y, self.groups))
+        kind = "held-out rows" + " of other groups" * (self.groups is not None)
+        return self._on(held, kind, "by a second fit that never saw them")
+
+    def latest(self, dates: pd.DataFrame) -> list[str]:
+        """Where time orders the rows, a random row has neighbours that a later one will lack."""
+        if not (found := latest_rows(dates)):
+            return []
+        how = f"by a fit on the earlier ones, as the file is in the order of {found[0]!r}"
+        lines = self._on(found[1], "latest rows", how)
+        return lines and [*lines, "", "If the model is to predict later rows, go by these scores."]
+
+    def _on(self, held: np.ndarray, kind: str, how: str) -> list[str]:
+        X, y, firsts = self.X, self.y, originals(self.X, self.y)
+        # A copy is no further test, and neither is a class that the fit cannot know.
+        scored = held & (firsts == np.arange(len(y))) & ~np.isin(firsts, firsts[~held])
+        if self.task == "classify":
+            scored &= np.isin(y, y[~held])
+        if scored.sum() < _FEWEST_HELD_OUT or len(np.unique(y[scored])) < 2:
+            terminal.note(f"There are no scores on {kind}: too few rows can be held out.")
+            return []
+        rest = counted(int((~held).sum()), "row")
+        terminal.say(f"Fitting again on {rest}, to score on the rest ...")
+        try:
+            outputs = self._outputs(~held, X[scored])
+        except InputError as error:  # such as an excluded word that only held-out rows have
+            terminal.note(f"There are no scores, as the fit without the {kind} failed: {error}")
+            return []
+        known = y[np.unique(firsts[~held])]
+        if self.task == "classify":
+            weighted = self.model.get_params()["class_weight"] is not None
+            lines = _class_scores(outputs, y[scored], known, weighted)
+        else:
+            lines = _amount_scores(outputs, y[scored], known)
+        return ["", f"Scores on {scored.sum():,} {kind}, {how}:", *lines]
+
+    def _outputs(self, rows: np.ndarray, new: pd.DataFrame) -> dict[str, Any]:
+        """By who gives them, the new rows' probabilities or amounts. The model's come first."""
+        model = clone(self.model)
+        data = self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
+        if isinstance(model, ListEstimator):
+            return lists.outputs_with_teacher(model, data, new)
+        model.fit(*data)
+        return {"SELOR": model.predict_proba(new) if is_classifier(model) else model.predict(new)}
 
 
 def _table(header: list[str], rows: list[list[Any]]) -> list[str]:

@@ -31,6 +31,10 @@ def _visible(text: str) -> str:
     return _CONTROLS.sub(lambda control: repr(control[0])[1:-1], text)
 
 
+def has_controls(text: str) -> bool:
+    return bool(_CONTROLS.search(text))
+
+
 def is_watched() -> bool:
     """Whether progress bars would reach a person rather than a log."""
     return sys.stderr.isatty()

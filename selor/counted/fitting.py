@@ -1,9 +1,9 @@
 """The two stages of counted SELOR: fit a guide, and set up the search that follows it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
 from selor.counted.guides.interface import Guide
 from selor.counted.reasoner import CountedReasoner
@@ -20,7 +20,12 @@ _WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
 
 
 def is_frozen(backbone: Any) -> bool:
-    return isinstance(backbone, FrozenEstimator)
+    """Whether it is or holds a fitted model, which the rules are to explain."""
+    if not hasattr(backbone, "get_params"):
+        return False
+    from selor.counted.guides.frozen import frozen_inside
+
+    return frozen_inside(backbone) is not None
 
 
 def fit_guide(
@@ -34,7 +39,7 @@ def fit_guide(
     """The guide for "auto" or a scikit-learn estimator; `targets` are as `task` encodes them.
 
     Both run on the CPU. A network becomes a guide through `NetworkGuide`. The guide's probabilities
-    follow the task's class weights, unless the estimator is frozen or has weights of its own.
+    follow the task's class weights, unless the estimator is frozen.
     """
     if isinstance(backbone, str) and backbone == "auto":
         from selor.counted.guides.blend_fitting import fit_blend
@@ -43,7 +48,7 @@ def fit_guide(
     if is_frozen(backbone):
         from selor.counted.guides.frozen import FrozenGuide
 
-        return FrozenGuide.of(backbone.estimator, rows, targets, task)
+        return FrozenGuide.of(backbone, rows, targets, task)
     from selor.counted.guides.scikit_learn import EstimatorGuide
 
     return EstimatorGuide.fit(backbone, rows, targets, task, run_seed)
@@ -56,6 +61,7 @@ def counted_reasoner(
     penalties: np.ndarray | None = None,
 ) -> CountedReasoner:
     """`penalties` has a number for each atom, which adds to the cost of a rule that cites it."""
+    evidence = replace(evidence, targets=evidence.task.winsorised(evidence.targets))
     size = len(evidence.pool)
     penalties = np.zeros(size) if penalties is None else np.array(penalties, np.float64)
     if penalties.shape != (size,) or not (penalties >= 0).all():

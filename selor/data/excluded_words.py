@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection
 
+import pandas as pd
 import regex
 
 from selor.data.rows import Rows
@@ -30,7 +31,9 @@ def cut_words(text: str, words: Collection[str]) -> str:
 def exclude_words(rows: Rows, words: Collection[str]) -> Rows:
     if not words:
         return rows
-    frame = rows.frame.copy()
-    for name in rows.schema.columns("text"):
-        frame[name] = frame[name].map(lambda text: cut_words(text, words), na_action="ignore")
-    return rows.with_frame(frame)
+    cut = {
+        name: rows.frame[name].map(lambda text: cut_words(text, words), na_action="ignore")
+        for name in rows.schema.columns("text")
+    }
+    given = rows.given is not None and {name: rows.given_cells(name) for name in rows.cells} | cut
+    return rows.with_frame(pd.DataFrame(dict(rows.frame.items()) | cut), given or None)

@@ -1,9 +1,10 @@
 """Rows as every stage takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from selor.columns.inference import warn_if_measured
@@ -23,6 +24,8 @@ class Rows:
             X = as_frame(X, next(iter(schema.kinds)) if len(schema.kinds) == 1 else None)
         require_columns(X, schema.kinds)
         self.cells = {name: Cells(own.read(X[name])) for name, own in schema.by_name.items()}
+        self.given: Any = X  # the cells before they were read, or None
+        self.groups: np.ndarray | None = None  # of training rows, to be held out together
         self._size = 1 if isinstance(X, OneRow) else len(X)
         self._words: dict[str, Words] = {}
 
@@ -39,11 +42,30 @@ class Rows:
         )
         return rows
 
-    def with_frame(self, frame: pd.DataFrame) -> "Rows":
+    def with_frame(self, frame: pd.DataFrame, given: Any = None) -> "Rows":
         """Other rows of cells that were read already. A text that was cut to "" stays a text."""
         rows = Rows(frame, Schema(self.schema.kinds))
-        rows.schema = self.schema
+        rows.schema, rows.given = self.schema, given
         return rows
+
+    def given_cells(self, name: str) -> pd.Series | None:
+        """A column as the user gave it, if that is known."""
+        return None if self.given is None else pd.Series(self.given[name])
+
+    def take(self, places: np.ndarray) -> "Rows":
+        rows = self.mixed(dict.fromkeys(self.cells, places))
+        rows.groups = None if self.groups is None else self.groups[places]
+        return rows
+
+    def mixed(self, places: Mapping[str, np.ndarray]) -> "Rows":
+        """Rows whose cells come, in each column, from the rows at that column's `places`."""
+
+        def taken(column: Callable[[str], Any]) -> pd.DataFrame:
+            parts = {name: column(name).take(at) for name, at in places.items()}
+            return pd.DataFrame({name: part.reset_index(drop=True) for name, part in parts.items()})
+
+        given = None if self.given is None else taken(self.given_cells)
+        return self.with_frame(taken(lambda name: self.cells[name].series), given)
 
     def __len__(self) -> int:
         return self._size

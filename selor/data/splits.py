@@ -121,7 +121,7 @@ def _by_file(frame: pd.DataFrame, held_out: str, seed: int) -> tuple[pd.DataFram
     return frame[~aside].sample(frac=1, random_state=seed), frame[aside]
 
 
-def _strata(labels: pd.Series, task: str) -> np.ndarray:
+def strata(labels: pd.Series, task: str) -> np.ndarray:
     """Each row's class, or for regression its decile of the target, as 0, 1, ..."""
     if task == "regress":
         labels = (labels.rank(method="first") - 1) * _TARGET_BINS // len(labels)
@@ -132,21 +132,21 @@ def _divide(
     frame: pd.DataFrame, size: int, seed: int, task: str, *, every_class: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`size` stratified rows and the rest, both shuffled; `every_class` is about the former."""
-    strata = _strata(frame[LABEL], task)
-    counts = np.bincount(strata)
+    layers = strata(frame[LABEL], task)
+    counts = np.bincount(layers)
     every_class = every_class and task == "classify"
     if 0 < len(counts) <= min(size, len(frame) - size) and counts.min() >= 2:
         first, rest = train_test_split(
-            np.arange(len(frame)), train_size=size, stratify=strata, random_state=seed
+            np.arange(len(frame)), train_size=size, stratify=layers, random_state=seed
         )
-        if not every_class or len(np.unique(strata[first])) == len(counts):
+        if not every_class or len(np.unique(layers[first])) == len(counts):
             return frame.iloc[first], frame.iloc[rest]
 
     # scikit-learn refuses, or loses, very rare classes. Spreading each class evenly over [0, 1)
     # makes every prefix of the rows stratified.
     rng = np.random.default_rng(seed)
-    rank = pd.Series(rng.permutation(len(frame))).groupby(strata).rank().to_numpy() - 1
-    position = (rank + rng.random(len(counts))[strata]) / counts[strata]
+    rank = pd.Series(rng.permutation(len(frame))).groupby(layers).rank().to_numpy() - 1
+    position = (rank + rng.random(len(counts))[layers]) / counts[layers]
     if every_class:
         position = position - (rank == 0)
     first, rest = np.split(np.argsort(position, kind="stable"), [size])

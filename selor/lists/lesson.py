@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from selor.data.repeats import originals
+from selor.data.holding_out import cases_of, hold_out
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.lists.loss import Loss, outcomes
@@ -43,15 +42,12 @@ class Lesson:
         rng: np.random.Generator,
     ) -> Self:
         taken = rng.permutation(len(rows))[:_MOST_REAL]
-        frame, real = rows.frame.take(taken), len(taken)
-        more = min(_MADE_UP_A_ROW * real, max(0, _ENOUGH - real)) if frame.shape[1] > 1 else 0
+        rows, real = rows.take(taken), len(taken)
+        more = min(_MADE_UP_A_ROW * real, max(0, _ENOUGH - real)) if len(rows.cells) > 1 else 0
         origins = np.append(np.arange(real), np.arange(more) % real)
         donors = np.append(np.arange(real), rng.integers(real, size=more))
-        columns = {
-            name: cells.array.take(np.where(rng.random(len(origins)) < _SWAPPED, donors, origins))
-            for name, cells in frame.items()
-        }
-        shown = rows.with_frame(pd.DataFrame(columns))
+        swapped = {name: rng.random(len(origins)) < _SWAPPED for name in rows.cells}
+        shown = rows.mixed({name: np.where(own, donors, origins) for name, own in swapped.items()})
         said = teacher(shown)
         if said.shape != (len(shown), task.width) or not np.isfinite(said).all():
             raise InputError(
@@ -70,17 +66,10 @@ class Lesson:
                 task.weighed(true),
             )
         loss = Loss.of(task, true)
-        held = _held_out(originals(frame, targets[taken]), task.groups(targets[taken]))
+        cases = cases_of(rows.frame, targets[taken], rows.groups)
+        held = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)
         return cls(shown, loss, loss.stats(taught, true), origins, held)
 
     def without_held_rows(self) -> np.ndarray:
         """`stats`, in which the held-out rows and those made from them count for nothing."""
         return self.stats * ~self.held[self.origins, None]
-
-
-def _held_out(firsts: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """A fifth of each class of shuffled rows. A copy goes with the first row that it repeats."""
-    own = np.flatnonzero(firsts == np.arange(len(firsts)))
-    turns = np.zeros(len(firsts), np.int64)
-    turns[own] = pd.Series(own).groupby(groups[own]).cumcount()
-    return turns[firsts] % _HELD_OUT == _HELD_OUT - 1

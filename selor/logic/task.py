@@ -6,8 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from selor.data.extremes import usual_range
 from selor.errors import InputError
 from selor.logic import kernels
+
+_ROUNDING = 1e-11  # the share of a sum over many rows that may be rounding error
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ class Classification:
 
     def decode(self, consequents: np.ndarray) -> np.ndarray:
         return np.array(self.labels)[consequents.argmax(axis=1)]
+
+    def winsorised(self, targets: np.ndarray) -> np.ndarray:
+        return targets
 
     def groups(self, targets: np.ndarray) -> np.ndarray:
         """Each row's group; a group's rows lie together in the true matrix."""
@@ -84,17 +90,25 @@ class Regression:
     width: ClassVar[int] = 1
     mean: float
     scale: float
+    usual: list[float] | None = None  # the range of the others, where some targets are extreme
 
     @classmethod
     def of(cls, y: Any) -> Self:
         values = _numbers(y)
-        return cls(float(values.mean()), float(values.std()) or 1.0)
+        if usual := usual_range(values):
+            values = values.clip(usual[0], usual[1])
+        return cls(float(values.mean()), float(values.std()) or 1.0, usual)
 
     def encode(self, y: Any) -> np.ndarray:
         return (_numbers(y) - self.mean) / self.scale
 
     def decode(self, consequents: np.ndarray) -> np.ndarray:
-        return consequents[:, 0].astype(np.float64) * self.scale + self.mean
+        values = consequents[:, 0].astype(np.float64) * self.scale + self.mean
+        return np.where(np.abs(values) < _ROUNDING * abs(self.mean), 0.0, values)
+
+    def winsorised(self, targets: np.ndarray) -> np.ndarray:
+        """The targets that a guide learns: an extreme one moves to the end of the others."""
+        return targets.clip(*self.encode(self.usual)) if self.usual else targets
 
     def groups(self, targets: np.ndarray) -> np.ndarray:
         return np.zeros(len(targets), np.int64)
@@ -116,8 +130,9 @@ class Regression:
     def spread(self, sums: np.ndarray) -> np.ndarray:
         """The standard deviation of the covered targets in the user's units; NaN without any."""
         support = np.where(sums[:, 0] > 0, sums[:, 0], np.nan)
-        variance = sums[:, 2] / support - (sums[:, 1] / support) ** 2
-        return np.sqrt(variance.clip(0)) * self.scale
+        square = sums[:, 2] / support
+        variance = square - (sums[:, 1] / support) ** 2
+        return np.sqrt(np.where(variance < _ROUNDING * square, 0, variance)) * self.scale
 
 
 Task = Classification | Regression

@@ -12,7 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from selor.data.extremes import note_extremes
 from selor.data.frames import as_frame
+from selor.data.holding_out import group_numbers
 from selor.explanations import Explanations
 from selor.io.files import PathLike
 from selor.logic.atom import Atom
@@ -47,8 +49,10 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
     @abstractmethod
     def _parameters(self) -> Parameters: ...
 
-    def _training(self, X: Any, y: Any) -> tuple[pd.DataFrame, np.ndarray, Task, Any]:
-        """What `fit` was given, checked: the rows, encoded targets, task and parameters."""
+    def _training(
+        self, X: Any, y: Any, groups: Any
+    ) -> tuple[pd.DataFrame, np.ndarray, Task, Any, np.ndarray | None]:
+        """What `fit` was given, checked: the rows, encoded targets, task, parameters and groups."""
         given = self._parameters()
         given.check()
         frame = inputs.training_frame(X)
@@ -56,7 +60,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             given = replace(given, text_columns=list(frame.columns))
         y = self._checked(y, len(frame))
         task = self._task(y)
-        return frame, task.encode(y), task, given
+        return frame, task.encode(y), task, given, group_numbers(groups, len(frame))
 
     def _adopt(self, model: Fitted, notes: Mapping[str, Any]) -> Self:
         self.model_, self.notes_ = model, dict(notes)
@@ -175,7 +179,7 @@ class SelorEstimator(RuleEstimator[Model]):
         names = [field.name for field in fields(Parameters) if hasattr(self, field.name)]
         return Parameters(**{name: getattr(self, name) for name in names})
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn which rule to give a row, and count the rows for every rule's evidence.
 
         Parameters
@@ -184,6 +188,9 @@ class SelorEstimator(RuleEstimator[Model]):
             Raw cells, from pandas or polars: numbers, strings, Booleans, dates, texts, or missing.
         y : array-like of shape (rows,)
             Matched to X by position. No target may be missing.
+        groups : array-like of shape (rows,), optional
+            The patient, customer or other case that each row belongs to. Wherever the fit holds
+            rows out, it holds out a group's rows together.
 
         Returns
         -------
@@ -191,7 +198,7 @@ class SelorEstimator(RuleEstimator[Model]):
         """
         from selor.model.fitting import fit_model  # a loaded model needs none of the training code
 
-        return self._adopt(fit_model(*self._training(X, y)), {})
+        return self._adopt(fit_model(*self._training(X, y, groups)), {})
 
     def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
         """Each rule chosen for a row of X, and how it does on these rows; most used first.
@@ -253,4 +260,6 @@ class Regressing(RegressorMixin, RuleEstimator):
         return values_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
-        return Regression.of(y)
+        if (task := Regression.of(y)).usual:
+            note_extremes(y, task.usual)
+        return task

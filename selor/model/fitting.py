@@ -1,6 +1,5 @@
 """From a user's rows and an estimator's parameters to a `Model`: the stages, in a row."""
 
-import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,6 +18,7 @@ from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL, AtomSettings, Pool, Target
 from selor.logic.task import Task
+from selor.model.agreement import agreeing
 from selor.model.fitted import Model, Reasoner
 from selor.model.parameters import Parameters, is_scikit_learn
 from selor.model.priors import Allowed, apply_priors, penalties_of
@@ -26,16 +26,17 @@ from selor.model.priors import Allowed, apply_priors, penalties_of
 if TYPE_CHECKING:
     from selor.neural.training import Execution
 
-log = logging.getLogger(__name__)
-
-_COMPARED_ROWS, _LEAST_AGREEMENT = 500, 0.95
 _FROZEN_DISSENT = 1.0  # a rule for another class explains nothing of a model that is given
 
 # torch takes seconds to load, so the functions that need a network import it themselves.
 
 
 def allowed_rows(
-    frame: pd.DataFrame, given: Parameters, atoms: AtomSettings, target: Target
+    frame: pd.DataFrame,
+    given: Parameters,
+    atoms: AtomSettings,
+    target: Target,
+    groups: np.ndarray | None,
 ) -> Allowed:
     """The training rows and their atoms, as the priors leave them."""
     if given.min_support != "auto" and given.min_support > len(frame):
@@ -44,6 +45,7 @@ def allowed_rows(
         )
     priors = given.text_columns, given.exclude, given.extra_atoms
     allowed = apply_priors(frame, *priors, atoms, target if given.consequent == "counted" else None)
+    allowed.rows.groups = groups
     warn_of_unspaced_scripts(allowed.rows)
     note_copies(allowed.rows.frame, target[0])
     return allowed
@@ -65,10 +67,17 @@ def seed_of(given: Parameters) -> int:
     return int(seed)
 
 
-def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Parameters) -> Model:
+def fit_model(
+    frame: pd.DataFrame,
+    targets: np.ndarray,
+    task: Task,
+    given: Parameters,
+    groups: np.ndarray | None = None,
+) -> Model:
     """`targets` are encoded by `task`. The model's counts are those of all rows."""
     atoms, fit_reasoner = _CONSEQUENTS[given.consequent]
-    allowed = allowed_rows(frame, given, atoms, (targets, task))
+    learned = task.winsorised(targets)
+    allowed = allowed_rows(frame, given, atoms, (learned, task), groups)
     evidence = Evidence.of(
         allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
     )
@@ -76,21 +85,11 @@ def fit_model(frame: pd.DataFrame, targets: np.ndarray, task: Task, given: Param
     penalties = penalties_of(
         evidence.pool, given.atom_penalties, frame.columns, "atom_penalties", evidence.schema
     )
-    reasoner = fit_reasoner(allowed.rows, targets, evidence, penalties, given, seed_of(given))
+    reasoner = fit_reasoner(allowed.rows, learned, evidence, penalties, given, seed_of(given))
     model = Model(evidence, reasoner, (), allowed.hidden_words, tuple(frame.columns))
-    if is_frozen(given.backbone) and task.width > 1:
-        _note_disagreement(model, allowed.rows)
+    if is_frozen(given.backbone):
+        return agreeing(model, allowed.rows, learned)
     return model
-
-
-def _note_disagreement(model: Model, rows: Rows) -> None:
-    sample = rows.with_frame(rows.frame.sample(min(len(rows), _COMPARED_ROWS), random_state=0))
-    if (share := model.agreement(sample)) < _LEAST_AGREEMENT:
-        log.warning(
-            f"The rules give the frozen model's prediction for only {share:.0%} of the training "
-            "rows. If it was fitted with class weights or has its own threshold, give the same "
-            "class_weight here; a lower min_support can help too."
-        )
 
 
 def _execution(given: Parameters, seed: int) -> "Execution":

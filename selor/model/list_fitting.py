@@ -20,10 +20,15 @@ from selor.model.priors import penalties_of
 
 
 def fit_list(
-    frame: pd.DataFrame, targets: np.ndarray, task: Task, given: ListParameters
+    frame: pd.DataFrame,
+    targets: np.ndarray,
+    task: Task,
+    given: ListParameters,
+    groups: np.ndarray | None = None,
 ) -> tuple[ListModel, Callable[[Any], np.ndarray]]:
     """The list, and its teacher as a function from raw rows to (rows, width) predictions."""
-    allowed = allowed_rows(frame, given, LIST_ATOMS, (targets, task))
+    learned = task.winsorised(targets)
+    allowed = allowed_rows(frame, given, LIST_ATOMS, (learned, task), groups)
     rows, pool, seed = allowed.rows, allowed.pool, seed_of(given)
     check_extra_atoms(allowed, pool, given)
     penalties = penalties_of(
@@ -32,8 +37,8 @@ def fit_list(
     support = given.min_support
     if support == "auto":
         support = automatic_support(len(rows), task.width)
-    guide, rng = guide_of(rows, targets, task, given, seed), np.random.default_rng(seed)
-    lesson = Lesson.of(rows, targets, task, guide.predict, rng)
+    guide, rng = guide_of(rows, learned, task, given, seed), np.random.default_rng(seed)
+    lesson = Lesson.of(rows, learned, task, guide.predict, rng)
     settings = ListSettings(int(given.max_rules), int(given.max_length), int(support))
     rules = learn_list(rows, lesson, pool, penalties, settings, rng, bool(given.verbose))
     counted = RuleList.counted(rules, rows, targets, task)

@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from selor.data.features.featuriser import FeatureSettings, Featuriser
-from selor.data.repeats import originals
+from selor.data.holding_out import cases_of, hold_out
 from selor.data.rows import Rows
 from selor.logic import sampling
 from selor.logic.evidence import Evidence
@@ -30,7 +30,7 @@ from selor.neural.training import Execution, TrainingSettings
 
 _MAX_TRAINING_ROWS = 250_000  # bounds time and memory; the counts still take every row
 _MAX_VALIDATION_ROWS = 10_000
-_VALIDATION_SHARE = 0.1
+_VALIDATION_PARTS = 10  # one row in so many
 _MIN_VALIDATION_ROWS = 30  # fewer would pick an epoch by chance
 _MAX_EPOCHS = 100
 _THREADED_TERMS = 20_000
@@ -63,21 +63,18 @@ _ENCODER = Schedule(TrainingSettings(3, 32, 3e-5, 0.8), min_steps=100, batch_siz
 
 
 def divide(
-    groups: np.ndarray, seed: int, firsts: np.ndarray | None = None
+    classes: np.ndarray, seed: int, cases: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Training and validation rows, stratified, with every group among the former.
-
-    `firsts` are the rows' `originals`. No training row is a copy of a validation row.
-    """
-    firsts = np.arange(len(groups)) if firsts is None else firsts
-    shuffled = np.random.default_rng(seed).permutation(np.unique(firsts))
-    own = groups[shuffled]
-    rank = pd.Series(own).groupby(own).cumcount().to_numpy()
-    order = shuffled[np.argsort(rank / np.bincount(own)[own], kind="stable")]
-    held = min(int(len(order) * _VALIDATION_SHARE), _MAX_VALIDATION_ROWS)
-    training, validation = np.split(order, [len(order) - held * (held >= _MIN_VALIDATION_ROWS)])
-    copies = np.flatnonzero(np.isin(firsts, training) & (firsts != np.arange(len(groups))))
-    return np.append(training, copies)[:_MAX_TRAINING_ROWS], validation
+    """Shuffled training and validation rows. Every class is among the former."""
+    rng, size = np.random.default_rng(seed), len(classes)
+    parts = max(_VALIDATION_PARTS, -(-size // _MAX_VALIDATION_ROWS))
+    held = hold_out(classes, np.arange(size) if cases is None else cases, parts, rng)
+    order = rng.permutation(size)
+    held = held[order] & (held.sum() >= _MIN_VALIDATION_ROWS)
+    # Each class's first row leads, so that a cap loses no class.
+    training = order[~held]
+    later = pd.Series(classes[training]).duplicated().to_numpy()
+    return training[np.argsort(later, kind="stable")][:_MAX_TRAINING_ROWS], order[held]
 
 
 def _fine_tunes(featuriser: Featuriser) -> bool:
@@ -100,7 +97,8 @@ class Network:
         backbone = given.backbone
         module = backbone if isinstance(backbone, nn.Module) else None
         encoder = os.fspath(backbone) if is_encoder(backbone) else None
-        divided = divide(task.groups(targets), execution.seed, originals(rows.frame, targets))
+        cases = cases_of(rows.frame, targets, rows.groups)
+        divided = divide(task.groups(targets), execution.seed, cases)
         places = [part for part in divided if len(part)]
         parts = [Rows(rows.frame.take(part), rows.schema) for part in places]
         reading = FeatureSettings() if given.fine_tune else FeatureSettings(terms=0, frozen=True)

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from selor import Rule, SelorRegressor
+from selor import Rule, RuleListClassifier, SelorRegressor
 
 
 def test_rules_equal_a_recount(selor, fitted, customers, tmp_path):
@@ -47,3 +47,11 @@ def test_a_terminal_shows_intervals_beside_their_means(selor, tmp_path):
     result = selor("rules", tmp_path / "model", tmp_path / "a.csv", "--target=price", terminal=True)
     # 13 ± 4.303 × 2 / √3, by Student's t with two degrees of freedom
     assert "13.000 (8.032 to 17.968)" in result.out
+
+
+def test_sql_with_a_control_character_goes_to_a_file_but_not_to_a_terminal(selor, tmp_path):
+    X = pd.DataFrame({"pet": ["cat", "dog"] * 50})
+    RuleListClassifier().fit(X, ["a\x1b[2J", "b"] * 50).save(tmp_path)
+    assert "'a\x1b[2J'" in selor("rules", tmp_path, "--sql", "sqlite").out
+    shown = selor("rules", tmp_path, "--sql", "sqlite", terminal=True)
+    assert (shown.status, shown.out) == (2, "") and "control character" in shown.err

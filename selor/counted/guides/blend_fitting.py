@@ -17,6 +17,7 @@ from selor.counted.guides.members import Lesson, fit_boosting, fit_forest, fit_w
 from selor.counted.guides.negation import negating, with_negated_words
 from selor.counted.guides.value_means import fit_means
 from selor.data.features.terms import TermEncoder
+from selor.data.holding_out import cases_of, design_effect, fold_numbers
 from selor.data.repeats import originals
 from selor.data.rows import Rows
 from selor.logic.task import Task, log_weights
@@ -30,18 +31,18 @@ _SMALL = 5000  # rows; below it a forest adds to boosting
 _FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one for all
 _MOST_HELD_OUT = 20_000
 _RARE_HELD_OUT = 200  # rows outside the largest class that the folds should hold
-_REAL_GAIN = 9.0  # nats over all held-out rows, which random labels seldom reach
+_ALIKE = 2.0  # the design effect from which a group counts as one row
+_REAL_GAIN = 5.0  # nats over all held-out rows; in theory, 1 of 400 random labellings reaches it
 
 
-def _folds(groups: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+def _folds(classes: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """Stratified folds: five fifths of small data, and of large data one to five tenths or less."""
-    order = rng.permutation(len(groups))
-    order = order[np.argsort(groups[order], kind="stable")]
-    order = order[np.bincount(groups)[groups[order]] > 1]
-    parts = 5 if len(groups) < _SMALL else max(10, len(groups) // _MOST_HELD_OUT)
-    rare = len(groups) - np.bincount(groups).max() or len(groups)
-    used = int(np.clip(max(25_000 // len(groups), _RARE_HELD_OUT * parts // rare), 1, 5))
-    return [np.sort(order[part::parts]) for part in range(min(used, len(order)))]
+    size = len(classes)
+    parts = 5 if size < _SMALL else max(10, size // _MOST_HELD_OUT)
+    rare = size - np.bincount(classes).max() or size
+    used = int(np.clip(max(25_000 // size, _RARE_HELD_OUT * parts // rare), 1, 5))
+    numbers = fold_numbers(classes, cases, parts, rng)
+    return [fold for part in range(used) if len(fold := np.flatnonzero(numbers == part))]
 
 
 def _loss(scores: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
@@ -78,6 +79,15 @@ def _weigh(
     return weights, prior + shift - weights @ centres, fitted(0).fun - found.fun
 
 
+def _design_effect_of_gain(
+    scores: np.ndarray, prior: np.ndarray, lesson: Lesson, cases: np.ndarray
+) -> float:
+    """From each held-out row's gain over the prior, to first order."""
+    held = lesson.held_out
+    slopes = _loss(np.broadcast_to(prior, scores.shape), lesson.targets[held])[1]
+    return design_effect((slopes * (scores - prior)).sum(axis=1), cases[held])
+
+
 def _usual_outputs(terms: TermEncoder, weights: Any, member: Linear) -> list[list[float]]:
     added = weights.mean(axis=0, dtype=np.float64)[:, None] * member.slopes
     ends = np.cumsum([len(code["keys"]) for code in terms.codes.values()])
@@ -95,22 +105,30 @@ def fit_blend(
     if task.width > 1:
         counts = [np.bincount(own, minlength=task.width) for own in (targets, targets[distinct])]
         shift += np.log(counts[0].clip(1) / counts[1].clip(1))
+    cases = (
+        distinct if rows.groups is None else cases_of(rows.frame, targets, rows.groups)[distinct]
+    )
     if len(distinct) < len(rows):
-        rows, targets = rows.with_frame(rows.frame.take(distinct)), targets[distinct]
-    guide = _fit_distinct(rows, targets, task, seed, progress)
+        rows, targets = rows.take(distinct), targets[distinct]
+    guide = _fit_distinct(rows, targets, cases, task, seed, progress)
     return replace(guide, start=(guide.start + shift).tolist())
 
 
 def _fit_distinct(
-    rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool
+    rows: Rows, targets: np.ndarray, cases: np.ndarray, task: Task, seed: int, progress: bool
 ) -> BlendGuide:
     rng, width = np.random.default_rng(seed), task.width
-    lesson = Lesson(targets, width, _folds(task.groups(targets), rng), int(rng.integers(2**31)))
+    folds, grouped = _folds(task.groups(targets), cases, rng), rows.groups is not None
+    lesson = Lesson(targets, width, folds, int(rng.integers(2**31)), grouped)
     prior = np.array([targets.mean()])
     if width > 1:
         prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
-    cells = CellRanks.fit(rows, find_crossings(rows, targets, task, rng))
-    means, own_means = fit_means(rows, targets, width, rng)
+    seen = rows, targets
+    if design_effect(targets, cases) >= _ALIKE:  # counted as new rows, these would show false pairs
+        firsts = np.unique(cases, return_index=True)[1]
+        seen = rows.take(firsts), targets[firsts]
+    cells = CellRanks.fit(rows, find_crossings(*seen, task, rng))
+    means, own_means = fit_means(rows, targets, cases, width, rng)
     cells = replace(cells, means=means)
     terms = with_negated_words(TermEncoder.fit(rows, min(_TERMS, _SLOPES // width)))
     constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
@@ -132,6 +150,9 @@ def _fit_distinct(
         members[name], outputs = fit(inputs, lesson)
         held_out.append(as_scores(name, outputs, width))
     weights, start, gain = _weigh(np.array(held_out), prior, targets[lesson.held_out])
+    if grouped:
+        scores = start + np.tensordot(weights, held_out, 1)
+        gain /= _design_effect_of_gain(scores, prior, lesson, cases)
     if gain < min(_REAL_GAIN, len(lesson.held_out) / 4):
         log.warning(
             "On held-out rows, the columns told no more about the target than chance would, so "

@@ -1,17 +1,27 @@
 """A user's fitted model as the guide. It gets rows as the user gave them, and is never refitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
+from sklearn.base import clone, is_regressor
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 
-from selor.columns.kinds import category_places, plain
-from selor.counted.guides.occlusion import Occlusion
-from selor.counted.guides.scikit_learn import EstimatorGuide
+from selor.columns.column import convert
+from selor.counted.guides.attributions import Attributions
+from selor.counted.guides.occlusion import Occlusion, stand_in_rows, with_changes
+from selor.counted.guides.own_cells import (
+    cast,
+    cells_from_json,
+    cells_to_json,
+    dtype_to_json,
+    keeps_more,
+    own_cells,
+)
+from selor.counted.guides.scikit_learn import EstimatorGuide, spread_rows
 from selor.data.features.table import TableEncoder
 from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
@@ -19,42 +29,16 @@ from selor.errors import InputError
 from selor.io.files import read_json, write_json
 from selor.logic.task import Classification, Task
 
-_TRIED_ROWS = 2000
 _LEAD = 1.05  # of the class that the model names, over the one to which it gives most probability
+_NAMES = ("feature_names_in_", "feature_names_", "feature_names")
 
 
-def _as_given(cells: pd.Series, dtype: Any) -> Any:
-    """Converted cells in the dtype that they had at fit, or the nearest that holds them."""
-    if isinstance(dtype, pd.CategoricalDtype):
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            places = category_places(cells, map(plain, dtype.categories.tolist()))
-        else:
-            places = dtype.categories.get_indexer(pd.Index(cells))
-        return pd.Categorical.from_codes(places, dtype=dtype)
-    if isinstance(dtype, pd.DatetimeTZDtype):
-        return cells.dt.tz_localize("UTC").astype(dtype)
-    if isinstance(dtype, pd.PeriodDtype):
-        return cells.dt.to_period(dtype.freq)
-    lacks_gaps = isinstance(dtype, np.dtype) and dtype.kind in "biu" and cells.hasnans
-    if dtype.kind == "b" and (lacks_gaps or not set(cells.dropna().unique()) <= {True, False}):
-        return cells.astype(object).infer_objects()
-    if dtype.kind in "iu":
-        limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype))
-        if lacks_gaps or (cells % 1).any() or cells.min() < limits.min or cells.max() > limits.max:
-            return cells
-    return cells.astype(dtype)
-
-
-def _dtype_to_json(name: str, dtype: Any) -> Any:
-    if not isinstance(dtype, pd.CategoricalDtype):
-        return str(dtype)
-    categories = dtype.categories.tolist()
-    if categories != list(map(plain, categories)):
-        raise InputError(
-            f"A saved model cannot hold the {dtype.categories.dtype} categories of {name!r}, which "
-            "the frozen model needs. Fit that model with strings or numbers as categories."
-        )
-    return {"categories": categories, "ordered": bool(dtype.ordered)}
+def frozen_inside(backbone: Any) -> Any:
+    """The fitted model that a backbone is or holds, as a calibrator may; None if there is none."""
+    parts = backbone.get_params().values() if hasattr(backbone, "get_params") else ()
+    frozen = (part.estimator for part in (backbone, *parts) if isinstance(part, FrozenEstimator))
+    whole = isinstance(backbone, FrozenEstimator)
+    return next((model for model in frozen if whole or hasattr(model, "predict")), None)
 
 
 def _class_places(estimator: Any, task: Classification) -> list[int]:
@@ -67,11 +51,15 @@ def _class_places(estimator: Any, task: Classification) -> list[int]:
     return [classes.index(label) for label in task.labels]
 
 
-def _columns(estimator: Any, rows: Rows) -> list[str]:
-    """The columns that the model names, in its order; else all. LightGBM writes _ for a space."""
+def _names(estimator: Any) -> list[str]:
+    found: list[Any] = [getattr(estimator, attribute, None) for attribute in _NAMES]
+    return next((list(map(str, own)) for own in found if pd.api.types.is_list_like(own)), [])
+
+
+def _columns(names: list[str], rows: Rows) -> list[str]:
+    """The columns that the model `names`, in its order; else all. LightGBM writes _ for a space."""
     given = list(rows.schema.kinds)
     spellings = {name.replace(" ", "_"): name for name in given} | {name: name for name in given}
-    names = [str(name) for name in getattr(estimator, "feature_names_in_", ())]
     if not any(name in spellings for name in names):
         return given
     if absent := [name for name in names if name not in spellings]:
@@ -82,81 +70,174 @@ def _columns(estimator: Any, rows: Rows) -> list[str]:
     return [spellings[name] for name in names]
 
 
+def _forms(estimator: Any, rows: Rows) -> list[str]:
+    """The forms of input to try, in turn."""
+    if not set(_names(estimator)).isdisjoint(rows.schema.kinds):
+        return ["frame"]
+    if list(rows.schema.kinds.values()) == ["text"]:
+        return ["texts", "frame", "array"]
+    unnamed = hasattr(estimator, "n_features_in_") and not hasattr(estimator, "feature_names_in_")
+    return ["array", "frame"] if unnamed else ["frame", "array"]
+
+
+def _as_shares(answers: np.ndarray, task: Classification) -> np.ndarray | None:
+    """A `predict` that gives probabilities, as a native booster's does, as (rows, classes)."""
+    if answers.dtype.kind != "f" or ((answers < 0) | (answers > 1)).any():
+        return None
+    if answers.size == len(answers) and task.width == 2:
+        return np.column_stack([1 - answers.ravel(), answers.ravel()])
+    return answers if answers.shape[1:] == (task.width,) else None
+
+
+def _threshold_weights(shares: np.ndarray, named: np.ndarray) -> list[float] | None:
+    """For two classes, the weights under which the likelier one is that which the model names."""
+    if shares.shape[1] != 2 or len(set(named)) < 2:
+        return None
+    cut = (shares[named == 0, 1].max() + shares[named == 1, 1].min()) / 2
+    errors = [np.sum((shares[:, 1] > own) != named) for own in (cut, 0.5)]
+    return [float(cut), float(1 - cut)] if 0 < cut < 1 and errors[0] < errors[1] else None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FrozenGuide(EstimatorGuide):
-    """Its `form` is "frame", "texts" or "array"."""
+    """Its `form` is "frame", "texts" or "array". Its task's weights stand for its threshold."""
 
     name: ClassVar[str] = "frozen"
     dtypes: dict[str, Any]  # of the columns that it gets, in their order
-    own_threshold: bool = False  # whether it may name another class than its likeliest
+    own_threshold: bool = False  # whether it named another class than its likeliest at fit
+    predicts_shares: bool = False  # whether its `predict` gives probabilities, not labels
+    stand_ins: dict[str, list[Any]] = field(default_factory=dict)  # the occlusion's, as given
 
     @classmethod
-    def of(cls, estimator: Any, rows: Rows, targets: np.ndarray, task: Task) -> Self:
-        if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator) != (task.width == 1):
+    def of(cls, backbone: Any, rows: Rows, targets: np.ndarray, task: Task) -> Self:
+        """What lies around a frozen model, such as a calibrator, is fitted on the rows as given."""
+        inner, wrapped = frozen_inside(backbone), not isinstance(backbone, FrozenEstimator)
+        if hasattr(inner, "__sklearn_tags__") and is_regressor(inner) != (task.width == 1):
             wanted = "regressor" if task.width == 1 else "classifier"
-            raise InputError(f"The frozen {type(estimator).__name__} must be a {wanted} here.")
-        columns, given = _columns(estimator, rows), dict(rows.frame.dtypes) | rows.schema.dtypes
-        named = set(map(str, getattr(estimator, "feature_names_in_", ()))) & set(columns)
-        forms = ["frame"] if named else ["frame", "array"]
-        if not named and list(rows.schema.kinds.values()) == ["text"]:
-            forms.insert(0, "texts")
-        elif not hasattr(estimator, "feature_names_in_") and hasattr(estimator, "n_features_in_"):
-            forms.reverse()
-        tried = rows.with_frame(rows.frame.iloc[:: len(rows) // _TRIED_ROWS + 1])
+            raise InputError(f"The frozen {type(inner).__name__} must be a {wanted} here.")
+        piped = wrapped and any(name.endswith("steps") for name in backbone.get_params())
+        reader = backbone if piped else inner  # a pipeline's earlier steps make other columns
+        given = dict(rows.frame.dtypes) | rows.schema.dtypes
+        dtypes = {name: given[name] for name in _columns(_names(reader), rows)}
         task = replace(task, weights=None) if isinstance(task, Classification) else task
-        parts, failures = (TableEncoder({}), TermEncoder({}), task), []
-        for form in forms:
-            guide = cls(estimator, form, *parts, dtypes={name: given[name] for name in columns})
+        tried, failures = rows.take(spread_rows(len(rows))), []
+        for form in _forms(reader, rows):
+            estimator = clone(backbone) if wrapped else inner
+            guide = cls(estimator, form, TableEncoder({}), TermEncoder({}), task, dtypes=dtypes)
             try:
-                guide = guide._tried_on(tried)
+                if wrapped:
+                    as_rows = np.eye(task.width)[targets] if task.width > 1 else targets[:, None]
+                    estimator.fit(guide._inputs(rows), task.decode(as_rows))
+                answers = np.asarray(estimator.predict(guide._inputs(tried)))
+                if len(answers) != len(tried):
+                    raise ValueError(f"it gave {len(answers)} predictions for {len(tried)} rows")
             except NotFittedError as error:
                 raise InputError(
-                    f"The frozen {type(estimator).__name__} is not fitted. Fit it first, or give "
+                    f"The frozen {type(inner).__name__} is not fitted. Fit it first, or give "
                     "it without FrozenEstimator."
                 ) from error
-            except InputError:
-                raise
-            except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
+            except Exception as error:  # each library has errors of its own
                 failures.append(error)
             else:
-                return replace(guide, occlusion=Occlusion.fit(rows, targets, task.width))
+                return guide._checked(tried, answers)._with_occlusion(rows, targets)
         raise InputError(
-            f"The frozen {type(estimator).__name__} cannot read X ({failures[0]}). Give X as that "
+            f"The frozen {type(inner).__name__} cannot read X ({failures[0]}). Give X as that "
             "model takes it, or freeze a pipeline that prepares X for it."
         ) from failures[0]
 
-    def _tried_on(self, rows: Rows) -> Self:
-        inputs = self._inputs(rows)
-        named = np.asarray(self.estimator.predict(inputs)).ravel()
-        if len(named) != len(rows):
-            raise ValueError(f"it gave {len(named)} predictions for {len(rows)} rows")
-        if not isinstance(self.task, Classification):
+    def _checked(self, rows: Rows, answers: np.ndarray) -> Self:
+        """With what its `answers` for these rows show of the model."""
+        task, name = self.task, type(self.estimator).__name__
+        if not isinstance(task, Classification):
+            if answers.size != len(rows) or pd.isna(answers).any() or answers.dtype.kind in "OUS":
+                raise InputError(
+                    f"The frozen {name} does not predict one number for each row, but such as "
+                    f"{answers[0].tolist()!r}. Wrap it in a model that does."
+                )
             return self
-        likeliest = self._outputs(inputs).argmax(axis=1)
-        return replace(self, own_threshold=bool((self.task.encode(named) != likeliest).any()))
+        _class_places(self.estimator, task)
+        if not hasattr(self.estimator, "classes_") and _as_shares(answers, task) is not None:
+            return replace(self, predicts_shares=True)
+        strange = [label for label in answers.ravel().tolist() if label not in task.labels]
+        if strange or answers.size != len(rows):
+            raise InputError(
+                f"The frozen {name} predicts {(strange or answers.tolist())[0]!r}, but the classes "
+                f"of y are {task.labels}. Give y as that model was given it, or wrap the model in "
+                "one whose predict gives a class or its probability."
+            )
+        shares, named = self._shares(self._inputs(rows)), task.encode(answers.ravel())
+        task = replace(task, weights=_threshold_weights(shares, named))
+        return replace(self, task=task, own_threshold=bool((named != shares.argmax(axis=1)).any()))
 
-    def _inputs(self, rows: Rows) -> Any:
-        given = {name: _as_given(rows.frame[name], dtype) for name, dtype in self.dtypes.items()}
-        frame = pd.DataFrame(given)
+    def _with_occlusion(self, rows: Rows, targets: np.ndarray) -> Self:
+        occlusion = Occlusion.fit(rows, targets, self.task.width)
+        stand_ins = {
+            name: own_cells(rows, name, dtype).take(stand_in_rows(rows, name)).tolist()
+            for name, dtype in self.dtypes.items()
+            if name in occlusion.stand_ins and name not in occlusion.words and keeps_more(dtype)
+        }
+        return replace(self, occlusion=occlusion, stand_ins=stand_ins)
+
+    def _frame(self, rows: Rows) -> pd.DataFrame:
+        columns = {name: own_cells(rows, name, dtype) for name, dtype in self.dtypes.items()}
+        return pd.DataFrame({name: own.reset_index(drop=True) for name, own in columns.items()})
+
+    def _in_form(self, frame: pd.DataFrame) -> Any:
         if self.form == "texts":
             return frame.iloc[:, 0].fillna("")
         return frame.to_numpy() if self.form == "array" else frame
 
-    def _outputs(self, inputs: Any) -> np.ndarray:
-        outputs = super()._outputs(inputs)
+    def _inputs(self, rows: Rows) -> Any:
+        return self._in_form(self._frame(rows))
+
+    def attribute(self, rows: Rows) -> Attributions:
+        assert self.occlusion
+        return self.occlusion.attribute(rows, self.predict, self._ask)
+
+    def _ask(self, rows: Rows, changes: pd.DataFrame) -> np.ndarray:
+        frame = self._frame(rows)
+
+        def joined(name: str, own: pd.DataFrame) -> pd.Series:
+            dtype = frame[name].dtype
+            if name in self.stand_ins:
+                usual = pd.Series(self.stand_ins[name], dtype=self.dtypes[name])
+                new = usual.take(own["place"].to_numpy(np.int64))
+            else:
+                new = cast(convert(own["cell"], rows.schema.kinds[name]), dtype)
+            return pd.concat([frame[name], new], ignore_index=True)
+
+        inputs = self._in_form(with_changes(frame, changes, joined))
+        return self._answer(lambda: self._decided(inputs, self.own_threshold))
+
+    def _guidance(self, rows: Rows) -> np.ndarray:
+        return self._decided(self._inputs(rows), True)
+
+    def _shares(self, inputs: Any) -> np.ndarray:
+        assert isinstance(self.task, Classification)
+        if self.predicts_shares:
+            return np.asarray(_as_shares(np.asarray(self.estimator.predict(inputs)), self.task))
+        places = _class_places(self.estimator, self.task)
+        return np.asarray(self._outputs(inputs), np.float64)[:, places]
+
+    def _decided(self, inputs: Any, by_predict: bool) -> np.ndarray:
+        """Its outputs. With `by_predict`, the class that its own `predict` names is in the lead."""
         if not isinstance(self.task, Classification):
-            return outputs
-        shares = np.asarray(outputs, np.float64)[:, _class_places(self.estimator, self.task)]
-        if self.own_threshold:
+            return self._outputs(inputs)
+        shares = self.task.weighed(self._shares(inputs))
+        if by_predict and not self.predicts_shares:
             named = self.task.encode(np.ravel(self.estimator.predict(inputs)))
-            rows = np.flatnonzero(named != shares.argmax(axis=1))
+            rows = np.flatnonzero(named != shares.round(8).argmax(axis=1))
             shares[rows, named[rows]] = _LEAD * shares[rows].max(axis=1)
         return shares / shares.sum(axis=1, keepdims=True)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        dtypes = {name: _dtype_to_json(name, dtype) for name, dtype in self.dtypes.items()}
-        description = {"dtypes": dtypes, "own_threshold": self.own_threshold}
+        description = {
+            "dtypes": {name: dtype_to_json(name, dtype) for name, dtype in self.dtypes.items()},
+            "own_threshold": self.own_threshold,
+            "predicts_shares": self.predicts_shares,
+            "stand_ins": {name: cells_to_json(name, own) for name, own in self.stand_ins.items()},
+        }
         write_json(folder / "guide_frozen.json", description)
 
     @classmethod
@@ -168,4 +249,6 @@ class FrozenGuide(EstimatorGuide):
             else pd.api.types.pandas_dtype(own)
             for name, own in saved["dtypes"].items()
         }
+        stand_ins = saved.get("stand_ins", {}).items()
+        saved["stand_ins"] = {name: cells_from_json(own) for name, own in stand_ins}
         return cls(**vars(EstimatorGuide.load(folder)), **saved)

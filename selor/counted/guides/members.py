@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble, linear_model, svm
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -36,6 +37,7 @@ class Lesson:
     width: int
     folds: list[np.ndarray]
     seed: int
+    grouped: bool = False  # whether some rows must be held out together, as only the folds do
 
     @property
     def held_out(self) -> np.ndarray:
@@ -93,7 +95,10 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
 
 
 def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
-    """One forest, in which each row is held out from the trees that did not draw it."""
+    """One forest, in which each row is held out from the trees that did not draw it.
+
+    Those trees may have drawn the rest of its group, so groups need a forest for each fold.
+    """
     kind = ensemble.RandomForestRegressor if lesson.width == 1 else ensemble.RandomForestClassifier
     forest = kind(
         _FOREST_TREES,
@@ -103,6 +108,16 @@ def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
         n_jobs=thread_count(),
         random_state=lesson.seed,
     ).fit(ranks, lesson.targets)
+    if lesson.grouped:
+        outputs = []
+        for fold in lesson.folds:
+            rest = lesson.without(fold)
+            small = clone(forest).set_params(n_estimators=_FOREST_TREES // 3)
+            if len(rest) <= _FOREST_ROWS:
+                small.set_params(max_samples=None)
+            small.fit(ranks[rest], lesson.targets[rest])
+            outputs.append(Trees.of_forest(small).predict(ranks[fold]))
+        return Trees.of_forest(forest), np.concatenate(outputs)
     held_out = lesson.held_out
     totals, votes = np.zeros((len(held_out), lesson.width)), np.zeros((len(held_out), 1))
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):

@@ -67,7 +67,7 @@ class NetworkGuide:
     def _attribute_singly(self, rows: Rows, occlusion: Occlusion) -> Attributions:
         progress, parts = Progress("attributing", len(rows)), []
         for number in range(len(rows)):
-            row = Rows(rows.frame[number : number + 1], rows.schema)
+            row = rows.with_frame(rows.frame[number : number + 1])
             parts.append(occlusion.attribute(row, self._predict_together))
             progress.advance(1)
         return Attributions.joined(parts)

@@ -26,6 +26,7 @@ _CHANGED_ROWS = 20_000  # in one call of the guide, roughly
 _FLOOR = 1e-4  # a probability of 0 has no logarithm
 
 Predict = Callable[[Rows], np.ndarray]
+Ask = Callable[[Rows, pd.DataFrame], np.ndarray]
 
 
 def _scores(guidance: np.ndarray) -> np.ndarray:
@@ -47,7 +48,43 @@ def _ranks(cells: pd.Series) -> np.ndarray:
 
 
 def _plain(cell: Any) -> Any:
-    return None if pd.isna(cell) else plain(cell)
+    return None if pd.isna(cell) or cell in (np.inf, -np.inf) else plain(cell)
+
+
+def with_changes(
+    frame: pd.DataFrame, changes: pd.DataFrame, joined: Callable[[str, pd.DataFrame], pd.Series]
+) -> pd.DataFrame:
+    """A row for each change. `joined` gives a column's cells, then those of its own changes."""
+    owners = changes["row"].to_numpy(np.int64)
+    changed = frame.take(owners).reset_index(drop=True)
+    for column, own in changes.groupby("column"):
+        if column in frame:
+            places = owners.copy()
+            places[own.index] = len(frame) + np.arange(len(own))
+            changed[column] = joined(str(column), own).take(places).reset_index(drop=True)
+    return changed
+
+
+def _changed_rows(rows: Rows, changes: pd.DataFrame) -> Rows:
+    def joined(name: str, own: pd.DataFrame) -> pd.Series:
+        cells = pd.concat([rows.frame[name].astype(object), own["cell"]], ignore_index=True)
+        return convert(cells, rows.schema.kinds[name])
+
+    return rows.with_frame(with_changes(rows.frame, changes, joined))
+
+
+def _usual_places(cells: pd.Series, kind: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of a column's usual cells, the share that each stands for, and all rows' ranks."""
+    ranks = _ranks(cells.mask(np.isinf(cells)) if kind == "number" else cells)
+    middles = (2 * np.arange(_STAND_INS) + 1) * len(cells) // (2 * _STAND_INS)
+    taken = np.argsort(ranks, kind="stable")[middles]
+    _, firsts, sizes = np.unique(ranks[taken], return_index=True, return_counts=True)
+    return taken[firsts], sizes / _STAND_INS, ranks
+
+
+def stand_in_rows(rows: Rows, name: str) -> np.ndarray:
+    """The training rows whose cells are a column's stand-ins."""
+    return _usual_places(rows.frame[name], rows.schema.kinds[name])[0]
 
 
 @dataclass(frozen=True)
@@ -61,15 +98,10 @@ class Occlusion:
     @classmethod
     def fit(cls, rows: Rows, targets: np.ndarray, width: int) -> Self:
         count, stand_ins, telling, words = len(rows), {}, {}, {}
-        middles = (2 * np.arange(_STAND_INS) + 1) * count // (2 * _STAND_INS)
         for name in rows.schema.columns(*ON_A_LINE, "category"):
-            cells = rows.frame[name]
-            cells = cells.mask(np.isinf(cells)) if rows.schema.kinds[name] == "number" else cells
-            ranks = _ranks(cells)
-            taken = np.argsort(ranks, kind="stable")[middles]
-            _, firsts, sizes = np.unique(ranks[taken], return_index=True, return_counts=True)
-            usual = map(_plain, cells.take(taken[firsts]).tolist())
-            stand_ins[name] = list(zip(usual, (sizes / _STAND_INS).tolist(), strict=True))
+            places, shares, ranks = _usual_places(rows.frame[name], rows.schema.kinds[name])
+            usual = map(_plain, rows.frame[name].take(places).tolist())
+            stand_ins[name] = list(zip(usual, shares.tolist(), strict=True))
             parts = np.unique(ranks * 4 * _STAND_INS // count, return_inverse=True)[1]
             held = count_cells(np.arange(count), parts, (count, parts.max() + 1))
             telling[name] = _tellingness(held, targets, width).max()
@@ -93,23 +125,30 @@ class Occlusion:
         words = [(column, word) for column, own in self.words.items() for word in own]
         return [*((column, None) for column in self.stand_ins), *words]
 
-    def attribute(self, rows: Rows, predict: Predict) -> Attributions:
+    def attribute(self, rows: Rows, predict: Predict, ask: Ask | None = None) -> Attributions:
+        """`ask` predicts for some rows' changes. By default, `predict` gets the changed rows."""
+        ask = ask or (lambda part, changes: predict(_changed_rows(part, changes)))
         guidance = predict(rows)
         scores, parts = _scores(guidance), []
         changes = sum(map(len, self.stand_ins.values())) + _WORDS_A_TEXT * len(self.words)
         step = max(1, _CHANGED_ROWS // max(1, changes))
         for first in range(0, len(rows) if changes else 0, step):
-            part = rows.with_frame(rows.frame[first : first + step])
-            owners, sources, falls = self._falls(part, scores[first : first + step], predict)
+            part = (
+                rows if len(rows) <= step else rows.take(np.arange(len(rows))[first : first + step])
+            )
+            owners, sources, falls = self._falls(part, scores[first : first + step], ask)
             parts.append((first + owners, sources, falls))
         return Attributions.of(guidance, scores, parts, len(self.sources))
 
     def _changes(self, rows: Rows) -> pd.DataFrame:
-        """Each change: its `row`, `source`, `column`, new `cell`, and `share` of the mean."""
+        """Each change: its `row`, `source`, `column`, new `cell`, and `share` of the mean.
+
+        A stand-in has its `place` among those of its column.
+        """
         changes = [
-            (row, source, column, cell, share)
+            (row, source, column, cell, share, place)
             for source, (column, usual) in enumerate(self.stand_ins.items())
-            for cell, share in usual
+            for place, (cell, share) in enumerate(usual)
             for row in range(len(rows))
         ]
         first = len(self.stand_ins)
@@ -119,21 +158,18 @@ class Occlusion:
                 own = np.unique(held.between(row, row + 1).ids)
                 count = np.clip(int(self.word_share * len(own)), _FEWEST_WORDS, _WORDS_A_TEXT)
                 tried = own[:count].tolist()
-                changes += [(row, first + w, column, cut_words(text, {words[w]}), 1) for w in tried]
+                changes += [
+                    (row, first + w, column, cut_words(text, {words[w]}), 1, -1) for w in tried
+                ]
             first += len(words)
-        return pd.DataFrame(changes, None, ["row", "source", "column", "cell", "share"], object)
+        return pd.DataFrame(
+            changes, None, ["row", "source", "column", "cell", "share", "place"], object
+        )
 
-    def _falls(self, rows: Rows, scores: np.ndarray, predict: Predict) -> Falls:
+    def _falls(self, rows: Rows, scores: np.ndarray, ask: Ask) -> Falls:
         changes = self._changes(rows)
         owners, sources = (changes[name].to_numpy(np.int64) for name in ("row", "source"))
-        changed = rows.frame.take(owners).reset_index(drop=True)
-        for column, own in changes.groupby("column"):
-            name = str(column)
-            cells = pd.concat([rows.frame[name].astype(object), own["cell"]], ignore_index=True)
-            places = owners.copy()
-            places[own.index] = len(rows) + np.arange(len(own))
-            changed[name] = convert(cells, rows.schema.kinds[name]).array.take(places)
-        moves = _scores(predict(rows.with_frame(changed))) - scores[owners]
+        moves = _scores(ask(rows, changes)) - scores[owners]
         keys, groups = np.unique(owners * len(self.sources) + sources, return_inverse=True)
         means = np.zeros((len(keys), scores.shape[1]))
         np.add.at(means, groups, moves * changes[["share"]].to_numpy(np.float64))

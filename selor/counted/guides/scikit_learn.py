@@ -1,10 +1,15 @@
 """A user's scikit-learn estimator as the guide."""
 
+import copy
+import io
 import logging
+import pickle
 import pkgutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from types import FunctionType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,8 +36,17 @@ log = logging.getLogger(__name__)
 _TERMS = 50_000
 _DENSE_TERMS = 2000
 _DIGITS = 9  # later ones vary with the batch in some estimators, and would decide ties
+_TRIED_ROWS = 50_000
+_SCALINGS, _FLOOR = 100, 1e-6
 _TRUSTED_CLASSES = ("sklearn.", "numpy.")
 _TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.")  # others may open files
+# Boosting holds these if a column is categorical. What a partial calls is vetted by itself.
+_TRUSTED_NAMES = ("functools.partial", "sklearn.utils.validation.check_array")
+
+
+def spread_rows(count: int) -> np.ndarray:
+    """Rows that stand for all, to try an estimator on."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:_TRIED_ROWS])
 
 
 def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
@@ -48,8 +62,7 @@ def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
 def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
     """Amounts in the user's units. Classes as numbers, which all accept, unless some are named."""
     if isinstance(task, Regression):
-        values = task.decode(targets[:, None])
-        return np.where(np.abs(values) < 1e-12 * task.scale, 0, values)  # a zero stays one
+        return task.decode(targets[:, None])
     params = estimator.get_params().items()
     named = any(name.endswith("class_weight") and isinstance(value, dict) for name, value in params)
     return np.array(task.labels)[targets] if named else targets
@@ -96,11 +109,6 @@ class EstimatorGuide:
             raise InputError(f"The backbone {type(estimator).__name__} must be a {wanted} here.")
         _note_if_fitted(estimator)
         params = estimator.get_params().items()
-        if isinstance(task, Classification) and any(
-            (name.endswith(("class_weight", "scale_pos_weight", "is_unbalance")) and value)
-            for name, value in params
-        ):
-            task = replace(task, weights=None)  # it would be weighted twice
         unseeded = {
             name: seed % 2**32
             for name, value in params
@@ -118,6 +126,9 @@ class EstimatorGuide:
             except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
                 failures.append(error)
             else:
+                if isinstance(task, Classification) and task.weights:
+                    weights = task.weights / guide.own_weights(rows, targets)
+                    guide = replace(guide, task=replace(task, weights=weights.tolist()))
                 return replace(guide, occlusion=Occlusion.fit(rows, targets, task.width))
         cause = failures[-2:][0]  # that on the frame, where there was one
         raise InputError(
@@ -135,10 +146,35 @@ class EstimatorGuide:
         both = with_short_indices(both)
         return both if get_tags(self.estimator).input_tags.sparse else both.toarray()
 
+    def own_weights(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
+        """The class weights that the estimator's probabilities show, however it came by them.
+
+        Without them, its mean probability of each class would be that class's share of the rows.
+        """
+        places = spread_rows(len(rows))
+        shares = self._shares(self._inputs(rows.take(places))) + _FLOOR
+        wanted = np.bincount(targets[places], minlength=shares.shape[1]) + _FLOOR * len(places)
+        weights = np.ones(len(wanted))
+        for _ in range(_SCALINGS):
+            plain = shares / weights
+            weights *= (plain / plain.sum(axis=1, keepdims=True)).sum(axis=0) / wanted
+        return weights / weights.mean()
+
     def predict(self, rows: Rows) -> np.ndarray:
+        return self._answer(lambda: self._guidance(rows))
+
+    def _shares(self, inputs: Any) -> np.ndarray:
+        return np.asarray(self._outputs(inputs), np.float64)
+
+    def _guidance(self, rows: Rows) -> np.ndarray:
+        return self._weighed(self._outputs(self._inputs(rows)))
+
+    def _answer(self, asking: Callable[[], np.ndarray]) -> np.ndarray:
         try:
-            return self._weighed(self._outputs(self._inputs(rows))).round(_DIGITS)
-        except ValueError as error:
+            return asking().round(_DIGITS)
+        except InputError:
+            raise
+        except Exception as error:  # each library has errors of its own
             raise InputError(
                 f"The backbone {type(self.estimator).__name__} cannot read these rows ({error}). "
                 "Let it handle missing cells and unseen categories, or use backbone='auto'."
@@ -159,11 +195,15 @@ class EstimatorGuide:
 
     def _outputs(self, inputs: Any) -> np.ndarray:
         if isinstance(self.task, Regression):
-            return self.task.encode(self.estimator.predict(inputs)).reshape(-1, 1)
+            amounts = np.asarray(self.estimator.predict(inputs), np.float64)
+            if not np.isfinite(amounts).all():
+                raise ValueError("it predicts NaN or infinity")
+            return self.task.encode(amounts).reshape(-1, 1)
         if hasattr(self.estimator, "predict_proba"):
             return self.estimator.predict_proba(inputs)
         if not hasattr(self.estimator, "decision_function"):
-            return self.estimator.predict(inputs)[:, None] == self.estimator.classes_
+            classes = getattr(self.estimator, "classes_", np.array(self.task.labels))
+            return np.reshape(self.estimator.predict(inputs), (-1, 1)) == classes
         margins = self.estimator.decision_function(inputs)
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
         return softmax(margins, axis=1)
@@ -173,7 +213,16 @@ class EstimatorGuide:
 
     def save(self, folder: Path) -> None:
         skops = import_extra("skops.io", "skops")
-        skops.dump(self.estimator, folder / "guide.skops")
+        try:
+            skops.dump(_with_plain_names(self.estimator), folder / "guide.skops")
+        except OSError:
+            raise
+        except Exception as error:  # whatever an object raises when it is taken apart
+            raise InputError(
+                f"The backbone {type(self.estimator).__name__} holds something that cannot be "
+                f"saved ({error}). Replace that part, or keep the model with joblib, among people "
+                "you trust."
+            ) from error
         _vetted_types(folder / "guide.skops")  # a model that would not load is not written
         description = {"form": self.form, "table": self.table.codes, "terms": self.terms.codes}
         occlusion = self.occlusion and asdict(self.occlusion)
@@ -189,9 +238,25 @@ class EstimatorGuide:
         return cls(estimator, saved["form"], table, terms, task, occlusion)
 
 
+def _with_plain_names(estimator: Any) -> Any:
+    """A copy in which each pandas Index, by which transformers often name columns, is a list."""
+    indexes: list[pd.Index] = []
+
+    class Finder(pickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if isinstance(part, pd.Index):
+                indexes.append(part)
+            return (
+                0 if isinstance(part, pd.Index | pd.DataFrame | pd.Series | FunctionType) else None
+            )
+
+    Finder(io.BytesIO()).dump(estimator)
+    return copy.deepcopy(estimator, {id(index): index.tolist() for index in indexes})
+
+
 def _is_trusted(name: str) -> bool:
-    if not name.startswith(_TRUSTED_CLASSES):
-        return False
+    if name in _TRUSTED_NAMES or not name.startswith(_TRUSTED_CLASSES):
+        return name in _TRUSTED_NAMES
     try:
         found = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.data.holding_out import fold_numbers
 from selor.data.rows import Rows
 from selor.logic.scattered import told_share, value_sums
 
@@ -21,9 +22,9 @@ def _means(sums: np.ndarray, share: float) -> np.ndarray:
 
 
 def fit_means(
-    rows: Rows, targets: np.ndarray, width: int, rng: np.random.Generator
+    rows: Rows, targets: np.ndarray, cases: np.ndarray, width: int, rng: np.random.Generator
 ) -> tuple[dict[str, Means], np.ndarray]:
-    """Each scattered column's means, and the training rows' own, taken from other rows alone."""
+    """Each scattered column's means, and the training rows' own, taken from other cases alone."""
     found, held_out = {}, [np.zeros((len(rows), 0))]
     for name in rows.schema.columns("category"):
         cells = rows.frame[name]
@@ -33,7 +34,8 @@ def fit_means(
         means, codes = _means(sums, share), pd.Categorical(cells).codes
         found[name] = {"values": cells.cat.categories.tolist(), "means": means.tolist()}
         held_out.append(np.empty((len(rows), means.shape[1])))
-        for fold in np.array_split(rng.permutation(len(rows)), _FOLDS):
+        numbers = fold_numbers(np.zeros(len(rows), np.int64), cases, _FOLDS, rng)
+        for fold in (np.flatnonzero(numbers == number) for number in np.unique(numbers)):
             others = sums - value_sums(cells.take(fold), targets[fold], width)
             held_out[-1][fold] = _means(others, share)[codes[fold]]
     return found, np.hstack(held_out)

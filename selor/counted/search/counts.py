@@ -26,6 +26,7 @@ _MEMO_BYTES = 2**23
 _SPARSE = 4  # a cover with bits in under a quarter of its words is read word by word
 _FEW = 4
 _LOGS = 512
+_MOST_VARIANCE = 2.0  # times that of all the winsorised targets
 
 
 class Counter(NamedTuple):
@@ -39,6 +40,7 @@ class Counter(NamedTuple):
     sums: np.ndarray  # (places, sums)
     weights: np.ndarray  # (sums,) those of the classes, or ones
     logs: np.ndarray  # (sums, counts) a memo of `sketch` for small counts; 0 is not yet known
+    most_variance: float  # that a test of significance assumes; infinite unless a target is extreme
 
 
 def _sampled_words(starts: np.ndarray, most: int) -> list[np.ndarray]:
@@ -65,7 +67,10 @@ def counter_of(evidence: Evidence, expected_rules: int, sample: int = 0) -> Coun
     places = 2 ** (max(2, min(expected_rules, _MEMO_BYTES // (8 * width + 8))).bit_length() - 1)
     keys = np.random.default_rng(0).integers(1, 2**64, len(evidence.pool), np.uint64)
     memo = np.zeros(places, np.uint64), np.empty((places, width))
-    return Counter(bits, starts, targets, keys, *memo, weights, np.zeros((width, _LOGS)))
+    most = (
+        _MOST_VARIANCE if isinstance(evidence.task, Regression) and evidence.task.usual else np.inf
+    )
+    return Counter(bits, starts, targets, keys, *memo, weights, np.zeros((width, _LOGS)), most)
 
 
 @kernel
@@ -76,7 +81,7 @@ def count_extensions(
 
     NULL may pad `rule`, or be an atom. No other atom may occur twice, as its keys would cancel.
     """
-    bits, starts, targets, keys, known, memo, _, _ = counter
+    bits, starts, targets, keys, known, memo, _, _, _ = counter
     base = keys[0]
     for atom in rule:
         base ^= keys[atom] if atom else np.uint64(0)

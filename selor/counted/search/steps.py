@@ -132,6 +132,8 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
                 inner[s] * counter.weights[s],
                 outer[s] * counter.weights[s],
             )
+        if regression and outer[0] > 0:
+            outer[2] = min(outer[2], outer[1] ** 2 / outer[0] + outer[0] * counter.most_variance)
         favoured = regression or favours(weighed[0], weighed[1])
         if not (
             (favoured or not criteria.one_sided[atom])
