@@ -206,3 +206,8 @@ def test_a_word_is_not_counted_as_the_column_of_its_name():
     rows = pd.DataFrame({"price": rng.normal(size=200), "note": notes})
     cited = selor.SelorClassifier().fit(rows, words == "price").summary(rows)["cited"]
     assert (cited["price"], cited['"price"']) == (0, np.mean(words == "price"))
+
+
+def test_a_number_among_texts_is_named():
+    with pytest.raises(InputError, match="holds 404 at position 2"):
+        SelorClassifier().fit(["down", None, 404, "up"], [0, 1, 0, 1])

@@ -69,6 +69,12 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
     if cells.ndim == 1 and types.infer_dtype(cells[pd.notna(cells)]) in ("string", "empty"):
         name = single or getattr(X, "name", None) or DEFAULT_TEXT_COLUMN
         return pd.DataFrame({str(name): cells})
+    if cells.ndim == 1 and any(texts := [isinstance(cell, str) for cell in cells]):
+        place = int((pd.notna(cells) & ~np.array(texts)).argmax())
+        raise InputError(
+            f"X is read as a list of texts, but holds {cells[place]!r} at position {place}. Make "
+            "each a string. If X is one row of a table, give it as a dict."
+        )
     raise InputError(
         f"X has {cells.ndim} dimension(s). Reshape your data to a DataFrame, a 2-D array, or a "
         "list of strings; a single text goes in a list of one."

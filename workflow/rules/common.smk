@@ -24,6 +24,7 @@ from workflow.lib.dag.paths import (
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.recording import record_files, record_settings, recorded_exhibits
 from workflow.lib.dag.selection import Selection
+from workflow.lib.records.record import record_to_extend
 from workflow.lib.runtime import fork_server
 from workflow.lib.runtime.starting import job_shell
 from workflow.lib.studies.files import returned_files
@@ -115,6 +116,8 @@ def row_embeddings(wildcards):
 def kept(wildcards):
     """What `record` keeps. As these are its inputs, none can be from other code or settings."""
     names = recorded_exhibits(config, CSV_FILES)
+    own = record_settings(config, names)
+    record_to_extend(own["folder"], own["config"])  # a conflict must not wait for the last job
     tables = [rules.collect_metrics.output.metrics, *map(CSV_FILES.get, names)]
     with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
     return {
@@ -143,5 +146,6 @@ wildcard_constraints:
 
 onstart:
     machine.require_plain_path()
+    machine.lift_rate_limit()
     if machine.forks:
         fork_server.start()

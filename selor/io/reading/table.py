@@ -39,10 +39,12 @@ def read_table(
     encoding: str | None = None,
     gaps: Sequence[str] = (),
     target: str | None = None,
+    verbatim: Sequence[str] = (),
 ) -> Table:
     """Read a whole file, inferring the kind of each column that `kinds` does not name.
 
     A cell that holds one of `gaps` is missing. Of two header rows, the one with `target` counts.
+    In the `verbatim` columns, "null" and its like are words, and only a blank is missing.
     """
     with open_source(path, encoding, wanted=[target] if target else []) as source:
         table = {str(name): Values(own) for name, own in all_cells(source).items()}
@@ -52,6 +54,8 @@ def read_table(
         shared = Column("", "text", from_file=True, spelt_gaps=True, gaps=tuple(gaps))
         shared = replace(shared, padded=source.padded, guessed_encoding=source.guessed)
         columns = infer_from_file(table, given, Clues(source.delimiter, source.note), shared)
+        kept = match_columns(verbatim, table).values()
+        columns = [replace(own, spelt_gaps=False) if own.name in kept else own for own in columns]
         cells = {}
         for column in columns:
             values, audit = column.bare(table.pop(column.name)), Audit(column)

@@ -95,6 +95,7 @@ def test_a_row_brings_all_the_columns_that_the_models_read(tmp_path):
         ("review,marked\ngood food,good\n", "no column 'text'"),
         ("text,marked\ngood food,good\nbad food,badd\n", "Row 2 .* marks 'badd'"),
         ("text,marked\ngood food,good\n,food\n", "Row 2 .* has no text"),
+        ("text,marked,Marked 2\ngood food,good,food\n", "'Marked 2' beside"),
         ("text,marked\ngood food,0 1\n", "Row 1 .* marks '0'"),
         ("text,marked\ngood food,\nbad food,\n", "No word is marked"),
         ("text,marked\nseen before,seen\n", "also a training row"),
@@ -161,3 +162,9 @@ def test_a_data_set_in_data_dir_needs_no_download_for_its_marks(tmp_path):
 def test_a_table_cannot_have_marks():
     with pytest.raises(InputError, match=r"sources.adult.marks.*text_columns"):
         resolved({"sources": {"adult": {"marks": {"path": "marks.csv"}}}})
+
+
+def test_a_marked_word_may_be_spelt_like_a_missing_cell(tmp_path):
+    rows = own(tmp_path, "text,marked\nIt shows null,null\nThe sum is NaN,NaN\nAll is well,\n")
+    expected = {"It shows null": [{"null"}], "The sum is NaN": [{"nan"}], "All is well": [set()]}
+    assert by_text(rows) == expected

@@ -15,6 +15,7 @@ from selor.errors import InputError
 from workflow.lib.dag.config import Config
 
 _LEAST_MINUTES = 20
+_NO_LIMIT = 100  # jobs a second, which is Snakemake's default and which no local run reaches
 _DAY = 24 * 60
 
 
@@ -67,6 +68,12 @@ class Machine:
                 self.workflow.register_resource("gpu", self.all_cores())
         elif "gpu" not in self.workflow.global_resources:
             self.workflow.register_resource("gpu", local_gpus())
+
+    def lift_rate_limit(self) -> None:
+        """A limit on the rate of jobs leaves timers, for which Snakemake would wait as it exits."""
+        rate = self.workflow.scheduling_settings.max_jobs_per_timespan
+        if self.local and rate and rate.max_jobs >= _NO_LIMIT * rate.timespan:
+            self.workflow.scheduler.job_rate_limiter = None
 
     def require_plain_path(self) -> None:
         """Snakemake puts the path of Python into a cluster's job scripts without quotes."""

@@ -3,6 +3,7 @@
 import html
 import logging
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,7 +64,7 @@ def _read_own(name: str, path: Path, schema: Schema) -> tuple[pd.DataFrame, pd.S
         raise InputError(f"{name} has a column {MARKED!r}, which its marks need. Rename it.")
     kinds = dict(schema.kinds) | {MARKED: "text"}
     try:
-        table = read_table(path, kinds)
+        table = read_table(path, kinds, verbatim=[MARKED])
     except InputError as error:
         raise InputError(
             f"Cannot read the marks of {name} from {path}. {error} The file needs a line for each "
@@ -72,6 +73,12 @@ def _read_own(name: str, path: Path, schema: Schema) -> tuple[pd.DataFrame, pd.S
     for notice in table.notices:
         log.warning("%s: %s", path.name, notice)
     headers = match_columns(kinds, table.frame.columns)
+    others = table.frame.columns.difference(list(headers.values()))
+    if further := [other for other in others if re.fullmatch(rf"(?i){MARKED}[\W_]*\d+", other)]:
+        raise InputError(
+            f"{path} has the column {further[0]!r} beside {MARKED!r}. Give each reader a line of "
+            f"their own, with the text repeated and their words under {MARKED!r}."
+        )
     frame = table.frame[list(headers.values())].set_axis(list(headers), axis=1)
     return frame.drop(columns=MARKED), frame[MARKED].fillna("")
 
@@ -100,13 +107,14 @@ def _read_published(
 def _checked(path: Path, texts: list[list[str]], marked: pd.Series) -> Iterator[set[str]]:
     """Each line's marked words. One that its text lacks is a slip, and would count as a miss."""
     for number, (words, cell) in enumerate(zip(texts, marked, strict=True), 1):
-        where = f"Row {number} of {path}, below the header,"
+        where = f"Row {number} of {path}, not counting the header and blank lines,"
         if not words:
             raise InputError(f"{where} has no text. Repeat the text on the line of each reader.")
         if stray := [word for word in split_words(cell) if word not in words]:
             raise InputError(
-                f"{where} marks {stray[0]!r}, which is not a word of its text. Give whole words, "
-                "spelt as they are in the text."
+                f"{where} marks {stray[0]!r}, which is not a word of its text, "
+                f"{textwrap.shorten(' '.join(words), 60)!r}. Give whole words, spelt as "
+                "they are there."
             )
         yield set(split_words(cell))
 

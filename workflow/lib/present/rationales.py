@@ -28,6 +28,7 @@ RANDOM_WORD, READER = "random_word", "reader"
 _YARDSTICKS = {RANDOM_WORD: "A random word", READER: "One reader, judged by the others"}
 _KEYS = ["source", "dataset", "backbone", "method"]
 
+_FEWEST_PAIRS = 5  # a gap on fewer rows is shown with their number, and without an interval
 Readers = list[set[str]]  # the words that each reader of one row marked
 
 _load = cache(MarkedRows.load)
@@ -131,6 +132,7 @@ def shown(frame: pd.DataFrame) -> pd.DataFrame:
         own = frame[frame["method"] == method]
         total, seeds = own.iloc[0], own.iloc[1:]
         each = ", ".join(with_error(share, np.nan, 1) for share in seeds["share"])
+        few = bool(0 < total["pairs"] < _FEWEST_PAIRS)
         lines.append(
             {
                 "Explanation": _YARDSTICKS.get(method, title),
@@ -139,8 +141,10 @@ def shown(frame: pd.DataFrame) -> pd.DataFrame:
                 "Marked share": with_error(total["share"], np.nan, 1),
                 "Each seed": MISSING if method in _YARDSTICKS else each,
                 "LIME at as many words": with_error(total["lime_share"], np.nan, 1),
-                "Gap": with_error(total["gap"], np.nan, 1),
-                "95% interval": interval_text(total["gap_low"], total["gap_high"], 1),
+                "Gap": with_error(total["gap"], np.nan, 1) + f" (of {total['pairs']:.0f})" * few,
+                "95% interval": MISSING
+                if few
+                else interval_text(total["gap_low"], total["gap_high"], 1),
             }
         )
     return pd.DataFrame(lines)

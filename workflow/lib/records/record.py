@@ -85,14 +85,24 @@ def _shared(config: Config) -> set[str]:
     return {text for key in keys for text in assignments(key, config[key])}
 
 
-def _require_same_run(old: Record, config: Config, part: dict[str, Any]) -> None:
-    """Seeds may be pooled only if they ran with the same settings on the same data."""
-    fix = f"Choose another record_as, or run with --configfile {old.folder / _CONFIG}."
-    if differences := sorted(_shared(old.config) ^ _shared(config)):
-        raise InputError(
-            f"The record {old.name} has other settings than this run. Only one of the two has "
-            f"{', '.join(differences)}. {fix}"
+def record_to_extend(folder: PathLike, config: Config) -> Record | None:
+    """The record in `folder`, if any. Seeds may be pooled only if they had the same settings."""
+    if not Path(folder).exists():
+        return None
+    theirs, ours = _shared((old := Record.load(folder)).config), _shared(config)
+    if theirs != ours:
+        recorded, given = (
+            ", ".join(sorted(own)) or "the preset's" for own in (theirs - ours, ours - theirs)
         )
+        raise InputError(
+            f"The record {old.name} has other settings than this run: {recorded}, where this run "
+            f"has {given}. Choose another record_as, or take the record's settings with "
+            f"--configfile {old.folder / _CONFIG} and record_dir={old.folder.parent}."
+        )
+    return old
+
+
+def _require_same_data(old: Record, part: dict[str, Any]) -> None:
     for dataset, checksums in part["data"].items():
         if any(own["data"].get(dataset, checksums) != checksums for own in old.parts.values()):
             raise InputError(
@@ -115,8 +125,8 @@ def add_part(
     with atomic_folder(folder) as staging:
         parts: dict[int, dict[str, Any]] = {}
         frames: dict[str, list[pd.DataFrame]] = {}
-        if Path(folder).exists():
-            _require_same_run(old := Record.load(folder), config, part)
+        if old := record_to_extend(folder, config):
+            _require_same_data(old, part)
             parts = {n: own for n, own in old.parts.items() if not _replaces(part, own)}
             for name in old.files.keys() - {_CONFIG}:
                 lines = _as_written(old.folder / name)
