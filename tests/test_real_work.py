@@ -211,3 +211,11 @@ def test_a_word_is_not_counted_as_the_column_of_its_name():
 def test_a_number_among_texts_is_named():
     with pytest.raises(InputError, match="holds 404 at position 2"):
         SelorClassifier().fit(["down", None, 404, "up"], [0, 1, 0, 1])
+
+
+def test_a_clear_signal_in_a_few_rare_rows_is_not_called_chance():
+    rng = np.random.default_rng(6)  # the trees gain under 6 nats on this sample
+    rows = pd.DataFrame(rng.normal(size=(4000, 6)), columns=list("abcdef"))
+    y = rng.random(4000) < np.where(rows["a"] > 1.3, 0.1, 0.004)
+    model = SelorClassifier(class_weight="balanced").fit(rows[:2000], y[:2000])
+    assert np.mean(model.predict(rows[2000:]) == (rows["a"][2000:] > 1.3)) > 0.95

@@ -21,7 +21,7 @@ _WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
 
 def is_frozen(backbone: Any) -> bool:
     """Whether it is or holds a fitted model, which the rules are to explain."""
-    if not hasattr(backbone, "get_params"):
+    if isinstance(backbone, type) or not hasattr(backbone, "get_params"):
         return False
     from selor.counted.guides.frozen import frozen_inside
 

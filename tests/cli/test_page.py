@@ -132,7 +132,7 @@ def test_rules_sort_and_pick_their_rows_in_a_browser(explained, fitted, tmp_path
         flags.append("--no-sandbox")
     command = ["chromium", *flags, f"--user-data-dir={tmp_path}", "--dump-dom", clicked.as_uri()]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-    found = json.loads(re.search("<body>(.*)</body>", done.stdout, re.DOTALL)[1])
+    found = json.loads(re.search("<body[^>]*>(.*)</body>", done.stdout, re.DOTALL)[1])
     assert found["rising"] == sorted(found["rising"]) == found["falling"][::-1]
     assert found["rising"][0] < found["rising"][-1]
     assert 0 < found["picked"] == found["chosen"] < found["all"] == 400

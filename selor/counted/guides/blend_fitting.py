@@ -15,6 +15,7 @@ from selor.counted.guides.blend import BlendGuide, Linear, as_scores
 from selor.counted.guides.cells import CellRanks, find_crossings
 from selor.counted.guides.members import Lesson, fit_boosting, fit_forest, fit_words
 from selor.counted.guides.negation import negating, with_negated_words
+from selor.counted.guides.screening import one_cut_tells
 from selor.counted.guides.value_means import fit_means
 from selor.data.features.terms import TermEncoder
 from selor.data.holding_out import cases_of, design_effect, fold_numbers
@@ -32,7 +33,8 @@ _FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one
 _MOST_HELD_OUT = 20_000
 _RARE_HELD_OUT = 200  # rows outside the largest class that the folds should hold
 _ALIKE = 2.0  # the design effect from which a group counts as one row
-_REAL_GAIN = 5.0  # nats over all held-out rows; in theory, 1 of 400 random labellings reaches it
+_REAL_GAIN = 9.0  # nats over all held-out rows, which random labels seldom reach
+_SOME_GAIN = 1.0  # enough if one cut tells a class, as trees learn little from a few rare rows
 
 
 def _folds(classes: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -153,7 +155,11 @@ def _fit_distinct(
     if grouped:
         scores = start + np.tensordot(weights, held_out, 1)
         gain /= _design_effect_of_gain(scores, prior, lesson, cases)
-    if gain < min(_REAL_GAIN, len(lesson.held_out) / 4):
+    real = gain >= min(_REAL_GAIN, len(lesson.held_out) / 4)
+    if not real and gain >= _SOME_GAIN and width > 1 and cells.columns:
+        firsts = np.unique(cases, return_index=True)[1]
+        real = one_cut_tells(ranks[firsts, : len(cells.columns)], targets[firsts])
+    if not real:
         log.warning(
             "On held-out rows, the columns told no more about the target than chance would, so "
             'every rule is "always". Give more rows, or other columns.'

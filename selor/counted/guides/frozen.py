@@ -35,7 +35,7 @@ _NAMES = ("feature_names_in_", "feature_names_", "feature_names")
 
 def frozen_inside(backbone: Any) -> Any:
     """The fitted model that a backbone is or holds, as a calibrator may; None if there is none."""
-    parts = backbone.get_params().values() if hasattr(backbone, "get_params") else ()
+    parts = backbone.get_params().values()
     frozen = (part.estimator for part in (backbone, *parts) if isinstance(part, FrozenEstimator))
     whole = isinstance(backbone, FrozenEstimator)
     return next((model for model in frozen if whole or hasattr(model, "predict")), None)
