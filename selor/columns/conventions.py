@@ -72,7 +72,7 @@ class Clues:
         likely, safe = self._likely[name]
         mark = proven or earlier or likely
         if mark == likely:
-            sure = safe or bool(proven or earlier)
+            sure = bool(proven or earlier) or (safe and len(self._by_kind[column.kind]) < 2)
         else:
             sure = proven == earlier or (len(shown) == 1 and not safe)
         if not sure:

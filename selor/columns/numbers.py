@@ -94,7 +94,7 @@ def likely_mark(values: pd.Series, numbers: Numbers, delimiter: str | None) -> t
     if values.str.fullmatch("-?[0-9]{4,}").any():  # thousands go unmarked here
         return written, True
     # Decimals that are not padded, as bare whole numbers show, would not all have three digits.
-    counts = len(doubtful) >= 20 and values.str.fullmatch("-?[0-9]{1,3}").any()
+    counts = len(doubtful) >= 20 and values.str.fullmatch(STORED + "?-?[0-9]{1,3}").any()
     if delimiter == ",":
         return POINT, written == POINT and not counts
     if counts:

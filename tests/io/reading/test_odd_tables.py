@@ -104,3 +104,17 @@ def test_spaces_mixed_with_tabs_are_named(save, text):
 @pytest.mark.parametrize(("cell", "read"), [("Ann Lee", "Ann Lee"), ("1 234", 1234)])
 def test_spaces_inside_cells_between_tabs_are_fine(save, cell, read):
     assert read_table(save("first name\tn\n" + f"{cell}\t1\n" * 5)).frame["first name"][0] == read
+
+
+def test_typed_thousands_beside_a_workbook_s_small_numbers(tmp_path):
+    counts = [822, *range(1001, 1031)]
+    cells = [n if n < 1000 else f"1.{n - 1000:03}" for n in counts]
+    pd.DataFrame({"count": cells, "n": 1}).to_excel(tmp_path / "a.xlsx", index=False)
+    table = read_table(tmp_path / "a.xlsx")
+    assert table.frame["count"].tolist() == counts
+    assert "is ambiguous; read it with a decimal comma" in table.notices[0]
+
+
+def test_a_doubtful_mark_is_said_where_the_other_columns_disagree(save):
+    (notice,) = read_table(save("a\tb\tc\n" + "1.852\t2,5\t2.5\n" * 3)).notices
+    assert "In 'a', '1.852' on line 2 is ambiguous" in notice
