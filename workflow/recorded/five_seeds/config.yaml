@@ -1,0 +1,19 @@
+preset: small
+datasets: [adult, yelp]
+methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_supported,
+  selor_counted]
+text_backbones: [bag]
+seeds: [0, 1, 2, 3, 4]
+sweep_seeds: 3
+experiments:
+  rules:
+    values: [1000]
+  length:
+    values: [2, 3]
+  words:
+    values: [1000]
+  noise:
+    values: [0.2]
+  rationales: {sweep_seeds: 2}
+record_exhibits: [table_claims, table_rationales, figure_rationales, table9, table_support,
+  figure5, figure6, figure7, table_connectives, table_stability, figure_noise, table_cost]
