@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.columns.column import convert
+from selor.columns.column import Column, convert
 from selor.columns.kinds import ON_A_LINE
 from selor.data.rows import Rows
-from selor.data.words import word_spans
 from selor.io.files import read_json, write_json
 from selor.logic.atom import Atom
 
@@ -30,10 +29,10 @@ Model = Callable[[pd.DataFrame], np.ndarray]
 class _Text:
     """One text cell, cut into words and what lies between them."""
 
-    def __init__(self, column: str, cell: object, numbers: dict[Atom, int]) -> None:
+    def __init__(self, column: Column, cell: object, numbers: dict[Atom, int]) -> None:
         self.cell = cell
-        spans = word_spans(cell)
-        atoms = [Atom(column, "contains", word) for _, _, word in spans]
+        spans = column.splitter.word_spans(cell if isinstance(cell, str) else "")
+        atoms = [Atom(column.name, "contains", word) for _, _, word in spans]
         self.words = [numbers.setdefault(atom, len(numbers)) for atom in atoms]
         edges = [0, *(edge for span in spans for edge in span[:2]), None]
         self.pieces = np.array([str(cell)[a:b] for a, b in pairwise(edges)], dtype=object)
@@ -64,7 +63,9 @@ class Neighbourhood:
         }
         self.cell_atoms = [cell_atoms(name, row[name].iloc[0], cuts) for name in self.columns]
         numbers: dict[Atom, int] = {}
-        self.texts = {c: _Text(c, row[c].iloc[0], numbers) for c in schema.columns("text")}
+        self.texts = {
+            c: _Text(schema.by_name[c], row[c].iloc[0], numbers) for c in schema.columns("text")
+        }
         self.words = list(numbers)
 
     def copies(self, donors: np.ndarray, kept: np.ndarray, stand_in: str) -> pd.DataFrame:

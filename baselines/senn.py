@@ -14,7 +14,6 @@ from torch.nn import functional
 from selor.data.features.featuriser import Featuriser
 from selor.data.features.tokens import TokenEncoder, refusing
 from selor.data.rows import Rows
-from selor.data.words import word_spans
 from selor.errors import InputError
 from selor.logic.atom import Atom
 from selor.logic.task import Classification
@@ -55,7 +54,7 @@ def _token_words(tokens: TokenEncoder, row: Rows) -> Iterator[tuple[int, str, st
     shift = 0  # all columns but the first share a segment, joined by spaces
     for number, column in enumerate(row.schema.columns("text")):
         text = row.frame[column].fillna("").iloc[0]
-        spans = word_spans(text)
+        spans = row.schema.by_name[column].splitter.word_spans(text)
         segments[min(number, 1)] += [(a + shift, b + shift, column, word) for a, b, word in spans]
         shift += len(text) + 1 if number else 0
     places = zip(encoded.sequence_ids(0), encoded["offset_mapping"][0], strict=True)

@@ -103,7 +103,7 @@ class ListEstimator(RuleEstimator[ListModel]):
             that the rule decides, and ``holds`` also those that an earlier rule took.
         """
         X = self._aligned(X)
-        y = None if y is None else self._checked(y, row_count(X))
+        y = None if y is None else self._truth(y, row_count(X))
         return self.model_.table(X, y, unseen)
 
     def to_text(self) -> str:

@@ -71,6 +71,7 @@ class Scoring:
         if not (found := latest_rows(dates)):
             return []
         how = f"by a fit on the earlier ones, as the file is in the order of {found[0]!r}"
+        how += " (a group may have rows in both)" * (self.groups is not None)
         lines = self._on(found[1], "latest rows", how)
         return lines and [*lines, "", "If the model is to predict later rows, go by these scores."]
 

@@ -26,6 +26,7 @@ from selor.columns.kinds import Category, Coded, Kind
 from selor.columns.names import counted, listed
 from selor.columns.numbers import COMMA, POINT
 from selor.columns.profiles import Profile, is_unlikely
+from selor.columns.splitting import Splitter
 from selor.columns.values import Values
 from selor.errors import InputError, suggest
 
@@ -58,6 +59,8 @@ class Column:
     padded: bool = False  # whether its file had spaces around cells
     guessed_encoding: bool = False  # whether letters beyond ASCII may be misspelt
     letters: str = ""  # those beyond ASCII that its texts had, if the encoding was guessed
+    folds: bool = True  # with `spellings`, how a text is split: see `Splitter`
+    spellings: tuple[str, ...] = ()
     categories: tuple[Category, ...] = ()  # of a text, those like "?" that were no missing cells
     order: tuple[Category, ...] = ()  # the levels of an ordered Categorical, lowest first
     single: bool = False  # whether the numbers had 32 bits
@@ -100,6 +103,10 @@ class Column:
     def holds_strings(self) -> bool:
         strings = all(isinstance(own, str) for own in self.categories)
         return self.kind == "text" or (self.kind == "category" and strings)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.folds, self.spellings)
 
     def with_typed_categories(self) -> Self:
         """With Booleans or numbers as categories, if that is what pandas would make of them all."""

@@ -75,10 +75,12 @@ class Clues:
             sure = bool(proven or earlier) or (safe and len(self._by_kind[column.kind]) < 2)
         else:
             sure = proven == earlier or (len(shown) == 1 and not safe)
-        if not sure:
+        changed = column.convention not in (None, mark)
+        if changed or not sure:
+            how = "comma, so 1.000 is a thousand" if mark == COMMA else "point, so 1.000 is one"
             self.note(
-                f"In {name!r}, {self.doubts[name]} is ambiguous; read it with a decimal "
-                f"{'comma' if mark == COMMA else 'point'}. If that is wrong, save the file with "
-                "decimal points and without thousands marks."
+                f"In {name!r}, {self.doubts[name]} is ambiguous; read it with a decimal {how}"
+                f"{', unlike at fit' * changed}. If that is wrong, save the file with decimal "
+                "points and without thousands marks."
             )
         return mark

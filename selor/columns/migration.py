@@ -22,7 +22,9 @@ def saved_schema(saved: Mapping[str, Any]) -> Schema:
         own |= {"spelt_gaps": kind == "category" and bool(profile["missing"])}
         own |= {"name": name, "kind": kind, "profile": profile if known else None}
         columns.append(Column.from_dict(own))
-    return Schema(saved["columns"]).with_columns(columns)
+    schema = Schema(saved["columns"]).with_columns(columns)
+    texts = (schema.by_name[name] for name in schema.columns("text"))
+    return schema.with_columns(replace(own, folds=False) for own in texts)
 
 
 def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:

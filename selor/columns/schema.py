@@ -77,7 +77,8 @@ class Schema:
             if spelt.name == file.target:
                 return spelt
             own = self.by_name.get(spelt.name) or Column(spelt.name, spelt.kind)
-            return replace(spelt, categories=own.categories, profile=own.profile)
+            learned = ("categories", "profile", "folds", "spellings")
+            return replace(spelt, **{name: getattr(own, name) for name in learned})
 
         described = {name: joined(column) for name, column in file.described.items()}
         return replace(self, described=described, target=file.target, dialect=file.dialect)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from selor.columns.schema import Schema
+from selor.columns.splitting import NEGATIONS
 from selor.counted.guides.attributions import Attributions, Source
-from selor.data.words import NEGATIONS
 from selor.logic.atom import Atom
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL, Pool

@@ -10,7 +10,7 @@ import pandas as pd
 from selor.columns.categories import as_known
 from selor.columns.column import convert, converted
 from selor.columns.kinds import Coded, as_series, on_number_line
-from selor.data.words import split_words
+from selor.columns.splitting import FOLDING, Splitter
 
 Places = dict[Any, int]
 
@@ -26,12 +26,12 @@ def type_of(category: Any) -> type:
 class Cells:
     """A series, or what `Column.read` gives. Each form is worked out once, on demand."""
 
-    def __init__(self, given: Any) -> None:
+    def __init__(self, given: Any, splitter: Splitter = FOLDING) -> None:
         if isinstance(given, Coded):
             self.coded = given
         elif isinstance(given, np.ndarray) and given.dtype == np.float64:
             self.numbers = self.line = given
-        self.given = given
+        self.given, self.splitter = given, splitter
 
     @cached_property
     def series(self) -> pd.Series:
@@ -70,8 +70,8 @@ class Cells:
         return converted(self.series, "category")
 
     @cached_property
-    def words(self) -> list[list[str]]:
-        return [split_words(text) for text in convert(self.series, "text").fillna("")]
+    def tokens(self) -> list[list[str]]:
+        return list(map(self.splitter.tokens, convert(self.series, "text").fillna("")))
 
     def places(self, known: Places) -> np.ndarray:
         """Each cell's number in `known`: `len(known)` if it is not there, and NaN if missing.

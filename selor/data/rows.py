@@ -12,7 +12,7 @@ from selor.columns.names import require_columns
 from selor.columns.schema import Schema
 from selor.data.cells import Cells
 from selor.data.frames import OneRow, as_frame
-from selor.data.words import Words
+from selor.data.words import Words, with_spellings
 
 
 class Rows:
@@ -40,7 +40,14 @@ class Rows:
         rows.schema = schema.with_columns(
             own.profiled(rows.cells[own.name].given) for own in columns
         )
-        return rows
+        return rows.with_spellings()
+
+    def with_spellings(self) -> Self:
+        """These training rows, whose schema has learned how they spell their words."""
+        texts = (self.schema.by_name[name] for name in self.schema.columns("text"))
+        spelt = [with_spellings(own, self.cells[own.name].series) for own in texts]
+        self.schema = self.schema.with_columns(spelt)
+        return self
 
     def with_frame(self, frame: pd.DataFrame, given: Any = None) -> "Rows":
         """Other rows of cells that were read already. A text that was cut to "" stays a text."""
@@ -85,5 +92,6 @@ class Rows:
 
     def words(self, column: str) -> Words:
         if column not in self._words:
-            self._words[column] = Words.of(self.cells[column].series.tolist())
+            texts, splitter = self.cells[column].series, self.schema.by_name[column].splitter
+            self._words[column] = Words.of(texts.tolist(), splitter)
         return self._words[column]

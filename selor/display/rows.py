@@ -11,7 +11,7 @@ import jinja2
 import pandas as pd
 
 from selor.columns.clock import duration_text
-from selor.data.words import phrase_starts, word_spans
+from selor.columns.splitting import FOLDING, Splitter, phrase_places
 from selor.display.text import cell_text
 from selor.logic.rule import Rule
 
@@ -60,15 +60,15 @@ class Row:
         return cls(explanation, cells, len(kinds) - len(cells), **more)
 
 
-def highlighted(text: str, phrases: set[str]) -> Pieces:
+def highlighted(text: str, phrases: set[str], splitter: Splitter = FOLDING) -> Pieces:
     """The text, cut at each occurrence of these words or phrases as the model finds them."""
     text = unicodedata.normalize("NFC", text)
-    spans = word_spans(text) if phrases else []
-    words = [word for _, _, word in spans]
+    spans = splitter.spans(text) if phrases else []
+    tokens = [token for _, _, token in spans]
     found = sorted(
-        (spans[first][0], spans[first + phrase.count(" ")][1])
+        (spans[first][0], spans[last][1])
         for phrase in phrases
-        for first in phrase_starts(phrase, words)
+        for first, last in phrase_places(splitter.words(phrase), tokens)
     )
     pieces, done = [], 0
     for start, end in found:
@@ -100,7 +100,8 @@ def _cells(
         text = exact_text(values[name])
         if kind == "text":
             words = {a.value for a in rule.atoms if a.column == name and a.op == "contains"}
-            cells.append(Cell(name, highlighted(text, words), True, name in missing))
+            pieces = highlighted(text, words, rule._splitter(name))
+            cells.append(Cell(name, pieces, True, name in missing))
         elif name in cited or name in explanation.uncited or place < _OTHER_CELLS:
             cells.append(Cell(name, [(text, False)], False, name in cited))
     return sorted(cells, key=lambda cell: cell.is_text)

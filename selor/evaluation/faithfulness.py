@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
+from selor.columns.splitting import split_words
 from selor.data.excluded_words import cut_words
-from selor.data.words import split_words
 from selor.logic.rule import Rule
 
 Predict = Callable[[pd.DataFrame], np.ndarray]  # (rows, classes) probabilities

@@ -52,6 +52,11 @@ class RuleList:
         kinds = [name for name in rows.schema.kinds if name in cited]
         atoms = Pool(atom for rule in rules for atom in rule.atoms)
         schema = atoms.known_to(rows.schema.select(kinds), rows)
+        words = {word for atom in atoms.atoms for word in atom.words}
+        schema = schema.with_columns(
+            replace(own, spellings=tuple(word for word in own.spellings if word in words))
+            for own in schema.by_name.values()
+        )
         numbers = schema.columns("number")
         doubles = [name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())]
         found = cls(schema, task, tuple(rules), np.zeros(0), doubles)

@@ -11,8 +11,8 @@ import pandas as pd
 
 from selor.columns.categories import as_known
 from selor.columns.kinds import Kind, order_of
+from selor.columns.splitting import LITERAL, phrase_places
 from selor.data.cells import Cells
-from selor.data.words import phrase_starts, split_words
 from selor.errors import InputError, suggest
 from selor.logic.levels import Level
 from selor.logic.notation import atom_text, read_threshold, threshold_text
@@ -60,7 +60,7 @@ def _categories(values: Any, op: str) -> tuple[str | bool | int | float, ...]:
 
 
 def _phrase(value: Any) -> str:
-    words = split_words(value) if isinstance(value, str) else []
+    words = LITERAL.words(value) if isinstance(value, str) else []
     if not words:
         raise InputError(f"A word atom tests a word or a phrase, but {value!r} has no word.")
     return " ".join(words)
@@ -140,9 +140,8 @@ class Atom:
             case "is missing":
                 return ~cells.present
             case "contains" | "lacks":
-                first = self.words[0]
-                starts = (first in text and phrase_starts(self.value, text) for text in cells.words)
-                found = np.fromiter(map(bool, starts), bool)
+                phrase = cells.splitter.words(self.value)
+                found = np.array([bool(phrase_places(phrase, own)) for own in cells.tokens], bool)
                 return cells.present & (found == (self.op == "contains"))
             case "==" | "!=" | "in" | "not in":
                 return cells.present & (cells.among(self.categories) == (self.op in ("==", "in")))

@@ -47,16 +47,18 @@ class Phrases:
             return words.texts.renumber(self.ending[numbers])
         ids, rows = numbers[words.texts.ids], words.texts.rows
         following = np.append(np.where(rows[1:] == rows[:-1], ids[1:], -1), -1)
-        places, nodes = np.arange(len(ids)), ids
+        places, nodes, negated = np.arange(len(ids)), ids, words.negations()
         owners, found = [rows[:0]], [ids[:0]]
         while len(places):
             ended = np.flatnonzero(self.ending[nodes] >= 0)
             owners.append(rows[places[ended]])
             found.append(self.ending[nodes[ended]])
-            going = np.flatnonzero(self.inner[nodes] & (following[places] >= 0))
+            stopped = negated & words.ends[places]
+            going = np.flatnonzero(self.inner[nodes] & (following[places] >= 0) & ~stopped)
             places = places[going]
             steps = self.steps.get_indexer(pd.Index(nodes[going] * size + following[places]))
             places, nodes = places[steps >= 0] + 1, steps[steps >= 0] + size
+            negated = negated[going][steps >= 0]
         owner = np.concatenate(owners)
         lengths = np.bincount(owner, minlength=len(words.texts))
         in_order = np.concatenate(found)[np.argsort(owner, kind="stable")]

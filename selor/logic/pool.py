@@ -11,14 +11,16 @@ import pandas as pd
 
 from selor.columns.kinds import ON_A_LINE, category_places
 from selor.columns.schema import Schema
+from selor.columns.splitting import LITERAL, folded, split_words
 from selor.data.cells import Cells
 from selor.data.rows import Rows
-from selor.data.words import STOP_WORDS, split_words
+from selor.data.words import STOP_WORDS
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
 from selor.logic.cuts import target_cuts
 from selor.logic.intervals import Intervals
 from selor.logic.levels import Level
+from selor.logic.notation import DEFAULT_TEXT_COLUMN
 from selor.logic.phrases import Phrases
 from selor.logic.rule import Rule
 from selor.logic.scattered import told_share, value_sums
@@ -98,7 +100,7 @@ class Pool:
         """
         mask = np.zeros(len(self), dtype=bool)
         for name in [names] if isinstance(names, str) else names:
-            found = self._by_name.get(str(name)) or self._by_name.get(_as_printed(str(name)))
+            found = next(filter(None, map(self._by_name.get, _readings(str(name)))), None)
             if not found and (found := self._same_as_level(str(name), schema)) is None:
                 raise InputError(
                     f"{name!r} is not a column, word or atom that the model can cite. "
@@ -129,7 +131,8 @@ class Pool:
         for atom, number in self.numbers.items():
             columns.setdefault(atom.column, []).append(number)
             printed = str(atom.without_levels())
-            for name in {printed, " ".join(atom.words) or printed, *atom.words}:
+            names = {printed, " ".join(atom.words) or printed, *atom.words}
+            for name in names.union(map(folded, names) if atom.words else ()):
                 others.setdefault(name, []).append(number)
         return others | columns
 
@@ -141,12 +144,21 @@ class Pool:
         return cls(map(Atom.from_dict, atoms))
 
 
-def _as_printed(name: str) -> str:
+def _readings(name: str) -> Iterator[str]:
+    """A name as it stands, as an atom prints, and as words. "O'Hara" refers to "hara" at last."""
+    yield name
     try:
         rule = Rule.parse(name)
-        return str(Rule((atom.without_levels() for atom in rule.atoms), rule.connective))
+        printed = str(Rule((atom.without_levels() for atom in rule.atoms), rule.connective))
+        yield from (printed, folded(printed))
+        if [(atom.column, atom.op) for atom in rule.atoms] != [(DEFAULT_TEXT_COLUMN, "contains")]:
+            return
+        name = rule.atoms[0].value
     except InputError:
-        return " ".join(split_words(name))
+        yield " ".join(LITERAL.words(name))
+    yield " ".join(words := split_words(name))
+    if len(LITERAL.words(name)) == 1:
+        yield words[-1]
 
 
 def _cuts(cells: pd.Series, schema: Schema, parts: int, target: Target | None) -> list[Any]:

@@ -10,6 +10,7 @@ import pandas as pd
 from selor.columns.column import Column
 from selor.columns.inference import infer_from_frame
 from selor.columns.names import require_columns
+from selor.columns.splitting import FOLDING, Splitter
 from selor.data.cells import Cells
 from selor.data.frames import as_frame
 from selor.errors import InputError, suggest
@@ -62,7 +63,10 @@ class Rule:
         column = self._columns.get(name := str(cells.name))
         if column is None and cells.dtype == object and Atom(name, "is missing") in self.atoms:
             column = infer_from_frame(cells, detect_text=False)  # as `fit` reads "?" among numbers
-        return Cells(cells if column is None else column.read(cells))
+        return Cells(cells if column is None else column.read(cells), self._splitter(name))
+
+    def _splitter(self, column: str) -> Splitter:
+        return self._columns[column].splitter if column in self._columns else FOLDING
 
     @property
     def _ordered(self) -> bool:
@@ -100,8 +104,10 @@ class Rule:
             return np.ones(len(frame), dtype=bool)
         if self._ordered:
             # Each `in` consumes the iterator up to its match, so later words must come later.
-            rests = map(iter, self._cells(frame[columns[0]]).words)
-            return np.array([all(a.value in rest for a in self.atoms) for rest in rests], bool)
+            texts = self._cells(frame[columns[0]])
+            words = texts.splitter.words(" ".join(atom.value for atom in self.atoms))
+            rests = map(iter, texts.tokens)
+            return np.array([all(word in rest for word in words) for rest in rests], bool)
         cells = {column: self._cells(frame[column]) for column in columns}
         truths = [atom.holds(cells[atom.column]) for atom in self.atoms]
         return np.any(truths, axis=0) if self.connective == "or" else np.all(truths, axis=0)

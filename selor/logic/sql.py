@@ -13,8 +13,16 @@ import pandas as pd
 
 from selor.columns.column import CONVENTIONS, Column
 from selor.columns.names import listed
+from selor.columns.splitting import (
+    FOLDING,
+    LINE_ENDS,
+    NEGATIONS,
+    SENTENCE_ENDS,
+    Splitter,
+    folded,
+    foldings_into,
+)
 from selor.columns.values import numbers_among
-from selor.data.words import REPLACEMENTS, WORD_PATTERN
 from selor.errors import InputError, suggest
 from selor.logic.atom import SET_OPS, WORD_OPS, Atom
 from selor.logic.levels import Level
@@ -22,6 +30,7 @@ from selor.logic.notation import threshold_text
 
 log = logging.getLogger(__name__)
 
+_ESCAPES = {ord(end): f"\\x{{{ord(end):x}}}" for end in LINE_ENDS}  # as RE2 reads them
 _NAN = "'NaN'::float8"
 _EXACT = 2**53  # the model rounds larger whole numbers to 64-bit floats
 _TYPES = {
@@ -91,7 +100,7 @@ def _cleaning(column: Column) -> list[str]:
     elif odd:
         how = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
         how += " (5% is 0.05)" if "%" in odd else ""
-        steps.append(f"turn cells like {odd!r}{how} into {_TYPES[kind]}")
+        steps.append(f"turn cells of the form {odd!r}{how} into {_TYPES[kind]}")
     left = [gap for gap in column.missing if not (_gaps_of(column) and numbers_among((gap,)))]
     if left and not column.holds_strings:
         steps.append(f"set {listed(left, 20)} to NULL")
@@ -219,26 +228,41 @@ class DuckDB(Dialect):
             return _strays(cut)
         return _nearest_single(cut)[1] < cut  # DuckDB rounds a decimal to the column's 32 bits
 
-    def _words(self, column: str) -> str:
-        old, new = literal("".join(REPLACEMENTS)), literal("".join(REPLACEMENTS.values()))
-        text = f"lower(translate(nfc_normalize({self.cell(column)}), {old}, {new}))"
-        return f"regexp_extract_all(nfc_normalize({text}), {literal(WORD_PATTERN)})"
+    def _splitter(self, column: str) -> Splitter:
+        return self.columns[column].splitter if column in self.columns else FOLDING
 
-    def _spaced(self, column: str) -> str:
-        # No word holds a space or a LIKE wildcard. Two spaces give each word one on either side.
-        return f"(' ' || array_to_string({self._words(column)}, '  ') || ' ')"
+    def _words(self, column: str, words: str, in_a_row: bool) -> tuple[str, list[str]]:
+        """SQL for a text's words, each between two spaces, and `words` as it would have them."""
+        splitter = self._splitter(column)
+        wanted, pattern, signs = splitter.words(words), splitter.pattern, splitter.replacements
+        if splitter.folds and in_a_row and wanted[1:] and wanted[0] in NEGATIONS:
+            pattern += f"|[{SENTENCE_ENDS.translate(_ESCAPES)}]"
+        old, new = literal("".join(signs)), literal("".join(signs.values()))
+        text = f"lower(translate(nfc_normalize({self.cell(column)}), {old}, {new}))"
+        found = f"regexp_extract_all(nfc_normalize({text}), {literal(pattern)})"
+        text = f"' ' || array_to_string({found}, '  ') || ' '"
+        if not splitter.folds:
+            return f"({text})", wanted
+        wanted = list(map(folded, wanted))
+        foldings = foldings_into(" ".join(wanted))
+        single = {letter: own for letter, own in foldings.items() if len(own) == 1}
+        text = f"translate({text}, {literal(''.join(single))}, {literal(''.join(single.values()))})"
+        for letter in sorted(foldings.keys() - single):
+            text = f"replace({text}, {literal(letter)}, {literal(foldings[letter])})"
+        return f"nfc_normalize({text})", wanted
 
     def _contains(self, atom: Atom) -> str:
-        if len(atom.words) == 1:
-            return f"list_contains({self._words(atom.column)}, {literal(atom.value)})"
-        phrase = "".join(f" {word} " for word in atom.words)
+        text, words = self._words(atom.column, atom.value, in_a_row=True)
+        phrase = literal("".join(f" {word} " for word in words))
         # A text without words joins to NULL, which only a missing text may give.
-        found = f"coalesce(contains({self._spaced(atom.column)}, {literal(phrase)}), FALSE)"
+        found = f"coalesce(contains({text}, {phrase}), FALSE)"
         return f"CASE WHEN {self.cell(atom.column)} IS NOT NULL THEN {found} END"
 
     def in_order(self, atoms: Sequence[Atom]) -> str:
-        pattern = "%" + "".join(f" {atom.value} %" for atom in atoms)
-        return f"{self._spaced(atoms[0].column)} LIKE {literal(pattern)}"
+        all_words = " ".join(atom.value for atom in atoms)
+        text, words = self._words(atoms[0].column, all_words, in_a_row=False)
+        # No word holds a wildcard.
+        return f"{text} LIKE {literal('%' + ''.join(f' {word} %' for word in words))}"
 
 
 class PostgreSQL(Dialect):

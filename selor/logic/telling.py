@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from scipy import sparse
 
+from selor.columns.splitting import NEGATIONS
 from selor.data.features.terms import count_terms
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells
-from selor.data.words import FILLERS, NEGATIONS, STOP_WORDS, Words
+from selor.data.words import FILLERS, STOP_WORDS, Words
 from selor.logic.task import Task
 
 _FEWEST = 4  # texts

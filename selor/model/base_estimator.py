@@ -9,6 +9,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,7 +25,7 @@ from selor.model.fitted import Model, Reader
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
 from selor.model.summary import Summary, plot
-from selor.model.targets import classification_of, labels_of, values_of
+from selor.model.targets import as_at_fit, classification_of, labels_of, values_of
 
 Fitted = TypeVar("Fitted", bound=Reader)
 
@@ -74,6 +75,10 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         if not hasattr(self, "model_"):  # the check itself takes as long as a list needs for a row
             check_is_fitted(self)
         return inputs.aligned(X, self.model_.columns, type(self).__name__)
+
+    def _truth(self, y: Any, rows: int) -> np.ndarray:
+        evidence = self.model_.evidence
+        return self._checked(as_at_fit(y, evidence.schema, evidence.task), rows)
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row, the prediction of the rule that `explain` gives it."""
@@ -222,7 +227,7 @@ class SelorEstimator(RuleEstimator[Model]):
         from selor.model.rule_table import rule_table
 
         X = self._aligned(X)
-        y = None if y is None else self._checked(y, inputs.row_count(X))
+        y = None if y is None else self._truth(y, inputs.row_count(X))
         return rule_table(self.model_, X, y, unseen)
 
     def without(self, names: str | Iterable[str]) -> Self:
@@ -254,6 +259,11 @@ class Classifying(ClassifierMixin, RuleEstimator):
         explanations = self.explain(X)
         return explanations.consequents[explanations.chosen]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on these rows."""
+        found = self.predict(X)
+        return float(accuracy_score(self._truth(y, len(found)), found, sample_weight=sample_weight))
+
 
 class Regressing(RegressorMixin, RuleEstimator):
     def _checked(self, y: Any, rows: int) -> np.ndarray:
@@ -263,3 +273,8 @@ class Regressing(RegressorMixin, RuleEstimator):
         if (task := Regression.of(y)).usual:
             note_extremes(y, task.usual)
         return task
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on these rows."""
+        found = self.predict(X)
+        return float(r2_score(self._truth(y, len(found)), found, sample_weight=sample_weight))

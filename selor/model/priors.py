@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from selor.columns.schema import Schema
+from selor.columns.splitting import LITERAL, folded, split_words
 from selor.data.excluded_words import exclude_words
 from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.data.rows import Rows
-from selor.data.words import split_words
 from selor.errors import InputError, suggest
 from selor.logic.atom import SET_OPS, WORD_OPS, Atom
 from selor.logic.levels import Level
@@ -90,25 +90,33 @@ def without_names(
 
 def _word_in(rows: Rows, name: str) -> str | None:
     """The word that `name` is, if any training text holds it."""
-    words = split_words(name)
-    if len(words) != 1 or len(name.split()) != 1:
+    if len(LITERAL.words(name)) != 1 or len(name.split()) != 1:
         return None
-    held = any(words[0] in rows.words(text).vocabulary for text in rows.schema.columns("text"))
-    return words[0] if held else None
+    for column in rows.schema.columns("text"):
+        word = rows.schema.by_name[column].splitter.words(name)[-1]  # the one after an elision
+        if word in rows.words(column).vocabulary:
+            return word
+    return None
+
+
+def _as_read(atom: Atom, rows: Rows) -> Atom:
+    """An atom of words, in the form that these have in its column."""
+    words = rows.schema.by_name[atom.column].splitter.words(atom.value)
+    return Atom(atom.column, atom.op, " ".join(words))
 
 
 def _phrase_atoms(name: str, rows: Rows) -> list[Atom]:
     """For several words, bare or in quotes, an atom for each column with a text that has them."""
-    words = split_words(name)
+    words = LITERAL.words(name)
     with suppress(InputError):
         if [atom.words for atom in Rule.parse(name).atoms] != [words]:
             return []
     if len(words) < 2:
         return []
-    phrase = Phrases.of([" ".join(words)])
-    texts = rows.schema.columns("text")
-    held = (column for column in texts if len(phrase.found_in(rows.words(column)).ids))
-    return [Atom(column, "contains", name) for column in held]
+    atoms = (_as_read(Atom(text, "contains", name), rows) for text in rows.schema.columns("text"))
+    return [
+        own for own in atoms if len(Phrases.of([own.value]).found_in(rows.words(own.column)).ids)
+    ]
 
 
 def _named(
@@ -146,9 +154,10 @@ def extra_atoms_of(
             f"The extra atom {given!r} is a set of categories. Only rule lists cite those, and "
             "they find their own. Give each category with ==."
         )
-    if atom.column in dropped or not set(atom.words).isdisjoint(hidden):
+    words = split_words(" ".join(atom.words))
+    if atom.column in dropped or not set(words).isdisjoint(map(folded, hidden)):
         raise InputError(f"The extra atom {given!r} tests something in exclude. Drop one of them.")
-    if hidden and len(atom.words) > 1:
+    if hidden and len(words) > 1:
         raise InputError(
             f"The extra atom {given!r} is a phrase, which cannot be counted in texts that "
             "excluded words were cut from. Drop it, or ban those words with `without`."
@@ -156,7 +165,7 @@ def extra_atoms_of(
     kinds, texts = rows.schema.kinds, rows.schema.columns("text")
     if atom.column not in kinds:
         if atom.op in WORD_OPS and atom.column == DEFAULT_TEXT_COLUMN and texts:
-            return [Atom(column, atom.op, atom.value) for column in texts]
+            return [_as_read(Atom(column, atom.op, atom.value), rows) for column in texts]
         raise InputError(
             f"The extra atom {given!r} tests the column {atom.column!r}, which X does not have. "
             + suggest(atom.column, kinds)
@@ -183,7 +192,7 @@ def extra_atoms_of(
                 f"The extra atom {given!r} tests a value that no training row has. "
                 + suggest(atom, (Atom(atom.column, atom.op, value) for value in values))
             )
-    return [atom]
+    return [_as_read(atom, rows) if atom.words else atom]
 
 
 def penalties_of(

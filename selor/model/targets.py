@@ -10,8 +10,10 @@ import pandas as pd
 from pandas.api import types
 from sklearn.utils.validation import column_or_1d
 
+from selor.columns.kinds import as_series
+from selor.columns.schema import Schema
 from selor.errors import InputError
-from selor.logic.task import Classification
+from selor.logic.task import Classification, Task
 
 _MANY_CLASSES = 100
 
@@ -106,3 +108,13 @@ def values_of(y: Any, rows: int) -> np.ndarray:
     numbers = values.to_numpy(np.float64)
     _refuse(np.isinf(numbers), "infinite")
     return numbers
+
+
+def as_at_fit(y: Any, schema: Schema, task: Task) -> Any:
+    """True values as `selor fit` read those of its file. Other models take them as they are."""
+    if schema.target is None or y is None or np.ndim(y) != 1:
+        return y
+    cells = as_series(schema.described[schema.target].read(pd.Series(list(y))))
+    if isinstance(task, Classification) and isinstance(task.labels[0], bool):
+        cells = cells.astype("str").map({"True": True, "False": False})
+    return cells.to_numpy()

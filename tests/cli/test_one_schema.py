@@ -114,7 +114,7 @@ def test_sql_takes_codes_and_spellings_for_missing(selor, tmp_path, dialect):
 @pytest.mark.parametrize(
     ("cells", "advice"),
     [
-        (["1.234,5", "7"], "like '9.999,9' (decimal comma) into plain numbers"),
+        (["1.234,5", "7"], "form '9.999,9' (decimal comma) into plain numbers"),
         (["5%", "70%"], "(5% is 0.05)"),
         (["3 mm", "70 mm"], "drop the unit 'mm'"),
         (["3", "?"], "set '?' to NULL"),
@@ -146,3 +146,30 @@ def test_options_may_stand_anywhere(selor, fitted, before):
     arguments = [model, data]
     arguments[before:before] = ["--target", "churn"]
     assert selor("rules", *arguments).frame.chosen.sum() == 400
+
+
+def test_another_decimal_mark_than_at_fit_is_never_taken_silently(selor, tmp_path):
+    rows = [["7.250", "2,5", "far"], ["12", "3,5", "near"]] * 30
+    fit_on(selor, tmp_path, pd.DataFrame(rows, columns=["km", "w", "y"]), sep=";")
+    (tmp_path / "b.csv").write_text("km,w\n7.250,2.5\n")
+    assert (
+        "so 1.000 is one, unlike at fit" in selor("explain", tmp_path / "m", tmp_path / "b.csv").err
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "task"),
+    [
+        (["Yes ", "yes", "No", "No"], "classify"),
+        (["1", "1", "0", "0"], "classify"),
+        (["TRUE", "true", "False", "False"], "classify"),
+        (["$1,234.50", "$1,234.50", "$3.00", "$3.00"], "regress"),
+    ],
+)
+def test_python_reads_true_values_as_the_file_had_them(selor, tmp_path, cells, task):
+    frame = pd.DataFrame({"x": [9, 9, 1, 1] * 30, "y": cells * 30})
+    model, _ = fit_on(selor, tmp_path, frame, "--task", task)
+    assert model.score(frame, frame.y) > 0.99
+    shown = selor("rules", tmp_path / "m", tmp_path / "a.csv").frame
+    measure = "chosen_precision" if task == "classify" else "chosen_mean"
+    assert model.rules(frame, frame.y)[measure].tolist() == shown[measure].tolist()

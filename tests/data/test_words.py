@@ -1,8 +1,11 @@
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selor.data.words import STOP_WORDS, Words, split_words, word_spans
+from selor.columns.column import Column
+from selor.columns.splitting import END, FOLDING, LITERAL, split_words
+from selor.data.words import STOP_WORDS, Words, with_spellings
 
 
 @pytest.mark.parametrize(
@@ -10,7 +13,12 @@ from selor.data.words import STOP_WORDS, Words, split_words, word_spans
     [
         ("Don't stop_me, it's 'A-1'!", "don't stop me it's a 1"),
         ("Don’t", "don't"),
-        ("CAFÉ cafe\u0301 Straße", "café café straße"),
+        ("CAFÉ cafe\u0301 Straße", "café café strasse"),
+        ("C'est de l’arnaque, qu'à l'hôtel", "c est de l arnaque qu à l hôtel"),
+        ("o'clock we've м'ясо", "o'clock we've м'ясо"),
+        ("ＷｉＦｉ５ ｶﾞｲﾄﾞ ﬁne", "wifi5 ガイド fine"),
+        ("KIRIK kırık GELDİ", "kirik kirik geldi"),
+        ("m² Brand™", "m² brand"),
         ("İstanbul ΟΔΟΣ οδος", "istanbul οδοσ οδοσ"),
         ("Очень ХОРОШО", "очень хорошо"),
         ("बहुत अच्छा नहीं।", "बहुत अच्छा नहीं"),
@@ -53,12 +61,25 @@ def test_a_column_of_texts():
     assert (numbered.ids.tolist(), numbered.lengths.tolist()) == ([1, 1, 0], [2, 0, 0, 1])
 
 
-@given(st.lists(st.none() | st.text() | st.text("aB1' ’é\u200c\n\x00")))
-def test_a_column_has_the_words_of_each_text_alone(cells):
-    words = Words.of(cells)
-    texts = (words.texts.between(row, row + 1) for row in range(len(cells)))
-    found = [words.vocabulary[text.ids].tolist() for text in texts]
-    assert found == [split_words(cell or "") for cell in cells]
+@pytest.mark.parametrize("splitter", [FOLDING, LITERAL])
+@given(st.lists(st.none() | st.text() | st.text("aB1' ’éßＡ\u200c\n\x00.!。")))
+def test_a_column_has_the_words_and_ends_of_each_text_alone(splitter, cells):
+    words = Words.of(cells, splitter)
+    for row, cell in enumerate(cells):
+        text, tokens = words.between(row, row + 1), splitter.tokens(cell or "")
+        assert words.vocabulary[text.texts.ids].tolist() == splitter.words(cell or "")
+        ends = [then == END for own, then in zip(tokens, [*tokens[1:], ""]) if own != END]  # noqa: B905
+        assert text.ends[:-1].tolist() == ends[:-1]
+
+
+def test_old_models_split_as_they_did():
+    assert LITERAL.tokens("L'arnaque. KIRIK Straße Ａ") == ["l'arnaque", "kirik", "straße", "ａ"]
+
+
+def test_a_word_is_spelt_as_most_training_texts_spell_it():
+    texts = pd.Series(["Straße kırık ıs", "straße KIRIK ıs", "kırık is groß", "is", "is"])
+    splitter = with_spellings(Column("text", "text"), texts).splitter
+    assert splitter.words("STRASSE KIRIK ıs groß") == ["straße", "kırık", "is", "gross"]
 
 
 def test_a_long_column_numbers_its_words_as_they_first_occur():
@@ -70,5 +91,5 @@ def test_a_long_column_numbers_its_words_as_they_first_occur():
 
 
 def test_spans_point_into_the_text_as_written():
-    spans = word_spans("Don’t, Cafe\u0301 İyi")
-    assert spans == [(0, 5, "don't"), (7, 12, "café"), (13, 16, "iyi")]
+    spans = FOLDING.spans("Don’t, Cafe\u0301 İyi!")
+    assert spans == [(0, 5, "don't"), (7, 12, "café"), (13, 16, "iyi"), (16, 17, END)]

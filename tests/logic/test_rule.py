@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selor.data.words import split_words
+from selor.columns.splitting import split_words
 from selor.errors import InputError
 from selor.logic.atom import Atom
 from selor.logic.rule import Rule

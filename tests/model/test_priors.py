@@ -6,8 +6,8 @@ from sklearn.base import clone
 
 import selor
 from selor import Atom, InputError
+from selor.columns.splitting import split_words
 from selor.data.excluded_words import cut_words
-from selor.data.words import split_words
 from tests.fixtures.customers import customers, fitted
 
 X, LABELS, _ = customers()

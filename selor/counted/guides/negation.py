@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from selor.columns.splitting import NEGATIONS
 from selor.data.features.terms import TermEncoder
-from selor.data.words import NEGATIONS
 
 _WORDS = 1000  # the most frequent, which get a pair with each negation
 _TAKEN = 1.5  # times what the word adds: "not happy" says half the opposite, until texts say more

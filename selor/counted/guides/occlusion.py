@@ -154,12 +154,14 @@ class Occlusion:
         first = len(self.stand_ins)
         for column, words in self.words.items():
             held = rows.words(column).numbered_by(words)
+            splitter = rows.schema.by_name[column].splitter
             for row, text in enumerate(rows.frame[column].tolist()):
                 own = np.unique(held.between(row, row + 1).ids)
                 count = np.clip(int(self.word_share * len(own)), _FEWEST_WORDS, _WORDS_A_TEXT)
                 tried = own[:count].tolist()
                 changes += [
-                    (row, first + w, column, cut_words(text, {words[w]}), 1, -1) for w in tried
+                    (row, first + w, column, cut_words(text, {words[w]}, splitter), 1, -1)
+                    for w in tried
                 ]
             first += len(words)
         return pd.DataFrame(

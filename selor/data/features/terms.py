@@ -8,30 +8,29 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from selor.columns.splitting import is_emoji
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells
 from selor.data.threads import each_part
-from selor.data.words import Words, is_emoji
+from selor.data.words import Words
 
 _TEXTS_A_THREAD = 2048
 
 
-def _term_keys(ids: np.ndarray, rows: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+def _term_keys(ids: np.ndarray, texts: Words, words: int) -> tuple[np.ndarray, np.ndarray]:
     """The row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair.
 
     An unknown word has the id -1, and is in no term.
     """
-    known = ids >= 0
-    paired = known[:-1] & known[1:] & (rows[:-1] == rows[1:])
+    known, rows = ids >= 0, texts.texts.rows
+    paired = known[:-1] & known[1:] & texts.pairs()
     pairs = (ids[:-1][paired] + 1) * words + ids[1:][paired]
     return np.concatenate([rows[known], rows[1:][paired]]), np.concatenate([ids[known], pairs])
 
 
 def count_terms(words: Words) -> tuple[sparse.csr_array, np.ndarray]:
     """(texts, terms) counts of all words and word pairs, and each term's key. Words come first."""
-    rows, keys = _term_keys(
-        words.texts.ids.astype(np.int64), words.texts.rows, len(words.vocabulary)
-    )
+    rows, keys = _term_keys(words.texts.ids.astype(np.int64), words, len(words.vocabulary))
     terms, keys = pd.factorize(keys)
     return count_cells(rows, terms, (len(words.texts), len(keys))), keys
 
@@ -59,7 +58,8 @@ def _fit_column(words: Words, limit: int) -> dict[str, Any]:
 def _without_emoji(words: Words) -> Words:
     """The texts as a model of format 1 reads them: the words around an emoji are a pair."""
     numbers = [-1 if is_emoji(word) else n for n, word in enumerate(words.vocabulary.tolist())]
-    return Words(words.vocabulary, words.texts.renumber(np.array(numbers, np.int64)))
+    texts = words.texts.renumber(np.array(numbers, np.int64))
+    return Words(words.vocabulary, texts, np.zeros(len(texts.ids), bool))
 
 
 def _weigh(
@@ -70,13 +70,13 @@ def _weigh(
     keys.get_indexer(keys[:1])  # pandas builds its table on first use, which threads must not share
 
     def weigh(part: slice) -> sparse.csr_array:
-        texts = words.texts.between(part.start, part.stop)
-        ids, rows = places[texts.ids], texts.rows
-        owners, found = _term_keys(ids, rows, len(vocabulary))
+        own = words.between(part.start, part.stop)
+        texts, ids = own.texts, places[own.texts.ids]
+        owners, found = _term_keys(ids, own, len(vocabulary))
         if reaching:
-            starts = Words(words.vocabulary, texts).long_negations()
+            starts = own.long_negations()
             starts = starts[(ids[starts] >= 0) & (ids[starts + 2] >= 0)]
-            owners = np.append(owners, rows[starts])
+            owners = np.append(owners, texts.rows[starts])
             found = np.append(found, (ids[starts] + 1) * len(vocabulary) + ids[starts + 2])
         terms = keys.get_indexer(pd.Index(found))
         block = count_cells(owners[terms >= 0], terms[terms >= 0], (len(texts), len(keys)))

@@ -133,7 +133,7 @@ def test_a_preset_builds_its_whole_graph_offline(tmp_path, preset, encoders):
     assert done.returncode == 0, done.stderr
     jobs = dict(re.findall(r"^(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
     assert (jobs["download_data"], jobs["fetch_encoder"]) == ("2", str(encoders))
-    assert (jobs["table9"], jobs["publish_figure"], jobs["write_report"]) == ("1", "6", "1")
+    assert (jobs["table9"], jobs["publish_figure"], jobs["write_report"]) == ("1", "7", "1")
 
 
 def test_a_whole_copy_of_the_defaults_does_not_undo_the_preset():

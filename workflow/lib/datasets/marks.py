@@ -12,7 +12,7 @@ from typing import Any, Self
 import pandas as pd
 
 from selor.columns.schema import Schema
-from selor.data.words import split_words
+from selor.columns.splitting import split_words
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, read_json, write_json
 from workflow.lib.datasets.published import refusing_damage

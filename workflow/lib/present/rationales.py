@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.columns.splitting import split_words
 from selor.data.words import STOP_WORDS
 from selor.logic.rule import Rule
 from workflow.lib.dag.methods import titles
@@ -37,7 +38,7 @@ _load = cache(MarkedRows.load)
 def cited_words(rule: Rule) -> list[str]:
     """Each word once, in the rule's order. A word that the text lacks cannot be marked."""
     words = (word for atom in rule.atoms if atom.op == "contains" for word in atom.words)
-    return list(dict.fromkeys(words))
+    return list(dict.fromkeys(split_words(" ".join(words))))
 
 
 def marked_share(words: Collection[str], readers: Readers) -> float:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from selor.columns.schema import Schema
 from selor.data.splits import LABEL, cap_rows, split_dataset
+from selor.data.words import with_spellings
 from selor.io.files import atomic_folder, read_json, write_json
 from selor.logic.task import TASKS, task_to_dict
 from workflow.lib.datasets.spurious import with_spurious_word
@@ -21,9 +22,12 @@ def main(job: Job) -> None:
     parts = split_dataset(frame, job.settings["split"], seed, task=task, paper_data=paper_data)
     cap = None if job.wildcards.rows == "all" else int(job.wildcards.rows)
     parts = {name: cap_rows(rows, cap, seed, task) for name, rows in parts.items()}
+    schema = Schema.from_dict(about["schema"])
+    texts = schema.columns("text")
     if spurious := job.settings["spurious"]:
-        column = Schema(about["kinds"]).columns("text")[0]
-        parts = with_spurious_word(parts, column, **spurious, seed=seed)
+        parts = with_spurious_word(parts, texts[0], **spurious, seed=seed)
+    spelt = (with_spellings(schema.by_name[name], parts["train"][name]) for name in texts)
+    about["schema"] = schema.with_columns(spelt).to_dict()
     about |= {"seed": seed, "task": task_to_dict(TASKS[task].of(parts["train"][LABEL]))}
     with atomic_folder(job.output.split) as folder:
         for name, rows in parts.items():
