@@ -4,7 +4,7 @@ methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_suppor
   selor_counted]
 text_backbones: [bag]
 seeds: [0, 1, 2, 3, 4]
-sweep_seeds: 3
+sweep_seeds: 5
 experiments:
   rules:
     values: [1000]
