@@ -1,4 +1,4 @@
-"""The methods whose rules `benchmarks.validity` checks, and its four checks of their reasons."""
+"""The methods whose rules `benchmarks.validity` checks, and its checks of their reasons."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,9 +13,11 @@ from baselines.anchor import Anchor, AnchorSettings
 from baselines.interface import Split
 from baselines.lime import Lime, LimeSettings
 from benchmarks.data import Data
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.evaluation import faithfulness
 from selor.evaluation.faithfulness import Explain, Predict, Uncited
+from selor.evaluation.rule_quality import distances
 from selor.logic.rule import Rule
 
 
@@ -73,7 +75,9 @@ def reasons(data: Data, method: str, rows: int, seed: int) -> dict[str, float]:
         falls = faithfulness.deletion_falls(first.reader, first.explain, few, test.X.columns[0])
         found["share of the best fall"] = falls["cited"].sum() / falls["best"].sum()
     else:
-        asked = first.predict, first.explain
+        asked, others = (first.predict, first.explain), Rows(test.X, Schema.infer(train.X))
+        gaps = distances(first.explain(few), first.predict(few), first.reader(test.X), others)
+        found["distance"] = np.nanmean(gaps)
         found["cite a main driver"] = faithfulness.cites_main_driver(*asked, few, train.X).mean()
         turned = faithfulness.turned_predictions(*asked, many, train.X, first.uncited)
         found["turns named in a rule"] = turned["in_rule"].mean()

@@ -16,7 +16,7 @@ import pandas as pd
 
 import selor
 from benchmarks.data import NAMES, Data, MissingDataError, load
-from benchmarks.reasons import METHODS, reasons
+from benchmarks.reasons import METHODS, guide_of, reasons
 from selor.evaluation.planted import (
     FLIPPED,
     Planted,
@@ -24,13 +24,15 @@ from selor.evaluation.planted import (
     planted_xor,
     with_noise_columns,
 )
+from selor.evaluation.rule_quality import distances
 from selor.logic.rule import Rule
 
 ROWS = 4000
 NOISY = ("adult", "titanic", "bank_marketing", "telco_churn", "wine_quality_red")
 SHUFFLED = ("adult", "titanic", "wine_quality_red", "snippets")
 REASONED = ("adult", "telco_churn", "bank_marketing", "titanic", "yelp", "snippets")
-CHECKS = ("planted", "noise", "shuffled", "chance", "reasons")
+ALIKE = ("adult", "telco_churn", "california_housing")
+CHECKS = ("planted", "noise", "shuffled", "chance", "like", "reasons")
 RARE = {"a 25-fold risk": (2000, 0.1, 0.1, 0.004), "40% against 3%": (900, 0.15, 0.4, 0.03)}
 
 
@@ -82,6 +84,26 @@ def only_always(case: str, kind: Any, signal: bool, seed: int) -> bool:
     return not any(e.rule.atoms for e in model.explain(X))
 
 
+def like_rows(data: Data, seed: int) -> dict[str, float]:
+    """How alike the rows are that the rules of all test rows cover."""
+    train, test = data.split(seed)
+    model = (selor.SelorRegressor if data.task == "regress" else selor.SelorClassifier)()
+    found = list(model.fit(train.X, train.y).explain(test.X))
+    measures: dict[str, Any] = {
+        "atoms": np.mean([len(e.rule.atoms) for e in found]),
+        "cover over half the rows": np.mean([2 * e.support > len(train.y) for e in found]),
+    }
+    if data.task == "regress":
+        low, high = np.array([e.interval(0.9) for e in found]).T
+        return measures | {
+            "median spread over the target's": np.median([e.spread for e in found]) / train.y.std(),
+            "in the 90% interval": np.mean((low <= test.y) & (test.y <= high)),
+        }
+    both = model.predict_proba(test.X), guide_of(model)(test.X)
+    gaps = distances([e.rule for e in found], *both, model.model_.read(test.X))
+    return measures | {"distance": np.nanmean(gaps)}
+
+
 def _report(title: str, values: list[float]) -> None:
     each = ", ".join(f"{value:.3f}" for value in values)
     print(f"{title:<56}{np.mean(values):>7.3f}  ({each})", flush=True)
@@ -124,10 +146,14 @@ def main() -> None:
         found = sum(only_always(case, kind, signal, seed) for seed in range(given.samples))
         labels = case if signal else f"{case}, shuffled"
         print(f'only "always": {kind.__name__}, {labels}: {found} of {given.samples}', flush=True)
-    for name, data in data_sets("reasons", REASONED):
-        runs = pd.DataFrame([reasons(data, given.method, given.rows, seed) for seed in seeds])
-        for title in runs.columns:
-            _report(f"{title}: {name}", runs[title].tolist())
+    for check, chosen, measures in (
+        ("like", ALIKE, like_rows),
+        ("reasons", REASONED, lambda data, seed: reasons(data, given.method, given.rows, seed)),
+    ):
+        for name, data in data_sets(check, chosen):
+            runs = pd.DataFrame([measures(data, seed) for seed in seeds])
+            for title in runs.columns:
+                _report(f"{title}: {name}", runs[title].tolist())
 
 
 if __name__ == "__main__":

@@ -48,6 +48,9 @@ class SelorClassifier(Classifying, SelorEstimator):
     class_weight : "balanced" or dict, optional
         What a training row of each class counts for when a rule predicts; "balanced" gives all
         classes the same total. The counts that are shown stay plain. Needs "counted".
+    threshold : dict, optional
+        With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up. The rules
+        then give the reasons for that decision, and their probabilities stay the counted ones.
     text_columns : "auto" or list of str, default="auto"
         The columns that are read as words. "auto" takes those with varied strings of several words.
     exclude : list of str, default=()
@@ -96,6 +99,7 @@ class SelorClassifier(Classifying, SelorEstimator):
         require_support: bool = False,
         length_penalty: float | str = "auto",
         class_weight: str | Mapping[Any, float] | None = None,
+        threshold: Mapping[Any, float] | None = None,
         text_columns: str | Sequence[str] = "auto",
         exclude: str | Sequence[str | Atom] = (),
         extra_atoms: str | Sequence[str | Atom] = (),
@@ -122,6 +126,7 @@ class SelorClassifier(Classifying, SelorEstimator):
             verbose=verbose,
         )
         self.class_weight = class_weight
+        self.threshold = threshold
 
     def agreement(self, X: Any) -> float:
         """The share of X's rows where the rule's prediction is the backbone's. Needs "counted"."""
@@ -132,8 +137,8 @@ class SelorClassifier(Classifying, SelorEstimator):
 class SelorRegressor(Regressing, SelorEstimator):
     """A regressor that predicts the mean target of the training rows that a short rule covers.
 
-    It takes the parameters of `SelorClassifier` but `class_weight`. Penalties are in units of
-    squared error, on a target scaled to variance 1.
+    It takes the parameters of `SelorClassifier` but `class_weight` and `threshold`. Penalties are
+    in units of squared error, on a target scaled to variance 1.
 
     Examples
     --------

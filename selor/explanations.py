@@ -1,20 +1,25 @@
 """What `explain` returns."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 import pandas as pd
 
 from selor.data.frames import OneRow
+from selor.data.words import STOP_WORDS
+from selor.display.text import amount_texts
+from selor.errors import InputError
 from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
 from selor.logic.notation import name_text
 from selor.logic.rule import Rule
-from selor.logic.task import Regression
+from selor.logic.task import Classification, Regression
 
 if TYPE_CHECKING:
     from selor.display.rows import Row
@@ -60,6 +65,8 @@ class Explanation:
         The predicted class's share of all training rows. None in regression.
     weighted : bool
         Whether the model has class weights.
+    threshold : float or None
+        The probability from which the model predicts this class, if it was given one.
     """
 
     rule: Rule
@@ -72,6 +79,7 @@ class Explanation:
     uncited: tuple[str, ...] = ()
     base_rate: float | None = field(default=None, compare=False, repr=False)
     weighted: bool = field(default=False, compare=False, repr=False)
+    threshold: float | None = field(default=None, compare=False, repr=False)
 
     @property
     def rate(self) -> float | None:
@@ -80,29 +88,62 @@ class Explanation:
             return None
         return self.class_counts[self.prediction] / self.support
 
-    def __str__(self) -> str:
-        if not self.uncited:
-            return self._stated()
-        more = len(self.uncited) - _PRINTED_NAMES
-        names = _listed(self.uncited[:_PRINTED_NAMES]) + (f" and {more} more" if more > 0 else "")
-        return f"{self._stated()}; also decided by {names}"
+    def interval(self, share: float = 0.9) -> tuple[float, float]:
+        """In regression, the range that holds the middle `share` of the covered rows' targets.
 
-    def _stated(self) -> str:
-        prediction = f"{self.prediction:.4g}" if self.class_counts is None else self.prediction
-        return f"{self.rule} => {prediction} ({self.grounds})"
+        A new row's target tends to lie in it more often, as its rule is chosen to centre on it.
+        """
+        if self.class_counts is not None:
+            raise InputError("Only an amount has an interval. Classes have `class_counts`.")
+        if not (isinstance(share, Real) and 0 < share < 1):
+            raise InputError(f"The share must lie between 0 and 1, such as 0.9, not {share!r}.")
+        if "_targets" not in vars(self):
+            raise InputError(
+                "An interval needs the training targets, which lists and pickled explanations do "
+                "not keep. Ask a SelorRegressor to explain the row, or go by `spread`."
+            )
+        if not len(targets := vars(self)["_targets"]()):
+            return math.nan, math.nan
+        # Weibull's quantiles hold the share of new rows, where others hold that of the counted.
+        low, high = np.quantile(targets, [(1 - share) / 2, (1 + share) / 2], method="weibull")
+        return float(f"{low:.13g}"), float(f"{high:.13g}")  # without the rounding of standardising
+
+    def __str__(self) -> str:
+        stated, names = f"{self.rule} => {self.outcome} ({self.grounds})", self._printed_uncited
+        if not names:
+            return stated
+        more = len(names) - _PRINTED_NAMES
+        return f"{stated}; also decided by {_listed(names[:_PRINTED_NAMES])}" + (
+            f" and {more} more" if more > 0 else ""
+        )
+
+    @property
+    def _printed_uncited(self) -> list[str]:
+        columns = self.rule._names if len(self.rule._names) > 1 else ()
+        return [name for name in self.uncited if name not in STOP_WORDS or name in columns]
+
+    @property
+    def outcome(self) -> str:
+        """The prediction, as it is printed."""
+        if self.class_counts is None:
+            return amount_texts(self.prediction, self.spread)[0]
+        return str(self.prediction)
 
     @property
     def grounds(self) -> str:
         """What the prediction rests on, as it is printed."""
         if self.class_counts is None:
-            return f"{self.support:,} training rows"
+            spread = amount_texts(self.prediction, self.spread)[1]
+            return f"spread {spread}; " * bool(spread) + f"{self.support:,} training rows"
         counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
         if self.weighted and self.support:
             return f"{_percent(self.rate)} against {_percent(self.base_rate)} overall; {counted}"
-        return f"probability {self.probability:.2f}; {counted}"
+        least = f", threshold {self.threshold:g}" if self.threshold else ""
+        digits = 3 if self.threshold and self.threshold < 0.1 else 2
+        return f"probability {self.probability:.{digits}f}{least}; {counted}"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_origin"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def _repr_html_(self) -> str:
         from selor.display.rows import Row, notebook_html
@@ -149,6 +190,17 @@ class Explanations(Sequence[Explanation]):
         sums = evidence.sums(numbers)
         return cls(evidence, numbers, sums, consequents(numbers, sums, evidence), chosen)
 
+    @property
+    def classes(self) -> np.ndarray:
+        """The number of the class that each distinct rule predicts."""
+        assert isinstance(self.evidence.task, Classification)
+        return self.evidence.task.decide(self.consequents)
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """Each distinct rule's probability of that class."""
+        return self.consequents[np.arange(len(self.consequents)), self.classes]
+
     @cached_property
     def cells(self) -> pd.DataFrame | None:
         """The rows as they were given, under X's index."""
@@ -173,13 +225,19 @@ class Explanations(Sequence[Explanation]):
             fields["spread"] = task.spread(self.sums).tolist()
         else:
             counts = self.sums.astype(int).tolist()
-            fields["probability"] = self.consequents.max(axis=1).tolist()
+            fields["probability"] = self.probabilities.tolist()
             fields["class_counts"] = [dict(zip(task.labels, row, strict=True)) for row in counts]
             everyone = task.consequents(self.evidence.totals[None])[0]
-            fields["base_rate"] = everyone[self.consequents.argmax(axis=1)].tolist()
+            fields["base_rate"] = everyone[self.classes].tolist()
             fields["weighted"] = [task.weights is not None] * len(counts)
+            own, least = task.threshold or (None, None)
+            fields["threshold"] = [least if c == own else None for c in self.classes.tolist()]
         rows = zip(*fields.values(), strict=True)
-        return [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
+        found = [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
+        if isinstance(task, Regression) and isinstance(self.evidence, Evidence):
+            for explanation, numbers in zip(found, self.numbers, strict=True):
+                vars(explanation)["_targets"] = partial(self.evidence.covered_targets, numbers)
+        return found
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -207,6 +265,13 @@ class Explanations(Sequence[Explanation]):
         explanation = object.__new__(Explanation)  # several times faster than `replace`
         vars(explanation).update(vars(shared), **own)
         return explanation
+
+    def _as_printed(self) -> Self:
+        """Without the stop words among the uncited names."""
+        if self.uncited is None:
+            return self
+        names = (tuple(explanation._printed_uncited) for explanation in self)
+        return replace(self, uncited=np.fromiter(names, object, len(self)))
 
     def _shown(self, place: int) -> "Row":
         from selor.display.rows import Row

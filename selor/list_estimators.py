@@ -108,7 +108,7 @@ class ListEstimator(RuleEstimator[ListModel]):
 
     def to_text(self) -> str:
         """The whole model, with two lines for each rule."""
-        return list_text(self.rules_, self.model_.evidence.task)
+        return list_text(self.rules_)
 
     def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
         """The whole model as one CASE expression, which gives what `predict` does.
@@ -140,7 +140,7 @@ class ListEstimator(RuleEstimator[ListModel]):
         """In a notebook, the rules once there are any, and until then scikit-learn's diagram."""
         if not hasattr(self, "model_"):
             return super()._repr_html_
-        return lambda: list_html(self.rules_, self.model_.evidence.task)
+        return lambda: list_html(self.rules_)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "model_"):
@@ -164,6 +164,8 @@ class RuleListClassifier(Classifying, ListEstimator):
     class_weight : dict, "balanced" or None, default=None
         What a row of each class weighs in the search and in a rule's probabilities. The counts
         stay plain.
+    threshold : dict, optional
+        With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
         The teacher: any backbone of `SelorClassifier`.
     text_columns, exclude, extra_atoms, atom_penalties, device, random_state, verbose
@@ -193,6 +195,7 @@ class RuleListClassifier(Classifying, ListEstimator):
         max_length: int = 4,
         min_support: int | str = "auto",
         class_weight: Mapping[Any, float] | str | None = None,
+        threshold: Mapping[Any, float] | None = None,
         backbone: Any = "auto",
         text_columns: str | Sequence[str] = "auto",
         exclude: str | Sequence[str | Atom] = (),
@@ -216,12 +219,13 @@ class RuleListClassifier(Classifying, ListEstimator):
             verbose=verbose,
         )
         self.class_weight = class_weight
+        self.threshold = threshold
 
 
 class RuleListRegressor(Regressing, ListEstimator):
     """A list of rules, each of which predicts the mean target of the training rows that it decides.
 
-    It takes the parameters of `RuleListClassifier`, except `class_weight`.
+    It takes the parameters of `RuleListClassifier`, except `class_weight` and `threshold`.
 
     Examples
     --------

@@ -45,7 +45,7 @@ def extensions(repeats: int) -> Iterator[str]:
     rules = np.array([rng.choice(np.flatnonzero(row)[1:], 2, replace=False) for row in rows])
     others = [np.setdiff1d(atoms, rule) for rule in rules]
     counter = counter_of(evidence, 0)
-    counts = np.empty((_RULES, len(atoms) - 2, evidence.task.width))
+    counts = np.empty((_RULES, len(atoms) - 2, counter.sums.shape[1]))
 
     def packed() -> None:
         for rule, own, sums in zip(rules, others, counts, strict=True):
@@ -60,7 +60,7 @@ def extensions(repeats: int) -> Iterator[str]:
     packed()
     for products in (one_by_one(), together()):
         expected = [product[own] for product, own in zip(products, others, strict=True)]
-        np.testing.assert_array_equal(counts.sum(axis=2), expected)
+        np.testing.assert_array_equal(counts[..., :-1].sum(axis=2), expected)
     ours, single, batch = (t / _RULES for t in medians(5 * repeats, packed, one_by_one, together))
     yield f"packed bits, {len(atoms)} atoms x {len(truth):,} rows: {duration(ours)} a rule"
     yield f"dense float32 product, {duration(single)} a rule: {at_least(single / ours, 20)}"

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,16 @@ def _kind(text: str) -> tuple[str, str]:
     if not column:
         raise argparse.ArgumentTypeError(f"write {text!r} as COLUMN=KIND, as in zip=category")
     return column, kind.strip().lower()
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    label, _, number = text.rpartition("=")  # a label may hold a = of its own
+    with suppress(ValueError):
+        if label and 0 < float(number) < 1:
+            return label, float(number)
+    raise argparse.ArgumentTypeError(
+        f"write {text!r} as LABEL=P with a probability between 0 and 1, as in bad=0.25"
+    )
 
 
 def _repeatable(parser: argparse.ArgumentParser, option: str, help: str, **more: Any) -> None:
@@ -82,6 +93,12 @@ def build_parser() -> argparse.ArgumentParser:
         "--class-weight",
         choices=("balanced",),
         help="give each class the same total weight, so that a rare one is predicted too",
+    )
+    fit.add_argument(
+        "--threshold",
+        metavar="LABEL=P",
+        type=_threshold,
+        help="of two classes, predict this one from the probability P up",
     )
     fit.add_argument(
         "--list", action="store_true", help="fit one short list of rules, which is the whole model"

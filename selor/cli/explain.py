@@ -55,6 +55,8 @@ def run(options: argparse.Namespace) -> None:
     shown = terminal.is_watched() and bool(out or not sys.stdout.isatty())
     with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not shown) as bar:
         parts = _explained(saved, chain([first], tables), bar)
+        if out is None and sys.stdout.isatty():
+            parts = ((table, found._as_printed()) for table, found in parts)
         frames = (_results(*part, saved.labels if options.probabilities else []) for part in parts)
         if out is None:
             terminal.print_frames(frames, left=first.kept.columns)

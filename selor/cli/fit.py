@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from selor.cli import terminal
+from selor.columns.kinds import as_series
 from selor.columns.names import counted, find_columns, match_columns, squeeze
 from selor.columns.schema import Schema
+from selor.columns.values import Values
 from selor.data.holding_out import group_numbers
 from selor.data.rows import Rows
 from selor.data.training_data import TrainingData, prepare
@@ -40,9 +42,10 @@ def run(options: argparse.Namespace) -> None:
     used = table.frame[table.frame[training.schema.target].notna()]
     groups = group_numbers(used[group], len(used)) if group else None
     dates = used[table.schema.columns("date")]
-    if options.class_weight and training.task != "classify":
+    if (options.class_weight or options.threshold) and training.task != "classify":
+        option = "--threshold decides between" if options.threshold else "--class-weight weighs"
         raise InputError(
-            f"--class-weight weighs classes, but {options.target!r} is read as an amount. "
+            f"{option} classes, but {options.target!r} is read as an amount. "
             "Leave it out, or give --task classify."
         )
     terminal.say(*_column_summary(options.data, table, training, aside), "")
@@ -70,6 +73,9 @@ def run(options: argparse.Namespace) -> None:
     )
     if options.class_weight:
         model.set_params(class_weight=options.class_weight)
+    if options.threshold:
+        text, least = options.threshold
+        model.set_params(threshold={_label(text, training, y): least})
     if options.max_rules:
         model.set_params(max_rules=options.max_rules)
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
@@ -128,6 +134,14 @@ def _targets(y: pd.Series) -> np.ndarray:
     if y.dtype == "category" and set(y.cat.categories) == {"True", "False"}:
         return (y == "True").to_numpy()
     return np.asarray(y)
+
+
+def _label(text: str, training: TrainingData, y: np.ndarray) -> Any:
+    """The class that a user typed, in any spelling that a cell of the target may have."""
+    column = training.schema.described[str(training.schema.target)]
+    cell = as_series(column.read_values(column.bare(Values.of(pd.Series([text]))))).iloc[0]
+    found = y[(training.y == cell).to_numpy()].tolist()
+    return found[0] if found else text
 
 
 def _column_summary(

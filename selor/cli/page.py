@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from selor.cli.page_scores import PageScores
 from selor.cli.saved_model import SavedModel
 from selor.display.rows import Row, exact_text, template
 from selor.explanations import Explanation, Explanations
@@ -51,7 +52,10 @@ def render(
     stated: dict[Rule, Explanation] = {}
     rows: list[Row] = []
     summary, characters = Summary(), 0
+    scores = saved.target and PageScores(saved.target)
     for table, explanations in parts:
+        if scores and scores.target.name in table.frame:
+            scores.add(table.frame[scores.target.name], explanations)
         summary.add(explanations)
         _, firsts, counts = np.unique(explanations.chosen, return_index=True, return_counts=True)
         for first, count in zip(firsts.tolist(), counts.tolist(), strict=True):
@@ -77,10 +81,12 @@ def render(
         target=saved.target.name if saved.target else None,
         classes=bool(saved.labels),
         weighted=any(explanation.weighted for explanation in stated.values()),
+        threshold=next(iter((saved.model.get_params().get("threshold") or {}).items()), None),
         listed=isinstance(saved.model, ListEstimator),
         counted=saved.model.get_params().get("consequent") == "counted",
         training_rows=len(saved.model.model_.evidence),
         predicted=predicted.most_common(),
+        scores=scores and scores.summary(),
         sides=list(zip(sides, COLOURS, strict=False)),
         summary=list(zip(sides.index, sides.to_numpy().tolist(), uncited, strict=True)),
         widest=(sides.sum(axis=1) + uncited).max(),

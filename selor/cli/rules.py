@@ -13,6 +13,7 @@ from selor.columns.column import Column
 from selor.columns.names import counted, find_columns
 from selor.errors import InputError
 from selor.io.reading import limits
+from selor.model.targets import as_labels
 
 
 def run(options: argparse.Namespace) -> None:
@@ -63,9 +64,7 @@ def _target_column(saved: SavedModel, name: str | None) -> Column | None:
 
 def _targets(saved: SavedModel, cells: pd.Series) -> pd.Series:
     """The cells that hold a target, in the type of the model's labels."""
-    if saved.labels and isinstance(saved.labels[0], bool):
-        cells = cells.astype("str").map({"True": True, "False": False})
-    return cells.dropna()
+    return pd.Series(as_labels(cells, saved.model.model_.evidence.task), cells.index).dropna()
 
 
 def _for_people(rules: pd.DataFrame) -> pd.DataFrame:

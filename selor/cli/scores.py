@@ -14,9 +14,11 @@ from selor.data.holding_out import cases_of, hold_out
 from selor.data.repeats import originals
 from selor.data.splits import strata
 from selor.errors import InputError
-from selor.evaluation.metrics import classification_scores
+from selor.evaluation.metrics import classification_scores, macro_f1
 from selor.list_estimators import ListEstimator
+from selor.logic.task import Classification
 from selor.model.base_estimator import RuleEstimator
+from selor.model.targets import classification_of
 
 _PARTS = 5  # one row in so many is held out
 _SORTED = 0.8  # how far the steps one way must outnumber the others; a few rows may be late
@@ -93,8 +95,9 @@ class Scoring:
             return []
         known = y[np.unique(firsts[~held])]
         if self.task == "classify":
-            weighted = self.model.get_params()["class_weight"] is not None
-            lines = _class_scores(outputs, y[scored], known, weighted)
+            params = self.model.get_params()
+            task = classification_of(known, params["class_weight"], params["threshold"])
+            lines = _class_scores(outputs, y[scored], known, task)
         else:
             lines = _amount_scores(outputs, y[scored], known)
         return ["", f"Scores on {scored.sum():,} {kind}, {how}:", *lines]
@@ -118,7 +121,7 @@ def _table(header: list[str], rows: list[list[Any]]) -> list[str]:
 
 
 def _class_scores(
-    outputs: dict[str, np.ndarray], y: np.ndarray, known: np.ndarray, weighted: bool
+    outputs: dict[str, np.ndarray], y: np.ndarray, known: np.ndarray, task: Classification
 ) -> list[str]:
     labels, counts = np.unique(known, return_counts=True)
     truth, own = labels.searchsorted(y), next(iter(outputs.values()))
@@ -127,12 +130,13 @@ def _class_scores(
     rows = []
     for who, shares in (outputs | baseline).items():
         found = classification_scores(truth, shares, rarest)
-        ranking = [found[name] for name in ("macro_f1", "roc_auc", "average_precision")]
-        rows.append([who, float(np.mean(shares.argmax(axis=1) == truth)), *ranking])
+        said = shares.argmax(axis=1) if who in baseline else task.decide(shares)
+        ranking = [found[name] for name in ("roc_auc", "average_precision")]
+        rows.append([who, float(np.mean(said == truth)), macro_f1(truth, said), *ranking])
     lines = _table(["", "accuracy", "macro-F1", "ROC-AUC", "average precision"], rows)
     whose = f"that of {labels[rarest]}" if len(labels) == 2 else "the mean over the classes"
 
-    predicted, present = own.argmax(axis=1), np.unique(truth)
+    predicted, present = task.decide(own), np.unique(truth)
     sizes, right = np.bincount(truth, minlength=len(labels)), predicted == truth
     by_class = [
         [
@@ -146,7 +150,8 @@ def _class_scores(
     lines += [f"  The average precision is {whose}.", ""]
     lines += _table(["class", "rows", "predicted", "recall"], by_class)
 
-    # With weights, each class counts alike, and accuracy is given up on purpose.
+    weighted = bool(task.weights or task.threshold)
+    # With weights or a threshold, each class counts alike, and accuracy is given up on purpose.
     gains = (right.astype(int) - (truth == usual)) / (sizes[truth] if weighted else 1)
     advice = _TRY_WEIGHTS if not weighted and counts.max() >= 2 * counts.min() else _TRY_DATA
     if gains.sum() <= _SURE * np.sqrt(gains @ gains):

@@ -7,6 +7,7 @@ import numpy as np
 
 from selor.counted.guides.interface import Guide
 from selor.counted.reasoner import CountedReasoner
+from selor.counted.search.bands import Bands
 from selor.counted.search.criteria import atom_criteria
 from selor.counted.search.pairs import hidden_pairs
 from selor.counted.search.settings import SearchSettings, scattered_atoms, word_atoms
@@ -17,6 +18,7 @@ from selor.logic.evidence import Evidence
 from selor.logic.task import Task
 
 _WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
+_SUMMED_ROWS = 4096  # up to so many, summing the targets one by one is as quick as bands are
 
 
 def is_frozen(backbone: Any) -> bool:
@@ -56,11 +58,12 @@ def fit_guide(
 
 def counted_reasoner(
     guide: Guide,
+    rows: Rows,
     evidence: Evidence,
     settings: SearchSettings,
     penalties: np.ndarray | None = None,
 ) -> CountedReasoner:
-    """`penalties` has a number for each atom, which adds to the cost of a rule that cites it."""
+    """`rows` are those of the evidence. `penalties` adds to the cost of citing each atom."""
     evidence = replace(evidence, targets=evidence.task.winsorised(evidence.targets))
     size = len(evidence.pool)
     penalties = np.zeros(size) if penalties is None else np.array(penalties, np.float64)
@@ -74,7 +77,12 @@ def counted_reasoner(
         atoms = np.append(cells, np.flatnonzero(words)[:_WORDS_IN_PAIRS])
         pairs = hidden_pairs(evidence, atoms, int(settings.min_support))[: settings.pairs]
         arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]
+    bands = None
+    if settings.spread_penalty and evidence.task.width > 1:
+        bands = Bands.of_guidance(evidence, guide.predict(rows))
+    elif settings.spread_penalty and len(evidence) > _SUMMED_ROWS:
+        bands = Bands.of_targets(evidence)
     if guide.sources is None:
-        return CountedReasoner(guide, settings, arrays, {})
+        return CountedReasoner(guide, settings, arrays, {}, bands)
     cited, negated = cited_sources(evidence.pool, guide.sources), negated_atoms(evidence.pool)
-    return CountedReasoner(guide, settings, arrays, {"cited": cited, "negated": negated})
+    return CountedReasoner(guide, settings, arrays, {"cited": cited, "negated": negated}, bands)

@@ -9,6 +9,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from selor.counted.guides.interface import Guide, load_guide
+from selor.counted.search.bands import Bands
 from selor.counted.search.beam import matching_rules
 from selor.counted.search.contrast import contrasts_on_criteria
 from selor.counted.search.criteria import search_criteria
@@ -23,6 +24,8 @@ from selor.logic.evidence import Evidence
 from selor.logic.matrix import TrueMatrix
 from selor.logic.task import counted_consequents
 
+_OF_OLDER_FORMATS = {"sample": 0, "spread_penalty": 0}  # what they did without these settings
+
 
 @dataclass(frozen=True, eq=False)
 class CountedReasoner:
@@ -31,6 +34,7 @@ class CountedReasoner:
     settings: SearchSettings  # without any "auto"
     arrays: dict[str, np.ndarray]  # those of `Criteria`; the costs include the user's penalties
     citations: dict[str, np.ndarray]  # those of `Drivers`; none if the guide cannot attribute
+    bands: Bands | None = None
 
     @property
     def attributes(self) -> bool:
@@ -68,7 +72,7 @@ class CountedReasoner:
 
     @cached_property
     def _memos(self) -> Memos:
-        return Memos(int(self.settings.sample))
+        return Memos(int(self.settings.sample), bands=self.bands)
 
     def _search(
         self,
@@ -103,14 +107,16 @@ class CountedReasoner:
     def save(self, folder: Path) -> None:
         description = {"guide": self.guide.name, "settings": asdict(self.settings)}
         write_json(folder / "search.json", description)
-        save_file(self.arrays | self.citations, folder / "search.safetensors")
+        bands = vars(self.bands) if self.bands else {}
+        save_file(self.arrays | self.citations | bands, folder / "search.safetensors")
         self.guide.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "search.json")
         guide = load_guide(saved["guide"], folder)
-        settings = SearchSettings(**{"sample": 0} | saved["settings"])  # format 1 counts all rows
+        settings = SearchSettings(**_OF_OLDER_FORMATS | saved["settings"])
         arrays = load_file(folder / "search.safetensors")
         citations = {name: arrays.pop(name) for name in arrays.keys() & {"cited", "negated"}}
-        return cls(guide, settings, arrays, citations)
+        bands = {name: arrays.pop(name) for name in list(arrays) if name.startswith("band")}
+        return cls(guide, settings, arrays, citations, Bands(**bands) if bands else None)

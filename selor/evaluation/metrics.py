@@ -16,10 +16,14 @@ def paper_pr_auc(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float(metrics.auc(recall, precision))
 
 
+def calibration_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+
+
 def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
     """The gap between accuracy and confidence, averaged over the rows of ten equal-width bins."""
-    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=right - confidence)).sum() / len(right))
+    gaps = np.bincount(calibration_bins(confidence), weights=right - confidence)
+    return float(np.abs(gaps).sum() / len(right))
 
 
 def classification_scores(

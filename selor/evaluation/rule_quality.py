@@ -46,3 +46,20 @@ def check_rules(
         precision = np.count_nonzero(matches[prediction] & covered) / others if others else np.nan
         records.append((len(rule.atoms), holds, others / max(1, len(rows) - 1), precision))
     return pd.DataFrame(records, columns=["length", "holds", "coverage", "precision"])
+
+
+def distances(
+    rules: Sequence[Rule], probabilities: np.ndarray, guidance: np.ndarray, rows: Rows
+) -> np.ndarray:
+    """How unlike row `i` the other rows that `rules[i]` covers are; NaN if there are none.
+
+    That is the mean gap between the probability that the row gets of its class, and those that a
+    model of the whole row gives them. Both arrays are (rows, classes); only the first rows need
+    have a rule.
+    """
+    found = np.full(len(rules), np.nan)
+    for row, covered in enumerate(_covers(rules, rows)):
+        covered[row], own = False, probabilities[row].argmax()
+        if covered.any():
+            found[row] = np.abs(guidance[covered, own] - probabilities[row, own]).mean()
+    return found

@@ -15,7 +15,7 @@ from selor.data.rows import Rows
 from selor.data.threads import in_parts
 from selor.io.files import read_json, write_json
 from selor.logic.connectives import Connective, connective_named
-from selor.logic.matrix import TrueMatrix
+from selor.logic.matrix import TrueMatrix, unpacked
 from selor.logic.pool import NULL, Pool
 from selor.logic.task import Task, task_from_dict, task_to_dict
 
@@ -82,6 +82,11 @@ class Evidence:
             return np.concatenate([self.task.tally(c, self.starts, self.targets) for c in covers])
 
         return in_parts(tally, len(rules), _STEPS_A_THREAD * step)
+
+    def covered_targets(self, rule: np.ndarray) -> np.ndarray:
+        """In regression, the targets of the rows that a rule covers, in the user's units."""
+        (cover,) = self.connective.cover(self.matrix, np.array([rule], np.int64))
+        return self.task.decode(self.targets[unpacked(cover, len(self.targets)), None])
 
     def tidy(
         self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray

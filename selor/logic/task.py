@@ -20,6 +20,7 @@ class Classification:
     name: ClassVar[str] = "classify"
     labels: list[Any]
     weights: list[float] | None = None  # what a row of each class counts for; 1 over all rows
+    threshold: list[Any] | None = None  # a class's number, and the probability that decides for it
 
     @classmethod
     def of(cls, y: Any) -> Self:
@@ -42,8 +43,30 @@ class Classification:
             )
         return codes.astype(np.int64)
 
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The number of the class that each line of probabilities predicts."""
+        if self.threshold is None:
+            return probabilities.argmax(axis=1)
+        own, least = self.threshold
+        return np.where(probabilities[:, own] >= least, own, 1 - own)
+
     def decode(self, consequents: np.ndarray) -> np.ndarray:
-        return np.array(self.labels)[consequents.argmax(axis=1)]
+        return np.array(self.labels)[self.decide(consequents)]
+
+    @property
+    def tilts(self) -> np.ndarray:
+        """Factors with a mean of 1, under which the likeliest class is the one that is decided."""
+        if self.threshold is None:
+            return np.ones(self.width)
+        own, least = self.threshold[0], self.threshold[1] * (1 - _ROUNDING)
+        return 2 * np.where(np.arange(2) == own, 1 - least, least)
+
+    def tilted(self, targets: np.ndarray) -> "Classification":
+        """The task that a guide learns, in which class weights stand for the threshold."""
+        if self.threshold is None:
+            return self
+        weights = self.weighed(self.tilts)
+        return Classification(self.labels, (weights / weights[targets].mean()).tolist())
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:
         return targets
@@ -105,6 +128,9 @@ class Regression:
     def decode(self, consequents: np.ndarray) -> np.ndarray:
         values = consequents[:, 0].astype(np.float64) * self.scale + self.mean
         return np.where(np.abs(values) < _ROUNDING * abs(self.mean), 0.0, values)
+
+    def tilted(self, targets: np.ndarray) -> Self:
+        return self
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:
         """The targets that a guide learns: an extreme one moves to the end of the others."""

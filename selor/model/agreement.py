@@ -28,7 +28,7 @@ def agreeing(model: Model, rows: Rows, targets: np.ndarray) -> Model:
         return model
     named = said.argmax(axis=1)
     kept = _kept_by_class(model, tried, named)
-    if _falls_short(kept, named) and task.weights is None:
+    if _falls_short(kept, named) and task.weights is None and task.threshold is None:
         weights = guide.task.weighed(guide.own_weights(rows, targets))
         weights = weights / weights[targets].mean()
         weighted = Classification(task.labels, weights.tolist())
@@ -62,7 +62,7 @@ def _kept_by_class(model: Model, rows: Rows, named: np.ndarray) -> dict[int, flo
     each = max(_FEWEST_ROWS, _COMPARED_ROWS // len(classes))
     places = np.concatenate([rng.permutation(np.flatnonzero(named == c))[:each] for c in classes])
     found = model.explain_rows(rows.take(places))
-    same = found.consequents.argmax(axis=1)[found.chosen] == named[places]
+    same = found.classes[found.chosen] == named[places]
     return {number: float(same[named[places] == number].mean()) for number in classes}
 
 

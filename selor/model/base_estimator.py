@@ -241,12 +241,13 @@ class SelorEstimator(RuleEstimator[Model]):
 
 class Classifying(ClassifierMixin, RuleEstimator):
     class_weight: Any
+    threshold: Any
 
     def _checked(self, y: Any, rows: int) -> np.ndarray:
         return labels_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
-        return classification_of(y, self.class_weight)
+        return classification_of(y, self.class_weight, self.threshold)
 
     @property
     def classes_(self) -> np.ndarray:

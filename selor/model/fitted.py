@@ -149,7 +149,7 @@ class Model(Reader):
         if not len(rows):
             raise InputError("X has no rows. Give rows to compare the predictions on.")
         found, guidance = self.explain_rows(rows), guide.predict(rows)
-        predicted = found.consequents.argmax(axis=1)[found.chosen]
+        predicted = found.classes[found.chosen]
         return float(np.mean(predicted == guidance.argmax(axis=1)))
 
     def _contrasts(self, rows: Rows, allowed: np.ndarray, given: Explanations) -> Explanations:
@@ -160,7 +160,7 @@ class Model(Reader):
         from selor.counted.search.settings import SearchSettings
 
         evidence = replace(self.evidence, connective=connective_named("and"))
-        predicted = given.consequents.argmax(axis=1)[given.chosen]
+        predicted = given.classes[given.chosen]
         if isinstance(self.reasoner, CountedReasoner):
             rules = self.reasoner.contrast(rows, evidence, allowed, predicted)
             return Explanations.of(evidence, rules, self.reasoner.consequents)

@@ -100,7 +100,8 @@ def _execution(given: Parameters, seed: int) -> "Execution":
 
 
 def guide_of(rows: Rows, targets: np.ndarray, task: Task, given: Parameters, seed: int) -> Guide:
-    """The backbone, fitted."""
+    """The backbone, fitted. Its likeliest class is the one that the task's threshold decides on."""
+    task = task if is_frozen(given.backbone) else task.tilted(targets)
     if is_scikit_learn(given.backbone) or given.backbone == "auto":
         return fit_guide(given.backbone, rows, targets, task, seed, bool(given.verbose))
     from selor.counted.guides.network import NetworkGuide
@@ -119,10 +120,14 @@ def _counted(
     seed: int,
 ) -> Reasoner:
     guide = guide_of(rows, targets, evidence.task, given, seed)
-    settings = SearchSettings(given.max_length, given.min_support, given.length_penalty)
+    settings = SearchSettings(
+        max_length=given.max_length,
+        min_support=given.min_support,
+        length_penalty=given.length_penalty,
+    )
     if is_frozen(given.backbone):
         settings = replace(settings, dissent_penalty=_FROZEN_DISSENT)
-    return counted_reasoner(guide, evidence, settings, penalties)
+    return counted_reasoner(guide, rows, evidence, settings, penalties)
 
 
 def _neural(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.preprocessing import normalize
 
 from selor.counted.search.settings import automatic_support
 from selor.data.excluded_words import exclude_words
@@ -12,7 +13,7 @@ from selor.data.rows import Rows
 from selor.lists.fitting import LIST_ATOMS, ListSettings, learn_list
 from selor.lists.lesson import Lesson
 from selor.lists.rule_list import RuleList
-from selor.logic.task import Task
+from selor.logic.task import Regression, Task
 from selor.model.fitting import allowed_rows, check_extra_atoms, guide_of, seed_of
 from selor.model.list_model import ListModel
 from selor.model.parameters import ListParameters
@@ -38,12 +39,13 @@ def fit_list(
     if support == "auto":
         support = automatic_support(len(rows), task.width)
     guide, rng = guide_of(rows, learned, task, given, seed), np.random.default_rng(seed)
-    lesson = Lesson.of(rows, learned, task, guide.predict, rng)
+    lesson = Lesson.of(rows, learned, task.tilted(targets), guide.predict, rng)
     settings = ListSettings(int(given.max_rules), int(given.max_length), int(support))
     rules = learn_list(rows, lesson, pool, penalties, settings, rng, bool(given.verbose))
     counted = RuleList.counted(rules, rows, targets, task)
 
     def teacher(X: Any) -> np.ndarray:
-        return guide.predict(exclude_words(Rows(X, rows.schema), allowed.hidden_words))
+        said = guide.predict(exclude_words(Rows(X, rows.schema), allowed.hidden_words))
+        return said if isinstance(task, Regression) else normalize(said / task.tilts, "l1")
 
     return ListModel(counted, allowed.hidden_words, tuple(frame.columns)), teacher

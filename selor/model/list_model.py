@@ -54,9 +54,9 @@ class ListModel(Reader):
         """For each row, the surest later rule that is true of it and predicts another class."""
         if isinstance(self.evidence.task, Regression):
             raise InputError("A contrast speaks for another class, so regression has none.")
-        classes, always = given.consequents.argmax(axis=1), len(covers) - 1
+        classes, always = given.classes, len(covers) - 1
         chosen = np.full(len(given), always)
-        for place in given.consequents[:always].max(axis=1).argsort(kind="stable"):
+        for place in given.probabilities[:always].argsort(kind="stable"):
             holds = unpacked(covers[place], len(given))
             chosen[holds & (classes[given.chosen] != classes[place])] = place
         return replace(given, chosen=chosen)

@@ -1,27 +1,15 @@
 """A list as people read it: plain text, and a table in a notebook."""
 
 import json
-import math
 from collections.abc import Sequence
 from html import escape
 
 from selor.explanations import Explanation
-from selor.logic.task import Regression, Task
 
 
-def _amount(value: float, task: Regression) -> str:
-    """Rounded to a thousandth of the target's standard deviation, or finer."""
-    decimals = max(0, 3 - math.floor(math.log10(task.scale)))
-    return f"{value:z,.{decimals}f}"
-
-
-def _outcome(rule: Explanation, task: Task) -> tuple[str, str]:
+def _outcome(rule: Explanation) -> tuple[str, str]:
     """A rule's prediction, and what it rests on."""
-    if isinstance(task, Regression):
-        spread = _amount(rule.spread or 0.0, task)
-        return _amount(rule.prediction, task), f"spread {spread}; {rule.support:,} training rows"
-    label = str(rule.prediction)
-    return label if label.isprintable() else json.dumps(label), rule.grounds
+    return rule.outcome if rule.outcome.isprintable() else json.dumps(rule.outcome), rule.grounds
 
 
 def _heading(rules: Sequence[Explanation]) -> str:
@@ -32,24 +20,24 @@ def _heading(rules: Sequence[Explanation]) -> str:
     )
 
 
-def list_text(rules: Sequence[Explanation], task: Task) -> str:
+def list_text(rules: Sequence[Explanation]) -> str:
     width, lines = len(str(len(rules))), [_heading(rules)]
     if len(rules) > 1:
         lines.append('A missing cell satisfies no condition but "is missing".')
     lines.append("")
     for number, rule in enumerate(rules, start=1):
-        prediction, grounds = _outcome(rule, task)
+        prediction, grounds = _outcome(rule)
         lines += [f"{number:>{width}}. {rule.rule}", f"{'':{width}}    => {prediction} ({grounds})"]
     return "\n".join(lines)
 
 
-def list_html(rules: Sequence[Explanation], task: Task) -> str:
+def list_html(rules: Sequence[Explanation]) -> str:
     def line(tag: str, *cells: str) -> str:
         return "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in cells)
 
     lines = [line("th", "", "Rule", "Prediction", "Counts")]
     for number, rule in enumerate(rules, start=1):
-        prediction, grounds = map(escape, _outcome(rule, task))
+        prediction, grounds = map(escape, _outcome(rule))
         code = f'<code dir="ltr">{escape(str(rule.rule))}</code>'
         lines.append(line("td", str(number), code, f"<b><bdi>{prediction}</bdi></b>", grounds))
     rows = "".join(f"<tr>{cells}</tr>" for cells in lines)

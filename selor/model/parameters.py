@@ -16,6 +16,7 @@ from selor.model.fitted import names_in
 
 _CONSEQUENTS = ("counted", "neural")
 _BUILT_IN = ("auto", "mlp", "bag")
+_BY_LABEL = ("class_weight", "threshold")
 _NOT_SAVED = "<not saved: "
 
 
@@ -61,6 +62,7 @@ class Parameters:
     random_state: Any
     verbose: bool
     class_weight: Any = None  # classifiers only
+    threshold: Any = None  # likewise
     fine_tune: bool = True
 
     def check(self) -> None:
@@ -76,7 +78,7 @@ class Parameters:
         if self.class_weight is not None and self.consequent == "neural":
             raise InputError(
                 "class_weight weighs a rule's counts, but neural consequents do not predict from "
-                "counts. Use consequent='counted', or put your own threshold on predict_proba."
+                "counts. Use consequent='counted', or give a threshold instead."
             )
         _require("max_length", self.max_length, Integral, 1)
         _require("min_support", self.min_support, Integral, 1, auto=True)
@@ -133,10 +135,11 @@ class Parameters:
             saved["atom_penalties"] = {str(k): float(v) for k, v in self.atom_penalties.items()}
         if isinstance(self.random_state, np.random.RandomState):
             saved["random_state"] = None
-        if isinstance(self.class_weight, Mapping):  # as pairs, since JSON's keys are all strings
-            saved["class_weight"] = [[plain(k), float(v)] for k, v in self.class_weight.items()]
-        elif self.class_weight is None:
-            del saved["class_weight"]
+        for name in _BY_LABEL:
+            if isinstance(saved[name], Mapping):  # as pairs, since JSON's keys are all strings
+                saved[name] = [[plain(label), float(own)] for label, own in saved[name].items()]
+            elif saved[name] is None:
+                del saved[name]
         return saved
 
 
@@ -158,9 +161,7 @@ class ListParameters(Parameters):
 def from_json(saved: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
     """Arguments for a constructor that has the `known` parameters."""
     return {
-        name: (dict if name == "class_weight" else tuple)(value)
-        if isinstance(value, list)
-        else value
+        name: (dict if name in _BY_LABEL else tuple)(value) if isinstance(value, list) else value
         for name, value in saved.items()
         if name in known
     }

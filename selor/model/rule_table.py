@@ -63,7 +63,7 @@ def measured(
         if isinstance(task, Regression):
             name, (value, low, high) = "mean", _mean(part, task)
         else:
-            right = part[np.arange(len(rules)), rules.consequents.argmax(axis=1)]
+            right = part[np.arange(len(rules)), rules.classes]
             name, (value, low, high) = "precision", _precision(right, task.support(part))
         table[f"{where}_{name}"] = value
         table[f"{where}_low"] = low if unseen else np.nan

@@ -30,7 +30,7 @@ class Summary:
         if isinstance(evidence.task, Regression):
             self.sides, sides = ["low", "high"], (consequents[:, 0] > 0).astype(int)
         else:
-            self.sides, sides = list(map(str, evidence.task.labels)), consequents.argmax(axis=1)
+            self.sides, sides = list(map(str, evidence.task.labels)), explanations.classes
         for name, kind in evidence.schema.kinds.items():
             if kind != "text":
                 self.cited.setdefault(name, Counter())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -64,19 +65,42 @@ def labels_of(y: Any, rows: int) -> np.ndarray:
     return labels.to_numpy()
 
 
-def classification_of(labels: np.ndarray, class_weight: Any = None) -> Classification:
+def classification_of(
+    labels: np.ndarray, class_weight: Any = None, threshold: Any = None
+) -> Classification:
     task = Classification.of(labels)
     if task.width > max(_MANY_CLASSES, len(labels) / 2):
         raise InputError(
             f"y has {task.width:,} classes in {len(labels):,} rows, like an id or a quantity. "
             "Use SelorRegressor for a quantity, or merge the rare classes."
         )
+    task = replace(task, threshold=_given_threshold(threshold, task.labels))
     if class_weight is None:
         return task
     counts = np.bincount(task.encode(labels))
     balanced = isinstance(class_weight, str) and class_weight == "balanced"
     weights = 1 / counts if balanced else _given_weights(class_weight, task.labels)
-    return Classification(task.labels, (weights * len(labels) / (weights @ counts)).tolist())
+    return replace(task, weights=(weights * len(labels) / (weights @ counts)).tolist())
+
+
+def _given_threshold(threshold: Any, labels: list[Any]) -> list[Any] | None:
+    if threshold is None:
+        return None
+    if not isinstance(threshold, Mapping) or len(threshold) != 1:
+        raise InputError(
+            "threshold names one class, and the probability from which it is predicted, as in "
+            f"{{{labels[-1]!r}: 0.25}}, not {threshold!r}."
+        )
+    if len(labels) != 2:
+        raise InputError(
+            f"A threshold decides between two classes, but y has {len(labels)}. Use class_weight."
+        )
+    ((label, least),) = threshold.items()
+    if label not in labels:
+        raise InputError(f"threshold names {label!r}, but the classes of y are {labels}.")
+    if isinstance(least, bool) or not (isinstance(least, Real) and 0 < float(least) < 1):
+        raise InputError(f"The threshold of {label!r} is {least!r}. Give a number between 0 and 1.")
+    return [labels.index(label), float(least)]
 
 
 def _given_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
@@ -114,7 +138,11 @@ def as_at_fit(y: Any, schema: Schema, task: Task) -> Any:
     """True values as `selor fit` read those of its file. Other models take them as they are."""
     if schema.target is None or y is None or np.ndim(y) != 1:
         return y
-    cells = as_series(schema.described[schema.target].read(pd.Series(list(y))))
+    return as_labels(as_series(schema.described[schema.target].read(pd.Series(list(y)))), task)
+
+
+def as_labels(cells: pd.Series, task: Task) -> Any:
+    """The cells of a file's target column, in the type of the task's labels."""
     if isinstance(task, Classification) and isinstance(task.labels[0], bool):
         cells = cells.astype("str").map({"True": True, "False": False})
     return cells.to_numpy()

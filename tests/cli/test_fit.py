@@ -156,3 +156,14 @@ def test_public_samples_need_only_a_target(selor, tmp_path, name, target, rows):
         pytest.skip("SELOR_DATA_DIR does not hold the sample files")
     assert "Scores on" in selor("fit", data, "--target", target, "--out", tmp_path / "m").out
     assert len(selor("explain", tmp_path / "m", data).frame) == rows
+
+
+@pytest.mark.parametrize(
+    ("labels", "typed"), [(["ok", "Bad"], "bad"), ([0, 1], "1"), ([False, True], "true")]
+)
+def test_a_threshold_names_its_class_as_a_cell_would(selor, fit, labels, typed):
+    y = [labels[row < 100 and row % 3 == 0] for row in range(400)]
+    frame = pd.DataFrame({"late": [row < 100 for row in range(400)], "y": y})
+    said = selor("explain", *fit(frame, "--threshold", f"{typed}=0.25")).frame
+    assert said.prediction.tolist() == [labels[late] for late in frame.late]
+    assert said.probability[0] == pytest.approx(34.5 / 101)

@@ -56,7 +56,7 @@ def explained(selor, tmp_path):
 def test_the_cells_of_each_rule_are_highlighted(selor, explained, fitted, customers):
     shown = explained(fitted[1], fitted[0])
     rules = selor("explain", fitted[1], fitted[0]).frame.rule
-    assert shown.tags.count("tr") == 1 + rules.nunique()
+    assert shown.tags.count("button") == 5 + rules.nunique() + 1
     rows = customers.astype("str").to_dict("records")
     for row, rule, text, marks in zip(rows, rules, shown.rows, shown.marks, strict=True):
         assert set(marks) == {f"{a.column} {row[a.column]}" for a in Rule.parse(rule).atoms}
@@ -136,3 +136,17 @@ def test_rules_sort_and_pick_their_rows_in_a_browser(explained, fitted, tmp_path
     assert found["rising"] == sorted(found["rising"]) == found["falling"][::-1]
     assert found["rising"][0] < found["rising"][-1]
     assert 0 < found["picked"] == found["chosen"] < found["all"] == 400
+
+
+def test_the_page_says_how_right_the_model_was_on_the_file(selor, fitted, customers, tmp_path):
+    later = customers.assign(churn=customers.churn.str.upper().mask(customers.index < 50))
+    later.to_csv(tmp_path / "later.csv", index=False)
+    said = selor("explain", fitted[1], tmp_path / "later.csv").frame[50:]
+    selor("explain", fitted[1], tmp_path / "later.csv", "--out", tmp_path / "page.html")
+    page, right = (tmp_path / "page.html").read_text(), said.prediction == customers.churn[50:]
+    assert "On the 350 rows" in page and f"<strong>{right.mean():.1%}</strong>" in page
+    gaps = (right - said.probability).groupby((said.probability * 10).astype(int)).sum()
+    assert f"<strong>{100 * gaps.abs().sum() / 350:.1f} points" in page
+    later.drop(columns="churn").to_csv(tmp_path / "later.csv", index=False)
+    selor("explain", fitted[1], tmp_path / "later.csv", "--out", tmp_path / "page.html")
+    assert "How right" not in (tmp_path / "page.html").read_text()

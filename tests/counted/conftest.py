@@ -17,15 +17,17 @@ from selor.model.fitted import Model
 def fit():
     """The stages in a row. Targets that are floats are regressed on."""
 
-    def fit(X, y, backbone="auto", guide=None, penalties=None, **settings):
-        rows = Rows(X, Schema.infer(X))
+    def fit(X, y, backbone="auto", guide=None, penalties=None, text_columns="auto", **settings):
+        rows = Rows(X, Schema.infer(X, text_columns))
         task = (Regression if np.asarray(y).dtype.kind == "f" else Classification).of(y)
         targets = task.encode(y)
         evidence = Evidence.of(rows, targets, task, build_pool(rows, COUNTED_ATOMS), And())
         guide = guide or fit_guide(backbone, rows, targets, task, 0)
         costs = sum(cost * evidence.pool.named(name) for name, cost in (penalties or {}).items())
         costs = costs if penalties else None
-        return Model(evidence, counted_reasoner(guide, evidence, SearchSettings(**settings), costs))
+        return Model(
+            evidence, counted_reasoner(guide, rows, evidence, SearchSettings(**settings), costs)
+        )
 
     return fit
 

@@ -25,12 +25,12 @@ def test_a_search_on_a_sample_finds_the_rule_and_reports_exact_counts(fit, regre
         assert explanation.support == explanation.rule.covers(X).sum()
 
     counter, null = counter_of(model.evidence, 0, 1000), np.zeros(1, np.int64)
-    sums = np.empty((1, len(counter.weights)))
+    sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, null, null, sums)
     assert 900 < sums[0, 0] <= 1024
     if not regression:  # the rare class stays whole, and the other is weighed up
         assert sums[0, 1] == y.sum()
-        np.testing.assert_allclose(sums[0] * counter.weights, np.bincount(y))
+        np.testing.assert_allclose(sums[0, :-1] * counter.weights, np.bincount(y))
 
 
 @pytest.fixture(scope="module")

@@ -160,7 +160,7 @@ def test_a_wrong_setting_is_named(wrong):
 def test_penalties_must_match_the_atoms(fitted):
     model = fitted[0]
     with pytest.raises(InputError, match="one penalty"):
-        counted_reasoner(model.reasoner.guide, model.evidence, SearchSettings(), np.zeros(3))
+        counted_reasoner(model.reasoner.guide, None, model.evidence, SearchSettings(), np.zeros(3))
 
 
 def test_the_default_guide_does_not_import_torch():

@@ -3,9 +3,10 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from selor.columns.schema import Schema
+from selor.counted.search.bands import Bands, log_odds
 from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
 from selor.counted.search.counts import count_extensions, counter_of
 from selor.counted.search.memos import Memos
@@ -39,7 +40,7 @@ def terms_of(evidence, **changes):
     size = len(evidence.pool)
     costs, bars = np.linspace(0.002, 0.004, size), np.full(size, 4.0)
     criteria = Criteria(
-        3, 200, 15, 1.0, 0.0, 0.0, costs, bars, np.zeros(size, bool), np.zeros((0, 2), int)
+        3, 200, 15, 1.0, 0.0, 0.0, 0.0, costs, bars, np.zeros(size, bool), np.zeros((0, 2), int)
     )
     return criteria._replace(**changes)
 
@@ -74,10 +75,31 @@ def test_extensions_equal_a_recount(classes, memo):
     counter, rare = counter_of(evidence, memo), len(evidence.pool) - 1
     for rule in [(0, 0), (2, 0), (2, 9), (9, 0), (rare, 0), (2, 0)]:
         atoms = np.array([a for a in range(len(evidence.pool)) if not a or a not in rule])
-        sums = np.empty((len(atoms), classes or 3))
+        sums = np.empty((len(atoms), (classes or 3) + 1))
         count_extensions(counter, np.array(rule), atoms, sums)
         expected = [naive_sums(truth, targets, (*rule, atom), classes) for atom in atoms]
-        np.testing.assert_allclose(sums, expected, atol=1e-8)
+        np.testing.assert_allclose(sums[:, :-1], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("sample", [0, 1500])
+def test_bands_give_about_the_variance_of_the_covered_rows(classes, sample):
+    evidence, _, truth, targets = table(6000, classes)
+    if classes:
+        scores = np.outer(truth[:, 1:12:2].sum(axis=1) - 3, -np.arange(classes))
+        guidance = special.softmax(scores, axis=1)
+        bands = Bands.of_guidance(evidence, guidance)
+    else:
+        bands = Bands.of_targets(evidence)
+    atoms, sums = np.arange(13), np.empty((13, (classes or 3) + 1))
+    count_extensions(counter_of(evidence, 0, sample, bands), np.zeros(2, int), atoms, sums)
+    for atom, own in zip(atoms, sums, strict=True):
+        covered, exact = truth[:, atom], naive_sums(truth, targets, (atom,), classes)
+        values = log_odds(guidance[covered, own[:-1].argmax()]) if classes else targets[covered]
+        if not sample:
+            np.testing.assert_allclose(own[:-1], exact, atol=0 if classes else 0.01 * exact[0])
+        if classes != 3:  # there a row stands for its band only in its own class's probability
+            assert own[-1] == pytest.approx(values.var(), rel=0.2 if sample else 0.05)
 
 
 def test_shift_and_effect_are_the_textbook_statistics():

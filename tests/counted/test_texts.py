@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import selor
-from selor import InputError
+from selor import Explanation, InputError, Rule
+from selor.columns.column import Column
 from tests.fixtures.customers import fitted
 
 FILLER = ["we", "came", "for", "lunch", "today", "and", "the", "room", "was", "full"]
@@ -84,3 +85,11 @@ def test_a_script_without_spaces_gets_a_warning(caplog):
     for space, warned in ((" ", False), ("", True)):
         selor.SelorClassifier().fit([space.join(row) for row in rows], [0, 1] * 20)
         assert ("Thai script, which SELOR cannot split" in caplog.text) == warned
+
+
+def test_printing_leaves_out_uncited_stop_words_but_no_column():
+    rule = Rule.parse("awful")
+    found = Explanation(rule, "bad", 9, 0.9, {"bad": 9}, uncited=("the", "slow", "a"))
+    assert str(found).endswith("; also decided by slow") and found.uncited[0] == "the"
+    rule._read_by({name: Column(name, "text") for name in ("text", "a")})
+    assert str(found).endswith("; also decided by slow, a")

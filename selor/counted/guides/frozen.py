@@ -119,7 +119,8 @@ class FrozenGuide(EstimatorGuide):
         reader = backbone if piped else inner  # a pipeline's earlier steps make other columns
         given = dict(rows.frame.dtypes) | rows.schema.dtypes
         dtypes = {name: given[name] for name in _columns(_names(reader), rows)}
-        task = replace(task, weights=None) if isinstance(task, Classification) else task
+        if isinstance(task, Classification):
+            task = replace(task, weights=task.tilts.tolist() if task.threshold else None)
         tried, failures = rows.take(spread_rows(len(rows))), []
         for form in _forms(reader, rows):
             estimator = clone(backbone) if wrapped else inner
@@ -165,6 +166,8 @@ class FrozenGuide(EstimatorGuide):
                 f"of y are {task.labels}. Give y as that model was given it, or wrap the model in "
                 "one whose predict gives a class or its probability."
             )
+        if task.threshold:  # it takes the place of the model's own
+            return self
         shares, named = self._shares(self._inputs(rows)), task.encode(answers.ravel())
         task = replace(task, weights=_threshold_weights(shares, named))
         return replace(self, task=task, own_threshold=bool((named != shares.argmax(axis=1)).any()))
@@ -224,7 +227,7 @@ class FrozenGuide(EstimatorGuide):
         if not isinstance(self.task, Classification):
             return self._outputs(inputs)
         shares = self.task.weighed(self._shares(inputs))
-        if by_predict and not self.predicts_shares:
+        if by_predict and not (self.predicts_shares or self.task.threshold):
             named = self.task.encode(np.ravel(self.estimator.predict(inputs)))
             rows = np.flatnonzero(named != shares.round(8).argmax(axis=1))
             shares[rows, named[rows]] = _LEAD * shares[rows].max(axis=1)

@@ -205,8 +205,9 @@ def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
     sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, rule, np.zeros(1, np.int64), sums)
     beaten = False
-    for c in range(sums.shape[1]):
-        beaten |= sums[0, c] * counter.weights[c] > sums[0, label] * counter.weights[label]
+    own = sums[0, label] * counter.weights[label] + counter.prior[label]
+    for c in range(len(counter.weights)):
+        beaten |= sums[0, c] * counter.weights[c] + counter.prior[c] > own
     return not beaten
 
 
@@ -266,7 +267,7 @@ def _search_rows(
     sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
     count_extensions(counter, null, null, sums)
     contrast = not goals.shape[1]
-    sketch(sums[0], counter.weights, counter.logs, regression, contrast, criteria.rarity, always)
+    sketch(counter, sums[0], contrast, criteria.rarity, criteria.spread, always)
 
     rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:

@@ -35,7 +35,7 @@ def contrasts_on_criteria(
     if isinstance(evidence.task, Regression):
         raise InputError("A contrast is a rule for another class. In regression, leave it out.")
     criteria, matrix = (
-        criteria._replace(costs=criteria.costs + _ATOM_COST),
+        criteria._replace(costs=criteria.costs + _ATOM_COST, spread=0.0),
         evidence.matrix_of(rows),
     )
     rules = opposing_rules(evidence, matrix, np.asarray(predicted), criteria)

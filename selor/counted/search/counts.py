@@ -1,6 +1,7 @@
 """Counts for the rule search: the sums of a rule's extensions, remembered across rows.
 
-Sums are class counts, or in regression n, the sum of targets and the sum of their squares.
+Sums are class counts, or in regression n, the sum of targets and the sum of their squares. Last
+comes a variance among the rows: of the guide's log-odds of their commonest class, or of targets.
 """
 
 from itertools import pairwise
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selor.counted.search.bands import Bands
 from selor.data.ragged import offsets_of
 from selor.logic.evidence import Evidence
 from selor.logic.kernels import (
@@ -33,12 +35,15 @@ class Counter(NamedTuple):
     """The training bits, and a memo of fixed size in which a new rule may replace an old one."""
 
     bits: np.ndarray  # (atoms, words)
-    starts: np.ndarray  # the first word of each class
+    starts: np.ndarray  # the first word of each class, or of each of its `Bands`
+    classes: np.ndarray  # (bands,) the class of each; empty without bands
+    means: np.ndarray  # (values, bands)
     targets: np.ndarray  # (slots,) in regression, else empty
     keys: np.ndarray  # (atoms,) random words; a rule's key is the XOR of its atoms' keys
     known: np.ndarray  # (places,) the key of the rule in each place of the memo
-    sums: np.ndarray  # (places, sums)
+    sums: np.ndarray  # (places, sums + 1)
     weights: np.ndarray  # (sums,) those of the classes, or ones
+    prior: np.ndarray  # (sums,) how the one row that smooths the class counts is shared out
     logs: np.ndarray  # (sums, counts) a memo of `sketch` for small counts; 0 is not yet known
     most_variance: float  # that a test of significance assumes; infinite unless a target is extreme
 
@@ -49,28 +54,37 @@ def _sampled_words(starts: np.ndarray, most: int) -> list[np.ndarray]:
     return [low + np.sort(rng.permutation(high - low)[:most]) for low, high in pairwise(starts)]
 
 
-def counter_of(evidence: Evidence, expected_rules: int, sample: int = 0) -> Counter:
+def counter_of(
+    evidence: Evidence, expected_rules: int, sample: int = 0, bands: Bands | None = None
+) -> Counter:
     """With a `sample`, it counts at most so many rows of a class, and weighs them up to all."""
-    regression = isinstance(evidence.task, Regression)
-    width = 3 if regression else evidence.task.width
-    bits, starts = evidence.matrix.bits, evidence.starts
-    targets = evidence.targets if regression else np.zeros(0)
-    weights = np.exp(np.resize(log_weights(evidence.task), width))
+    task, bits, starts = evidence.task, evidence.matrix.bits, evidence.starts
+    if isinstance(task, Regression):
+        targets, tilts, most = (
+            evidence.targets,
+            np.ones(3),
+            _MOST_VARIANCE if task.usual else np.inf,
+        )
+    else:
+        targets, tilts, most = np.zeros(0), task.tilts, np.inf
+    weights, width = np.exp(log_weights(task)) * tilts, len(tilts)
+    words = np.arange(bits.shape[1])
     if 0 < sample < 64 * np.diff(starts).max():
         parts = _sampled_words(starts, -(-sample // 64))
         words, starts = np.concatenate(parts), offsets_of(list(map(len, parts)))
         bits = bits.take(words, axis=1)
-        if regression:
+        if len(targets):
             targets = targets.reshape(-1, 64)[words].ravel()
         else:
             weights *= evidence.totals.clip(1) / count_groups(bits[:1], starts)[0].clip(1)
-    places = 2 ** (max(2, min(expected_rules, _MEMO_BYTES // (8 * width + 8))).bit_length() - 1)
+    layout = bits, starts, np.zeros(0, np.int64), np.zeros((width, 0))
+    if bands is not None:
+        layout = bands.laid_out(bits, words)
+    places = 2 ** (max(2, min(expected_rules, _MEMO_BYTES // (8 * width + 16))).bit_length() - 1)
     keys = np.random.default_rng(0).integers(1, 2**64, len(evidence.pool), np.uint64)
-    memo = np.zeros(places, np.uint64), np.empty((places, width))
-    most = (
-        _MOST_VARIANCE if isinstance(evidence.task, Regression) and evidence.task.usual else np.inf
-    )
-    return Counter(bits, starts, targets, keys, *memo, weights, np.zeros((width, _LOGS)), most)
+    memo = np.zeros(places, np.uint64), np.empty((places, width + 1))
+    logs = np.zeros((width, _LOGS))
+    return Counter(*layout, targets, keys, *memo, weights, tilts / width, logs, most)
 
 
 @kernel
@@ -81,7 +95,8 @@ def count_extensions(
 
     NULL may pad `rule`, or be an atom. No other atom may occur twice, as its keys would cancel.
     """
-    bits, starts, targets, keys, known, memo, _, _, _ = counter
+    bits, starts, targets = counter.bits, counter.starts, counter.targets
+    keys, known, memo = counter.keys, counter.known, counter.sums
     base = keys[0]
     for atom in rule:
         base ^= keys[atom] if atom else np.uint64(0)
@@ -103,15 +118,45 @@ def count_extensions(
     for atom in rule:
         if atom:
             cover = _both(cover, bits[atom])
-    if len(targets):
+    if len(targets) and not len(counter.classes):
         _sum_targets(bits, cover, targets, atoms, missed[:misses], sums)
     else:
-        _count_classes(bits, cover, starts, atoms, missed[:misses], sums)
+        counts = np.empty((len(atoms), len(starts) - 1))
+        _count_groups(bits, cover, starts, atoms, missed[:misses], counts)
+        for i in missed[:misses]:
+            _sum_groups(counter, counts[i], sums[i])
     for i in missed[:misses]:
         key = base ^ keys[atoms[i]] if atoms[i] else base
         known[key & last] = key
         for s in range(memo.shape[1]):
             memo[key & last, s] = sums[i, s]
+
+
+@kernel_part
+def _variance(n: float, total: float, squares: float) -> float:
+    return max(0.0, squares / n - (total / n) ** 2) if n else 0.0
+
+
+@kernel_part
+def _sum_groups(counter: Counter, counts: np.ndarray, sums: np.ndarray) -> None:
+    """Write the `sums` of rows with these `counts` by band or, without bands, by class."""
+    classes, means, width = counter.classes, counter.means, len(sums) - 1
+    n, total, squares, top = 0.0, 0.0, 0.0, 0
+    if len(counter.targets):
+        for band, count in enumerate(counts):
+            n, total = n + count, total + count * means[0, band]
+            squares += count * means[1, band]
+        sums[0], sums[1], sums[2] = n, total, squares
+    else:
+        for c in range(width):
+            sums[c] = 0.0 if len(classes) else counts[c]
+        for band, own in enumerate(classes):
+            sums[own] += counts[band]
+            top = own if sums[own] > sums[top] else top
+        for band, own in enumerate(classes):
+            count, said = counts[band] * counter.weights[own], means[top, band]
+            n, total, squares = n + count, total + count * said, squares + count * said * said
+    sums[width] = _variance(n, total, squares)
 
 
 @kernel_helper
@@ -148,7 +193,7 @@ def _count_in_all_words(
 
 
 @kernel_helper
-def _count_classes(
+def _count_groups(
     bits: np.ndarray,
     cover: np.ndarray,
     starts: np.ndarray,
@@ -156,20 +201,20 @@ def _count_classes(
     wanted: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    classes, used = len(starts) - 1, 0
+    groups, used = len(starts) - 1, 0
     for word in range(len(cover)):
         used += cover[word] != 0
     # Listing the words takes longer than a few counts over all of them.
-    if (used * _SPARSE > len(cover) or len(wanted) < _FEW) and len(cover) > 16 * classes:
+    if (used * _SPARSE > len(cover) or len(wanted) < _FEW) and len(cover) > 16 * groups:
         _count_in_all_words(bits, cover, starts, atoms, wanted, sums)
         return
     words = _used_words(cover)
-    ends, place = np.empty(classes + 1, np.uint64), 0
-    for c in range(classes + 1):
+    ends, place = np.empty(groups + 1, np.uint64), 0
+    for c in range(groups + 1):
         while place < len(words) and words[place] < starts[c]:
             place += 1
         ends[c] = place
-    # One running count over all words, as a loop for each of many classes would be mispredicted.
+    # One running count over all words, as a loop for each of many groups would be mispredicted.
     running = np.empty(len(words) + 1, np.int64)
     running[0] = 0
     for i in wanted:
@@ -178,7 +223,7 @@ def _count_classes(
             w = np.uint64(words[place])  # unsigned: no test for a negative index
             total += popcount(cover[w] & bits[atom, w])
             running[place + 1] = total
-        for c in range(classes):
+        for c in range(groups):
             sums[i, c] = running[ends[c + 1]] - running[ends[c]]
 
 
@@ -201,3 +246,4 @@ def _sum_targets(
                 rest &= rest - ONE
                 n, total, squares = n + 1, total + y, squares + y * y
         sums[i, 0], sums[i, 1], sums[i, 2] = n, total, squares
+        sums[i, 3] = _variance(float(n), total, squares)

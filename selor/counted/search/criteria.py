@@ -68,10 +68,11 @@ def search_criteria(
 ) -> Criteria:
     return Criteria(
         settings.max_length,
-        settings.beam,
+        int(settings.beam),
         int(settings.min_support),
         float(settings.rarity_penalty),
+        float(settings.spread_penalty),
         settings.one_way_penalty,
-        float(settings.min_effect),
+        settings.min_effect,
         **arrays | {"costs": np.where(allowed, arrays["costs"], np.inf)},
     )

@@ -43,15 +43,15 @@ def _joint_shifts(
     count_extensions(counter, atoms[:1], atoms, single)
     alone = np.empty(len(atoms))
     for a in range(len(atoms)):
-        alone[a] = shift(single[a], single[0], regression, 0.0)
+        alone[a] = shift(single[a][:-1], single[0][:-1], regression, 0.0)
     for a in range(1, len(atoms)):
         count_extensions(counter, atoms[a : a + 1], atoms[a + 1 :], sums)
         for b in range(a + 1, len(atoms)):
-            both = sums[b - a - 1]
+            both = sums[b - a - 1][:-1]
             if (both[0] if regression else total_of(both)) >= min_support:
                 least = max(bar, _SYNERGY * max(alone[a], alone[b]))
-                lesser = shift(both, single[a], regression, least)
+                lesser = shift(both, single[a][:-1], regression, least)
                 if lesser > least:
-                    lesser = min(lesser, shift(both, single[b], regression, least))
+                    lesser = min(lesser, shift(both, single[b][:-1], regression, least))
                 if lesser > least:
                     shifts[a, b] = lesser

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selor.counted.search.counts import Counter
 from selor.logic.kernels import kernel, kernel_helper, kernel_part
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
@@ -23,31 +24,31 @@ class Goal(NamedTuple):
 
 @kernel_part
 def sketch(
+    counter: Counter,
     sums: np.ndarray,
-    weights: np.ndarray,
-    logs: np.ndarray,
-    regression: bool,
     contrast: bool,
     rarity: float,
+    spread: float,
     into: np.ndarray,
 ) -> float:
     """Write `into` what `misfit` needs of a rule's sums, and return its support.
 
-    That is the cost of its rarity, and then the mean in regression. With classes there follow the
-    most frequent, the total and each count, all by the classes' `weights`. The last two are
-    smoothed and as logs, but for a contrast.
+    That is the cost of its rarity and of its variance, and then the mean in regression. With
+    classes there follow the one that it predicts, the total and each count, all by the classes'
+    weights. The last two are smoothed and as logs, but for a contrast.
     """
-    classes, n, weighed, most, top = len(sums), 0.0, 0.0, 0.0, 0
+    weights, prior, logs = counter.weights, counter.prior, counter.logs
+    classes, regression = len(weights), len(counter.targets) > 0
+    n, weighed, most, top = 0.0, 0.0, 0.0, 0
     for c in range(1 if regression else classes):
         n += sums[c]
         weighed += sums[c] * weights[c]
-        if sums[c] * weights[c] > most:
-            top, most = c, sums[c] * weights[c]
+        if sums[c] * weights[c] + prior[c] > most:
+            top, most = c, sums[c] * weights[c] + prior[c]
     if n == 0:
         return n
-    into[0], into[1] = rarity / n, sums[1] / n if regression else top
+    into[0], into[1] = rarity / n + spread * sums[classes], sums[1] / n if regression else top
     if not regression:
-        log_unseen = -np.log(classes)
         into[2] = n if contrast else np.log(weighed + 1)
         for c in range(classes):
             count = sums[c] * weights[c]
@@ -57,7 +58,7 @@ def sketch(
             place = np.uint32(min(sums[c], logs.shape[1] - 1))  # the last stays unknown
             known = logs[c, place]
             if not known:
-                known = np.log(count + 1 / classes) if count else log_unseen
+                known = np.log(count + prior[c])
                 logs[c, place] = known * (place < logs.shape[1] - 1)
             into[SKETCH_HEAD + c] = known
     return n

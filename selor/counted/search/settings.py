@@ -21,31 +21,45 @@ COUNTED_ATOMS = AtomSettings(quantiles=20, not_equal=False, words=5000, keep_sto
 
 _SAMPLE = 2**17
 _LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "columns": 1, "sample": 0, "min_support": 1}
-_MAY_BE_AUTO = ("min_support", "length_penalty", "rarity_penalty", "min_effect", "min_z", "sample")
+_MAY_BE_AUTO = (
+    *("min_support", "length_penalty", "spread_penalty", "rarity_penalty"),
+    *("min_z", "beam", "sample"),
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchSettings:
-    """See docs/counted.md. Penalties are in nats, as is a rule's distance from the guide."""
+    """Match the guide on like rows, cite its drivers, pay for each atom, and require significance.
+
+    Penalties are in nats, as is a rule's distance from the guide. Those of `resolved` depend on
+    the training rows.
+    """
 
     max_length: int = 4
-    min_support: int | Auto = "auto"
+    # Match the guide on like rows.
+    dissent_penalty: float = 0.1  # for a rule that predicts another class than the guide
+    spread_penalty: float | Auto = "auto"  # for a unit of variance among the covered rows
+    # Cite its drivers.
+    driver_penalty: float = 0.3  # for a rule without any column or word that drove the guide
+    idle_penalty: float = 0.012  # for each test of a cell that did not move the guide
+    idle_word_penalty: float = 0.12  # for each word or phrase that did not drive it
+    # Pay for each atom.
     length_penalty: float | Auto = "auto"
-    min_effect: float | Auto = "auto"  # how far each atom must move the consequent
-    min_z: float | Auto = "auto"  # how surely each test of a cell must shift the counts
-    min_word_z: float = 1.0
     weak_word_penalty: float = 0.15  # for a word that says nothing by itself
     stop_word_penalty: float = 1.0  # the same for one such as "and"
-    rarity_penalty: float | Auto = "auto"  # divided by the rule's support
-    one_way_penalty: float = 0.03  # for a rule whose atoms all speak against its prediction
-    driver_penalty: float = 0.3  # for a rule without any column or word that drove the guide
-    idle_penalty: float = 0.005  # for each atom that did not move the guide
-    idle_word_penalty: float = 0.12  # for each word or phrase that did not drive it
-    dissent_penalty: float = 0.1  # for a rule that predicts another class than the guide
-    beam: int = 6
-    pairs: int = 512
+    # Require significance.
+    min_support: int | Auto = "auto"
+    min_z: float | Auto = "auto"  # how surely each test of a cell must shift the counts
+    rarity_penalty: float | Auto = "auto"  # divided by the support, as few rows agree by chance
+    # How far the search looks.
+    beam: int | Auto = "auto"  # the rules that are kept at each length
+    pairs: int = 512  # the most `hidden_pairs` that are tried
     columns: int = 32  # the most that a row's search tries: those that moved the guide furthest
     sample: int | Auto = "auto"  # the most rows of a class that the search counts; 0 is all
+    # Only models of formats 1 and 2 have these.
+    min_effect: float = 0.0  # how far each atom must move the consequent
+    min_word_z: float = 0.0
+    one_way_penalty: float = 0.0  # for a rule whose atoms all speak against its prediction
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -71,11 +85,14 @@ class SearchSettings:
         cells = max(1, len(rare) - 1 - rare.sum())
         tests = cells * (evidence.task.width if evidence.task.width > 2 else 1)  # see `shift`
         uncertainty = _uncertainty(evidence)
+        table = set(evidence.schema.kinds.values()) != {"text"}
         automatic = {
             "min_support": support,
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
-            "min_effect": 0.005 * uncertainty,
+            # A rule on texts alone stays as short as it can, which agrees best with people.
+            "spread_penalty": (0.11 if evidence.task.width > 1 else 0.2) * table,
+            "beam": 3 if table else 6,
             # Among m tests of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + tests)),
             # A sample would lose rare atoms, which are quick to count anyway.
@@ -95,7 +112,7 @@ def _uncertainty(evidence: Evidence) -> float:
     """The nats that there are to explain, up to a half. Where one class is rare they are few."""
     if isinstance(evidence.task, Regression):
         return 0.5
-    everyone = evidence.task.weighed(evidence.sums(np.array([[NULL]])))
+    everyone = evidence.task.weighed(evidence.sums(np.array([[NULL]]))) * evidence.task.tilts
     return min(0.5, float(entr(evidence.task.consequents(everyone)).sum()))
 
 

@@ -21,6 +21,7 @@ class Criteria(NamedTuple):
     beam: int
     min_support: int
     rarity: float  # divided by its support, it adds to a rule's cost
+    spread: float  # the cost of a unit of variance among its rows
     one_way: float  # the cost of a rule whose atoms all speak against its prediction
     min_effect: float  # the least `effect` of each atom, given the rule's others
     costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
@@ -38,7 +39,7 @@ class Steps(NamedTuple):
 
 
 def steps_of(counter: Counter, expected_steps: int) -> Steps:
-    size = SKETCH_HEAD + counter.sums.shape[1]
+    size = SKETCH_HEAD + len(counter.weights)
     places = len(counter.keys) + max(1, min(expected_steps, _MEMO_BYTES // (8 * size + 9)))
     return Steps(np.zeros(places, np.uint64), np.empty(places, np.int8), np.empty((places, size)))
 
@@ -98,11 +99,10 @@ def _count_steps(
         size += (criteria.costs[atom] < budget) & (parents[first + atom] != key)
     sums = np.empty((size, counter.sums.shape[1]))
     count_extensions(counter, parent, lacking[:size], sums)
-    regression, weights, logs = len(counter.targets) > 0, counter.weights, counter.logs
     for i in range(size):
         place = first + lacking[i]
         support = sketch(
-            sums[i], weights, logs, regression, contrast, criteria.rarity, sketches[place]
+            counter, sums[i], contrast, criteria.rarity, criteria.spread, sketches[place]
         )
         refused = support < max(1, criteria.min_support)
         parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
@@ -117,9 +117,8 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
     for i in range(len(parent)):
         others[i] = parent[i]
         length += parent[i] != 0
-    room = np.empty((4, counter.sums.shape[1]))
-    sums, weighed = room[:2], room[2:]
-    inner, outer = sums[0], sums[1]
+    sums, weighed = np.empty((2, counter.sums.shape[1])), np.empty((2, len(counter.weights)))
+    inner, outer = sums[0][:-1], sums[1][:-1]
     count_extensions(counter, others, wanted, sums)
     backed = regression
     for i in range(-1, length):

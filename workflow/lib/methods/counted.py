@@ -16,5 +16,5 @@ def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
     evidence = evidence_for(given, settings, (targets, given.task))
     guide = NetworkGuide.fit(given.featuriser, given.trained_base, rows, targets)
     search, penalties = SearchSettings(**settings["search"]), penalties_for(evidence, settings)
-    model = Model(evidence, counted_reasoner(guide, evidence, search, penalties))
+    model = Model(evidence, counted_reasoner(guide, rows, evidence, search, penalties))
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), model=model)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from selor.evaluation.rule_quality import check_rules
+from selor.evaluation.rule_quality import check_rules, distances
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import OURS, Results, table_script
@@ -26,7 +26,9 @@ CAPTION = (
     "On the main runs, Stated is the frequency that a method claims for its "
     "rule, Held-out that of the predicted class among the other test rows that the rule covers, "
     "and Gap the mean distance of the two; rules that cover fewer than {least} such rows are left "
-    "out. SENN and LIME claim none. Anchor's claim is about the base model's answers on altered "
+    "out. Distance is the mean gap between a row's probability and the base model's for the other "
+    "test rows that its rule covers. "
+    "SENN and LIME claim no frequency. Anchor's claim is about the base model's answers on altered "
     "rows, not about labels. LIME and Anchor agree with the base model by construction. "
     "A list's rule states the frequency among the rows that it decides, but is recounted alone."
 )
@@ -39,6 +41,7 @@ MEASURES = {
     "stated": "Stated",
     "held_out": "Held-out",
     "gap": "Gap",
+    "distance": "Distance",
     "agreement": "Agrees with base",
     "no_support": "Covers no training row",
 }
@@ -58,6 +61,8 @@ def _on_main_run(results: Results, each: Run) -> Iterator[dict[str, object]]:
     }
     if each.rows == results.base(each).rows:  # a backbone's own cap gives it other test rows
         measures["agreement"] = pd.Series(predictions == base[: len(answers)])
+        own, guidance = results.probabilities(each), results.probabilities(results.base(each))
+        measures["distance"] = pd.Series(distances(results.rules(each), own, guidance, test.rows))
     if "support" in answers:
         measures["no_support"] = answers["support"] == 0
     for measure, values in measures.items():
