@@ -155,6 +155,8 @@ class Explanation:
 
 def _distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `np.unique` along the first axis with its inverse, which is many times slower."""
+    if len(rules) == 1:
+        return rules, np.zeros(1, np.int64)
     order = np.lexsort(rules.T[::-1])
     ordered, new = rules[order], np.ones(len(rules), bool)
     new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)

@@ -43,7 +43,10 @@ def _one_row(X: Any, columns: Sequence[str]) -> OneRow | None:
             return None
     elif not is_one_row(X, columns):
         return None
-    cells = zip(X.index.tolist(), X.array, strict=True) if isinstance(X, pd.Series) else X.items()
+    if isinstance(X, pd.Series):  # NumPy's array is far quicker to go through
+        cells = zip(X.index.tolist(), X.to_numpy() if X.dtype == object else X.array, strict=True)
+    else:
+        cells = X.items()
     row = OneRow({str(name): [cell] for name, cell in cells})
     return row if len(row) == len(X) else None
 

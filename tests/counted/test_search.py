@@ -99,7 +99,7 @@ def test_bands_give_about_the_variance_of_the_covered_rows(classes, sample):
         if not sample:
             np.testing.assert_allclose(own[:-1], exact, atol=0 if classes else 0.01 * exact[0])
         if classes != 3:  # there a row stands for its band only in its own class's probability
-            assert own[-1] == pytest.approx(values.var(), rel=0.2 if sample else 0.05)
+            assert own[-1] == pytest.approx(values.var(), rel=0.2 if sample else 0.1)
 
 
 def test_shift_and_effect_are_the_textbook_statistics():

@@ -9,7 +9,7 @@ from selor.data.ragged import offsets_of
 from selor.logic.evidence import Evidence
 from selor.logic.matrix import unpacked
 
-_BANDS = 12  # of each class
+_BANDS = 8  # of each class
 _MOST_BANDS = 64
 _ATOMS_AT_ONCE = 64
 _FLOOR = 0.02  # risks far under this are all alike

@@ -91,8 +91,8 @@ class SearchSettings:
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
             # A rule on texts alone stays as short as it can, which agrees best with people.
-            "spread_penalty": (0.11 if evidence.task.width > 1 else 0.2) * table,
-            "beam": 3 if table else 6,
+            "spread_penalty": (0.12 if evidence.task.width > 1 else 0.2) * table,
+            "beam": (2 if evidence.task.width > 1 else 3) if table else 6,
             # Among m tests of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + tests)),
             # A sample would lose rare atoms, which are quick to count anyway.
