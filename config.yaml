@@ -85,6 +85,8 @@ counted:
 
 # A rule list, for tables (docs/lists.md). `max_length` and `priors` apply.
 rule_list: {max_rules: 60, min_support: auto}
+# The method `scorecard`, for tables of two classes (docs/scorecards.md). `priors` apply.
+scorecard: {max_rules: 30, max_length: 2, min_support: auto}
 
 # The baselines (docs/baselines.md).
 senn: {robustness: 0.01, concepts: 5}

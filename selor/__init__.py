@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from selor.card_estimators import ScorecardClassifier, ScorecardRegressor
     from selor.errors import InputError
     from selor.estimators import SelorClassifier, SelorRegressor, load
     from selor.explanations import Explanation, Explanations
@@ -20,6 +21,8 @@ __all__ = [
     "Rule",
     "RuleListClassifier",
     "RuleListRegressor",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
     "SelorClassifier",
     "SelorRegressor",
     "load",
@@ -34,6 +37,8 @@ _HOMES = {
     "Rule": "selor.logic.rule",
     "RuleListClassifier": "selor.list_estimators",
     "RuleListRegressor": "selor.list_estimators",
+    "ScorecardClassifier": "selor.card_estimators",
+    "ScorecardRegressor": "selor.card_estimators",
     "SelorClassifier": "selor.estimators",
     "SelorRegressor": "selor.estimators",
     "load": "selor.estimators",

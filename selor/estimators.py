@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from selor.card_estimators import ScorecardClassifier, ScorecardRegressor
 from selor.io.files import PathLike
 from selor.list_estimators import RuleListClassifier, RuleListRegressor
 from selor.logic.atom import Atom
 from selor.logic.task import Classification
 from selor.model import parameters, saving
 from selor.model.base_estimator import Classifying, Regressing, SelorEstimator
+from selor.model.card_model import CardModel
 from selor.model.list_model import ListModel
+from selor.model.whole_estimator import WholeEstimator
 
 
 class SelorClassifier(Classifying, SelorEstimator):
@@ -151,9 +154,7 @@ class SelorRegressor(Regressing, SelorEstimator):
     """
 
 
-def load(
-    folder: PathLike, device: str = "cpu"
-) -> SelorClassifier | SelorRegressor | RuleListClassifier | RuleListRegressor:
+def load(folder: PathLike, device: str = "cpu") -> SelorEstimator | WholeEstimator:
     """Open a model that ``model.save``, ``selor fit`` or the workflow wrote.
 
     Parameters
@@ -164,7 +165,8 @@ def load(
 
     Returns
     -------
-    SelorClassifier, SelorRegressor, RuleListClassifier or RuleListRegressor
+    estimator
+        Of the class that was saved.
 
     Raises
     ------
@@ -174,7 +176,9 @@ def load(
     model, manifest = saving.load_with_manifest(folder)
     classifies = isinstance(model.evidence.task, Classification)
     kind: Any = SelorClassifier if classifies else SelorRegressor
-    if isinstance(model, ListModel):
+    if isinstance(model, CardModel):
+        kind = ScorecardClassifier if classifies else ScorecardRegressor
+    elif isinstance(model, ListModel):
         kind = RuleListClassifier if classifies else RuleListRegressor
     elif device != "cpu":
         model = replace(model, reasoner=model.reasoner.to(device))

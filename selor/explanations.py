@@ -1,5 +1,6 @@
 """What `explain` returns."""
 
+import json
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -138,9 +139,23 @@ class Explanation:
         counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
         if self.weighted and self.support:
             return f"{_percent(self.rate)} against {_percent(self.base_rate)} overall; {counted}"
+        return f"{self._printed_probability}; {counted}"
+
+    @property
+    def _printed_probability(self) -> str:
         least = f", threshold {self.threshold:g}" if self.threshold else ""
         digits = 3 if self.threshold and self.threshold < 0.1 else 2
-        return f"probability {self.probability:.{digits}f}{least}; {counted}"
+        return f"probability {self.probability:.{digits}f}{least}"
+
+    @property
+    def printed_outcome(self) -> str:
+        """`outcome`, in quotes if it would break a line."""
+        return self.outcome if self.outcome.isprintable() else json.dumps(self.outcome)
+
+    @property
+    def cited(self) -> tuple[Rule, ...]:
+        """The rules that the explanation rests on. Only a scorecard's has several."""
+        return (self.rule,)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
@@ -153,7 +168,7 @@ class Explanation:
         return notebook_html([Row(self, [], 0) if origin is None else origin._shown(place)])
 
 
-def _distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `np.unique` along the first axis with its inverse, which is many times slower."""
     if len(rules) == 1:
         return rules, np.zeros(1, np.int64)
@@ -188,7 +203,7 @@ class Explanations(Sequence[Explanation]):
         consequents: Callable[[np.ndarray, np.ndarray, Evidence], np.ndarray],
     ) -> Self:
         """From each row's rule as atom numbers, and what follows from rules and their sums."""
-        numbers, chosen = _distinct_rows(rules)
+        numbers, chosen = distinct_rows(rules)
         sums = evidence.sums(numbers)
         return cls(evidence, numbers, sums, consequents(numbers, sums, evidence), chosen)
 
@@ -199,8 +214,23 @@ class Explanations(Sequence[Explanation]):
         return self.evidence.task.decide(self.consequents)
 
     @property
+    def predictions(self) -> np.ndarray:
+        """The label or amount that each distinct rule predicts."""
+        task = self.evidence.task
+        if isinstance(task, Regression):
+            return task.decode(self.consequents)
+        return np.array(task.labels)[self.classes]
+
+    @property
+    def sides(self) -> np.ndarray:
+        """What each distinct rule speaks for: a class's number, or 1 for a high amount."""
+        if isinstance(self.evidence.task, Regression):
+            return (self.consequents[:, 0] > 0).astype(int)
+        return self.classes
+
+    @property
     def probabilities(self) -> np.ndarray:
-        """Each distinct rule's probability of that class."""
+        """Each distinct rule's probability of its class."""
         return self.consequents[np.arange(len(self.consequents)), self.classes]
 
     @cached_property
@@ -220,7 +250,7 @@ class Explanations(Sequence[Explanation]):
         rules = (pool.rule(row, self.evidence.connective.name) for row in self.numbers.tolist())
         fields: dict[str, list[Any]] = {
             "rule": [rule._read_by(self.evidence.schema.by_name) for rule in rules],
-            "prediction": task.decode(self.consequents).tolist(),
+            "prediction": self.predictions.tolist(),
             "support": task.support(self.sums).astype(int).tolist(),
         }
         if isinstance(task, Regression):

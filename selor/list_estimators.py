@@ -4,22 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
-from selor.errors import InputError
-from selor.explanations import Explanation
 from selor.logic.atom import Atom
-from selor.logic.sql import dialect_named
-from selor.logic.task import Classification
-from selor.model.base_estimator import Classifying, Regressing, RuleEstimator
-from selor.model.inputs import row_count
-from selor.model.list_model import ListModel
-from selor.model.list_printing import list_html, list_text
+from selor.model.base_estimator import Regressing
 from selor.model.parameters import ListParameters
+from selor.model.whole_estimator import WholeClassifying, WholeEstimator
 
 
-class ListEstimator(RuleEstimator[ListModel]):
+class ListEstimator(WholeEstimator):
     """See `RuleListClassifier` for the parameters."""
 
     def __init__(
@@ -80,75 +72,8 @@ class ListEstimator(RuleEstimator[ListModel]):
         self._adopt(model, {})
         return teacher
 
-    @property
-    def rules_(self) -> list[Explanation]:
-        check_is_fitted(self)
-        return list(self.model_.rules)
 
-    def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
-        """Every rule in the list's order, and how it does on the rows of X.
-
-        Parameters
-        ----------
-        X, y : as in `fit`
-            Without y, the rows are only counted.
-        unseen : bool, optional
-            Whether none of the rows was given to `fit`. Only then are the intervals filled in.
-            A list keeps no rows, so by default it recognises the training rows only as a whole.
-
-        Returns
-        -------
-        DataFrame
-            ``position``, and the columns of `SelorClassifier.rules`. ``chosen`` counts the rows
-            that the rule decides, and ``holds`` also those that an earlier rule took.
-        """
-        X = self._aligned(X)
-        y = None if y is None else self._truth(y, row_count(X))
-        return self.model_.table(X, y, unseen)
-
-    def to_text(self) -> str:
-        """The whole model, with two lines for each rule."""
-        return list_text(self.rules_)
-
-    def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
-        """The whole model as one CASE expression, which gives what `predict` does.
-
-        A notice names each column that must be cleaned first, and says how.
-
-        Parameters
-        ----------
-        dialect : {"duckdb", "sqlite", "postgresql"}, default="duckdb"
-            Only DuckDB can test words.
-        probability_of : label, optional
-            Give this class's probability instead, as `predict_proba` does.
-        """
-        rules, own = self.rules_, self.model_.evidence
-        values = [rule.prediction for rule in rules]
-        if probability_of is not None:
-            if not isinstance(own.task, Classification):
-                raise InputError("A regression has no probabilities. Leave out probability_of.")
-            if probability_of not in own.task.labels:
-                raise InputError(f"{probability_of!r} is none of the classes, {own.task.labels}.")
-            values = own.consequents[:, own.task.labels.index(probability_of)].tolist()
-        branches = [(rule.rule.atoms, value) for rule, value in zip(rules, values, strict=True)]
-        writer = dialect_named(dialect, own.schema.by_name, own.doubles)
-        writer.require_distinct(own.schema.kinds, self.model_.columns)
-        return writer.case(branches)
-
-    @property
-    def _repr_html_(self) -> Callable[[], str]:
-        """In a notebook, the rules once there are any, and until then scikit-learn's diagram."""
-        if not hasattr(self, "model_"):
-            return super()._repr_html_
-        return lambda: list_html(self.rules_)
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        if not hasattr(self, "model_"):
-            return super()._repr_mimebundle_(**options)
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
-
-class RuleListClassifier(Classifying, ListEstimator):
+class RuleListClassifier(WholeClassifying, ListEstimator):
     """A classifier that is one short list of rules, of which the first that holds decides.
 
     A teacher guides the search for the list, and is then dropped.

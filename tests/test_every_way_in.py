@@ -1,6 +1,6 @@
 """Python, the command line, a saved model, one row, the recount and the SQL all agree.
 
-SELOR_TABLES=1000 runs that many seeds. Each 32 seeds try every estimator and kind of target, fitted
+SELOR_TABLES=1000 runs that many seeds. Each 48 seeds try every estimator and kind of target, fitted
 in Python and by `selor fit`.
 """
 
@@ -19,7 +19,8 @@ from selor.counted.guides import members
 from tests.fixtures.databases import opened
 from tests.fixtures.generated_tables import CODE, TARGETS, generated_table
 
-ESTIMATORS = ("SelorClassifier", "SelorRegressor", "RuleListClassifier", "RuleListRegressor")
+FAMILIES = {"Selor": [], "RuleList": ["--list"], "Scorecard": ["--scorecard"]}
+ESTIMATORS = list(itertools.product(FAMILIES, ("Classifier", "Regressor")))
 CASES = list(itertools.product(TARGETS, ("file", "frame"), ESTIMATORS))
 FILES = [(",", "utf-8"), (";", "cp1252"), ("\t", "utf-16"), (";", "utf-8-sig"), ("|", "cp1252")]
 
@@ -58,8 +59,9 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
     if seed % 27:  # most of the time goes into the guide's trees, which read no cell
         monkeypatch.setattr(members, "_ROUNDS", 4)
         monkeypatch.setattr(members, "_FOREST_TREES", 4)
-    target, origin, estimator = CASES[seed % len(CASES)]
-    amounts, listed, from_file = "Regr" in estimator, "List" in estimator, origin == "file"
+    target, origin, (family, task) = CASES[seed % len(CASES)]
+    estimator, card = family + task, family == "Scorecard"
+    amounts, listed, from_file = task == "Regressor", family != "Selor", origin == "file"
     columns, y = generated_table(seed, target, amounts, coded=from_file and seed % 3 == 0)
     true, written, given = (
         pd.DataFrame({name: getattr(made, form) for name, made in columns.items()})
@@ -70,7 +72,7 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
 
     if from_file:
         options = ["--task", "regress" if amounts else "classify", "--no-scores"]
-        options += ["--list"] * listed + [f"--missing={CODE}"] * (seed % 3 == 0)
+        options += FAMILIES[family] + [f"--missing={CODE}"] * (seed % 3 == 0)
         status, _, said = command("fit", data, "--target", "y", "--out", folder, *options)
         if len(set(y)) == 1:
             assert status == 2 and "has only one" in said
@@ -136,18 +138,18 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
     cited = list({atom.column for e in rules for atom in e.rule.atoms})
     by_sql = database(loaded.assign(**{name: true[name] for name in dirty})[cited], *own_sql)
     parsed = [selor.Rule.parse(str(e.rule)) for e in rules]
-    by_parsed_sql = database(true, *(rule.to_sql() for rule in parsed))
+    by_parsed_sql = database(true, *(rule.to_sql() for rule in parsed)) if parsed else []
 
     undecided = np.ones(len(X), bool)
     for place, e in enumerate(rules):
         covered = e.rule.covers(X)
         for others in (parsed[place].covers(true), by_sql[place], by_parsed_sql[place]):
             assert list(map(bool, others)) == covered.tolist(), e.rule
-        assert covered[[own.rule == e.rule for own in explained]].all()
+        assert covered[[e.rule in own.cited for own in explained]].all()
         counted = y[covered & undecided]
         assert len(counted) == e.support
         if not amounts:
             assert e.class_counts == {label: (counted == label).sum() for label in set(y.tolist())}
-        undecided &= ~(covered & listed)
+        undecided &= ~(covered & listed & (not card))
     if listed:
         assert by_sql[-1] == pytest.approx(model.predict(X).tolist())

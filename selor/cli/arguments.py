@@ -100,11 +100,25 @@ def build_parser() -> argparse.ArgumentParser:
         type=_threshold,
         help="of two classes, predict this one from the probability P up",
     )
-    fit.add_argument(
+    whole = fit.add_mutually_exclusive_group()
+    whole.add_argument(
         "--list", action="store_true", help="fit one short list of rules, which is the whole model"
     )
+    whole.add_argument(
+        "--scorecard",
+        action="store_true",
+        help="fit a card in which each rule that holds adds points",
+    )
     fit.add_argument(
-        "--max-rules", metavar="N", type=_count, help="the most rules of a list; default: 60"
+        "--max-rules",
+        metavar="N",
+        type=_count,
+        help="default: 60 for a list, and 30 for a scorecard",
+    )
+    for option, verb in ("--increasing", "lowers"), ("--decreasing", "raises"):
+        _repeatable(fit, option, f"a higher cell never {verb} a card's points", metavar="COLUMN")
+    fit.add_argument(
+        "--weight", metavar="COLUMN", help="what each row counts for in a card's fit; never cited"
     )
     fit.add_argument("--task", choices=("classify", "regress"), help="default: told by the target")
     fit.add_argument("--seed", metavar="N", type=_seed, default=0, help="default: 0")
@@ -119,14 +133,14 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("data", metavar="DATA", type=_path, help=_DATA)
     # With nargs="?", argparse would take DATA for absent as soon as an option follows MODEL.
     rules.add_argument(
-        "data", metavar="[DATA]", type=_path, help=f"{_DATA}; a rule list needs none"
+        "data", metavar="[DATA]", type=_path, help=f"{_DATA}; a list or scorecard needs none"
     ).required = False
     rules.add_argument(
         "--sql",
         metavar="DIALECT",
         type=str.lower,
         choices=("duckdb", "sqlite", "postgresql"),
-        help="print a rule list as one CASE expression for duckdb, sqlite or postgresql",
+        help="print a list or scorecard as one expression for duckdb, sqlite or postgresql",
     )
     explain.add_argument(
         "--out",

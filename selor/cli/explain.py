@@ -21,10 +21,10 @@ from selor.explanations import Explanations
 from selor.io import writing
 from selor.io.files import NO_ROOM, atomic_file
 from selor.io.reading.table import Table
-from selor.list_estimators import ListEstimator
+from selor.model.whole_estimator import WholeEstimator
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
-_SHEET_WIDTHS = {"rule": 80, "uncited": 40}
+_SHEET_WIDTHS = {"rule": 80, "uncited": 40, "reasons": 120}
 
 
 def run(options: argparse.Namespace) -> None:
@@ -34,9 +34,9 @@ def run(options: argparse.Namespace) -> None:
     if options.probabilities and not saved.labels:
         raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
     if options.without:
-        if isinstance(saved.model, ListEstimator):
+        if isinstance(saved.model, WholeEstimator):
             raise InputError(
-                "A rule list has no other rules to choose from, so --without cannot apply. "
+                "A list or scorecard has no other rules, so --without cannot apply. "
                 "Fit it again with --exclude."
             )
         columns = find_columns(options.without, saved.schema.kinds)

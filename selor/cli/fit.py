@@ -6,16 +6,13 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from selor.cli import terminal
-from selor.columns.kinds import as_series
 from selor.columns.names import counted, find_columns, match_columns, squeeze
 from selor.columns.schema import Schema
-from selor.columns.values import Values
 from selor.data.holding_out import group_numbers
 from selor.data.rows import Rows
 from selor.data.training_data import TrainingData, prepare
@@ -25,8 +22,7 @@ from selor.model import saving
 
 
 def run(options: argparse.Namespace) -> None:
-    if options.max_rules and not options.list:
-        raise InputError("--max-rules bounds a rule list. Add --list, or leave it out.")
+    _check_options(options)
     _check_out(options.out)
     table = read_table(
         options.data,
@@ -36,11 +32,13 @@ def run(options: argparse.Namespace) -> None:
         target=options.target,
     )
     excluded = find_columns(options.exclude, table.schema.kinds)
-    group = _group_column(table, options)
-    aside = dict.fromkeys(excluded.values(), "excluded") | dict.fromkeys(group, "group")
+    group, weight = (_column_for(role, table, options) for role in ("group", "weight"))
+    aside = dict.fromkeys(excluded.values(), "excluded")
+    aside |= dict.fromkeys(group, "group") | dict.fromkeys(weight, "weight")
     training = _prepare(table, options, set(aside))
     used = table.frame[table.frame[training.schema.target].notna()]
     groups = group_numbers(used[group], len(used)) if group else None
+    weights = _weights(used[weight[0]]) if weight else None
     dates = used[table.schema.columns("date")]
     if (options.class_weight or options.threshold) and training.task != "classify":
         option = "--threshold decides between" if options.threshold else "--class-weight weighs"
@@ -53,43 +51,43 @@ def run(options: argparse.Namespace) -> None:
     del table, used
 
     # Imported only now, so that bad input is refused at once.
+    from selor.cli.estimators import estimator_for
     from selor.cli.scores import Scoring
     from selor.cli.top_rules import top_rules
-    from selor.estimators import SelorClassifier, SelorRegressor
-    from selor.list_estimators import RuleListClassifier, RuleListRegressor
 
     # Categories become Booleans or numbers where pandas would read them so, for use in Python.
     typed = Schema.of(own.with_typed_categories() for own in training.schema.by_name.values())
     X, y = Rows(training.X, typed).frame, _targets(training.y)
-    kinds: dict[str, Any] = {
-        "classify": RuleListClassifier if options.list else SelorClassifier,
-        "regress": RuleListRegressor if options.list else SelorRegressor,
-    }
-    model = kinds[training.task](
+    model = estimator_for(options, training, y).set_params(
         text_columns=typed.columns("text"),
         exclude=[name for name in options.exclude if name not in excluded],
-        random_state=options.seed,
-        verbose=terminal.is_watched(),
     )
-    if options.class_weight:
-        model.set_params(class_weight=options.class_weight)
-    if options.threshold:
-        text, least = options.threshold
-        model.set_params(threshold={_label(text, training, y): least})
-    if options.max_rules:
-        model.set_params(max_rules=options.max_rules)
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
-    model.fit(X, y, groups)
+    model.fit(X, y, groups=groups, **({"sample_weight": weights} if weight else {}))
     model.model_ = model.model_.with_schema(model.model_.evidence.schema.spelt_as(training.schema))
     model.save(options.out)
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")
 
-    scoring = Scoring(model, X, y, training.task, groups)
+    scoring = Scoring(model, X, y, training.task, groups, weights)
     scores = [] if options.no_scores else [*scoring.held_out(options.seed), *scoring.latest(dates)]
     terminal.say("")
-    rules = model.to_text().split("\n") if options.list else top_rules(model, X)
+    rules = (
+        model.to_text().split("\n") if options.list or options.scorecard else top_rules(model, X)
+    )
     terminal.show([*rules, *scores])
+
+
+def _check_options(options: argparse.Namespace) -> None:
+    if options.max_rules and not (options.list or options.scorecard):
+        raise InputError(
+            "--max-rules bounds a list or card. Add --list or --scorecard, or drop it."
+        )
+    if options.scorecard and options.class_weight:
+        raise InputError("A scorecard keeps plain probabilities. Use --threshold, or --weight.")
+    for name in ("increasing", "decreasing", "weight"):
+        if getattr(options, name) and not options.scorecard:
+            raise InputError(f"Only a scorecard takes --{name}. Add --scorecard, or leave it out.")
 
 
 def _check_out(folder: Path) -> None:
@@ -113,14 +111,23 @@ def _kinds(options: argparse.Namespace) -> dict[str, str]:
     return kinds
 
 
-def _group_column(table: Table, options: argparse.Namespace) -> list[str]:
-    """The column that --group names, or none."""
-    if options.group is None:
+def _column_for(role: str, table: Table, options: argparse.Namespace) -> list[str]:
+    """The column that --group or --weight names, or none."""
+    if (given := getattr(options, role)) is None:
         return []
-    name = match_columns([options.group], table.schema.kinds)[options.group]
+    name = match_columns([given], table.schema.kinds)[given]
     if name in find_columns([options.target], table.schema.kinds).values():
-        raise InputError(f"{options.target!r} is the target, so it cannot be the group.")
+        raise InputError(f"{options.target!r} is the target, so it cannot be the {role}.")
     return [name]
+
+
+def _weights(cells: pd.Series) -> np.ndarray:
+    if not pd.api.types.is_numeric_dtype(cells) or not (cells >= 0).all() or not cells.any():
+        raise InputError(
+            f"--weight needs a number of at least 0 in each row of {cells.name!r}, and some above "
+            "0. Correct or fill in its other cells."
+        )
+    return cells.to_numpy(np.float64)
 
 
 def _prepare(table: Table, options: argparse.Namespace, excluded: set[str]) -> TrainingData:
@@ -134,14 +141,6 @@ def _targets(y: pd.Series) -> np.ndarray:
     if y.dtype == "category" and set(y.cat.categories) == {"True", "False"}:
         return (y == "True").to_numpy()
     return np.asarray(y)
-
-
-def _label(text: str, training: TrainingData, y: np.ndarray) -> Any:
-    """The class that a user typed, in any spelling that a cell of the target may have."""
-    column = training.schema.described[str(training.schema.target)]
-    cell = as_series(column.read_values(column.bare(Values.of(pd.Series([text]))))).iloc[0]
-    found = y[(training.y == cell).to_numpy()].tolist()
-    return found[0] if found else text
 
 
 def _column_summary(

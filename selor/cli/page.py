@@ -5,14 +5,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from selor.card_estimators import CardEstimator
 from selor.cli.page_scores import PageScores
 from selor.cli.saved_model import SavedModel
+from selor.display.plots import COLOURS
 from selor.display.rows import Row, exact_text, template
 from selor.explanations import Explanation, Explanations
 from selor.io.reading.table import Table
 from selor.list_estimators import ListEstimator
 from selor.logic.rule import Rule
-from selor.model.summary import COLOURS, Summary, bars
+from selor.model.summary import Summary, bars
+from selor.model.whole_estimator import WholeEstimator
 
 # A browser slows down past these, and nobody reads further.
 MAX_ROWS = 5_000
@@ -51,6 +54,7 @@ def render(
     chosen: Counter[Rule] = Counter()
     stated: dict[Rule, Explanation] = {}
     rows: list[Row] = []
+    predicted: Counter[object] = Counter()
     summary, characters = Summary(), 0
     scores = saved.target and PageScores(saved.target)
     for table, explanations in parts:
@@ -61,7 +65,8 @@ def render(
         for first, count in zip(firsts.tolist(), counts.tolist(), strict=True):
             explanation = explanations[first]
             stated.setdefault(explanation.rule, explanation)
-            chosen[explanation.rule] += count
+            chosen.update(dict.fromkeys(explanation.cited, count))
+            predicted[explanation.prediction] += count
         for row in _rows(table, explanations[: MAX_ROWS - len(rows)], saved, probabilities):
             if characters > MAX_CHARACTERS:
                 break
@@ -69,12 +74,11 @@ def render(
             characters += sum(len(text) for cell in row.cells for text, _ in cell.pieces)
 
     top, (sides, uncited) = chosen.most_common(MAX_RULES), bars(summary.to_frame(), _SUMMED_NAMES)
-    predicted: Counter[object] = Counter()
-    for rule, count in chosen.items() if saved.labels else ():
-        predicted[stated[rule].prediction] += count
-    if isinstance(saved.model, ListEstimator):  # the whole list, in its order
-        stated = {explanation.rule: explanation for explanation in saved.model.rules_}
+    model = saved.model
+    if isinstance(model, WholeEstimator):  # all its rules, in their order
+        stated = {explanation.rule: explanation for explanation in model.rules_}
         top = [(rule, chosen[rule]) for rule in stated]
+    numbers = {rule: number for number, (rule, _) in enumerate(top)}
     return template("page.html").generate(
         # A file's name need not be valid Unicode.
         title=title.encode(errors="replace").decode(),
@@ -83,16 +87,17 @@ def render(
         weighted=any(explanation.weighted for explanation in stated.values()),
         threshold=next(iter((saved.model.get_params().get("threshold") or {}).items()), None),
         listed=isinstance(saved.model, ListEstimator),
+        card=isinstance(model, CardEstimator) and model.model_.heading(),
         counted=saved.model.get_params().get("consequent") == "counted",
         training_rows=len(saved.model.model_.evidence),
-        predicted=predicted.most_common(),
+        predicted=predicted.most_common() if saved.labels else [],
         scores=scores and scores.summary(),
         sides=list(zip(sides, COLOURS, strict=False)),
         summary=list(zip(sides.index, sides.to_numpy().tolist(), uncited, strict=True)),
         widest=(sides.sum(axis=1) + uncited).max(),
         rules=[(stated[rule], count) for rule, count in top],
-        rule_numbers={rule: number for number, (rule, _) in enumerate(top)},
+        numbers_of=lambda explanation: [numbers.get(rule, -1) for rule in explanation.cited],
         rule_count=len(chosen),
         rows=rows,
-        row_count=chosen.total(),
+        row_count=predicted.total(),
     )

@@ -28,7 +28,7 @@ class PageScores:
         task = found.evidence.task
         if isinstance(task, Regression):
             self.classes, true = False, read.to_numpy(np.float64)
-            said = np.column_stack([task.decode(found.consequents)] * 2)
+            said = np.column_stack([found.predictions] * 2)
         else:
             numbers = pd.Index(task.labels, dtype=object).get_indexer(as_labels(read, task))
             true = np.where(read.isna(), np.nan, numbers)

@@ -18,7 +18,7 @@ from selor.model.targets import as_labels
 
 def run(options: argparse.Namespace) -> None:
     if options.sql and options.data:
-        raise InputError("--sql prints the list itself, and reads no table. Leave out DATA.")
+        raise InputError("--sql prints the model itself, and reads no table. Leave out DATA.")
     if options.data is None:
         if options.target:
             raise InputError("--target names a column of DATA. Give DATA after MODEL.")
@@ -69,7 +69,9 @@ def _targets(saved: SavedModel, cells: pd.Series) -> pd.Series:
 
 def _for_people(rules: pd.DataFrame) -> pd.DataFrame:
     """The columns that fit a terminal, with each interval beside its estimate."""
-    shown = rules.filter(["position", "rule", "prediction", "probability", "spread", "support"])
+    shown = rules.filter(
+        ["position", "points", "rule", "prediction", "probability", "spread", "support"]
+    )
     for where in ("holds", "chosen"):
         shown[where] = rules[where]
         for measure in ("precision", "mean"):

@@ -12,16 +12,16 @@ from selor.columns.column import Column
 from selor.columns.schema import Schema
 from selor.estimators import load
 from selor.io.reading.table import Table, read_as
-from selor.list_estimators import ListEstimator
 from selor.logic.task import Classification
 from selor.model.base_estimator import SelorEstimator
+from selor.model.whole_estimator import WholeEstimator
 
 _ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    model: SelorEstimator | ListEstimator
+    model: SelorEstimator | WholeEstimator
     schema: Schema
 
     @classmethod

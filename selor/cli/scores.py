@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
 
-from selor.cli import lists, terminal
+from selor.card_estimators import CardEstimator
+from selor.cli import rivals, terminal
 from selor.columns.names import counted, listed
 from selor.data.holding_out import cases_of, hold_out
 from selor.data.repeats import originals
@@ -26,7 +27,7 @@ _MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
 _ERROR = "mean absolute error"  # the one score in the target's own units
 _SURE = 1.645  # standard errors, which chance exceeds once in twenty times
 _NO_BETTER = "Within the noise of these rows, the model is no better than predicting {}."
-_TRY_WEIGHTS = "Try --class-weight balanced if ROC-AUC is above 0.5, else more rows or columns."
+_TRY_WEIGHTS = "Try --class-weight balanced or --threshold if ROC-AUC is above 0.5, else more data."
 _TRY_DATA = "Try more rows or other columns, and check above how each column was read."
 
 
@@ -62,6 +63,7 @@ class Scoring:
     y: np.ndarray
     task: str
     groups: np.ndarray | None
+    weights: np.ndarray | None = None  # for the fit; each held-out row counts once
 
     def held_out(self, seed: int) -> list[str]:
         held = held_out_rows(self.y, self.task, seed, cases_of(self.X, self.y, self.groups))
@@ -96,7 +98,7 @@ class Scoring:
         known = y[np.unique(firsts[~held])]
         if self.task == "classify":
             params = self.model.get_params()
-            task = classification_of(known, params["class_weight"], params["threshold"])
+            task = classification_of(known, params.get("class_weight"), params["threshold"])
             lines = _class_scores(outputs, y[scored], known, task)
         else:
             lines = _amount_scores(outputs, y[scored], known)
@@ -107,7 +109,10 @@ class Scoring:
         model = clone(self.model)
         data = self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
         if isinstance(model, ListEstimator):
-            return lists.outputs_with_teacher(model, data, new)
+            return rivals.outputs_with_teacher(model, data, new)
+        if isinstance(model, CardEstimator):
+            weights = None if self.weights is None else self.weights[rows]
+            return rivals.outputs_with_boosting(model, data, weights, new)
         model.fit(*data)
         return {"SELOR": model.predict_proba(new) if is_classifier(model) else model.predict(new)}
 

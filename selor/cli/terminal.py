@@ -91,7 +91,12 @@ def frame_table(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> I
     """A table of rules. The rule comes last, so that a long one wraps and can be copied whole."""
     rest = iter(frames)
     first = next(rest)
-    header = [*first.columns.drop("rule"), "rule"]
+    last, hidden = (
+        ("reasons", ["rule", "support"])
+        if "points" in first and "reasons" in first
+        else ("rule", [])
+    )
+    header = [*first.columns.drop([last, *hidden]), last]
     labels = ["prediction"] if "probability" in header else []
 
     def rows(frame: "pd.DataFrame") -> Iterable[Row]:
@@ -100,7 +105,7 @@ def frame_table(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> I
             frame["uncited"] = frame["uncited"].str.replace(_LONG_LIST, r"\1, ...", regex=True)
         return frame.itertuples(index=False)
 
-    right = set(header) - {"rule", "uncited", *labels, *left}
+    right = set(header) - {last, "uncited", *labels, *left}
     return table(header, map(rows, chain([first], rest)), right)
 
 

@@ -57,7 +57,7 @@ class CountedReasoner:
             found.amounts,
             self.citations["cited"],
             self.citations["negated"],
-            settings.driver_penalty,
+            float(settings.driver_penalty),
             settings.idle_penalty,
             settings.idle_word_penalty,
             settings.dissent_penalty,

@@ -13,6 +13,7 @@ import pandas as pd
 from selor.columns.clock import duration_text
 from selor.columns.splitting import FOLDING, Splitter, phrase_places
 from selor.display.text import cell_text
+from selor.logic.atom import PRESENCE_OPS
 from selor.logic.rule import Rule
 
 _OTHER_CELLS = 30
@@ -24,7 +25,7 @@ class Explained(Protocol):
     """What is needed of an `Explanation` to highlight its row."""
 
     @property
-    def rule(self) -> Rule: ...
+    def cited(self) -> tuple[Rule, ...]: ...
 
     @property
     def uncited(self) -> tuple[str, ...]: ...
@@ -92,15 +93,18 @@ def exact_text(value: Any) -> str:
 def _cells(
     values: Mapping[Any, Any], kinds: Mapping[str, str], explanation: Explained
 ) -> list[Cell]:
-    rule = explanation.rule
-    cited = {atom.column for atom in rule.atoms}
-    missing = {atom.column for atom in rule.atoms if atom.op == "is missing"}
+    atoms = [atom for rule in explanation.cited for atom in rule.atoms]
+    cited = {atom.column for atom in atoms}
+    missing = {atom.column for atom in atoms if atom.op in PRESENCE_OPS}
+    splitters = {
+        a.column: rule._splitter(a.column) for rule in explanation.cited for a in rule.atoms
+    }
     cells = []
     for place, (name, kind) in enumerate(kinds.items()):
         text = exact_text(values[name])
         if kind == "text":
-            words = {a.value for a in rule.atoms if a.column == name and a.op == "contains"}
-            pieces = highlighted(text, words, rule._splitter(name))
+            words = {a.value for a in atoms if a.column == name and a.op == "contains"}
+            pieces = highlighted(text, words, splitters.get(name, FOLDING))
             cells.append(Cell(name, pieces, True, name in missing))
         elif name in cited or name in explanation.uncited or place < _OTHER_CELLS:
             cells.append(Cell(name, [(text, False)], False, name in cited))

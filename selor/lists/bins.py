@@ -11,10 +11,11 @@ from selor.data.ragged import Ragged, offsets_of
 from selor.data.rows import Rows
 from selor.lists.kernels import CATEGORIES, FLAG, OPPOSITE, ORDERED, PLAIN
 from selor.logic.atom import Atom
-from selor.logic.matrix import TrueMatrix, unpacked
+from selor.logic.matrix import TrueMatrix, set_few_bits, unpacked
 from selor.logic.pool import NULL, Pool
 
 _FEWEST = 3  # rows of a category that a rule names, so that it never names one row's id
+_MERE = 0.1  # present cells that fail a test, for each missing one
 _COVERS_KEPT = 2048
 
 Pair = tuple[Atom | None, Atom | None]  # what names a bin, on the plain and the opposite side
@@ -58,6 +59,15 @@ def _features(pool: Pool, rows: Rows) -> Iterator[tuple[int, list[Pair]]]:
             yield CATEGORIES, [*pairs, (None, None)]  # the last bin holds all other values
 
 
+def _hides_presence(atom: Atom | None, rows: Rows) -> bool:
+    """Whether nearly all the rows that fail a test do so for a missing cell."""
+    if atom is None or atom.op not in ("<", ">=", "!="):
+        return False
+    cells = rows.cells[atom.column]
+    missing = np.count_nonzero(~cells.present)
+    return bool(missing and np.count_nonzero(~atom.holds(cells)) - missing < _MERE * missing)
+
+
 @dataclass(frozen=True)
 class Bins:
     """A row lies in one bin of each feature, or in none where its cell is missing."""
@@ -73,11 +83,12 @@ class Bins:
         names = [pair for _, pairs in features for pair in pairs]
         costs = np.append(np.zeros(len(pool)) if penalties is None else penalties, np.inf)
         numbers = [[pool.numbers.get(atom, -1) if atom else -1 for atom in pair] for pair in names]
+        hidden = np.array([[_hides_presence(atom, rows) for atom in pair] for pair in names], bool)
         return cls(
             names,
             np.array([kind for kind, _ in features], np.int64),
             offsets_of([len(pairs) for _, pairs in features]),
-            costs[np.array(numbers, np.int64).reshape(-1, 2)],
+            np.where(hidden, np.inf, costs[np.array(numbers, np.int64)]).reshape(-1, 2),
         )
 
     def atom(self, test: Test) -> Atom:
@@ -120,6 +131,14 @@ class Binned:
     bits: np.ndarray  # (bins, words)
     everyone: np.ndarray  # (words,)
     by_row: Ragged  # each row's bins
+
+    def take(self, rows: np.ndarray) -> "Binned":
+        """Some of the rows, in this order."""
+        by_row = self.by_row.take(rows)
+        bits = np.zeros((len(self.bits) + 1, -(-len(rows) // 64)), np.uint64)
+        set_few_bits(bits, by_row.ids, by_row.rows)
+        set_few_bits(bits, np.full(len(rows), -1), np.arange(len(rows)))
+        return Binned(self.bins, bits[:-1], bits[-1], by_row)
 
     @cached_property
     def cover(self) -> Callable[[Test], np.ndarray]:

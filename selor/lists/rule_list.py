@@ -1,14 +1,15 @@
 """A finished list: its rules in order, and the counts of the training rows that each decides."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from selor.columns.kinds import as_printed
+from selor.columns.kinds import ON_A_LINE, as_printed
 from selor.columns.migration import saved_schema
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
@@ -17,15 +18,38 @@ from selor.logic.connectives import And
 from selor.logic.matrix import TrueMatrix, unpacked
 from selor.logic.pool import NULL, Pool
 from selor.logic.rule import Rule
-from selor.logic.task import Task, counted_consequents, sums_by, task_from_dict, task_to_dict
+from selor.logic.task import (
+    Classification,
+    Task,
+    counted_consequents,
+    sums_by,
+    task_from_dict,
+    task_to_dict,
+)
 
 FILE = "list.json"
+_DAY = 86_400.0
+_FINEST = 4  # digits below the spread
 
 
 def _needs_64_bits(numbers: np.ndarray) -> bool:
     with np.errstate(over="ignore"):
         printed = as_printed(numbers.astype(np.float32))
     return not np.array_equal(printed, numbers, equal_nan=True)
+
+
+def measure_of(line: np.ndarray) -> list[float]:
+    """The largest usual step of which all of a column's cells are multiples, and their spread."""
+    cells = np.unique(line[np.isfinite(line)])
+    spread = float(f"{np.std(line[np.isfinite(line)]):.2g}") if len(cells) > 1 else 1.0
+    finest = min(0, math.floor(math.log10(spread)) - _FINEST)
+    steps = [_DAY, *(10.0**power for power in range(0, finest, -1))]
+    whole = (
+        step
+        for step in steps
+        if np.abs(cells / step - (cells / step).round()).sum() < 1e-6 * len(cells)
+    )
+    return [next(whole, 10.0**finest), spread]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +63,7 @@ class RuleList:
     rules: tuple[Rule, ...]  # the last is "always"
     counts: np.ndarray  # (rules, sums) the task's sums over the rows that each decides
     doubles: list[str]  # columns whose numbers would not survive 32 bits, which SQL may assume
+    measures: dict[str, list[float]]  # the `measure_of` each column with an order; not in format 2
 
     @classmethod
     def counted(
@@ -59,7 +84,8 @@ class RuleList:
         )
         numbers = schema.columns("number")
         doubles = [name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())]
-        found = cls(schema, task, tuple(rules), np.zeros(0), doubles)
+        measures = {name: measure_of(rows.cells[name].line) for name in schema.columns(*ON_A_LINE)}
+        found = cls(schema, task, tuple(rules), np.zeros(0), doubles, measures)
         firsts = found.firsts(found.covers(rows), len(rows))
         return replace(found, counts=sums_by(firsts, len(rules), targets, task))
 
@@ -100,6 +126,18 @@ class RuleList:
         undecided = unpacked(~np.bitwise_or.accumulate(covers[:-1]), rows)
         return undecided.sum(axis=0, dtype=np.min_scalar_type(len(covers))).astype(np.int64)
 
+    def decisions(self, holds: np.ndarray) -> np.ndarray:
+        """The number of each row's class, from (rows, rules) whether each rule holds of it."""
+        assert isinstance(self.task, Classification)
+        return self.task.decide(self.consequents)[holds.argmax(axis=1)]
+
+    def fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def _further(self) -> dict[str, Any]:
+        """The fields that a subclass adds."""
+        return {}
+
     def save(self, folder: Path) -> None:
         rules = zip(self.rules, self.counts.tolist(), strict=True)
         description: dict[str, Any] = {
@@ -107,8 +145,9 @@ class RuleList:
             "task": task_to_dict(self.task),
             "schema": self.schema.to_dict(),
             "doubles": self.doubles,
+            "measures": self.measures,
         }
-        write_json(folder / FILE, description)
+        write_json(folder / FILE, description | {"further": self._further()})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -120,4 +159,6 @@ class RuleList:
             rules,
             np.array([rule["sums"] for rule in saved["rules"]]),
             saved["doubles"],
+            saved.get("measures", {}),
+            **saved.get("further", {}),
         )

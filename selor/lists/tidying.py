@@ -1,6 +1,6 @@
 """The last pass over a list, on all the training rows: nothing in it is idle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, reduce
 
 import numpy as np
@@ -24,29 +24,37 @@ def _simpler(atoms: list[Atom]) -> list[list[Atom]]:
     return found
 
 
-def _simplest(atoms: list[Atom], rows_of: Callable[[list[Atom]], np.ndarray]) -> list[Atom]:
-    decided = rows_of(atoms)
-    same = (simpler for simpler in _simpler(atoms) if (rows_of(simpler) == decided).all())
-    return atoms if (found := next(same, None)) is None else _simplest(found, rows_of)
+class Covers:
+    """The training rows that atoms cover, as bits."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.everyone = TrueMatrix.of(Pool([]), rows).bits[NULL]
+        self._truth = cache(lambda atom: TrueMatrix.of(Pool([atom]), rows).bits[1])
+        self._columns = list(rows.schema.kinds)
+
+    def of(self, atoms: Iterable[Atom], among: np.ndarray) -> np.ndarray:
+        return reduce(np.bitwise_and, map(self._truth, atoms), among)
+
+    def simplest(self, atoms: list[Atom], among: np.ndarray) -> Rule:
+        """The rule without atoms and categories that change nothing `among` some rows.
+
+        Its atoms follow the order of the columns, with a range's lower end first.
+        """
+        covered = self.of(atoms, among)
+        for simpler in _simpler(atoms):
+            if (self.of(simpler, among) == covered).all():
+                return self.simplest(simpler, among)
+        columns = self._columns
+        return Rule(sorted(atoms, key=lambda a: (columns.index(a.column), a.op == "<", str(a))))
 
 
 def tidied(rules: Sequence[list[Atom]], rows: Rows, min_support: int) -> list[Rule]:
-    """Without rules that leave one too few rows, or atoms and categories that change no row's rule.
-
-    A rule's atoms follow the order of the columns, with a range's lower end first.
-    """
-    everyone = TrueMatrix.of(Pool([]), rows).bits[NULL]
-    truth = cache(lambda atom: TrueMatrix.of(Pool([atom]), rows).bits[1])
-    left, kept = everyone.copy(), []
-
-    def rows_of(atoms: list[Atom]) -> np.ndarray:
-        return reduce(np.bitwise_and, map(truth, atoms), left)
-
-    columns = list(rows.schema.kinds)
+    """Without rules that leave one too few rows, and each in its simplest words."""
+    covers = Covers(rows)
+    left, kept = covers.everyone, []
     for atoms in rules[:-1]:
-        decided = rows_of(atoms)
+        decided = covers.of(atoms, left)
         if min(np.bitwise_count([decided, left & ~decided]).sum(axis=1)) >= min_support:
-            atoms = sorted(atoms, key=lambda a: (columns.index(a.column), a.op == "<", str(a)))
-            kept.append(Rule(_simplest(atoms, rows_of)))
-            left &= ~decided
+            kept.append(covers.simplest(atoms, left))
+            left = left & ~decided
     return [*kept, Rule()]

@@ -17,7 +17,8 @@ from selor.errors import InputError, suggest
 from selor.logic.levels import Level
 from selor.logic.notation import atom_text, read_threshold, threshold_text
 
-Op = Literal["<", ">=", "==", "!=", "in", "not in", "is missing", "contains", "lacks"]
+Op = Literal["<", ">=", "==", "!=", "in", "not in", "is missing", "is present", "contains", "lacks"]
+PRESENCE_OPS: tuple[Op, ...] = ("is missing", "is present")
 WORD_OPS: tuple[Op, ...] = ("contains", "lacks")
 SET_OPS: tuple[Op, ...] = ("in", "not in")
 _THRESHOLD_KINDS: dict[type, Kind] = {
@@ -73,11 +74,11 @@ class Atom:
     Attributes
     ----------
     column : str
-    op : {"<", ">=", "==", "!=", "in", "not in", "is missing", "contains", "lacks"}
-        Only rule lists cite ``in`` and ``not in``.
+    op : {"<", ">=", "==", "!=", "in", "not in", "is missing", "is present", "contains", "lacks"}
+        Only lists and scorecards cite ``in`` and ``not in``, and only scorecards ``is present``.
     value : number, date, time, duration, category, tuple of categories, word or phrase
-        In the column's own units; None for ``is missing``. A phrase is words with spaces between
-        them, which a text must have in a row.
+        In the column's own units; None for a test of presence. A phrase is words with spaces
+        between them, which a text must have in a row.
     """
 
     column: str
@@ -93,7 +94,7 @@ class Atom:
             value = _phrase(value)
         elif self.op in ("<", ">="):
             value = _threshold(value)
-        elif self.op == "is missing":
+        elif self.op in PRESENCE_OPS:
             value = None
         elif self.op in SET_OPS:
             value = _categories(value, self.op)
@@ -137,8 +138,8 @@ class Atom:
         """For each cell of the atom's column, whether it passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
         match self.op:
-            case "is missing":
-                return ~cells.present
+            case "is missing" | "is present":
+                return cells.present == (self.op == "is present")
             case "contains" | "lacks":
                 phrase = cells.splitter.words(self.value)
                 found = np.array([bool(phrase_places(phrase, own)) for own in cells.tokens], bool)

@@ -18,7 +18,8 @@ def unpacked(words: np.ndarray, count: int) -> np.ndarray:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little").view(bool)
 
 
-def _set_bits(bits: np.ndarray, atoms: np.ndarray, slots: np.ndarray) -> None:
+def set_few_bits(bits: np.ndarray, atoms: np.ndarray, slots: np.ndarray) -> None:
+    """As `kernels.set_bits`, which is quicker but must be compiled."""
     np.bitwise_or.at(bits, (atoms, slots >> 6), kernels.ONE << (slots & 63).astype(np.uint64))
 
 
@@ -61,7 +62,7 @@ class TrueMatrix:
         texts = Ragged.empty(size)
         for (column, op), (phrases, numbers) in pool.phrases.items():
             found = phrases.found_in(rows.words(column)).renumber(numbers)
-            set_bits = kernels.set_bits if len(numbers) > _FEW_WORDS else _set_bits
+            set_bits = kernels.set_bits if len(numbers) > _FEW_WORDS else set_few_bits
             set_bits(bits, found.ids, slots[found.rows])
             if op == "lacks":
                 bits[numbers] = ~bits[numbers] & packed(rows.cells[column].present)

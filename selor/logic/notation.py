@@ -105,8 +105,8 @@ def name_text(name: str) -> str:
 
 def atom_text(column: str, op: str, value: Any) -> str:
     name = name_text(column)
-    if op == "is missing":
-        return f"{name} is missing"
+    if op in ("is missing", "is present"):
+        return f"{name} {op}"
     if op in ("contains", "lacks") and column == DEFAULT_TEXT_COLUMN:
         word = value if _can_stand_bare(value) else json.dumps(value, ensure_ascii=False)
         return word if op == "contains" else f"NOT {word}"
@@ -125,8 +125,8 @@ def _read_atom(tokens: list[str]) -> Fields:
             return DEFAULT_TEXT_COLUMN, "contains", word(token)
         case ["NOT", token]:
             return DEFAULT_TEXT_COLUMN, "lacks", word(token)
-        case [name, "is", "missing"]:
-            return column(name), "is missing", None
+        case [name, "is", ("missing" | "present") as state]:
+            return column(name), f"is {state}", None
         case [name, "in", token]:
             return column(name), "in", _members_of(token)
         case [name, "not", "in", token]:

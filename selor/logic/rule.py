@@ -15,7 +15,7 @@ from selor.data.cells import Cells
 from selor.data.frames import as_frame
 from selor.errors import InputError, suggest
 from selor.logic import sql
-from selor.logic.atom import Atom
+from selor.logic.atom import PRESENCE_OPS, Atom
 from selor.logic.notation import ALWAYS, JOINERS, read_rule
 
 
@@ -61,7 +61,8 @@ class Rule:
 
     def _cells(self, cells: pd.Series) -> Cells:
         column = self._columns.get(name := str(cells.name))
-        if column is None and cells.dtype == object and Atom(name, "is missing") in self.atoms:
+        asked = any(atom.column == name and atom.op in PRESENCE_OPS for atom in self.atoms)
+        if column is None and cells.dtype == object and asked:
             column = infer_from_frame(cells, detect_text=False)  # as `fit` reads "?" among numbers
         return Cells(cells if column is None else column.read(cells), self._splitter(name))
 

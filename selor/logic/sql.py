@@ -24,7 +24,7 @@ from selor.columns.splitting import (
 )
 from selor.columns.values import numbers_among
 from selor.errors import InputError, suggest
-from selor.logic.atom import SET_OPS, WORD_OPS, Atom
+from selor.logic.atom import PRESENCE_OPS, SET_OPS, WORD_OPS, Atom
 from selor.logic.levels import Level
 from selor.logic.notation import threshold_text
 
@@ -160,9 +160,10 @@ class Dialect(ABC):
 
     def _condition(self, atom: Atom) -> str:
         name = self.cell(atom.column)
-        if atom.op == "is missing":
+        if atom.op in PRESENCE_OPS:
             nan = self._is_nan(atom.column)
-            return f"({name} IS NULL OR {nan})" if nan else f"{name} IS NULL"
+            missing = f"({name} IS NULL OR {nan})" if nan else f"{name} IS NULL"
+            return missing if atom.op == "is missing" else f"NOT {missing}"
         if atom.op in WORD_OPS:
             return self._contains(atom) if atom.op == "contains" else f"NOT {self._contains(atom)}"
         if atom.op in SET_OPS:
@@ -202,13 +203,27 @@ class Dialect(ABC):
         """The value of the first branch whose atoms all hold. The last branch has none."""
         *tested, (_, otherwise) = branches
         lines = [
-            f"  WHEN {' AND '.join(map(self.condition, atoms)) or 'TRUE'} THEN {self.value(value)}"
+            f"  WHEN {self._all(atoms)} THEN {self.value(value)}"
             for atoms, value in tested or branches
         ]
-        last = self.value(otherwise)
-        if isinstance(otherwise, float):  # one double makes doubles of all the decimals
-            last = f"CAST({last} AS DOUBLE PRECISION)"
-        return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"])
+        return "\n".join(["CASE", *lines, f"  ELSE {self._typed(otherwise)}", "END"])
+
+    def total(self, terms: Sequence[tuple[Sequence[Atom], float]]) -> str:
+        """The sum of the values of the terms whose atoms all hold. The last term has none."""
+        *tested, (_, start) = terms
+        lines = [
+            f"  + CASE WHEN {self._all(atoms)} THEN {self.value(value)} ELSE 0 END"
+            for atoms, value in tested
+        ]
+        return "\n".join([f"({self._typed(start)}", *lines]) + ")"
+
+    def _all(self, atoms: Sequence[Atom]) -> str:
+        return " AND ".join(map(self.condition, atoms)) or "TRUE"
+
+    def _typed(self, value: Any) -> str:
+        """One double makes doubles of all the decimals beside it."""
+        text = self.value(value)
+        return f"CAST({text} AS DOUBLE PRECISION)" if isinstance(value, float) else text
 
 
 class DuckDB(Dialect):

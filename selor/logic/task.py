@@ -53,6 +53,10 @@ class Classification:
     def decode(self, consequents: np.ndarray) -> np.ndarray:
         return np.array(self.labels)[self.decide(consequents)]
 
+    def flagged(self, counts: np.ndarray) -> int:
+        """Of two classes, the one that needs reasons: the threshold's, or else the rarer."""
+        return self.threshold[0] if self.threshold else int(counts[1] <= counts[0])
+
     @property
     def tilts(self) -> np.ndarray:
         """Factors with a mean of 1, under which the likeliest class is the one that is decided."""

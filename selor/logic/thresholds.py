@@ -52,7 +52,7 @@ def _round_seconds(low: float, high: float, near: float, units: tuple[int, ...])
     return high
 
 
-def _in_own_terms(seconds: float, kind: Kind) -> Any:
+def in_own_terms(seconds: float, kind: Kind) -> Any:
     microseconds = round(seconds * 1e6)
     if kind == "duration":
         return pd.Timedelta(microseconds, unit="us")
@@ -70,7 +70,7 @@ def short_cuts(cells: pd.Series, values: np.ndarray, windows: list[Window]) -> l
     rounded = shortest_between if kind == "number" else partial(_round_seconds, units=units)
     found = (rounded(*window) for window in plain)
     cuts = sorted({values.searchsorted(cut): cut for cut in found}.values())
-    return cuts if kind == "number" else [_in_own_terms(cut, kind) for cut in cuts]
+    return cuts if kind == "number" else [in_own_terms(cut, kind) for cut in cuts]
 
 
 def thresholds(cells: pd.Series, quantiles: int) -> list[Any]:

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from selor.data.extremes import note_extremes
 from selor.data.frames import as_frame
 from selor.data.holding_out import group_numbers
+from selor.display.plots import plot_shares
 from selor.explanations import Explanations
 from selor.io.files import PathLike
 from selor.logic.atom import Atom
@@ -24,7 +25,7 @@ from selor.model import inputs
 from selor.model.fitted import Model, Reader
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
-from selor.model.summary import Summary, plot
+from selor.model.summary import Summary, bars
 from selor.model.targets import as_at_fit, classification_of, labels_of, values_of
 
 Fitted = TypeVar("Fitted", bound=Reader)
@@ -83,7 +84,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
     def predict(self, X: Any) -> np.ndarray:
         """For each row, the prediction of the rule that `explain` gives it."""
         explanations = self.explain(X)
-        return self.model_.evidence.task.decode(explanations.consequents)[explanations.chosen]
+        return explanations.predictions[explanations.chosen]
 
     def explain(self, X: Any, contrast: bool = False) -> Explanations:
         """For each row, its prediction, the rule that decided it, and the rule's counts.
@@ -124,7 +125,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
 
     def plot_summary(self, X: Any, top: int = 15, ax: Any = None) -> Any:
         """Draw the first `top` lines of `summary` as bars, and return the Matplotlib axes."""
-        return plot(self.summary(X), top, ax)
+        return plot_shares(*bars(self.summary(X), top), ax)
 
     def save(self, folder: PathLike, notes: Mapping[str, Any] | None = None) -> None:
         """Write the model as a folder for `selor.load`, atomically and without pickle.

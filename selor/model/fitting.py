@@ -1,6 +1,5 @@
 """From a user's rows and an estimator's parameters to a `Model`: the stages, in a row."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,8 +24,6 @@ from selor.model.priors import Allowed, apply_priors, penalties_of
 
 if TYPE_CHECKING:
     from selor.neural.training import Execution
-
-_FROZEN_DISSENT = 1.0  # a rule for another class explains nothing of a model that is given
 
 # torch takes seconds to load, so the functions that need a network import it themselves.
 
@@ -125,8 +122,6 @@ def _counted(
         min_support=given.min_support,
         length_penalty=given.length_penalty,
     )
-    if is_frozen(given.backbone):
-        settings = replace(settings, dissent_penalty=_FROZEN_DISSENT)
     return counted_reasoner(guide, rows, evidence, settings, penalties)
 
 

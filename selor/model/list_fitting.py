@@ -20,6 +20,12 @@ from selor.model.parameters import ListParameters
 from selor.model.priors import penalties_of
 
 
+def settings_of(given: ListParameters, rows: int, task: Task) -> ListSettings:
+    own = given.min_support
+    support = automatic_support(rows, task.width) if own == "auto" else own
+    return ListSettings(int(given.max_rules), int(given.max_length), int(support))
+
+
 def fit_list(
     frame: pd.DataFrame,
     targets: np.ndarray,
@@ -35,12 +41,9 @@ def fit_list(
     penalties = penalties_of(
         pool, given.atom_penalties, frame.columns, "atom_penalties", rows.schema
     )
-    support = given.min_support
-    if support == "auto":
-        support = automatic_support(len(rows), task.width)
     guide, rng = guide_of(rows, learned, task, given, seed), np.random.default_rng(seed)
     lesson = Lesson.of(rows, learned, task.tilted(targets), guide.predict, rng)
-    settings = ListSettings(int(given.max_rules), int(given.max_length), int(support))
+    settings = settings_of(given, len(rows), task)
     rules = learn_list(rows, lesson, pool, penalties, settings, rng, bool(given.verbose))
     counted = RuleList.counted(rules, rows, targets, task)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from selor.errors import InputError
 from selor.explanations import Explanation, Explanations
 from selor.lists.rule_list import RuleList
 from selor.logic.matrix import unpacked
+from selor.logic.sql import Dialect
 from selor.logic.task import Regression, sums_by
 from selor.model.fitted import Reader
 
@@ -30,12 +31,13 @@ class ListModel(Reader):
     evidence: RuleList
     hidden_words: tuple[str, ...]
     given_columns: tuple[str, ...]
+    _listing: ClassVar[type[ListExplanations]] = ListExplanations
 
     @cached_property
     def listed(self) -> ListExplanations:
         """One explanation for each rule, in order."""
         own, places = self.evidence, np.arange(len(self.evidence.rules))
-        return ListExplanations(own, own.numbers, own.counts, own.consequents, places)
+        return self._listing(own, own.numbers, own.counts, own.consequents, places)
 
     @cached_property
     def rules(self) -> tuple[Explanation, ...]:
@@ -74,14 +76,32 @@ class ListModel(Reader):
             "chosen": sums_by(own.firsts(covers, len(rows)), len(covers), targets, task),
         }
         if y is not None and unseen is None:
-            unseen = not self._are_training_rows(sums["chosen"])
+            unseen = not self._are_training_rows(sums)
             if not unseen:
                 rule_table.warn_of_training_rows()
         table = rule_table.measured(self.listed, sums, task, y is not None, unseen)
         table.insert(0, "position", table.pop("position"))
         return table
 
-    def _are_training_rows(self, sums: np.ndarray) -> bool:
+    def _are_training_rows(self, sums: dict[str, np.ndarray]) -> bool:
         """Only the counts are left to compare, so this knows the rows only as a whole."""
         counts = self.evidence.counts
-        return np.allclose(sums[:, : counts.shape[1]], counts)
+        return np.allclose(sums["chosen"][:, : counts.shape[1]], counts)
+
+    def heading(self) -> list[str]:
+        return [
+            "Read from the top: the first rule that holds decides. "
+            f"Each counts the training rows that it decides, of {len(self.evidence):,}."
+        ]
+
+    def lines(self) -> list[tuple[str, str, str]]:
+        return [
+            (f"{number}.", str(rule.rule), f"=> {rule.printed_outcome} ({rule.grounds})")
+            for number, rule in enumerate(self.rules, start=1)
+        ]
+
+    def sql(self, writer: Dialect, probability_of: int | None) -> str:
+        values = [rule.prediction for rule in self.rules]
+        if probability_of is not None:
+            values = self.evidence.consequents[:, probability_of].tolist()
+        return writer.case(list(zip((rule.rule.atoms for rule in self.rules), values, strict=True)))

@@ -1,46 +1,38 @@
-"""A list as people read it: plain text, and a table in a notebook."""
+"""A list or a scorecard as people read it: plain text, and a table in a notebook."""
 
-import json
 from collections.abc import Sequence
 from html import escape
 
-from selor.explanations import Explanation
+Line = tuple[str, str, str]  # a rule's position or points, the rule, and what it rests on
+
+_WIDTH = 120
 
 
-def _outcome(rule: Explanation) -> tuple[str, str]:
-    """A rule's prediction, and what it rests on."""
-    return rule.outcome if rule.outcome.isprintable() else json.dumps(rule.outcome), rule.grounds
+def as_text(heading: list[str], lines: Sequence[Line]) -> str:
+    """A list has two lines for each rule, and a scorecard one where that fits."""
+    found = [
+        *heading,
+        *['A missing cell satisfies no condition but "is missing".'] * _tests(lines),
+        "",
+    ]
+    width = max((len(first) for first, *_ in lines), default=0)
+    for first, rule, grounds in lines:
+        start = f"{first:>{width}} {rule}"
+        fits = not grounds.startswith("=>") and len(start) + len(grounds) < _WIDTH
+        found += [f"{start}  {grounds}"] if fits else [start, f"{'':{width}}   {grounds}"]
+    return "\n".join(found).rstrip()
 
 
-def _heading(rules: Sequence[Explanation]) -> str:
-    rows = sum(rule.support for rule in rules)
-    return (
-        "Read from the top: the first rule that holds decides. "
-        f"Each counts the training rows that it decides, of {rows:,}."
-    )
+def _tests(lines: Sequence[Line]) -> bool:
+    return any(rule != "always" for _, rule, _ in lines)
 
 
-def list_text(rules: Sequence[Explanation]) -> str:
-    width, lines = len(str(len(rules))), [_heading(rules)]
-    if len(rules) > 1:
-        lines.append('A missing cell satisfies no condition but "is missing".')
-    lines.append("")
-    for number, rule in enumerate(rules, start=1):
-        prediction, grounds = _outcome(rule)
-        lines += [f"{number:>{width}}. {rule.rule}", f"{'':{width}}    => {prediction} ({grounds})"]
-    return "\n".join(lines)
+def as_html(heading: list[str], lines: Sequence[Line]) -> str:
+    def row(first: str, rule: str, grounds: str) -> str:
+        cells = first, f'<code dir="ltr">{escape(rule)}</code>', f"<bdi>{escape(grounds)}</bdi>"
+        return "".join(f'<td style="text-align: left">{cell}</td>' for cell in cells)
 
-
-def list_html(rules: Sequence[Explanation]) -> str:
-    def line(tag: str, *cells: str) -> str:
-        return "".join(f'<{tag} style="text-align: left">{cell}</{tag}>' for cell in cells)
-
-    lines = [line("th", "", "Rule", "Prediction", "Counts")]
-    for number, rule in enumerate(rules, start=1):
-        prediction, grounds = map(escape, _outcome(rule))
-        code = f'<code dir="ltr">{escape(str(rule.rule))}</code>'
-        lines.append(line("td", str(number), code, f"<b><bdi>{prediction}</bdi></b>", grounds))
-    rows = "".join(f"<tr>{cells}</tr>" for cells in lines)
+    rows = "".join(f"<tr>{row(*line)}</tr>" for line in lines)
     # The classes keep a notebook from reading the text between two dollar signs as mathematics.
     table = '<table class="tex2jax_ignore mathjax_ignore">'
-    return f"{table}<caption>{escape(_heading(rules))}</caption>{rows}</table>"
+    return f"{table}<caption>{escape(' '.join(heading))}</caption>{rows}</table>"

@@ -158,6 +158,21 @@ class ListParameters(Parameters):
         super().check()
 
 
+@dataclass(frozen=True)
+class CardParameters(ListParameters):
+    """See `ScorecardClassifier`."""
+
+    monotonic_cst: Any = None
+
+    def to_json(self) -> dict[str, Any]:
+        own = self.monotonic_cst
+        if isinstance(own, Mapping):
+            own = {str(name): int(direction) for name, direction in own.items()}
+        elif own is not None:
+            own = list(map(int, own))
+        return super().to_json() | {"monotonic_cst": own}
+
+
 def from_json(saved: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
     """Arguments for a constructor that has the `known` parameters."""
     return {

@@ -17,7 +17,7 @@ from selor.data.excluded_words import exclude_words
 from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
-from selor.logic.atom import SET_OPS, WORD_OPS, Atom
+from selor.logic.atom import PRESENCE_OPS, SET_OPS, WORD_OPS, Atom
 from selor.logic.levels import Level
 from selor.logic.phrases import Phrases
 from selor.logic.pool import AtomSettings, Pool, Target, build_pool
@@ -180,7 +180,7 @@ def extra_atoms_of(
         return [Atom(atom.column, atom.op, Level.of(atom.value, order))]
     with_number = compares and kind == "number" and not isinstance(atom.value, str)
     with_level = compares and atom.value in rows.schema.by_name[atom.column].order
-    if not (atom.op == "is missing" or atom.kind == kind or with_number or with_level):
+    if not (atom.op in PRESENCE_OPS or atom.kind == kind or with_number or with_level):
         raise InputError(
             f"The extra atom {given!r} does not fit {atom.column!r}, a {kind} column. Whatever "
             "has an order takes < and >=, categories == and !=, and texts contains and lacks."

@@ -14,8 +14,10 @@ from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha256, write_json
 from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
+from selor.model.card_model import CardModel
 from selor.model.fitted import Model, Reader
 from selor.model.list_model import ListModel
+from selor.scorecards.scorecard import Scorecard
 
 FORMAT = 3
 MANIFEST = "model.json"
@@ -147,7 +149,7 @@ def load_model(folder: PathLike) -> Model:
     """The counted or neural model in a folder, on the CPU."""
     model, _ = load_with_manifest(folder)
     if isinstance(model, ListModel):
-        raise InputError(f"{folder} holds a rule list. Open it with selor.load.")
+        raise InputError(f"{folder} holds a list or a scorecard. Open it with selor.load.")
     return model
 
 
@@ -171,6 +173,8 @@ def _load(folder: Path) -> tuple[Model | ListModel, dict[str, Any]]:
     priors = {key: tuple(manifest[key]) for key in ("hidden_words", "given_columns")}
     if manifest["reasoner"] == RuleList.name:
         return ListModel(RuleList.load(folder), **priors), manifest
+    if manifest["reasoner"] == Scorecard.name:
+        return CardModel(Scorecard.load(folder), **priors), manifest
     if manifest["reasoner"] not in _REASONERS:
         raise InputError(
             f"The model in {folder} is of the kind {manifest['reasoner']!r}, which this version of "

@@ -1,19 +1,17 @@
 """How often each column or word is cited, for which class, and how often it decides uncited."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from selor.counted.uncited import word_name
+from selor.display.plots import COLOURS
 from selor.explanations import Explanations
 from selor.logic.task import Regression
 
 CITED_FOR = "cited_for_"
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#8a8f98")
 
 
 @dataclass
@@ -26,17 +24,17 @@ class Summary:
     uncited: Counter[str] | None = None
 
     def add(self, explanations: Explanations) -> "Summary":
-        evidence, consequents = explanations.evidence, explanations.consequents
-        if isinstance(evidence.task, Regression):
-            self.sides, sides = ["low", "high"], (consequents[:, 0] > 0).astype(int)
-        else:
-            self.sides, sides = list(map(str, evidence.task.labels)), explanations.classes
+        evidence, sides = explanations.evidence, explanations.sides
+        task = evidence.task
+        self.sides = (
+            ["low", "high"] if isinstance(task, Regression) else list(map(str, task.labels))
+        )
         for name, kind in evidence.schema.kinds.items():
             if kind != "text":
                 self.cited.setdefault(name, Counter())
         places, firsts, counts = np.unique(explanations.chosen, True, return_counts=True)
         for side, first, count in zip(sides[places], firsts.tolist(), counts, strict=True):
-            atoms = explanations[first].rule.atoms
+            atoms = (atom for rule in explanations[first].cited for atom in rule.atoms)
             for name in {
                 word_name(a.value, evidence.schema) if a.words else a.column for a in atoms
             }:
@@ -73,32 +71,3 @@ def bars(table: pd.DataFrame, top: int) -> tuple[pd.DataFrame, pd.Series]:
         rare = sides.sum().sort_values(ascending=False, kind="stable").index[len(COLOURS) - 1 :]
         sides = sides.drop(columns=rare).assign(**{"other classes": sides[rare].sum(axis=1)})
     return sides, table["uncited"].fillna(0)
-
-
-def _as_text(names: Iterable[str]) -> list[str]:
-    return [name.replace("$", r"\$") for name in names]  # between two, Matplotlib reads a formula
-
-
-def plot(table: pd.DataFrame, top: int, ax: Any = None) -> Any:
-    """See `SelorClassifier.plot_summary`."""
-    from matplotlib import pyplot, ticker
-
-    sides, uncited = bars(table, top)
-    if ax is None:
-        ax = pyplot.subplots(figsize=(7, 1.4 + 0.3 * len(sides)), layout="constrained")[1]
-    places, left = np.arange(len(sides)), np.zeros(len(sides))
-    for label, (_, shares), colour in zip(
-        _as_text(sides.columns), sides.items(), COLOURS, strict=False
-    ):
-        ax.barh(places, shares, left=left, color=colour, label=f"cited for {label}")
-        left = left + shares.to_numpy()
-    if uncited.any():
-        style = {"facecolor": "none", "edgecolor": "grey", "hatch": "////"}
-        ax.barh(places, uncited, left=left, label="decides uncited", **style)
-    ax.set_yticks(places, _as_text(sides.index))
-    ax.set(xlabel="Share of rows", ylim=(max(1, len(sides)) - 0.4, -0.6))
-    ax.set_xlim(0, 1.03 * (left + uncited.to_numpy()).max(initial=0.01))
-    ax.xaxis.set_major_formatter(ticker.PercentFormatter(1))
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(loc="lower right", frameon=False)
-    return ax

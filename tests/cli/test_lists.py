@@ -84,3 +84,25 @@ def test_options_that_do_not_apply_are_refused(selor, listed, tmp_path):
     ]:
         result = selor(*arguments)
         assert (result.status, cause in result.err) == (2, True), result.err
+
+
+def test_a_scorecard_goes_through_every_command(selor, customers, tmp_path):
+    data, model, page = tmp_path / "a.csv", tmp_path / "model", tmp_path / "page.html"
+    customers.assign(w=1 + customers.index % 2).to_csv(data, index=False)
+    options = "--scorecard", "--increasing", "FEE", "--weight", "w", "--threshold", "leaves=0.3"
+    done = selor("fit", data, "--target", "churn", "--out", model, *options)
+    assert "predicts 'leaves'" in done.out and "\n  boosting " in done.out
+    card = library.load(model)
+    assert card.monotonic_cst == {"fee": -1}  # the points are for "leaves", the first class
+    assert "fee >=" in card.to_text() and "w" not in card.feature_names_in_
+    assert selor("rules", model).out == card.to_text() + "\n"
+    assert selor("rules", model, "--sql", "sqlite").out == card.to_sql("sqlite") + "\n"
+    assert selor("rules", model, data).frame.points.tolist() == [e.points for e in card.rules_]
+    said = selor("explain", model, data).frame
+    assert said.prediction.tolist() == card.predict(customers).tolist()
+    assert said.reasons[said.prediction == "leaves"].str.match(r"\+\d").all()
+    assert selor("explain", model, data, terminal=True).out.split("\n")[0].endswith("reasons")
+    selor("explain", model, data, "--out", page)
+    assert "This scorecard is the whole model" in page.read_text()
+    refused = selor("fit", data, "--target", "churn", "--out", model, "--weight", "w")
+    assert refused.status == 2 and "Add --scorecard" in refused.err

@@ -29,7 +29,7 @@ use rule fit_reference as fit_forest with:
 
 use rule fit_reference as fit_rule_list with:
     wildcard_constraints:
-        method="rule_list",
+        method="rule_list|scorecard",
 
 
 use rule fit_reference as fit_custom with:

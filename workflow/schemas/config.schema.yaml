@@ -125,6 +125,8 @@ properties:
       min_support: *count_or_auto
       length_penalty: {type: [number, string], minimum: 0, pattern: "^auto$"}
 
+  scorecard:
+    {<<: *closed, properties: {max_rules: *count, max_length: *count, min_support: *count_or_auto}}
   rule_list: {<<: *closed, properties: {max_rules: *count, min_support: *count_or_auto}}
   senn: &senn
     <<: *closed

@@ -12,7 +12,7 @@ from selor.logic.matrix import unpacked
 _BANDS = 8  # of each class
 _MOST_BANDS = 64
 _ATOMS_AT_ONCE = 64
-_FLOOR = 0.02  # risks far under this are all alike
+_FLOOR = 0.01  # risks far under this are all alike
 
 
 def log_odds(probabilities: np.ndarray) -> np.ndarray:

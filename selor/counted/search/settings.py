@@ -19,11 +19,11 @@ Auto = Literal["auto"]
 
 COUNTED_ATOMS = AtomSettings(quantiles=20, not_equal=False, words=5000, keep_stop_words=True)
 
-_SAMPLE = 2**17
+_SAMPLE = 100_000
 _LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "columns": 1, "sample": 0, "min_support": 1}
 _MAY_BE_AUTO = (
     *("min_support", "length_penalty", "spread_penalty", "rarity_penalty"),
-    *("min_z", "beam", "sample"),
+    *("driver_penalty", "min_z", "beam", "sample"),
 )
 
 
@@ -37,11 +37,11 @@ class SearchSettings:
 
     max_length: int = 4
     # Match the guide on like rows.
-    dissent_penalty: float = 0.1  # for a rule that predicts another class than the guide
+    dissent_penalty: float = 1.0  # for a rule that predicts another class than the guide
     spread_penalty: float | Auto = "auto"  # for a unit of variance among the covered rows
     # Cite its drivers.
-    driver_penalty: float = 0.3  # for a rule without any column or word that drove the guide
-    idle_penalty: float = 0.012  # for each test of a cell that did not move the guide
+    driver_penalty: float | Auto = "auto"  # for a rule that cites nothing that drove the guide
+    idle_penalty: float = 0.01  # for each test of a cell that did not move the guide
     idle_word_penalty: float = 0.12  # for each word or phrase that did not drive it
     # Pay for each atom.
     length_penalty: float | Auto = "auto"
@@ -91,8 +91,12 @@ class SearchSettings:
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(evidence) / 1000),  # on few rows, every rule is rare
             # A rule on texts alone stays as short as it can, which agrees best with people.
-            "spread_penalty": (0.12 if evidence.task.width > 1 else 0.2) * table,
-            "beam": (2 if evidence.task.width > 1 else 3) if table else 6,
+            "spread_penalty": (0.11 if evidence.task.width > 1 else 0.2) * table,
+            "driver_penalty": 0.6 if table else 0.3,
+            # On many rows, each rule that is kept costs more counts, and gains little.
+            "beam": (2 if evidence.task.width > 1 and len(evidence) > 10_000 else 3)
+            if table
+            else 6,
             # Among m tests of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + tests)),
             # A sample would lose rare atoms, which are quick to count anyway.

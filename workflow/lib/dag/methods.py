@@ -39,6 +39,7 @@ BASE = Kind("base:fit", StageSettings.network)
 GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR)
 SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
 LISTED = Kind("lists:fit", StageSettings.listed, backbone=False, explains="itself")
+CARD = Kind("lists:fit_card", StageSettings.card, backbone=False, explains="itself")
 
 # In the order of the tables. The colours are Okabe and Ito's and Paul Tol's, which colour-blind
 # readers can tell apart.
@@ -71,6 +72,7 @@ BUILT_IN = {
     ),
     "selor_counted": Method("Counted SELOR", SEARCHED, ("#D55E00", "D")),
     "rule_list": Method("Rule list", LISTED, ("#117733", "d"), tables_only=True, swept=False),
+    "scorecard": Method("Scorecard", CARD, ("#88CCEE", "2"), tables_only=True, swept=False),
 }
 _CUSTOM_STYLES = [("#44AA99", "h"), ("#999933", "p"), ("#AA4499", "d"), ("#661100", "H")]
 

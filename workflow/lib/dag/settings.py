@@ -171,6 +171,9 @@ class StageSettings:
         own = self.config["rule_list"] | {"max_length": self.config["max_length"]}
         return {"list": own, "prior": self.config["priors"].get(w.dataset, {})}
 
+    def card(self, w: Any) -> Settings:
+        return {"list": self.config["scorecard"], "prior": self.config["priors"].get(w.dataset, {})}
+
     def saved(self, w: Any) -> Settings:
         """The parameters that a saved model shows, as the library names them."""
         own = "bag" if is_text(self._source(w)) else "mlp"

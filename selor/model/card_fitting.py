@@ -1,0 +1,125 @@
+"""From a user's rows and an estimator's parameters to a `CardModel`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.columns.schema import Schema
+from selor.data.excluded_words import exclude_words
+from selor.data.rows import Rows
+from selor.errors import InputError, suggest
+from selor.lists.fitting import LIST_ATOMS
+from selor.logic.atom import PRESENCE_OPS, Atom
+from selor.logic.pool import Pool
+from selor.logic.task import Classification, Task
+from selor.model.card_model import CardModel
+from selor.model.fitting import allowed_rows, check_extra_atoms, seed_of
+from selor.model.list_fitting import settings_of
+from selor.model.parameters import CardParameters
+from selor.model.priors import penalties_of
+from selor.scorecards.fitting import learn_card
+from selor.scorecards.points import Response
+from selor.scorecards.scorecard import Scorecard
+
+
+def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    try:
+        weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers ({error}).") from error
+    if weights.shape not in ((), (rows,)):
+        raise InputError(
+            f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows. "
+            "Give a weight for each row."
+        )
+    weights = np.broadcast_to(weights, rows)
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise InputError(
+            f"sample_weight is missing, infinite or negative in {bad.sum():,} row(s), first at "
+            f"position {bad.argmax()}. Give numbers of at least 0."
+        )
+    if not weights.any():
+        raise InputError("sample_weight is zero in all rows. Give some rows a weight.")
+    return weights
+
+
+def _directions(given: Any, columns: list[str], schema: Schema) -> dict[str, int]:
+    """The constrained columns of `monotonic_cst`, each with 1 or -1."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        if np.shape(given) != (len(columns),):
+            raise InputError(
+                f"monotonic_cst must be a dict such as {{{columns[0]!r}: 1}}, or have a number for "
+                f"each of the {len(columns)} columns, not {given!r}."
+            )
+        given = dict(zip(columns, given, strict=True))
+    found = {}
+    for key, direction in given.items():
+        if (name := str(key)) not in columns:
+            raise InputError(f"monotonic_cst names {key!r}, which X lacks. {suggest(key, columns)}")
+        if np.ndim(direction) or direction not in (-1, 0, 1):
+            raise InputError(f"monotonic_cst of {name!r} is {direction!r}. Give -1, 0 or 1.")
+        if direction and (column := schema.by_name.get(name)):
+            truths = bool(column.categories) and all(type(c) is bool for c in column.categories)
+            if column.kind in ("text", "category") and not (column.order or truths):
+                raise InputError(
+                    f"{name!r} is a {column.kind} without an order, so it cannot be monotonic. "
+                    "Give it as numbers, Booleans or an ordered Categorical."
+                )
+            found[name] = int(direction)
+    return found
+
+
+def _keeps(atom: Atom, direction: int) -> bool:
+    """Whether the atom can only become true as its cell moves in the direction, if there is one."""
+    if atom.op == "==" and type(atom.value) is bool:
+        return direction != (-1 if atom.value else 1)
+    return not direction or atom.op in (*PRESENCE_OPS, ">=" if direction > 0 else "<")
+
+
+def fit_card(
+    frame: pd.DataFrame,
+    targets: np.ndarray,
+    task: Task,
+    given: CardParameters,
+    groups: np.ndarray | None,
+    sample_weight: Any,
+) -> CardModel:
+    if task.width > 2:
+        raise InputError(
+            f"Only binary classification is supported by a scorecard, but y has {task.width} "
+            "classes. Use RuleListClassifier or SelorClassifier, or set one class against the rest."
+        )
+    weights = checked_weights(sample_weight, len(frame))
+    kept, favoured = np.flatnonzero(weights), 0
+    learned = task.winsorised(targets)[kept]
+    if isinstance(task, Classification):
+        favoured = task.flagged(np.bincount(targets))
+        if len(set(learned)) < 2:
+            raise InputError("Only one class has rows with a sample_weight. Weigh both classes.")
+    own_groups = None if groups is None else groups[kept]
+    allowed = allowed_rows(frame.iloc[kept], given, LIST_ATOMS, (learned, task), own_groups)
+    rows, atoms = allowed.rows, allowed.pool.atoms
+    check_extra_atoms(allowed, allowed.pool, given)
+
+    # As in scikit-learn, a constraint speaks of the second class, but the points may not.
+    sign = -1 if task.width == 2 and not favoured else 1
+    directions = _directions(given.monotonic_cst, list(frame.columns), rows.schema)
+    present = (Atom(atom.column, "is present") for atom in atoms if atom.op == "is missing")
+    pool = Pool([*atoms, *present])
+    names = frame.columns
+    penalties = penalties_of(pool, given.atom_penalties, names, "atom_penalties", rows.schema)
+    usable = [True, *(_keeps(atom, sign * directions.get(atom.column, 0)) for atom in pool.atoms)]
+    penalties = np.where(usable, 0.0 if penalties is None else penalties, np.inf)
+
+    y = learned if task.width == 1 else (learned == favoured).astype(np.float64)
+    response = Response(y, weights[kept] / weights[kept].mean(), task.width == 1)
+    settings, rng = settings_of(given, len(rows), task), np.random.default_rng(seed_of(given))
+    found = learn_card(rows, response, pool, penalties, settings, rng, bool(given.verbose))
+    if len(kept) < len(frame):
+        rows = exclude_words(Rows(frame, rows.schema), allowed.hidden_words)
+    card = Scorecard.rounded(found, favoured, rows, targets, task)
+    return CardModel(card, allowed.hidden_words, tuple(frame.columns))

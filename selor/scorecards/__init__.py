@@ -1,0 +1,1 @@
+"""Scorecards: every rule that holds adds its points."""

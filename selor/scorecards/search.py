@@ -1,0 +1,197 @@
+"""Choosing a card's rules: add the one that gains most, and later try to better each in turn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from itertools import combinations
+
+import numpy as np
+
+from selor.lists.bins import Binned, Test
+from selor.lists.kernels import ORDERED, PLAIN, histogram
+from selor.logic.matrix import unpacked
+from selor.scorecards.candidates import MEMBER_PRICE, Candidates
+from selor.scorecards.points import Fit, Response
+
+Tests = tuple[Test, ...]
+
+_PARENTS = 6  # the best rules of each length, which are extended
+_KNOWN_PARENTS = 6  # and so many parts of the card's own rules
+_SHORTLIST = 24  # rules of each length whose gain is worked out beside the card's
+_LEAST_GAIN = 1.0  # in nats, beyond a rule's price
+_SAME_ROWS = 0.85  # two rules are twins if they share over this much of their rows
+
+
+def covers(binned: Binned, rules: Sequence[Tests]) -> np.ndarray:
+    """(rules, words): the bits of the rows that each rule holds of."""
+    return np.array(
+        [reduce(np.bitwise_and, map(binned.cover, own), binned.everyone) for own in rules]
+    )
+
+
+def holds_of(binned: Binned, rules: Sequence[Tests]) -> np.ndarray:
+    """(rules, rows) as 0 and 1."""
+    return unpacked(covers(binned, rules), len(binned.by_row)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Draft:
+    rules: tuple[Tests, ...]  # the first has no tests
+    fit: Fit
+
+
+@dataclass(frozen=True)
+class Search:
+    binned: Binned  # the rows to learn from
+    response: Response
+    max_length: int
+    min_support: float
+    rng: np.random.Generator
+    _counts: dict[Tests, np.ndarray] = field(default_factory=dict)  # by parent, for each bin
+
+    @cached_property
+    def _candidates(self) -> Candidates:
+        return Candidates(self.binned.bins, len(self.response.y), self.min_support)
+
+    def _histogram(self, parent: Tests, stats: np.ndarray) -> np.ndarray:
+        """(bins, 2): the sums of (rows, 2) `stats` over the parent's rows."""
+        (rows,), by_row = covers(self.binned, [parent]), self.binned.by_row
+        sums, as_one = (
+            np.zeros((len(self.binned.bins.names) + 1, 2)),
+            np.zeros(len(stats), np.uint32),
+        )
+        histogram(sums, rows, as_one, stats, np.ones((1, 1)), 0.0, by_row.ids, by_row.offsets)
+        return sums[:-1]
+
+    def _sums(self, parent: Tests, stats: np.ndarray) -> np.ndarray:
+        if parent not in self._counts:
+            self._counts[parent] = self._histogram(parent, np.ones_like(stats))[:, :1]
+        return np.hstack([self._histogram(parent, stats), self._counts[parent]])
+
+    def _price(self, tests: Tests) -> float:
+        """Each further atom is the best of so many, which gains about this much by chance."""
+        atom = math.log(1 + len(self.binned.bins.names))
+        return atom * (len(tests) - 1) + MEMBER_PRICE * sum(len(own.named) - 1 for own in tests)
+
+    def fitted(self, rules: Sequence[Tests], start: np.ndarray | None = None) -> Draft:
+        """The card of these rules, less those that get no points."""
+        start = np.zeros(len(rules)) if start is None else start
+        fit = Fit.of(holds_of(self.binned, rules), self.response, start)
+        kept = np.append(0, 1 + np.flatnonzero(fit.points[1:] > 1e-6))
+        if len(kept) < len(rules):
+            return self.fitted([rules[place] for place in kept], fit.points[kept])
+        return Draft(tuple(rules), fit)
+
+    def _shortlist(self, draft: Draft, hints: Sequence[Tests]) -> list[Tests]:
+        stats = np.column_stack(draft.fit.slopes) / np.float32(draft.fit.unit)
+        total, strength = float(stats[:, 1].sum()), draft.fit.strength / draft.fit.unit
+        found: list[Tests] = []
+        parents: list[Tests] = [()]
+        for length in range(1, self.max_length + 1):
+            sums = np.stack([self._sums(parent, stats) for parent in parents], axis=1)
+            best = self._candidates.best(sums, total, strength, 2 * _SHORTLIST)
+            longer = [
+                tuple(sorted((*parents[parent], test)))
+                for _, parent, test in best
+                if self._candidates.joins(parents[parent], test)
+            ]
+            found += longer[:_SHORTLIST]
+            known = sorted({part for rule in draft.rules for part in _parts(rule, length)})
+            drawn = [known[place] for place in self.rng.permutation(len(known))[:_KNOWN_PARENTS]]
+            hinted = [part for rule in hints for part in _parts(rule, length)]
+            if not (parents := list(dict.fromkeys([*longer[:_PARENTS], *hinted, *drawn]))):
+                break
+        return list(dict.fromkeys([*found, *hints]))
+
+    def grown(self, draft: Draft, hints: Sequence[Tests] = ()) -> Draft | None:
+        """The card with one more rule, which may be or extend a hint. None if no rule earns it."""
+        if not len(self.binned.bins.names) or not (rules := self._shortlist(draft, hints)):
+            return None
+        worths = self._worths(draft, rules)
+        for place in np.argsort(-worths)[: np.count_nonzero(worths >= _LEAST_GAIN)].tolist():
+            if not self._beside(draft.rules, rules[place]):
+                continue
+            # Simplifying may yet show a twin, which an idle atom or category only set apart.
+            if longer := self._beside(
+                draft.rules, self._simplest(draft, rules[place], worths[place])
+            ):
+                return self.fitted(longer, np.append(draft.fit.points, 0))
+        return None
+
+    def _simplest(self, draft: Draft, rule: Tests, worth: float) -> Tests:
+        if (
+            not (simpler := _simpler(rule))
+            or (worths := self._worths(draft, simpler)).max() < worth
+        ):
+            return rule
+        return self._simplest(draft, simpler[worths.argmax()], worths.max())
+
+    def _worths(self, draft: Draft, rules: list[Tests]) -> np.ndarray:
+        """What each rule would gain beyond its price."""
+        supports = np.bitwise_count(covers(self.binned, rules)).sum(axis=1)
+        penalties = supports * np.array(list(map(self.binned.bins.penalty, rules)))
+        worths = draft.fit.gains(holds_of(self.binned, rules), supports) - penalties
+        return np.where(
+            supports < self.min_support, -np.inf, worths - list(map(self._price, rules))
+        )
+
+    def _beside(self, rules: Sequence[Tests], new: Tests) -> list[Tests] | None:
+        """The rules and a new one, if no two are then twins.
+
+        A threshold that lies just before the new one becomes the range between the two.
+        """
+        found = [*rules, new]
+        for place in self._twins(found, len(rules)):
+            found[place] = between = self._between(rules[place], new)
+            if not between or self._twins(found, place):
+                return None
+        return found
+
+    def _between(self, old: Tests, new: Tests) -> Tests:
+        """The rule for the rows that one threshold has beyond another, if there may be one."""
+        (wide, *more), (narrow, *further), bins = old, new, self.binned.bins
+        if more or further or wide[:2] != narrow[:2] or bins.kinds[wide.feature] != ORDERED:
+            return ()
+        at = narrow.named[0] + (1 if narrow.side == PLAIN else -1)
+        rule = tuple(sorted((wide, Test(wide.feature, 1 - narrow.side, (at,)))))
+        enough = np.bitwise_count(covers(self.binned, [rule])).sum() >= self.min_support
+        return rule if enough and self.max_length > 1 and bins.penalty(rule) < np.inf else ()
+
+    def _twins(self, rules: Sequence[Tests], place: int) -> list[int]:
+        """The places of the rules that hold of nearly the same rows as the one at `place`."""
+        bits = covers(self.binned, rules)
+        both, either = np.bitwise_count([bits & bits[place], bits | bits[place]]).sum(axis=2)
+        return [
+            int(own) for own in np.flatnonzero(both > _SAME_ROWS * either) if own not in (0, place)
+        ]
+
+    def revised(self, draft: Draft) -> Draft:
+        """Each rule in turn gives way to the best beside the others, if that is a better one."""
+        for rule in draft.rules[1:]:
+            if rule in draft.rules:
+                place = draft.rules.index(rule)
+                others = draft.rules[:place] + draft.rules[place + 1 :]
+                rest = self.fitted(others, np.delete(draft.fit.points, place))
+                unit = draft.fit.unit
+                draft = min(
+                    (draft, self.grown(rest, [rule]) or rest),
+                    key=lambda own: own.fit.loss / unit + sum(map(self._price, own.rules[1:])),
+                )
+        return draft
+
+
+def _parts(rule: Tests, length: int) -> list[Tests]:
+    """Its tests, if it has so many, or all but one of them if it has one more."""
+    if len(rule) == length + 1:
+        return [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
+    return [rule] * (len(rule) == length)
+
+
+def _simpler(rule: Tests) -> list[Tests]:
+    """The rule without each of its tests in turn, and without each category of its sets."""
+    found = _parts(rule, len(rule) - 1) if len(rule) > 1 else []
+    for place, test in enumerate(rule):
+        for named in combinations(test.named, len(test.named) - 1) if test.named[1:] else ():
+            found.append((*rule[:place], test._replace(named=named), *rule[place + 1 :]))
+    return found
