@@ -57,7 +57,7 @@ def figs(data: Data, splits: int) -> Any:
     return make_pipeline(reference(data)[0], filled, model(max_rules=splits, random_state=0))
 
 
-def ebm(data: Data) -> Any:
+def ebm(data: Data, light: bool = True) -> Any:
     schema = Schema.infer(data.X)
 
     def cells(X: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +67,8 @@ def ebm(data: Data) -> Any:
     glassbox = import_extra("interpret.glassbox", "benchmarks")
     model = getattr(glassbox, f"ExplainableBoosting{_kind(data)}")
     pairs = 0 if data.task == "classify" and len(set(data.y)) > 2 else 10
-    return make_pipeline(FunctionTransformer(cells), model(**EBM, interactions=pairs, n_jobs=1))
+    settings = EBM | {"interactions": pairs} if light else {}
+    return make_pipeline(FunctionTransformer(cells), model(**settings, n_jobs=1))
 
 
 def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
@@ -137,6 +138,19 @@ def compare(names: list[str], splits: int, path: Path | None, quick: bool) -> No
             print(f"\nmean lead in macro-F1 on {', '.join(group)}: {mean}")
 
 
+def steadiness(samples: int = 10) -> None:
+    """On 1,000 rows: by how much the rules for the rarer class overstate, and the sizes."""
+    for name in ("adult", "telco_churn"):
+        (train, test), runs = load(name).split(0), []
+        for seed in range(samples):
+            few = train.take(np.random.default_rng(seed).permutation(len(train.y))[:1000])
+            model = selor.RuleListClassifier(random_state=seed).fit(few.X, few.y)
+            stated, true = model.predict_proba(test.X)[:, 1], test.y == model.classes_[1]
+            found = {"excess": (stated - true)[stated > 0.5].mean(), "rules": len(model.rules_)}
+            runs.append(found | _scored(model, test))
+        print(f"\n{name}\n{pd.DataFrame(runs).agg(['mean', 'min', 'max']).round(3)}", flush=True)
+
+
 def plot(path: Path) -> None:
     """Macro-F1 against the number of rules, on Adult's first split."""
     train, test = load("adult").split(0)
@@ -174,12 +188,15 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a JSON file for the scores of FIGS and EBM")
     parser.add_argument("--quick", action="store_true", help="leave out FIGS and EBM")
     parser.add_argument("--plot", type=Path, help="only draw accuracy against size, to this file")
+    parser.add_argument("--steadiness", action="store_true", help="only fit on 1,000 rows")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Missing values detected")  # EBM's, about its own plots
     if unknown := set(arguments.datasets) - set(NAMES):
         parser.error(f"unknown data sets: {', '.join(sorted(unknown))}")
     if arguments.plot:
         plot(arguments.plot)
+    elif arguments.steadiness:
+        steadiness()
     else:
         compare(arguments.datasets or DEFAULTS, arguments.splits, arguments.cache, arguments.quick)
 

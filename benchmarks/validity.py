@@ -141,8 +141,8 @@ def main() -> None:
     ):
         for name, data in data_sets(check, names):
             _report(f"{title}: {name}", [measure(data, seed) for seed in seeds])
-    kinds = (selor.SelorClassifier, selor.RuleListClassifier) if "chance" in given.only else ()
-    for case, kind, signal in product(RARE, kinds, (True, False)):
+    kinds = [selor.SelorClassifier, selor.RuleListClassifier, selor.ScorecardClassifier]
+    for case, kind, signal in product(RARE, kinds * ("chance" in given.only), (True, False)):
         found = sum(only_always(case, kind, signal, seed) for seed in range(given.samples))
         labels = case if signal else f"{case}, shuffled"
         print(f'only "always": {kind.__name__}, {labels}: {found} of {given.samples}', flush=True)

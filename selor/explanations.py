@@ -294,7 +294,7 @@ class Explanations(Sequence[Explanation]):
         shared = self._distinct[self.chosen[place]]
         if not own:
             return shared
-        explanation = object.__new__(Explanation)  # several times faster than `replace`
+        explanation = object.__new__(type(shared))  # several times faster than `replace`
         vars(explanation).update(vars(shared), **own)
         return explanation
 

@@ -45,6 +45,8 @@ class Problem:
     min_support: float
     atom_price: float
     member_price: float  # for each category of a set, after the first
+    flagged: int = -1  # the class that needs reasons, if there is one
+    closing_price: float = 0.0  # for leaving that class to the closing "always"
 
     def rows_of(self, tests: Sequence[Test], among: np.ndarray) -> np.ndarray:
         return reduce(np.bitwise_and, map(self.binned.cover, tests), among)
@@ -74,6 +76,8 @@ class Problem:
         prices, penalties = np.array([(rule.price, rule.penalty) for rule in rules]).T
         costs = prices + penalties * sums[:, -1]
         total = float((self.loss.taught(sums) * losses).sum() + costs.sum())
+        if len(rules) > 1 and self.loss.true(sums[-1]).argmax() == self.flagged:
+            total += self.closing_price
         found = Draft(tuple(rules), covers, reach, decided, firsts, sums, losses, costs, total)
         weak = sums[:, -1] < self.min_support
         if weak.any() and len(rules) > 1:

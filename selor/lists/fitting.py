@@ -20,12 +20,15 @@ LIST_ATOMS = AtomSettings(quantiles=32, keep_stop_words=True)
 
 # As shares of the loss that is at stake between "always" and the teacher:
 _PRICES = 0.0075  # of one atom in each of `max_rules` rules
+_CLOSING = 0.25  # of an "always" that predicts the flagged class
+_MOST_PRICE = 0.04  # of one atom, where little is at stake
 _AS_GOOD = 0.0025  # what a shorter list may always lose on held-out rows
-_LEAST_PRICE = 0.5  # in the loss of rows; a row that is wrongly decided loses about 2
+_LEAST_PRICE = 1.5  # in the loss of rows; a row that is wrongly decided loses about 2
 _MEMBER = 0.5  # the price of one more category in a set, in atoms
 _ERRORS = 0.25  # standard errors, which a shorter list may lose too
 _GROWTH = 4 / 3  # from one size to the next
 _PATIENCE = 3  # sizes without a better held-out loss
+_FEWEST_HELD_OUT = 500  # rows; fewer would choose a size by chance, so the prices choose it
 _STEPS, _STEPS_A_RULE = 10, 10
 
 
@@ -67,24 +70,41 @@ def _held_out_size(search: Search, lesson: Lesson, most: int, progress: bool) ->
     return grown[int((worse.sum(axis=1) <= np.maximum(slack, _ERRORS * errors)).argmax())]
 
 
+def _priced_size(search: Search, draft: Draft, most: int) -> tuple[int, Draft]:
+    """The first size that a list leaves unfilled, as no further rule pays its price."""
+    last = 1
+    for size in _sizes(most):
+        draft, last = search.improved(draft, size, _STEPS + _STEPS_A_RULE * (size - last)), size
+        if _GROWTH * len(draft.rules) + 2 < size:
+            break
+    return last, draft
+
+
 def learn_list(
     rows: Rows,
     lesson: Lesson,
     pool: Pool,
     penalties: np.ndarray | None,
     settings: ListSettings,
+    flagged: int,
     rng: np.random.Generator,
     progress: bool = False,
 ) -> list[Rule]:
-    """Rules in order, ending with "always". Each decides `min_support` of the `rows` or more."""
+    """Rules in order, ending with "always". Each decides `min_support` of the `rows` or more.
+
+    The rows of the `flagged` class get rules of their own, where that costs little; -1 is none.
+    """
     bins = Bins.of(pool, rows, penalties)
     at_stake = lesson.loss.at_stake(lesson.stats)
-    price = max(_PRICES * at_stake / settings.max_rules, min(_LEAST_PRICE, _PRICES * at_stake))
+    price = max(_PRICES * at_stake / settings.max_rules, min(_LEAST_PRICE, _MOST_PRICE * at_stake))
     support = settings.min_support * len(lesson.held) / len(rows)
     binned, length = bins.sorted(lesson.rows), settings.max_length
     whole = Problem(binned, lesson.stats, lesson.loss, length, support, price, _MEMBER * price)
+    whole = replace(whole, flagged=flagged, closing_price=_CLOSING * at_stake)
     size, draft = min(settings.max_rules, len(rows)), whole.draft([whole.rule([])])
-    if lesson.held.any():
+    if lesson.held.sum() < _FEWEST_HELD_OUT:
+        size, draft = _priced_size(Search(whole, rng), draft, size)
+    else:
         share = 1 - lesson.held.mean()
         part = replace(whole, stats=lesson.without_held_rows(), min_support=support * share)
         size, draft = _held_out_size(Search(part, rng), lesson, size, progress)

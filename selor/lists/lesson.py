@@ -17,8 +17,7 @@ Teacher = Callable[[Rows], np.ndarray]  # (rows, width): probabilities, or the s
 _MOST_REAL = 100_000
 _ENOUGH = 12_000  # rows; fewer are made up to this many
 _MADE_UP_A_ROW = 8
-_MADE_UP_WEIGHT = 2.0  # at most, of all made-up rows against all real ones
-_SWAPPED = 0.25  # of a made-up row's cells
+_SWAPPED = 1 / 3  # of a made-up row's cells
 _HELD_OUT = 5  # one row in so many
 
 
@@ -54,10 +53,7 @@ class Lesson:
                 f"The backbone must predict {task.width} finite number(s) for each row, but did "
                 "not. Check the rows for extreme values, or use backbone='auto'."
             )
-        weights = np.append(
-            np.ones(real), np.full(more, min(1, _MADE_UP_WEIGHT * real / (more or 1)))
-        )
-        taught = outcomes(task, said) * (weights * real / weights.sum())[:, None]
+        taught = outcomes(task, said) * real / len(shown)
         true = outcomes(task, targets[taken])
         if isinstance(task, Classification) and task.weights:
             # The teacher's shares are weighted already, but not yet the row as a whole.

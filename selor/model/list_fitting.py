@@ -13,11 +13,12 @@ from selor.data.rows import Rows
 from selor.lists.fitting import LIST_ATOMS, ListSettings, learn_list
 from selor.lists.lesson import Lesson
 from selor.lists.rule_list import RuleList
-from selor.logic.task import Regression, Task
+from selor.logic.task import Classification, Regression, Task
 from selor.model.fitting import allowed_rows, check_extra_atoms, guide_of, seed_of
 from selor.model.list_model import ListModel
 from selor.model.parameters import ListParameters
 from selor.model.priors import penalties_of
+from selor.model.smooth_guide import smoothest
 
 
 def settings_of(given: ListParameters, rows: int, task: Task) -> ListSettings:
@@ -42,9 +43,13 @@ def fit_list(
         pool, given.atom_penalties, frame.columns, "atom_penalties", rows.schema
     )
     guide, rng = guide_of(rows, learned, task, given, seed), np.random.default_rng(seed)
-    lesson = Lesson.of(rows, learned, task.tilted(targets), guide.predict, rng)
+    guide = smoothest(guide, rows, learned, tilted := task.tilted(targets), seed)
+    lesson = Lesson.of(rows, learned, tilted, guide.predict, rng)
     settings = settings_of(given, len(rows), task)
-    rules = learn_list(rows, lesson, pool, penalties, settings, rng, bool(given.verbose))
+    flagged = -1
+    if isinstance(task, Classification) and task.width == 2:
+        flagged = task.flagged(np.bincount(targets))
+    rules = learn_list(rows, lesson, pool, penalties, settings, flagged, rng, bool(given.verbose))
     counted = RuleList.counted(rules, rows, targets, task)
 
     def teacher(X: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Learning a card: choose its size on held-out rows, and finish it on all rows."""
 
+import logging
 import math
 from dataclasses import dataclass
 
@@ -17,11 +18,14 @@ from selor.logic.rule import Rule
 from selor.scorecards.points import Response
 from selor.scorecards.search import Draft, Search, holds_of
 
+log = logging.getLogger(__name__)
+
 _MOST_ROWS = 200_000
 _PARTS = 5
 _HELD_OUT = 5000  # rows, for which small data uses several of the parts
 _ERRORS = 0.25  # standard errors, which a smaller card may lose on held-out rows
-_REAL_GAIN = 2.0  # in nats, of the held-out rows over a card without rules
+_REAL_GAIN = 9.0  # in nats, of the held-out rows over a card without rules
+_SURE = 5.0  # less will do if one rule gains this much more than the best of noise would
 _PATIENCE = 12  # rules without a better held-out loss
 _REVISIONS = 2
 _LEAST_SHRINKAGE = 0.5
@@ -46,7 +50,7 @@ def _path(search: Search, held: Binned, response: Response, most: int) -> _Path:
     return _Path(response, np.array(scores + scores[-1:] * (most + 1 - len(scores))))
 
 
-def _size_and_shrinkage(paths: list[_Path]) -> tuple[int, float]:
+def _size_and_shrinkage(paths: list[_Path], one_is_sure: bool) -> tuple[int, float]:
     """The smallest size that does about as well as any, and by how much its points overstate."""
     y, weights = np.hstack([[path.held.y, path.held.weights] for path in paths])
     held = Response(y, weights, paths[0].held.regression)
@@ -64,7 +68,8 @@ def _size_and_shrinkage(paths: list[_Path]) -> tuple[int, float]:
     shares = list(map(best_share, range(len(scores))))
     losses = np.array([shrunk(size, share) for size, share in enumerate(shares)])
     worse = losses - losses[losses.sum(axis=1).argmin()]
-    if worse[0].sum() < _REAL_GAIN * held.unit(scores[0]):
+    least = 0.0 if one_is_sure else min(_REAL_GAIN, len(y) / 8)
+    if worse[0].sum() <= least * held.unit(scores[0]):
         return 0, 1.0
     errors = worse.std(axis=1) * math.sqrt(worse.shape[1])
     size = max(1, int((worse.sum(axis=1) <= _ERRORS * errors).argmax()))
@@ -101,10 +106,16 @@ def learn_card(
     used = np.unique(folds[folds >= 0])[: math.ceil(_HELD_OUT * _PARTS / len(rows))]
     masks = [held for held in folds == used[:, None] if not held.all()]
     paths = list(map(path_without, tqdm(masks, "scorecard", disable=not progress, leave=False)))
-    size, share = _size_and_shrinkage(paths) if paths else (0, 1.0)
-
     search = search_of(np.arange(len(rows)))
     draft = search.fitted([()])
+    gain = (draft.fit.loss - (search.grown(draft) or draft).fit.loss) / draft.fit.unit
+    sure = gain > math.log(1 + len(bins.names)) + _SURE
+    size, share = _size_and_shrinkage(paths, sure) if paths else (0, 1.0)
+    if not size:
+        log.warning(
+            "On held-out rows, the columns told no more about the target than chance would, so "
+            "the scorecard has no rules. Give more rows, or other columns."
+        )
     for _ in range(_REVISIONS):
         for _ in range(2 * size):  # a new rule may take an old one's place
             if len(draft.rules) > size or not (longer := search.grown(draft)):

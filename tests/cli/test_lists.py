@@ -80,7 +80,7 @@ def test_options_that_do_not_apply_are_refused(selor, listed, tmp_path):
         (["explain", model, data, "--without", "plan"], "--exclude"),
         (["rules", model, data, "--sql", "sqlite"], "Leave out DATA"),
         (["rules", other], "Give DATA"),
-        (["rules", other, "--sql", "duckdb"], "Only a rule list"),
+        (["rules", other, "--sql", "duckdb"], "Only a list or scorecard"),
     ]:
         result = selor(*arguments)
         assert (result.status, cause in result.err) == (2, True), result.err
@@ -92,7 +92,7 @@ def test_a_scorecard_goes_through_every_command(selor, customers, tmp_path):
     options = "--scorecard", "--increasing", "FEE", "--weight", "w", "--threshold", "leaves=0.3"
     done = selor("fit", data, "--target", "churn", "--out", model, *options)
     assert "predicts 'leaves'" in done.out and "\n  boosting " in done.out
-    card = library.load(model)
+    card = load(model)
     assert card.monotonic_cst == {"fee": -1}  # the points are for "leaves", the first class
     assert "fee >=" in card.to_text() and "w" not in card.feature_names_in_
     assert selor("rules", model).out == card.to_text() + "\n"

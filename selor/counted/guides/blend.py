@@ -68,6 +68,7 @@ class BlendGuide:
     start: list[float]  # one for each class, or one in regression
     # For each text column, the mean of what it adds to the words' outputs. Format 1 lacks it.
     usual: list[list[float]] | None = None
+    gain: float = 0.0  # in nats a held-out row, over the class shares; it is not saved
 
     def predict(self, rows: Rows) -> np.ndarray:
         scores = np.tile(self.start, (len(rows), 1))

@@ -172,4 +172,6 @@ def _fit_distinct(
     if "words" in kept:
         usual = _usual_outputs(terms, plan["words"][1], members["words"])
     terms = terms if "words" in kept else TermEncoder({})
-    return BlendGuide(cells, terms, members, kept, start.tolist(), usual)
+    return BlendGuide(
+        cells, terms, members, kept, start.tolist(), usual, gain / len(lesson.held_out)
+    )
