@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numba
 import numpy as np
 import pandas as pd
 
@@ -15,7 +16,8 @@ from benchmarks.speed.measuring import (
     memory,
 )
 from selor.columns.schema import Schema
-from selor.counted.search.counts import count_extensions, counter_of
+from selor.counted.search import counts as counting
+from selor.counted.search.counts import counter_of
 from selor.counted.search.settings import COUNTED_ATOMS
 from selor.data.rows import Rows
 from selor.logic.connectives import And
@@ -28,6 +30,8 @@ _RULES = 64
 _REVIEWS = 56_000  # the paper's tenth of Yelp
 _DROPPED = 0.1  # the share of a resampled review's words
 _MAX_LENGTH = 4
+
+count_extensions = numba.njit(counting.count_extensions)
 
 
 def _evidence(data: Data, atoms: AtomSettings) -> Evidence:

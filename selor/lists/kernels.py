@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from selor.logic.kernels import ONE, kernel, kernel_part, popcount
+from selor.logic.compiling import kernel, kernel_part
+from selor.logic.kernels import ONE, popcount
 
 ORDERED, CATEGORIES, FLAG = range(3)  # the kinds of features
 PLAIN, OPPOSITE = range(2)  # the sides of a test: `<` and `in`, or `>=` and `not in`

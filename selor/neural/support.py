@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from selor.logic.compiling import kernel
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import count_both, first_places, keep_in_order, kernel, popcount
+from selor.logic.kernels import count_both, first_places, keep_in_order, popcount
 from selor.logic.matrix import TrueMatrix
 from selor.logic.pool import NULL
 

@@ -9,8 +9,9 @@ import pytest
 
 import selor
 from selor.counted.guides.screening import telling_columns
-from selor.counted.search.counts import count_extensions, counter_of
+from selor.counted.search.counts import counter_of
 from selor.data.rows import Rows
+from selor.logic.kernels import count_groups
 
 
 @pytest.mark.parametrize("regression", [False, True])
@@ -24,13 +25,12 @@ def test_a_search_on_a_sample_finds_the_rule_and_reports_exact_counts(fit, regre
         assert (explanation.rule == selor.Rule.parse("a == True AND b == True")) == inside
         assert explanation.support == explanation.rule.covers(X).sum()
 
-    counter, null = counter_of(model.evidence, 0, 1000), np.zeros(1, np.int64)
-    sums = np.empty((1, counter.sums.shape[1]))
-    count_extensions(counter, null, null, sums)
+    counter = counter_of(model.evidence, 0, 1000)
+    sums = count_groups(counter.bits[:1], counter.starts)
     assert 900 < sums[0, 0] <= 1024
     if not regression:  # the rare class stays whole, and the other is weighed up
         assert sums[0, 1] == y.sum()
-        np.testing.assert_allclose(sums[0, :-1] * counter.weights, np.bincount(y))
+        np.testing.assert_allclose(sums[0] * counter.weights, np.bincount(y))
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,16 @@
 import itertools
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import special, stats
 
 from selor.columns.schema import Schema
+from selor.counted.search import counts as counting
 from selor.counted.search.bands import Bands, log_odds
 from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
-from selor.counted.search.counts import count_extensions, counter_of
+from selor.counted.search.counts import counter_of
 from selor.counted.search.memos import Memos
 from selor.counted.search.pairs import hidden_pairs
 from selor.counted.search.scores import effect, shift
@@ -17,6 +19,8 @@ from selor.logic.connectives import And
 from selor.logic.evidence import Evidence
 from selor.logic.pool import AtomSettings, build_pool
 from selor.logic.task import Classification, Regression
+
+count_extensions = numba.njit(counting.count_extensions)
 
 
 def evidence_of(X, y):

@@ -9,7 +9,7 @@ from scipy import sparse
 from selor.counted.guides.attributions import Source
 from selor.counted.guides.negation import negated_terms
 from selor.data.features.terms import TermEncoder
-from selor.logic.kernels import kernel
+from selor.logic.compiling import kernel
 
 _NOTHING_LEFT = 1e-5  # of a text's squared length, which is 1 in single precision
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from selor.logic.kernels import ONE, kernel, kernel_part, lowest_bit
+from selor.logic.compiling import kernel, kernel_part
+from selor.logic.kernels import ONE, lowest_bit
 
 
 def left_shares(splits: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from selor.counted.guides.tree_changes import add_changes, left_shares
 from selor.data.threads import in_parts
-from selor.logic.kernels import kernel
+from selor.logic.compiling import kernel
 
 Boosted = tuple[Any, np.ndarray]  # a fitted model, and the numbers of the columns that it read
 

@@ -18,8 +18,9 @@ from selor.counted.search.steps import (
     open_steps,
 )
 from selor.data.threads import in_parts
+from selor.logic.compiling import kernel, kernel_helper, kernel_part
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import ONE, kernel, kernel_helper, kernel_part
+from selor.logic.kernels import ONE
 from selor.logic.matrix import TrueMatrix
 
 _ROWS_A_THREAD = 2048
@@ -219,10 +220,12 @@ def _search_row(
     goal: Goal,
     room: _Room,
     atoms: np.ndarray,
-    lowest: float,
+    always: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """Write into `best`, which starts as NULLs, the row's best rule that scores under `lowest`."""
+    """Write into `best`, which starts as NULLs, the row's best rule, if one beats `always`."""
+    lowest = misfit(always, goal) if goal.opposed < 0 else np.inf
+    lowest += goal.dissent if dissents(always, goal) else room.prices.shortfalls[0]
     cheapest = np.inf
     for held in atoms:
         cheapest = min(cheapest, criteria.costs[held])
@@ -250,6 +253,16 @@ def _search_row(
         parents, beam = beam, parents
 
 
+@kernel_helper
+def _always(counter: Counter, steps: Steps, criteria: Criteria, contrast: bool) -> np.ndarray:
+    """The `sketch` of the rule without atoms."""
+    sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
+    null = np.zeros(1, np.int64)
+    count_extensions(counter, null, null, sums)
+    sketch(counter, sums[0], contrast, criteria.rarity, criteria.spread, always)
+    return always
+
+
 @kernel
 def _search_rows(
     counter: Counter,
@@ -263,12 +276,7 @@ def _search_rows(
     opposed: np.ndarray,
     order: np.ndarray,
 ) -> np.ndarray:
-    regression, null = len(counter.targets) > 0, np.zeros(1, np.int64)
-    sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
-    count_extensions(counter, null, null, sums)
-    contrast = not goals.shape[1]
-    sketch(counter, sums[0], contrast, criteria.rarity, criteria.spread, always)
-
+    always = _always(counter, steps, criteria, not goals.shape[1])
     rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:
         words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
@@ -280,9 +288,7 @@ def _search_rows(
             size += room.holds[atom]
         atoms = room.held[:size]
         price_atoms(drivers, row, atoms, room.prices, criteria.costs)
-        undriven = room.prices.shortfalls[0]
-        goal = goal_of(goals[row], opposed[row], regression, undriven + drivers.dissent)
-        lowest = misfit(always, goal) if opposed[row] < 0 else np.inf
-        lowest += goal.dissent if dissents(always, goal) else undriven
-        _search_row(counter, steps, criteria, goal, room, atoms, lowest, rules[row])
+        dissent = room.prices.shortfalls[0] + drivers.dissent
+        goal = goal_of(goals[row], opposed[row], len(counter.targets) > 0, dissent)
+        _search_row(counter, steps, criteria, goal, room, atoms, always, rules[row])
     return rules

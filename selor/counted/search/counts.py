@@ -11,17 +11,9 @@ import numpy as np
 
 from selor.counted.search.bands import Bands
 from selor.data.ragged import offsets_of
+from selor.logic.compiling import kernel_helper, kernel_part
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import (
-    ONE,
-    count_both,
-    count_groups,
-    kernel,
-    kernel_helper,
-    kernel_part,
-    lowest_bit,
-    popcount,
-)
+from selor.logic.kernels import ONE, count_both, count_groups, lowest_bit, popcount
 from selor.logic.task import Regression, log_weights
 
 _MEMO_BYTES = 2**23
@@ -87,7 +79,7 @@ def counter_of(
     return Counter(*layout, targets, keys, *memo, weights, tilts / width, logs, most)
 
 
-@kernel
+@kernel_helper
 def count_extensions(
     counter: Counter, rule: np.ndarray, atoms: np.ndarray, sums: np.ndarray
 ) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from selor.logic.kernels import kernel_part
+from selor.logic.compiling import kernel_part
 from selor.logic.matrix import TrueMatrix
 
 _ROWS_AT_ONCE = 1024

@@ -4,8 +4,8 @@ import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions, counter_of
 from selor.counted.search.scores import shift, total_of
+from selor.logic.compiling import kernel, kernel_helper
 from selor.logic.evidence import Evidence
-from selor.logic.kernels import kernel
 
 _MOST_ATOMS = 2000
 _WORK = 10**9  # operations on words of bits, about a second's worth
@@ -34,6 +34,13 @@ def hidden_pairs(evidence: Evidence, candidates: np.ndarray, min_support: int) -
 
 @kernel
 def _joint_shifts(
+    counter: Counter, atoms: np.ndarray, min_support: int, bar: float, shifts: np.ndarray
+) -> None:
+    _find_pairs(counter, atoms, min_support, bar, shifts)
+
+
+@kernel_helper  # as a helper, it shares the compiled helpers of the search
+def _find_pairs(
     counter: Counter, atoms: np.ndarray, min_support: int, bar: float, shifts: np.ndarray
 ) -> None:
     """For each pair with synergy, the lesser shift of its atoms given each other, if over `bar`."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selor.counted.search.counts import Counter
-from selor.logic.kernels import kernel, kernel_helper, kernel_part
+from selor.logic.compiling import kernel_helper, kernel_part
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
 SKETCH_HEAD = 3
@@ -125,7 +125,7 @@ def _information(count: float, expected: float) -> float:
     return count * np.log(count / expected) if count > 0 else 0.0
 
 
-@kernel
+@kernel_helper
 def shift(inner: np.ndarray, outer: np.ndarray, regression: bool, least: float) -> float:
     """How far the rows of `inner` differ from the other rows of `outer`, as a squared z score.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions
 from selor.counted.search.scores import SKETCH_HEAD, effect, favours, shift, sketch
-from selor.logic.kernels import kernel_helper, kernel_part
+from selor.logic.compiling import kernel_helper, kernel_part
 
 _MEMO_BYTES = 2**25
 
