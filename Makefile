@@ -6,8 +6,9 @@ TORCH_INDEX ?=
 BIN := .venv/bin
 READY := .venv/.ready
 TORCH := $(shell grep '^torch==' envs/requirements.txt)
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: all setup resume test test-slurm lint bench gpu-check torch
+.PHONY: all setup resume test test-all test-slurm docs lint bench gpu-check torch
 
 all: $(READY)
 	$(BIN)/snakemake all --cores $(CORES) $(ARGS)
@@ -28,6 +29,7 @@ torch: | $(BIN)/python
 $(READY): pyproject.toml envs/requirements.txt envs/snakemake.sh $(if $(TORCH_INDEX),torch) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev]'
 	cp envs/snakemake.sh $(BIN)/snakemake
+	$(BIN)/python -m selor.warm_up
 	touch $@
 
 # After a crash. Never run it while another run is using this folder.
@@ -36,7 +38,13 @@ resume: $(READY)
 	$(BIN)/snakemake $(or $(TARGET),all) --cores $(CORES) $(ARGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: test
+	$(PYTEST) -m slow
+
+docs: $(READY)
+	$(BIN)/mkdocs build --strict
 
 test-slurm: $(READY)
 	tests/slurm/run.sh $(ARGS)
@@ -46,7 +54,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakefmt --check Snakefile workflow/Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 
 bench: $(READY)

@@ -1,7 +1,7 @@
 """The error that bad input raises, and helpers that word it."""
 
 import difflib
-import importlib
+import importlib.util
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -20,13 +20,25 @@ def suggest(name: object, known: Iterable[object]) -> str:
     return f"Choose from {shown}{', ...' if len(by_folded) > 12 else '.'}"
 
 
+def require_full(module: str) -> None:
+    """Say how to get a package that the distribution selor has, and selor-core lacks."""
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f"This needs the package {module!r}, which selor-core leaves out. In SELOR's source "
+            "folder, run: pip uninstall selor-core && pip install ."
+        )
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say which extra installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        from importlib import metadata  # which would slow `selor --help`
+
+        folder = "./core" if any(metadata.distributions(name="selor-core")) else "."
         raise InputError(
             f"This needs the package {module.partition('.')[0]!r}, which is not installed. "
             f"It comes with the extra {extra!r}: in SELOR's source folder, run "
-            f'pip install ".[{extra}]"'
+            f'pip install "{folder}[{extra}]"'
         ) from error

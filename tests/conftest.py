@@ -28,6 +28,18 @@ story place service staff price time day news secret people will what how why on
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device, and skips without one")
+    config.addinivalue_line("markers", "slow: runs in `make test-all`, but not in `make test`")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With SELOR_NO_SKIPS, a test may lack only what cannot be installed: a GPU, or sample data."""
+    report = yield
+    if report.skipped and "SELOR_NO_SKIPS" in os.environ and not hasattr(report, "wasxfail"):
+        reason = str(report.longrepr)
+        if not any(cause in reason for cause in ("GPU", "SELOR_DATA_DIR", "SCIPY_ARRAY_API")):
+            report.outcome, report.longrepr = "failed", f"It may not be skipped: {reason}"
+    return report
 
 
 def pytest_runtest_setup(item):

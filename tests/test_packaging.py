@@ -5,6 +5,7 @@ import subprocess
 import tomllib
 import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,8 @@ def test_the_wheel_has_one_top_level_package_with_the_whole_workflow(wheel):
     names = set(wheel.namelist())
     assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"selor"}
     parts = [ROOT / name for name in ("baselines", "envs", "profiles", "workflow")]
-    files = [ROOT / "Snakefile", ROOT / "config.yaml", *(f for p in parts for f in p.rglob("*.*"))]
+    files = [ROOT / "Snakefile", ROOT / "workflow/Snakefile", ROOT / "config.yaml"]
+    files += [*(f for p in parts for f in p.rglob("*.*"))]
     wanted = {f"selor/pipeline/{f.relative_to(ROOT)}" for f in files if f.suffix != ".pyc"}
     assert {name for name in names if name.startswith("selor/pipeline/")} == wanted
 
@@ -80,6 +82,49 @@ def test_starting_loads_neither_torch_nor_snakemake(installed, tmp_path, argumen
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0 and "selor" in loaded
     assert not loaded & {"torch", "snakemake"}
+
+
+@pytest.fixture(scope="module")
+def core(tmp_path_factory):
+    """A Python with the wheel of selor-core, and of other packages only those that it requires."""
+    folder = tmp_path_factory.mktemp("core")
+    [file] = WheelBuilder(str(ROOT / "core")).build(directory=str(folder), versions=["standard"])
+    python, packages = new_environment(folder / "environment")
+    with zipfile.ZipFile(file) as archive:
+        archive.extractall(packages)
+    waiting, found = list(metadata.distributions(path=[str(packages)])), set()
+    while waiting:
+        for own in map(Requirement, waiting.pop().requires or ()):
+            if own.name not in found and (not own.marker or own.marker.evaluate({"extra": ""})):
+                found.add(own.name)
+                waiting.append(metadata.distribution(own.name))
+                for top in {path.parts[0] for path in waiting[-1].files} - {"..", "__pycache__"}:
+                    if not (packages / top).exists():
+                        (packages / top).symlink_to(Path(DEPENDENCIES, top))
+    return python
+
+
+def test_the_light_package_explains_with_a_card_and_says_what_needs_more(core, tmp_path):
+    saved = ROOT / "tests/fixtures/saved/format3"
+    (tmp_path / "rows.csv").write_text("a,y\n" + "1,no\n2,no\n3,yes\n" * 30)
+    for command, status, said in [
+        ("fit rows.csv --target y --out card --scorecard", 0, "boosting"),
+        ("explain card rows.csv --out page.html", 0, "Explained 90 rows"),
+        ("reproduce", 2, "'snakemake', which selor-core leaves out"),
+        (f"explain {saved}/neural rows.csv", 2, "'torch', which selor-core leaves out"),
+        (f"explain {saved}/counted_network rows.csv", 2, "'torch', which selor-core leaves out"),
+    ]:
+        done = run(core, "-m", "selor", *command.split(), folder=tmp_path)
+        assert done.returncode == status and said in done.stdout + done.stderr, done.stderr
+
+
+def test_the_light_package_has_the_full_one_s_bounds():
+    full, light = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        for folder in (ROOT, ROOT / "core")
+    )
+    assert set(light["dependencies"]) < set(full["dependencies"])
+    assert light["optional-dependencies"].items() <= full["optional-dependencies"].items()
 
 
 def pins(lines):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from selor.cli import terminal
 from selor.cli.arguments import build_parser
-from selor.errors import InputError
+from selor.errors import InputError, require_full
 from selor.io.files import NO_ROOM
 
 BAD_INPUT = 2
@@ -20,6 +20,7 @@ def main(args: Sequence[str] | None = None) -> int:
     stops: list[int] = []
     try:
         if args[:1] == ["reproduce"]:  # Snakemake handles signals and logging by itself
+            require_full("snakemake")
             return int(importlib.import_module("selor.cli.reproduce").main(args[1:]))
         options = build_parser().parse_args(args or ["--help"])
         with _stoppable(stops), terminal.notices():

@@ -12,7 +12,7 @@ from selor.counted.search.settings import COUNTED_ATOMS, SearchSettings
 from selor.data.repeats import note_copies
 from selor.data.rows import Rows
 from selor.data.scripts import warn_of_unspaced_scripts
-from selor.errors import InputError
+from selor.errors import InputError, require_full
 from selor.logic.connectives import connective_named
 from selor.logic.evidence import Evidence
 from selor.logic.pool import NULL, AtomSettings, Pool, Target
@@ -101,6 +101,7 @@ def guide_of(rows: Rows, targets: np.ndarray, task: Task, given: Parameters, see
     task = task if is_frozen(given.backbone) else task.tilted(targets)
     if is_scikit_learn(given.backbone) or given.backbone == "auto":
         return fit_guide(given.backbone, rows, targets, task, seed, bool(given.verbose))
+    require_full("torch")
     from selor.counted.guides.network import NetworkGuide
     from selor.model.networks import Network
 
@@ -133,6 +134,7 @@ def _neural(
     given: Parameters,
     seed: int,
 ) -> Reasoner:
+    require_full("torch")
     from selor.model.networks import Network
 
     if given.length_penalty != "auto":

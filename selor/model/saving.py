@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from selor.columns.migration import with_noted_reading
-from selor.errors import InputError
+from selor.errors import InputError, require_full
 from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha256, write_json
 from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
@@ -180,6 +180,8 @@ def _load(folder: Path) -> tuple[Model | ListModel, dict[str, Any]]:
             f"The model in {folder} is of the kind {manifest['reasoner']!r}, which this version of "
             f"selor does not know. {_UPGRADE}"
         )
+    if manifest["reasoner"] == "neural":
+        require_full("torch")
     module, name = _REASONERS[manifest["reasoner"]]
     reasoner = getattr(importlib.import_module(module), name).load(folder)
     return Model(Evidence.load(folder), reasoner, tuple(manifest["banned"]), **priors), manifest

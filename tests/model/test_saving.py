@@ -14,6 +14,7 @@ from selor.model import saving
 from tests.fixtures.customers import customers, fitted
 
 X, LABELS, _ = customers()
+FIRST_FORMATS = {"counted": 1, "counted_network": 1, "neural": 1, "list": 2, "scorecard": 3}
 STORED = Path(__file__).parents[1] / "fixtures" / "saved"
 
 
@@ -23,11 +24,11 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("kind", ["counted", "counted_network", "neural", "list"])
-@pytest.mark.parametrize("number", range(1, saving.FORMAT + 1))
+@pytest.mark.parametrize(
+    ("number", "kind"),
+    [(n, kind) for kind, first in FIRST_FORMATS.items() for n in range(first, saving.FORMAT + 1)],
+)
 def test_stored_models_give_their_stored_answers(number, kind):
-    if (number, kind) == (1, "list"):
-        pytest.skip("format 1 had no lists")
     name = f"format{number}/{kind}"
     stored = json.loads((STORED / f"{name}.json").read_text(encoding="utf-8"))
     answers = selor.load(STORED / name).explain(pd.DataFrame(stored["rows"])).to_frame()

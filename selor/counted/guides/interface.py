@@ -8,7 +8,7 @@ import numpy as np
 
 from selor.counted.guides.attributions import Attributions, Source
 from selor.data.rows import Rows
-from selor.errors import InputError
+from selor.errors import InputError, require_full
 
 # Imported on demand, so that a model loads only the packages it needs.
 _GUIDES = {
@@ -43,5 +43,7 @@ class Guide(Protocol):
 def load_guide(name: str, folder: Path) -> Guide:
     if name not in _GUIDES:
         raise InputError(f"The model in {folder} has an unknown guide, {name!r}. Upgrade selor.")
+    if name == "network":
+        require_full("torch")
     module, attribute = _GUIDES[name]
     return getattr(importlib.import_module(module), attribute).load(folder)

@@ -145,7 +145,7 @@ def test_a_whole_copy_of_the_defaults_does_not_undo_the_preset():
 
 def test_the_workflow_plans_the_same_jobs_as_a_module(tmp_path):
     (tmp_path / "Parent").write_text(
-        f"module selor:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: config\n"
+        f"module selor:\n    snakefile: {str(ROOT / 'workflow/Snakefile')!r}\n    config: config\n"
         "use rule * from selor as selor_*\n"
     )
     command = [

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 from snakemake.utils import available_cpu_count
 
-from selor.errors import InputError
 from workflow.lib.dag.config import resolved
 from workflow.lib.dag.machine import Machine, local_gpus
 
@@ -170,8 +169,20 @@ def test_jobs_queue_only_for_gpus_that_exist(with_gpus, tmp_path, device, gpus, 
     assert len(re.findall(r"  resources: .*gpu=1", said)) == 2
 
 
-def test_a_cluster_refuses_a_python_whose_path_has_a_space(monkeypatch):
-    monkeypatch.setattr(sys, "executable", "/my work/bin/python")
-    Machine.require_plain_path(SimpleNamespace(workflow=SimpleNamespace(local_exec=True)))
-    with pytest.raises(InputError, match="Link to the environment"):
-        Machine.require_plain_path(SimpleNamespace(workflow=SimpleNamespace(local_exec=False)))
+@pytest.mark.parametrize("as_module", [False, True])
+def test_a_cluster_refuses_a_python_whose_path_has_a_space(tmp_path, as_module):
+    (tmp_path / "my work").symlink_to(sys.prefix)
+    (tmp_path / "Parent").write_text(
+        f"module selor:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: config\n"
+        "use rule * from selor\n"
+    )
+    (stand_ins := tmp_path / "bin").mkdir()
+    for name in ("sbatch", "squeue", "sacct", "sacctmgr", "sinfo", "scontrol"):
+        (stand_ins / name).write_text(f"#!/bin/sh\ntouch {tmp_path}/{name}.called\n")
+        (stand_ins / name).chmod(0o755)
+    command = [tmp_path / "my work/bin/python", "-m", "snakemake", "table9", "--jobs", "2"]
+    command += ["--executor", "slurm", "--snakefile", "Parent" if as_module else ROOT / "Snakefile"]
+    environment = os.environ | {"PATH": f"{stand_ins}:{os.environ['PATH']}"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode and "Link to the environment" in done.stdout + done.stderr
+    assert not (tmp_path / "sbatch.called").exists()

@@ -77,7 +77,9 @@ class Machine:
 
     def require_plain_path(self) -> None:
         """Snakemake puts the path of Python into a cluster's job scripts without quotes."""
-        if not self.workflow.local_exec and shlex.quote(sys.executable) != sys.executable:
+        workflow = self.workflow
+        submits = workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun
+        if submits and not workflow.local_exec and shlex.quote(sys.executable) != sys.executable:
             raise InputError(
                 f"A cluster's jobs cannot start {sys.executable!r}, as its path has a space or a "
                 f"special character. Link to the environment (ln -s {shlex.quote(sys.prefix)} "
@@ -139,8 +141,12 @@ class Machine:
         def gpus(w: Any) -> int:
             return self.gpu() if gpu is True or self._backbone(w).get(str(gpu)) else 0
 
+        def memory(w: Any, attempt: int) -> int:
+            self.require_plain_path()  # `onstart` does not run in a workflow that is a module
+            return self._given(w)["mem_mb"] * attempt
+
         needs: dict[str, Any] = {
-            "mem_mb": lambda w, attempt: self._given(w)["mem_mb"] * attempt,
+            "mem_mb": memory,
             "runtime": lambda w, attempt: self._minutes(w, trainings, pretrainings, attempt),
         }
         if gpu:
