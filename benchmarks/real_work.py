@@ -22,7 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks.data import Data, load
 from benchmarks.reasons import guide_of
 from selor import SelorClassifier
-from selor.evaluation.faithfulness import deletion_falls
+from selor.evaluation.faithfulness import deletion_drops
 
 Result = dict[str, Any]
 SPLITS = 3
@@ -117,11 +117,11 @@ def _on_intents(model: SelorClassifier, test: Data) -> Result:
     started = time.process_time()
     rules = [model.explain(few[row : row + 1])[0].rule for row in range(len(few))]
     seconds = (time.process_time() - started) / len(few)
-    falls = deletion_falls(guide_of(model), lambda _: rules, few, few.columns[0])
+    drops = deletion_drops(guide_of(model), lambda _: rules, few, few.columns[0])
     return {
         "accuracy": model.score(test.X, test.y),
         "the guide's": np.mean(model.classes_[guide_of(model)(test.X).argmax(axis=1)] == test.y),
-        "share of the best fall": falls["cited"].sum() / falls["best"].sum(),
+        "share of the best fall": drops["cited"].sum() / drops["best"].sum(),
         "processor seconds a text": seconds,
     }
 

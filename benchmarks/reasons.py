@@ -72,8 +72,8 @@ def reasons(data: Data, method: str, rows: int, seed: int) -> dict[str, float]:
     few, many = test.X[:rows], test.X[: 8 * rows]
     found = {}
     if len(test.X.columns) == 1:
-        falls = faithfulness.deletion_falls(first.reader, first.explain, few, test.X.columns[0])
-        found["share of the best fall"] = falls["cited"].sum() / falls["best"].sum()
+        drops = faithfulness.deletion_drops(first.reader, first.explain, few, test.X.columns[0])
+        found["share of the best fall"] = drops["cited"].sum() / drops["best"].sum()
     else:
         asked, others = (first.predict, first.explain), Rows(test.X, Schema.infer(train.X))
         gaps = distances(first.explain(few), first.predict(few), first.reader(test.X), others)

@@ -64,6 +64,7 @@ class CardEstimator(WholeEstimator):
 
     @property
     def intercept_(self) -> float:
+        """The total of a row of which no rule holds."""
         check_is_fitted(self)
         card: Any = self.model_.evidence
         return card.points[-1]

@@ -58,7 +58,7 @@ class Explanation:
         With ``explain(X, contrast=True)``, the strongest rule that is also true of the row but
         speaks for another class. None if the row has no such rule.
     uncited : tuple of str
-        The columns and words outside the rule without which the guide's decision would turn,
+        The columns and words outside the rule without which the backbone's decision would turn,
         strongest first; usually none. In regression, those without which its value would move by
         over half the target's standard deviation. Neural consequents and models saved in format 1
         do not work it out, and always give none.

@@ -45,7 +45,7 @@ class ListEstimator(WholeEstimator):
         return ListParameters.of(self.get_params(deep=False))
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit the teacher, learn a list from it, and count the rows that each rule decides.
+        """Fit the backbone, learn a list from it, and count the rows that each rule decides.
 
         Parameters
         ----------
@@ -61,27 +61,27 @@ class ListEstimator(WholeEstimator):
         -------
         self
         """
-        self._fit_with_teacher(X, y, groups)
+        self._fit_with_backbone(X, y, groups)
         return self
 
-    def _fit_with_teacher(self, X: Any, y: Any, groups: Any) -> Callable[[Any], np.ndarray]:
-        """Fit, and hand over the teacher, which the model does not keep."""
+    def _fit_with_backbone(self, X: Any, y: Any, groups: Any) -> Callable[[Any], np.ndarray]:
+        """Fit, and hand over the backbone, which the model does not keep."""
         from selor.model.list_fitting import fit_list  # a loaded list needs no training code
 
-        model, teacher = fit_list(*self._training(X, y, groups))
+        model, backbone = fit_list(*self._training(X, y, groups))
         self._adopt(model, {})
-        return teacher
+        return backbone
 
 
 class RuleListClassifier(WholeClassifying, ListEstimator):
     """A classifier that is one short list of rules, of which the first that holds decides.
 
-    A teacher guides the search for the list, and is then dropped.
+    A backbone guides the search for the list, and is then dropped.
 
     Parameters
     ----------
     max_rules : int, default=60
-        The most rules, with the closing "always". The size is chosen on held-out rows.
+        The most rules, with the closing "always". A shorter list wins where it is as good.
     max_length : int, default=4
         The most atoms in a rule. A set of categories is one atom.
     min_support : int or "auto", default="auto"
@@ -92,7 +92,7 @@ class RuleListClassifier(WholeClassifying, ListEstimator):
     threshold : dict, optional
         With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
-        The teacher: any backbone of `SelorClassifier`.
+        The model whose answers the list learns: any that `SelorClassifier` takes.
     text_columns, exclude, extra_atoms, atom_penalties, device, random_state, verbose
         As for `SelorClassifier`. A penalty is paid for each row that its rule decides.
 

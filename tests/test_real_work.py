@@ -17,8 +17,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 import selor
 from selor import InputError, SelorClassifier
-from selor.data.repeats import originals
-from selor.logic.scattered import told_share, value_sums
+from selor.data.repeats import duplicate_groups
+from selor.logic.high_cardinality import explained_share, value_sums
 from selor.model.networks import divide
 
 RNG = np.random.default_rng(0)
@@ -172,9 +172,9 @@ def test_copies_are_told_from_cases_that_happen_to_be_alike():
         (shops, rows % 2),
         (coarse, coarse[0].to_numpy()),
     ]:
-        assert originals(frame, y).tolist() == rows.tolist()
+        assert duplicate_groups(frame, y).tolist() == rows.tolist()
     for frame in (pd.DataFrame(rng.integers(0, 9, (400, 8))), pd.DataFrame(rng.random(400))):
-        firsts = originals(pd.concat([frame] * 5), rows % 2)
+        firsts = duplicate_groups(pd.concat([frame] * 5), rows % 2)
         assert firsts.tolist() == (rows % 400).tolist()
     training, validation = divide(rows % 2, 0, firsts)
     assert (len(training), len(validation)) == (1800, 200)
@@ -195,8 +195,8 @@ def test_many_values_of_noise_tell_nothing(rate):
     rng = np.random.default_rng(0)
     for values in (40, 300, 2000) * 5:
         cells = pd.Series(rng.integers(0, values, 3000), dtype="category")
-        assert told_share(value_sums(cells, (rng.random(3000) < rate).astype(int), 2)) == 0
-        assert told_share(value_sums(cells, rng.normal(size=3000), 1)) == 0
+        assert explained_share(value_sums(cells, (rng.random(3000) < rate).astype(int), 2)) == 0
+        assert explained_share(value_sums(cells, rng.normal(size=3000), 1)) == 0
 
 
 def test_a_word_is_not_counted_as_the_column_of_its_name():

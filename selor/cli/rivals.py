@@ -15,15 +15,15 @@ from selor.data.rows import Rows
 from selor.list_estimators import ListEstimator, RuleListClassifier
 
 
-def outputs_with_teacher(
+def outputs_with_backbone(
     model: ListEstimator, data: tuple[Any, Any, Any], new: pd.DataFrame
 ) -> dict[str, Any]:
-    """The new rows' class probabilities or amounts, by a list fitted here and by its teacher."""
-    taught = model._fit_with_teacher(*data)(new)
+    """The new rows' class probabilities or amounts, by a list fitted here and by its backbone."""
+    soft = model._fit_with_backbone(*data)(new)
     name = f"a list of {counted(len(model.rules_), 'rule')}"
     if isinstance(model, RuleListClassifier):
-        return {name: model.predict_proba(new), "its teacher": taught}
-    return {name: model.predict(new), "its teacher": model.model_.evidence.task.decode(taught)}
+        return {name: model.predict_proba(new), "its backbone": soft}
+    return {name: model.predict(new), "its backbone": model.model_.evidence.task.decode(soft)}
 
 
 def outputs_with_boosting(

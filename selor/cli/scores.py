@@ -12,7 +12,7 @@ from selor.card_estimators import CardEstimator
 from selor.cli import rivals, terminal
 from selor.columns.names import counted, listed
 from selor.data.holding_out import cases_of, hold_out
-from selor.data.repeats import originals
+from selor.data.repeats import duplicate_groups
 from selor.data.splits import strata
 from selor.errors import InputError
 from selor.evaluation.metrics import classification_scores, macro_f1
@@ -80,7 +80,7 @@ class Scoring:
         return lines and [*lines, "", "If the model is to predict later rows, go by these scores."]
 
     def _on(self, held: np.ndarray, kind: str, how: str) -> list[str]:
-        X, y, firsts = self.X, self.y, originals(self.X, self.y)
+        X, y, firsts = self.X, self.y, duplicate_groups(self.X, self.y)
         # A copy is no further test, and neither is a class that the fit cannot know.
         scored = held & (firsts == np.arange(len(y))) & ~np.isin(firsts, firsts[~held])
         if self.task == "classify":
@@ -109,7 +109,7 @@ class Scoring:
         model = clone(self.model)
         data = self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
         if isinstance(model, ListEstimator):
-            return rivals.outputs_with_teacher(model, data, new)
+            return rivals.outputs_with_backbone(model, data, new)
         if isinstance(model, CardEstimator):
             weights = None if self.weights is None else self.weights[rows]
             return rivals.outputs_with_boosting(model, data, weights, new)

@@ -10,7 +10,7 @@ from selor.counted.reasoner import CountedReasoner
 from selor.counted.search.bands import Bands
 from selor.counted.search.criteria import atom_criteria
 from selor.counted.search.pairs import hidden_pairs
-from selor.counted.search.settings import SearchSettings, scattered_atoms, word_atoms
+from selor.counted.search.settings import SearchSettings, high_cardinality_atoms, word_atoms
 from selor.counted.uncited import cited_sources, negated_atoms
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -73,7 +73,7 @@ def counted_reasoner(
     arrays = atom_criteria(evidence, settings)
     arrays["costs"] += penalties
     if settings.max_length > 1 and settings.pairs:
-        cells = np.flatnonzero(~(words | scattered_atoms(evidence)))[1:]
+        cells = np.flatnonzero(~(words | high_cardinality_atoms(evidence)))[1:]
         atoms = np.append(cells, np.flatnonzero(words)[:_WORDS_IN_PAIRS])
         pairs = hidden_pairs(evidence, atoms, int(settings.min_support))[: settings.pairs]
         arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]

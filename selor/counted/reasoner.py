@@ -64,7 +64,7 @@ class CountedReasoner:
         )
         if len(evidence.schema.kinds) > settings.columns:
             matrix = in_leading_columns(
-                matrix, found.falls, drivers.cited, allowed, settings.columns
+                matrix, found.logit_drops, drivers.cited, allowed, settings.columns
             )
         rules = self._search(matrix, evidence, allowed, found.guidance, drivers)
         cited = drivers.cited[rules].reshape(len(rows), -1)

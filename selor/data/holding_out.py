@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from selor.data.repeats import originals
+from selor.data.repeats import duplicate_groups
 from selor.errors import InputError
 
 
@@ -35,7 +35,7 @@ def group_numbers(groups: Any, rows: int) -> np.ndarray | None:
 
 def cases_of(frame: pd.DataFrame, targets: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """For each row, the first row of its case. Copies are one case, and so is a group."""
-    firsts = originals(frame, targets)
+    firsts = duplicate_groups(frame, targets)
     if groups is None:
         return firsts
     rows = np.arange(len(frame))

@@ -31,7 +31,7 @@ def _is_fine(cells: pd.Series, distinct: int) -> bool:
     return cells.dtype.kind in "mM" or bool(cells.astype("str").str.contains(" ").mean() > 0.5)
 
 
-def originals(frame: pd.DataFrame, targets: np.ndarray) -> np.ndarray:
+def duplicate_groups(frame: pd.DataFrame, targets: np.ndarray) -> np.ndarray:
     """For each row, the first row of which it is a copy, with its target; else the row itself.
 
     Where columns are few and coarse, different cases share all their cells too. So equal rows are
@@ -64,7 +64,7 @@ def originals(frame: pd.DataFrame, targets: np.ndarray) -> np.ndarray:
 
 
 def note_copies(frame: pd.DataFrame, targets: np.ndarray) -> None:
-    copies = len(frame) - len(np.unique(originals(frame, targets)))
+    copies = len(frame) - len(np.unique(duplicate_groups(frame, targets)))
     if copies > _NOTED_SHARE * len(frame):
         log.warning(
             f"{copies:,} of the {len(frame):,} rows repeat another row, and a rule's counts "

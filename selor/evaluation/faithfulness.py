@@ -39,7 +39,7 @@ def _with_cells(X: pd.DataFrame, column: str, cells: pd.Series) -> pd.DataFrame:
 def column_effects(
     predict: Predict, X: pd.DataFrame, training: pd.DataFrame, donors: int = 60, seed: int = 0
 ) -> pd.DataFrame:
-    """For each cell of X, the mean fall of the predicted class's log-odds when it is replaced.
+    """For each cell of X, the mean drop of the predicted class's log-odds when it is replaced.
 
     The replacements are the cells of `donors` training rows, drawn anew for each row of X.
     """
@@ -110,16 +110,16 @@ def turned_predictions(
     return table.assign(in_rule=in_rule, named=named)
 
 
-def deletion_falls(
+def deletion_drops(
     predict: Predict, explain: Explain, X: pd.DataFrame, column: str
 ) -> pd.DataFrame:
     """For each row, how far the predicted class's log-odds fall when words leave its text.
 
-    `cited` is the fall without the words of its rule, and `best` that without as many of the words
+    `cited` is the drop without the words of its rule, and `best` that without as many of the words
     whose deletion alone costs most. A rule without words is set against the one strongest word.
     """
 
-    def falls(row: int, deletions: Sequence[Collection[str]]) -> np.ndarray:
+    def drops(row: int, deletions: Sequence[Collection[str]]) -> np.ndarray:
         texts = pd.Series([cut_words(cells[row], words) for words in [(), *deletions]])
         probabilities = predict(_with_cells(X.take([row] * len(texts)), column, texts))
         odds = _log_odds(probabilities, np.full(len(texts), probabilities[0].argmax()))
@@ -130,9 +130,9 @@ def deletion_falls(
         held = [atom for atom in rule.atoms if (atom.column, atom.op) == (column, "contains")]
         cited = {word for atom in held for word in atom.value.split()}
         words = list(dict.fromkeys(split_words(cells[row])))
-        order = np.argsort(-falls(row, [{word} for word in words]), kind="stable")
+        order = np.argsort(-drops(row, [{word} for word in words]), kind="stable")
         strongest = {words[place] for place in order[: max(1, len(cited))]}
-        records.append(falls(row, [cited, strongest]))
+        records.append(drops(row, [cited, strongest]))
     return pd.DataFrame(records, columns=["cited", "best"])
 
 

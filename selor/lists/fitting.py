@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from selor.data.rows import Rows
 from selor.lists.bins import Bins
-from selor.lists.drafts import Draft, Problem
-from selor.lists.lesson import Lesson
+from selor.lists.candidates import CandidateList, Problem
+from selor.lists.distillation import DistillationSet
 from selor.lists.search import Search
 from selor.lists.tidying import tidied
 from selor.logic.pool import AtomSettings, Pool
@@ -18,7 +18,7 @@ from selor.logic.rule import Rule
 
 LIST_ATOMS = AtomSettings(quantiles=32, keep_stop_words=True)
 
-# As shares of the loss that is at stake between "always" and the teacher:
+# As shares of the loss that is at stake between "always" and the backbone:
 _PRICES = 0.0075  # of one atom in each of `max_rules` rules
 _CLOSING = 0.25  # of an "always" that predicts the flagged class
 _MOST_PRICE = 0.04  # of one atom, where little is at stake
@@ -46,43 +46,52 @@ def _sizes(most: int) -> Iterator[int]:
         yield size
 
 
-def _held_out_size(search: Search, lesson: Lesson, most: int, progress: bool) -> tuple[int, Draft]:
+def _held_out_size(
+    search: Search, distilled: DistillationSet, most: int, progress: bool
+) -> tuple[int, CandidateList]:
     """The smallest size that does as well on the held-out rows as any other, with its list."""
-    problem, loss, held = search.problem, lesson.loss, np.flatnonzero(lesson.held)
-    outcomes = loss.true(lesson.stats[held])
+    problem, loss, held = search.problem, distilled.loss, np.flatnonzero(distilled.held)
+    outcomes = loss.true(distilled.stats[held])
 
-    def held_losses(draft: Draft) -> np.ndarray:
+    def held_losses(candidate: CandidateList) -> np.ndarray:
         """For each held-out row, by its true target and by what its rule's counts say."""
-        return (outcomes * loss.of_saying(loss.true(draft.sums))[draft.firsts[held]]).sum(axis=1)
+        return (outcomes * loss.of_saying(loss.true(candidate.sums))[candidate.firsts[held]]).sum(
+            axis=1
+        )
 
-    grown = [(1, problem.draft([problem.rule([])]))]
+    grown = [(1, problem.candidate([problem.rule([])]))]
     losses, best = [held_losses(grown[0][1])], 0
     for size in tqdm(list(_sizes(most)), "list", disable=not progress, leave=False):
-        last, draft = grown[-1]
-        grown.append((size, search.improved(draft, size, _STEPS + _STEPS_A_RULE * (size - last))))
+        last, candidate = grown[-1]
+        grown.append(
+            (size, search.improved(candidate, size, _STEPS + _STEPS_A_RULE * (size - last)))
+        )
         losses.append(held_losses(grown[-1][1]))
         best = int(np.argmin(np.sum(losses, axis=1)))
         if len(grown) > best + _PATIENCE + 1:
             break
-    slack = _AS_GOOD * loss.at_stake(lesson.stats) * lesson.held.mean()
+    slack = _AS_GOOD * loss.at_stake(distilled.stats) * distilled.held.mean()
     worse = np.array(losses) - losses[best]  # (sizes, held-out rows)
     errors = worse.std(axis=1) * math.sqrt(worse.shape[1])
     return grown[int((worse.sum(axis=1) <= np.maximum(slack, _ERRORS * errors)).argmax())]
 
 
-def _priced_size(search: Search, draft: Draft, most: int) -> tuple[int, Draft]:
+def _priced_size(search: Search, candidate: CandidateList, most: int) -> tuple[int, CandidateList]:
     """The first size that a list leaves unfilled, as no further rule pays its price."""
     last = 1
     for size in _sizes(most):
-        draft, last = search.improved(draft, size, _STEPS + _STEPS_A_RULE * (size - last)), size
-        if _GROWTH * len(draft.rules) + 2 < size:
+        candidate, last = (
+            search.improved(candidate, size, _STEPS + _STEPS_A_RULE * (size - last)),
+            size,
+        )
+        if _GROWTH * len(candidate.rules) + 2 < size:
             break
-    return last, draft
+    return last, candidate
 
 
 def learn_list(
     rows: Rows,
-    lesson: Lesson,
+    distilled: DistillationSet,
     pool: Pool,
     penalties: np.ndarray | None,
     settings: ListSettings,
@@ -95,21 +104,23 @@ def learn_list(
     The rows of the `flagged` class get rules of their own, where that costs little; -1 is none.
     """
     bins = Bins.of(pool, rows, penalties)
-    at_stake = lesson.loss.at_stake(lesson.stats)
+    at_stake = distilled.loss.at_stake(distilled.stats)
     price = max(_PRICES * at_stake / settings.max_rules, min(_LEAST_PRICE, _MOST_PRICE * at_stake))
-    support = settings.min_support * len(lesson.held) / len(rows)
-    binned, length = bins.sorted(lesson.rows), settings.max_length
-    whole = Problem(binned, lesson.stats, lesson.loss, length, support, price, _MEMBER * price)
+    support = settings.min_support * len(distilled.held) / len(rows)
+    binned, length = bins.sorted(distilled.rows), settings.max_length
+    whole = Problem(
+        binned, distilled.stats, distilled.loss, length, support, price, _MEMBER * price
+    )
     whole = replace(whole, flagged=flagged, closing_price=_CLOSING * at_stake)
-    size, draft = min(settings.max_rules, len(rows)), whole.draft([whole.rule([])])
-    if lesson.held.sum() < _FEWEST_HELD_OUT:
-        size, draft = _priced_size(Search(whole, rng), draft, size)
+    size, candidate = min(settings.max_rules, len(rows)), whole.candidate([whole.rule([])])
+    if distilled.held.sum() < _FEWEST_HELD_OUT:
+        size, candidate = _priced_size(Search(whole, rng), candidate, size)
     else:
-        share = 1 - lesson.held.mean()
-        part = replace(whole, stats=lesson.without_held_rows(), min_support=support * share)
-        size, draft = _held_out_size(Search(part, rng), lesson, size, progress)
+        share = 1 - distilled.held.mean()
+        part = replace(whole, stats=distilled.without_held_rows(), min_support=support * share)
+        size, candidate = _held_out_size(Search(part, rng), distilled, size, progress)
     if size > 1:
         steps = _STEPS + _STEPS_A_RULE * size
-        draft = Search(whole, rng).improved(whole.draft(draft.rules), size, steps)
-    rules = [[bins.atom(test) for test in rule.tests] for rule in draft.rules]
+        candidate = Search(whole, rng).improved(whole.candidate(candidate.rules), size, steps)
+    rules = [[bins.atom(test) for test in rule.tests] for rule in candidate.rules]
     return tidied(rules, rows, settings.min_support)

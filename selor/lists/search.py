@@ -11,7 +11,7 @@ import numpy as np
 
 from selor.lists import kernels
 from selor.lists.bins import Test
-from selor.lists.drafts import Draft, Problem
+from selor.lists.candidates import CandidateList, Problem
 
 _GLANCE = 4096  # rows, which are enough to choose a test that will be looked at again
 _FEATURE_SHARE = 0.7  # that a growing rule chooses from
@@ -25,43 +25,43 @@ class Search:
     problem: Problem
     rng: np.random.Generator
 
-    def improved(self, draft: Draft, size: int, steps: int) -> Draft:
+    def improved(self, candidate: CandidateList, size: int, steps: int) -> CandidateList:
         """The best list of at most `size` rules that so many steps come upon."""
-        best = draft
+        best = candidate
         for step in range(steps):
-            rules = len(draft.rules)
+            rules = len(candidate.rules)
             if rules == 1 or self.rng.random() < (0.7 if rules < size else 0.4):
-                found = self._with_new_rule(draft) or draft
+                found = self._with_new_rule(candidate) or candidate
             else:
-                found = self._rewritten(draft, int(self.rng.integers(rules - 1)))
+                found = self._rewritten(candidate, int(self.rng.integers(rules - 1)))
             if len(found.rules) > size:
                 found = self.problem.without(found, self.problem.poorest(found))
             heat = _HEAT * self.problem.atom_price * (1 - step / steps)
-            if found.total < draft.total + heat * self.rng.exponential():
-                draft = found
-                best = draft if draft.total < best.total else best
+            if found.total < candidate.total + heat * self.rng.exponential():
+                candidate = found
+                best = candidate if candidate.total < best.total else best
         return best
 
-    def _with_new_rule(self, draft: Draft) -> Draft | None:
+    def _with_new_rule(self, candidate: CandidateList) -> CandidateList | None:
         """A rule for rows like one that the list serves badly."""
         loss, rng = self.problem.loss, self.rng
-        rows = rng.integers(len(draft.firsts), size=_SEED_ROWS)
-        taught = loss.taught(self.problem.stats[rows]).astype(np.float64)
-        regrets = (taught * (draft.losses[draft.firsts[rows]] - loss.of_saying(taught))).sum(1)
+        rows = rng.integers(len(candidate.firsts), size=_SEED_ROWS)
+        soft = loss.soft(self.problem.stats[rows]).astype(np.float64)
+        regrets = (soft * (candidate.losses[candidate.firsts[rows]] - loss.of_saying(soft))).sum(1)
         seed = (regrets / rng.exponential(size=len(rows))).argmax()
-        first = int(draft.firsts[rows[seed]])
-        ends = np.array([taught[seed], loss.taught(draft.sums[first])])
+        first = int(candidate.firsts[rows[seed]])
+        ends = np.array([soft[seed], loss.soft(candidate.sums[first])])
         share = rng.uniform(0.4, 1)
         aim = np.array([share, 1 - share]) @ (ends / loss.weights(ends).clip(1e-9))
-        tests = self._some(draft.rules[first].tests) if rng.random() < 0.5 else []
+        tests = self._some(candidate.rules[first].tests) if rng.random() < 0.5 else []
         place = first if rng.random() < 0.5 else int(rng.integers(first + 1))
-        return self._written(draft, tests, place, loss.of_saying(aim))
+        return self._written(candidate, tests, place, loss.of_saying(aim))
 
-    def _rewritten(self, draft: Draft, place: int) -> Draft:
+    def _rewritten(self, candidate: CandidateList, place: int) -> CandidateList:
         """The list with one rule written anew from its own tests, or without it."""
-        rest, own = self.problem.without(draft, place), draft.rules[place].tests
+        rest, own = self.problem.without(candidate, place), candidate.rules[place].tests
         tests = self._some(own) if self.rng.random() < 0.5 else list(own)
-        losses = self.problem.loss.of_saying(self.problem.loss.taught(draft.sums[place]))
+        losses = self.problem.loss.of_saying(self.problem.loss.soft(candidate.sums[place]))
         found = self._written(rest, tests, min(place, len(rest.rules) - 1), losses)
         return found if found and found.total < rest.total else rest
 
@@ -70,36 +70,41 @@ class Search:
         return [tests[place] for place in self.rng.permutation(len(tests))[:count]]
 
     def _written(
-        self, draft: Draft, tests: list[Test], place: int, losses: np.ndarray
-    ) -> Draft | None:
+        self, candidate: CandidateList, tests: list[Test], place: int, losses: np.ndarray
+    ) -> CandidateList | None:
         """The list with one more rule, begun from these tests, place and outcomes' losses."""
         problem, patience = self.problem, self.rng.uniform(0.3, 1)
         while (room := problem.max_length - len(tests)) > 0:
-            if not self._extend(draft, tests, place, losses, patience if room > 1 else 0.0):
+            if not self._extend(candidate, tests, place, losses, patience if room > 1 else 0.0):
                 break
         settled: set[Test] = set()
         for sweep in range(_SWEEPS + 1):
-            changes, sums = problem.placings(draft, tests)
+            changes, sums = problem.placings(candidate, tests)
             if not tests or changes[0] == np.inf:
                 return None
             ties = np.flatnonzero(changes <= changes.min() + 1e-4 * problem.atom_price)
             place = int(ties[self.rng.integers(len(ties))])
             if sweep == _SWEEPS or settled == set(tests):
                 break
-            losses, settled = problem.loss.of_saying(problem.loss.taught(sums[place])), set(tests)
+            losses, settled = problem.loss.of_saying(problem.loss.soft(sums[place])), set(tests)
             for _ in range(len(tests)):
                 del tests[0]
-                self._extend(draft, tests, place, losses)
+                self._extend(candidate, tests, place, losses)
             if len(tests) < problem.max_length:
-                self._extend(draft, tests, place, losses)
-        return problem.inserted(draft, place, tests)
+                self._extend(candidate, tests, place, losses)
+        return problem.inserted(candidate, place, tests)
 
     def _extend(
-        self, draft: Draft, tests: list[Test], place: int, losses: np.ndarray, patience: float = 0.0
+        self,
+        candidate: CandidateList,
+        tests: list[Test],
+        place: int,
+        losses: np.ndarray,
+        patience: float = 0.0,
     ) -> bool:
         """Append the best test, if one is worth its price. See `kernels.histogram` for patience."""
         problem, bins, by_row = self.problem, self.problem.binned.bins, self.problem.binned.by_row
-        rows, stride = problem.rows_of(tests, draft.reach[place]), 1
+        rows, stride = problem.rows_of(tests, candidate.reach[place]), 1
         offered = np.ones(len(bins.kinds), dtype=bool)
         if patience:
             offered = self.rng.random(len(offered)) < _FEATURE_SHARE
@@ -108,7 +113,7 @@ class Search:
         for test in tests:  # two thresholds make a range, but two sets only a smaller set
             offered[test.feature] &= bins.kinds[test.feature] == kernels.ORDERED
         sums = np.zeros((len(bins.names) + 1, 2))
-        gains = draft.firsts, problem.stats, draft.losses - losses
+        gains = candidate.firsts, problem.stats, candidate.losses - losses
         kernels.histogram(sums, rows, *gains, patience, by_row.ids, by_row.offsets)
         sums *= stride
         limits = float(problem.min_support), problem.member_price

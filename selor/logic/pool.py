@@ -18,19 +18,19 @@ from selor.data.words import STOP_WORDS
 from selor.errors import InputError, suggest
 from selor.logic.atom import WORD_OPS, Atom
 from selor.logic.cuts import target_cuts
+from selor.logic.high_cardinality import explained_share, value_sums
+from selor.logic.informative_terms import informative_phrases
 from selor.logic.intervals import Intervals
 from selor.logic.levels import Level
 from selor.logic.notation import DEFAULT_TEXT_COLUMN
 from selor.logic.phrases import Phrases
 from selor.logic.rule import Rule
-from selor.logic.scattered import told_share, value_sums
 from selor.logic.task import Task
-from selor.logic.telling import telling_phrases
 from selor.logic.thresholds import thresholds
 
 NULL = 0  # the atom that is true of every row; it pads short rules
-_SCATTERED_VALUES = 5000  # the most that get atoms
-_SCATTERED_ROWS = 3  # that each of them needs
+_MOST_VALUES = 5000  # the most that get atoms
+_ROWS_A_VALUE = 3  # that each of them needs
 
 Target = tuple[np.ndarray, Task]  # the rows' targets, and the task that encoded them
 
@@ -186,9 +186,9 @@ def _cell_atoms(
         if (
             target
             and len(values) > most
-            and told_share(value_sums(cells, target[0], target[1].width))
+            and explained_share(value_sums(cells, target[0], target[1].width))
         ):
-            most = int(np.clip((counts >= _SCATTERED_ROWS).sum(), most, _SCATTERED_VALUES))
+            most = int(np.clip((counts >= _ROWS_A_VALUE).sum(), most, _MOST_VALUES))
         for value in values[:most]:
             if counts.at[value] < len(cells):
                 yield Atom(name, "==", value)
@@ -232,6 +232,6 @@ def build_pool(
     ops = WORD_OPS if settings.lacks else WORD_OPS[:1]
     words = frequent_words(rows, settings.words // len(ops), settings)
     if target:
-        words += telling_phrases(rows, *target, set(words), settings.words // 2)
+        words += informative_phrases(rows, *target, set(words), settings.words // 2)
     atoms += [Atom(column, op, word) for op in ops for column, word in words]
     return Pool([*atoms, *extra])

@@ -22,13 +22,13 @@ from selor.io.files import PathLike
 from selor.logic.atom import Atom
 from selor.logic.task import Regression, Task
 from selor.model import inputs
-from selor.model.fitted import Model, Reader
+from selor.model.fitted import FittedModel, Model
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
 from selor.model.summary import Summary, bars
 from selor.model.targets import as_at_fit, classification_of, labels_of, values_of
 
-Fitted = TypeVar("Fitted", bound=Reader)
+Fitted = TypeVar("Fitted", bound=FittedModel)
 
 
 class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
@@ -55,14 +55,14 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         self, X: Any, y: Any, groups: Any
     ) -> tuple[pd.DataFrame, np.ndarray, Task, Any, np.ndarray | None]:
         """What `fit` was given, checked: the rows, encoded targets, task, parameters and groups."""
-        given = self._parameters()
-        given.check()
+        params = self._parameters()
+        params.check()
         frame = inputs.training_frame(X)
-        if inputs.is_lone_column(X) and str(given.text_columns) == "auto":
-            given = replace(given, text_columns=list(frame.columns))
+        if inputs.is_lone_column(X) and str(params.text_columns) == "auto":
+            params = replace(params, text_columns=list(frame.columns))
         y = self._checked(y, len(frame))
         task = self._task(y)
-        return frame, task.encode(y), task, given, group_numbers(groups, len(frame))
+        return frame, task.encode(y), task, params, group_numbers(groups, len(frame))
 
     def _adopt(self, model: Fitted, notes: Mapping[str, Any]) -> Self:
         self.model_, self.notes_ = model, dict(notes)
@@ -252,6 +252,7 @@ class Classifying(ClassifierMixin, RuleEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The sorted labels, in the order of the columns of `predict_proba`."""
         check_is_fitted(self)
         task = self.model_.evidence.task
         return task.decode(np.eye(task.width))

@@ -45,19 +45,19 @@ def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def _directions(given: Any, columns: list[str], schema: Schema) -> dict[str, int]:
+def _directions(constraints: Any, columns: list[str], schema: Schema) -> dict[str, int]:
     """The constrained columns of `monotonic_cst`, each with 1 or -1."""
-    if given is None:
+    if constraints is None:
         return {}
-    if not isinstance(given, Mapping):
-        if np.shape(given) != (len(columns),):
+    if not isinstance(constraints, Mapping):
+        if np.shape(constraints) != (len(columns),):
             raise InputError(
                 f"monotonic_cst must be a dict such as {{{columns[0]!r}: 1}}, or have a number for "
-                f"each of the {len(columns)} columns, not {given!r}."
+                f"each of the {len(columns)} columns, not {constraints!r}."
             )
-        given = dict(zip(columns, given, strict=True))
+        constraints = dict(zip(columns, constraints, strict=True))
     found = {}
-    for key, direction in given.items():
+    for key, direction in constraints.items():
         if (name := str(key)) not in columns:
             raise InputError(f"monotonic_cst names {key!r}, which X lacks. {suggest(key, columns)}")
         if np.ndim(direction) or direction not in (-1, 0, 1):
@@ -84,7 +84,7 @@ def fit_card(
     frame: pd.DataFrame,
     targets: np.ndarray,
     task: Task,
-    given: CardParameters,
+    params: CardParameters,
     groups: np.ndarray | None,
     sample_weight: Any,
 ) -> CardModel:
@@ -101,24 +101,24 @@ def fit_card(
         if len(set(learned)) < 2:
             raise InputError("Only one class has rows with a sample_weight. Weigh both classes.")
     own_groups = None if groups is None else groups[kept]
-    allowed = allowed_rows(frame.iloc[kept], given, LIST_ATOMS, (learned, task), own_groups)
+    allowed = allowed_rows(frame.iloc[kept], params, LIST_ATOMS, (learned, task), own_groups)
     rows, atoms = allowed.rows, allowed.pool.atoms
-    check_extra_atoms(allowed, allowed.pool, given)
+    check_extra_atoms(allowed, allowed.pool, params)
 
     # As in scikit-learn, a constraint speaks of the second class, but the points may not.
     sign = -1 if task.width == 2 and not favoured else 1
-    directions = _directions(given.monotonic_cst, list(frame.columns), rows.schema)
+    directions = _directions(params.monotonic_cst, list(frame.columns), rows.schema)
     present = (Atom(atom.column, "is present") for atom in atoms if atom.op == "is missing")
     pool = Pool([*atoms, *present])
     names = frame.columns
-    penalties = penalties_of(pool, given.atom_penalties, names, "atom_penalties", rows.schema)
+    penalties = penalties_of(pool, params.atom_penalties, names, "atom_penalties", rows.schema)
     usable = [True, *(_keeps(atom, sign * directions.get(atom.column, 0)) for atom in pool.atoms)]
     penalties = np.where(usable, 0.0 if penalties is None else penalties, np.inf)
 
     y = learned if task.width == 1 else (learned == favoured).astype(np.float64)
     response = Response(y, weights[kept] / weights[kept].mean(), task.width == 1)
-    settings, rng = settings_of(given, len(rows), task), np.random.default_rng(seed_of(given))
-    found = learn_card(rows, response, pool, penalties, settings, rng, bool(given.verbose))
+    settings, rng = settings_of(params, len(rows), task), np.random.default_rng(seed_of(params))
+    found = learn_card(rows, response, pool, penalties, settings, rng, bool(params.verbose))
     if len(kept) < len(frame):
         rows = exclude_words(Rows(frame, rows.schema), allowed.hidden_words)
     card = Scorecard.rounded(found, favoured, rows, targets, task)

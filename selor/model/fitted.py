@@ -61,7 +61,7 @@ def names_in(given: Any) -> list[str]:
     return [str(name) for name in (given if several else [given])]
 
 
-class Reader(ABC):
+class FittedModel(ABC):
     """What every fitted model does with a user's rows."""
 
     evidence: Evidence | RuleList
@@ -95,7 +95,7 @@ class Reader(ABC):
 
 
 @dataclass(frozen=True)
-class Model(Reader):
+class Model(FittedModel):
     evidence: Evidence
     reasoner: Reasoner
     banned: tuple[int, ...] = ()  # numbers of atoms that are never cited

@@ -30,35 +30,37 @@ if TYPE_CHECKING:
 
 def allowed_rows(
     frame: pd.DataFrame,
-    given: Parameters,
+    params: Parameters,
     atoms: AtomSettings,
     target: Target,
     groups: np.ndarray | None,
 ) -> Allowed:
     """The training rows and their atoms, as the priors leave them."""
-    if given.min_support != "auto" and given.min_support > len(frame):
+    if params.min_support != "auto" and params.min_support > len(frame):
         raise InputError(
-            f"min_support is {given.min_support:,}, but X has only {len(frame):,} rows. Lower it."
+            f"min_support is {params.min_support:,}, but X has only {len(frame):,} rows. Lower it."
         )
-    priors = given.text_columns, given.exclude, given.extra_atoms
-    allowed = apply_priors(frame, *priors, atoms, target if given.consequent == "counted" else None)
+    priors = params.text_columns, params.exclude, params.extra_atoms
+    allowed = apply_priors(
+        frame, *priors, atoms, target if params.consequent == "counted" else None
+    )
     allowed.rows.groups = groups
     warn_of_unspaced_scripts(allowed.rows)
     note_copies(allowed.rows.frame, target[0])
     return allowed
 
 
-def check_extra_atoms(allowed: Allowed, pool: Pool, given: Parameters) -> None:
+def check_extra_atoms(allowed: Allowed, pool: Pool, params: Parameters) -> None:
     for atom in allowed.extra:
         if atom not in pool.numbers:
             raise InputError(
-                f"The extra atom {str(atom)!r} is in exclude, or {given.connective!r} cannot join "
+                f"The extra atom {str(atom)!r} is in exclude, or {params.connective!r} cannot join "
                 "it. Drop it from extra_atoms."
             )
 
 
-def seed_of(given: Parameters) -> int:
-    seed = given.random_state
+def seed_of(params: Parameters) -> int:
+    seed = params.random_state
     if seed is None or isinstance(seed, np.random.RandomState):
         seed = check_random_state(seed).randint(2**31)
     return int(seed)
@@ -68,44 +70,44 @@ def fit_model(
     frame: pd.DataFrame,
     targets: np.ndarray,
     task: Task,
-    given: Parameters,
+    params: Parameters,
     groups: np.ndarray | None = None,
 ) -> Model:
     """`targets` are encoded by `task`. The model's counts are those of all rows."""
-    atoms, fit_reasoner = _CONSEQUENTS[given.consequent]
+    atoms, fit_reasoner = _CONSEQUENTS[params.consequent]
     learned = task.winsorised(targets)
-    allowed = allowed_rows(frame, given, atoms, (learned, task), groups)
+    allowed = allowed_rows(frame, params, atoms, (learned, task), groups)
     evidence = Evidence.of(
-        allowed.rows, targets, task, allowed.pool, connective_named(given.connective)
+        allowed.rows, targets, task, allowed.pool, connective_named(params.connective)
     )
-    check_extra_atoms(allowed, evidence.pool, given)
+    check_extra_atoms(allowed, evidence.pool, params)
     penalties = penalties_of(
-        evidence.pool, given.atom_penalties, frame.columns, "atom_penalties", evidence.schema
+        evidence.pool, params.atom_penalties, frame.columns, "atom_penalties", evidence.schema
     )
-    reasoner = fit_reasoner(allowed.rows, learned, evidence, penalties, given, seed_of(given))
+    reasoner = fit_reasoner(allowed.rows, learned, evidence, penalties, params, seed_of(params))
     model = Model(evidence, reasoner, (), allowed.hidden_words, tuple(frame.columns))
-    if is_frozen(given.backbone):
+    if is_frozen(params.backbone):
         return agreeing(model, allowed.rows, learned)
     return model
 
 
-def _execution(given: Parameters, seed: int) -> "Execution":
+def _execution(params: Parameters, seed: int) -> "Execution":
     from selor.neural.runtime import choose_device
     from selor.neural.training import Execution
 
-    return Execution(seed, choose_device(str(given.device)), progress=bool(given.verbose))
+    return Execution(seed, choose_device(str(params.device)), progress=bool(params.verbose))
 
 
-def guide_of(rows: Rows, targets: np.ndarray, task: Task, given: Parameters, seed: int) -> Guide:
+def guide_of(rows: Rows, targets: np.ndarray, task: Task, params: Parameters, seed: int) -> Guide:
     """The backbone, fitted. Its likeliest class is the one that the task's threshold decides on."""
-    task = task if is_frozen(given.backbone) else task.tilted(targets)
-    if is_scikit_learn(given.backbone) or given.backbone == "auto":
-        return fit_guide(given.backbone, rows, targets, task, seed, bool(given.verbose))
+    task = task if is_frozen(params.backbone) else task.tilted(targets)
+    if is_scikit_learn(params.backbone) or params.backbone == "auto":
+        return fit_guide(params.backbone, rows, targets, task, seed, bool(params.verbose))
     require_full("torch")
     from selor.counted.guides.network import NetworkGuide
     from selor.model.networks import Network
 
-    network = Network.fit(given, rows, targets, task, _execution(given, seed))
+    network = Network.fit(params, rows, targets, task, _execution(params, seed))
     return NetworkGuide.fit(network.featuriser, network.base, rows, targets)
 
 
@@ -114,14 +116,14 @@ def _counted(
     targets: np.ndarray,
     evidence: Evidence,
     penalties: np.ndarray | None,
-    given: Parameters,
+    params: Parameters,
     seed: int,
 ) -> Reasoner:
-    guide = guide_of(rows, targets, evidence.task, given, seed)
+    guide = guide_of(rows, targets, evidence.task, params, seed)
     settings = SearchSettings(
-        max_length=given.max_length,
-        min_support=given.min_support,
-        length_penalty=given.length_penalty,
+        max_length=params.max_length,
+        min_support=params.min_support,
+        length_penalty=params.length_penalty,
     )
     return counted_reasoner(guide, rows, evidence, settings, penalties)
 
@@ -131,24 +133,24 @@ def _neural(
     targets: np.ndarray,
     evidence: Evidence,
     penalties: np.ndarray | None,
-    given: Parameters,
+    params: Parameters,
     seed: int,
 ) -> Reasoner:
     require_full("torch")
     from selor.model.networks import Network
 
-    if given.length_penalty != "auto":
-        each = float(given.length_penalty) * (np.arange(len(evidence.pool)) != NULL)
+    if params.length_penalty != "auto":
+        each = float(params.length_penalty) * (np.arange(len(evidence.pool)) != NULL)
         penalties = each if penalties is None else penalties + each
-    execution = _execution(given, seed)
-    network = Network.fit(given, rows, targets, evidence.task, execution)
+    execution = _execution(params, seed)
+    network = Network.fit(params, rows, targets, evidence.task, execution)
     return network.reasoner(
         evidence,
-        int(given.max_length),
-        given.min_support,
+        int(params.max_length),
+        params.min_support,
         penalties,
         execution,
-        given.require_support,
+        params.require_support,
     )
 
 

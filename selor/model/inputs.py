@@ -73,7 +73,7 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
 
 
 def row_count(X: Any) -> int:
-    """Of what `aligned` gives."""
+    """The number of rows in a table or a single row, after `aligned`."""
     return 1 if isinstance(X, OneRow) else len(X)
 
 

@@ -15,7 +15,7 @@ from selor.lists.rule_list import RuleList
 from selor.logic.matrix import unpacked
 from selor.logic.sql import Dialect
 from selor.logic.task import Regression, sums_by
-from selor.model.fitted import Reader
+from selor.model.fitted import FittedModel
 
 
 class ListExplanations(Explanations):
@@ -27,7 +27,7 @@ class ListExplanations(Explanations):
 
 
 @dataclass(frozen=True)
-class ListModel(Reader):
+class ListModel(FittedModel):
     evidence: RuleList
     hidden_words: tuple[str, ...]
     given_columns: tuple[str, ...]

@@ -92,19 +92,19 @@ class Network:
 
     @classmethod
     def fit(
-        cls, given: Parameters, rows: Rows, targets: np.ndarray, task: Task, execution: Execution
+        cls, params: Parameters, rows: Rows, targets: np.ndarray, task: Task, execution: Execution
     ) -> Self:
-        backbone = given.backbone
+        backbone = params.backbone
         module = backbone if isinstance(backbone, nn.Module) else None
         encoder = os.fspath(backbone) if is_encoder(backbone) else None
         cases = cases_of(rows.frame, targets, rows.groups)
         divided = divide(task.groups(targets), execution.seed, cases)
         places = [part for part in divided if len(part)]
         parts = [Rows(rows.frame.take(part), rows.schema) for part in places]
-        reading = FeatureSettings() if given.fine_tune else FeatureSettings(terms=0, frozen=True)
+        reading = FeatureSettings() if params.fine_tune else FeatureSettings(terms=0, frozen=True)
         featuriser = Featuriser.fit(parts[0], reading, encoder)
         # On embeddings alone, dense layers validate no better than a linear head.
-        probe = reading.frozen and given.consequent == "counted" and not featuriser.table.columns
+        probe = reading.frozen and params.consequent == "counted" and not featuriser.table.columns
         network = NetworkSettings(linear_probe=probe)
         features = [featuriser.transform(part) for part in parts]
         features = cache_embeddings(featuriser, features, network, encoder, execution)

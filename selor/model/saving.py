@@ -15,7 +15,7 @@ from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha2
 from selor.lists.rule_list import RuleList
 from selor.logic.evidence import Evidence
 from selor.model.card_model import CardModel
-from selor.model.fitted import Model, Reader
+from selor.model.fitted import FittedModel, Model
 from selor.model.list_model import ListModel
 from selor.scorecards.scorecard import Scorecard
 
@@ -115,7 +115,7 @@ def _check_only_model(folder: Path) -> None:
 
 
 def save_model(
-    model: Reader,
+    model: FittedModel,
     folder: PathLike,
     params: Mapping[str, Any],
     notes: Mapping[str, Any] | None = None,

@@ -22,6 +22,7 @@ from selor.model.list_printing import as_html, as_text
 class WholeEstimator(RuleEstimator[ListModel]):
     @property
     def rules_(self) -> list[Explanation]:
+        """The rules in order. A scorecard's have ``points``, and a list's end with "always"."""
         check_is_fitted(self)
         return list(self.model_.rules)
 

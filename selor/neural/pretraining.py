@@ -42,7 +42,7 @@ def _spread(task: Task, sums: np.ndarray) -> np.ndarray:
     return np.sqrt(shares * (1 - shares))
 
 
-class _Lesson:
+class _RuleSample:
     """Rules with their counted targets. Each head's error weighs 1 / (2 var of its target)."""
 
     def __init__(
@@ -106,16 +106,18 @@ def pretrain_estimator(
     nn.init.constant_(estimator.coverage[-1].get_parameter("bias"), typical.logit(1e-6).item())
     error = _ERRORS[settings.loss]
 
-    def loss(lesson: _Lesson, rows: np.ndarray) -> Tensor:
-        estimates = estimator.with_spread(estimator.embed(lesson.rules[rows]))
-        parts = zip(estimates, lesson.targets, lesson.weights, strict=True)
+    def loss(rule_sample: _RuleSample, rows: np.ndarray) -> Tensor:
+        estimates = estimator.with_spread(estimator.embed(rule_sample.rules[rows]))
+        parts = zip(estimates, rule_sample.targets, rule_sample.weights, strict=True)
         return torch.stack([w * error(e, t[rows]) for e, t, w in parts]).sum()
 
-    lessons = {"estimator": usable}
+    rule_samples = {"estimator": usable}
     if settings.by_length:
-        lessons = {f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])}
+        rule_samples = {
+            f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])
+        }
     history = []
-    for name, taken in lessons.items():
-        lesson = _Lesson(sample, taken, evidence, settings, execution)
-        history += train(name, estimator, loss, lesson, None, training, execution)
+    for name, taken in rule_samples.items():
+        rule_sample = _RuleSample(sample, taken, evidence, settings, execution)
+        history += train(name, estimator, loss, rule_sample, None, training, execution)
     return estimator.requires_grad_(False), history

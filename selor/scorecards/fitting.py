@@ -16,7 +16,7 @@ from selor.lists.tidying import Covers
 from selor.logic.pool import Pool
 from selor.logic.rule import Rule
 from selor.scorecards.points import Response
-from selor.scorecards.search import Draft, Search, holds_of
+from selor.scorecards.search import CandidateCard, Search, holds_of
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +40,13 @@ class _Path:
 
 
 def _path(search: Search, held: Binned, response: Response, most: int) -> _Path:
-    draft: Draft | None = search.fitted([()])
+    card: CandidateCard | None = search.fitted([()])
     scores, losses = [], []
-    while draft:
-        scores.append(draft.fit.points @ holds_of(held, draft.rules))
+    while card:
+        scores.append(card.fit.points @ holds_of(held, card.rules))
         losses.append(response.losses(scores[-1]).sum())
         stalled = len(losses) > np.argmin(losses) + _PATIENCE
-        draft = None if stalled or len(scores) > most else search.grown(draft)
+        card = None if stalled or len(scores) > most else search.grown(card)
     return _Path(response, np.array(scores + scores[-1:] * (most + 1 - len(scores))))
 
 
@@ -107,8 +107,8 @@ def learn_card(
     masks = [held for held in folds == used[:, None] if not held.all()]
     paths = list(map(path_without, tqdm(masks, "scorecard", disable=not progress, leave=False)))
     search = search_of(np.arange(len(rows)))
-    draft = search.fitted([()])
-    gain = (draft.fit.loss - (search.grown(draft) or draft).fit.loss) / draft.fit.unit
+    card = search.fitted([()])
+    gain = (card.fit.loss - (search.grown(card) or card).fit.loss) / card.fit.unit
     sure = gain > math.log(1 + len(bins.names)) + _SURE
     size, share = _size_and_shrinkage(paths, sure) if paths else (0, 1.0)
     if not size:
@@ -118,12 +118,12 @@ def learn_card(
         )
     for _ in range(_REVISIONS):
         for _ in range(2 * size):  # a new rule may take an old one's place
-            if len(draft.rules) > size or not (longer := search.grown(draft)):
+            if len(card.rules) > size or not (longer := search.grown(card)):
                 break
-            draft = longer
-        draft = search.revised(draft)
-    points = share * draft.fit.points[1:]
-    added = points @ draft.fit.holds[1:]
+            card = longer
+        card = search.revised(card)
+    points = share * card.fit.points[1:]
+    added = points @ card.fit.holds[1:]
     intercept = optimize.minimize_scalar(lambda start: response.losses(start + added).sum()).x
-    atoms = ([bins.atom(test) for test in rule] for rule in draft.rules[1:])
+    atoms = ([bins.atom(test) for test in rule] for rule in card.rules[1:])
     return [covers.simplest(own, covers.everyone) for own in atoms], points, float(intercept)

@@ -36,7 +36,7 @@ def holds_of(binned: Binned, rules: Sequence[Tests]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Draft:
+class CandidateCard:
     rules: tuple[Tests, ...]  # the first has no tests
     fit: Fit
 
@@ -74,18 +74,18 @@ class Search:
         atom = math.log(1 + len(self.binned.bins.names))
         return atom * (len(tests) - 1) + MEMBER_PRICE * sum(len(own.named) - 1 for own in tests)
 
-    def fitted(self, rules: Sequence[Tests], start: np.ndarray | None = None) -> Draft:
+    def fitted(self, rules: Sequence[Tests], start: np.ndarray | None = None) -> CandidateCard:
         """The card of these rules, less those that get no points."""
         start = np.zeros(len(rules)) if start is None else start
         fit = Fit.of(holds_of(self.binned, rules), self.response, start)
         kept = np.append(0, 1 + np.flatnonzero(fit.points[1:] > 1e-6))
         if len(kept) < len(rules):
             return self.fitted([rules[place] for place in kept], fit.points[kept])
-        return Draft(tuple(rules), fit)
+        return CandidateCard(tuple(rules), fit)
 
-    def _shortlist(self, draft: Draft, hints: Sequence[Tests]) -> list[Tests]:
-        stats = np.column_stack(draft.fit.slopes) / np.float32(draft.fit.unit)
-        total, strength = float(stats[:, 1].sum()), draft.fit.strength / draft.fit.unit
+    def _shortlist(self, card: CandidateCard, hints: Sequence[Tests]) -> list[Tests]:
+        stats = np.column_stack(card.fit.slopes) / np.float32(card.fit.unit)
+        total, strength = float(stats[:, 1].sum()), card.fit.strength / card.fit.unit
         found: list[Tests] = []
         parents: list[Tests] = [()]
         for length in range(1, self.max_length + 1):
@@ -97,41 +97,38 @@ class Search:
                 if self._candidates.joins(parents[parent], test)
             ]
             found += longer[:_SHORTLIST]
-            known = sorted({part for rule in draft.rules for part in _parts(rule, length)})
+            known = sorted({part for rule in card.rules for part in _parts(rule, length)})
             drawn = [known[place] for place in self.rng.permutation(len(known))[:_KNOWN_PARENTS]]
             hinted = [part for rule in hints for part in _parts(rule, length)]
             if not (parents := list(dict.fromkeys([*longer[:_PARENTS], *hinted, *drawn]))):
                 break
         return list(dict.fromkeys([*found, *hints]))
 
-    def grown(self, draft: Draft, hints: Sequence[Tests] = ()) -> Draft | None:
+    def grown(self, card: CandidateCard, hints: Sequence[Tests] = ()) -> CandidateCard | None:
         """The card with one more rule, which may be or extend a hint. None if no rule earns it."""
-        if not len(self.binned.bins.names) or not (rules := self._shortlist(draft, hints)):
+        if not len(self.binned.bins.names) or not (rules := self._shortlist(card, hints)):
             return None
-        worths = self._worths(draft, rules)
+        worths = self._worths(card, rules)
         for place in np.argsort(-worths)[: np.count_nonzero(worths >= _LEAST_GAIN)].tolist():
-            if not self._beside(draft.rules, rules[place]):
+            if not self._beside(card.rules, rules[place]):
                 continue
             # Simplifying may yet show a twin, which an idle atom or category only set apart.
             if longer := self._beside(
-                draft.rules, self._simplest(draft, rules[place], worths[place])
+                card.rules, self._simplest(card, rules[place], worths[place])
             ):
-                return self.fitted(longer, np.append(draft.fit.points, 0))
+                return self.fitted(longer, np.append(card.fit.points, 0))
         return None
 
-    def _simplest(self, draft: Draft, rule: Tests, worth: float) -> Tests:
-        if (
-            not (simpler := _simpler(rule))
-            or (worths := self._worths(draft, simpler)).max() < worth
-        ):
+    def _simplest(self, card: CandidateCard, rule: Tests, worth: float) -> Tests:
+        if not (simpler := _simpler(rule)) or (worths := self._worths(card, simpler)).max() < worth:
             return rule
-        return self._simplest(draft, simpler[worths.argmax()], worths.max())
+        return self._simplest(card, simpler[worths.argmax()], worths.max())
 
-    def _worths(self, draft: Draft, rules: list[Tests]) -> np.ndarray:
+    def _worths(self, card: CandidateCard, rules: list[Tests]) -> np.ndarray:
         """What each rule would gain beyond its price."""
         supports = np.bitwise_count(covers(self.binned, rules)).sum(axis=1)
         penalties = supports * np.array(list(map(self.binned.bins.penalty, rules)))
-        worths = draft.fit.gains(holds_of(self.binned, rules), supports) - penalties
+        worths = card.fit.gains(holds_of(self.binned, rules), supports) - penalties
         return np.where(
             supports < self.min_support, -np.inf, worths - list(map(self._price, rules))
         )
@@ -166,19 +163,19 @@ class Search:
             int(own) for own in np.flatnonzero(both > _SAME_ROWS * either) if own not in (0, place)
         ]
 
-    def revised(self, draft: Draft) -> Draft:
+    def revised(self, card: CandidateCard) -> CandidateCard:
         """Each rule in turn gives way to the best beside the others, if that is a better one."""
-        for rule in draft.rules[1:]:
-            if rule in draft.rules:
-                place = draft.rules.index(rule)
-                others = draft.rules[:place] + draft.rules[place + 1 :]
-                rest = self.fitted(others, np.delete(draft.fit.points, place))
-                unit = draft.fit.unit
-                draft = min(
-                    (draft, self.grown(rest, [rule]) or rest),
+        for rule in card.rules[1:]:
+            if rule in card.rules:
+                place = card.rules.index(rule)
+                others = card.rules[:place] + card.rules[place + 1 :]
+                rest = self.fitted(others, np.delete(card.fit.points, place))
+                unit = card.fit.unit
+                card = min(
+                    (card, self.grown(rest, [rule]) or rest),
                     key=lambda own: own.fit.loss / unit + sum(map(self._price, own.rules[1:])),
                 )
-        return draft
+        return card
 
 
 def _parts(rule: Tests, length: int) -> list[Tests]:

@@ -19,12 +19,12 @@ def listed(selor, customers, tmp_path_factory):
     return data, model, result
 
 
-def test_fit_prints_the_list_and_its_scores_beside_the_teacher_s(selor, listed):
+def test_fit_prints_the_list_and_its_scores_beside_the_backbone_s(selor, listed):
     _, model, result = listed
     text = load(model).to_text()
     assert 3 <= len(load(model).rules_) <= 4
     assert result.out.startswith(text)
-    for who in (r"a list of \d rules", "its teacher"):
+    for who in (r"a list of \d rules", "its backbone"):
         assert float(re.search(rf"{who} +([\d.]+)", result.out)[1]) > 0.9
     assert selor("rules", model).out == text + "\n"
 
@@ -64,7 +64,7 @@ def test_an_amount_gets_a_list_too(selor, customers, tmp_path):
     )
     result = selor("fit", data, "--target", "y", "--out", tmp_path / "model", "--list")
     assert "1. locked == " in result.out
-    assert float(re.search(r"its teacher +([\d.]+)", result.out)[1]) > 0.99
+    assert float(re.search(r"its backbone +([\d.]+)", result.out)[1]) > 0.99
 
 
 def test_a_list_from_python_may_cite_no_column(selor, customers, listed, tmp_path):

@@ -6,7 +6,7 @@ from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression
 
 import selor
-from selor.counted.guides.attributions import Attributions, falls_by
+from selor.counted.guides.attributions import Attributions, logit_drops_of
 from selor.counted.guides.trees import Trees
 from selor.evaluation.faithfulness import cites_main_driver, turned_predictions
 from selor.logic.rule import Rule
@@ -15,10 +15,10 @@ BACKBONES = {"auto": "auto", "estimator": LogisticRegression(), "network": "mlp"
 
 
 def falls_of(model, X):
-    """A frame of the guide's falls, with a column for each word or column."""
+    """A frame of the guide's logit drops, with a column for each word or column."""
     guide = model.model_.reasoner.guide
-    falls = guide.attribute(model.model_.read(X)).falls.toarray()
-    return pd.DataFrame(falls, columns=[word or column for column, word in guide.sources])
+    logit_drops = guide.attribute(model.model_.read(X)).logit_drops.toarray()
+    return pd.DataFrame(logit_drops, columns=[word or column for column, word in guide.sources])
 
 
 def log_odds(model, X):
@@ -67,12 +67,12 @@ def test_a_words_fall_is_that_of_putting_an_unknown_word_in_its_place():
     texts = [" ".join(rng.choice(words, 4)) for _ in range(300)]
     y = [text.count("good") + rng.logistic(0, 0.5) > text.count("bad") for text in texts]
     model, text = selor.SelorClassifier().fit(texts, y), "good food not bad staff good"
-    falls, odds = falls_of(model, [text]).iloc[0], log_odds(model, [text])[0]
+    logit_drops, odds = falls_of(model, [text]).iloc[0], log_odds(model, [text])[0]
     for gone in ("good", "bad", "not", "staff", "not bad"):
         rest = " ".join("unheard" if word in gone.split() else word for word in text.split())
         expected = np.sign(odds) * (odds - log_odds(model, [rest])[0])
-        assert falls[gone] == pytest.approx(expected, abs=1e-4)
-    assert falls["view"] == 0
+        assert logit_drops[gone] == pytest.approx(expected, abs=1e-4)
+    assert logit_drops["view"] == 0
 
 
 def test_an_estimators_fall_is_that_of_its_usual_cells():
@@ -87,9 +87,9 @@ def test_an_estimators_fall_is_that_of_its_usual_cells():
 
 def test_a_decision_turns_where_another_class_overtakes_it():
     scores = np.array([[3.0, 2, 0]] * 3)
-    falls = falls_by(np.array([[-0.5, 0, 0], [0, 0, 4], [1, 0, 0]]), scores)
-    assert falls.tolist() == [0.5, 2, -1]
-    found = Attributions.of(scores, scores, [(np.arange(3), np.zeros(3, int), falls)], 1)
+    logit_drops = logit_drops_of(np.array([[-0.5, 0, 0], [0, 0, 4], [1, 0, 0]]), scores)
+    assert logit_drops.tolist() == [0.5, 2, -1]
+    found = Attributions.of(scores, scores, [(np.arange(3), np.zeros(3, int), logit_drops)], 1)
     assert found.turns.tolist() == [False, True, False]
 
 

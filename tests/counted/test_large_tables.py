@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import selor
-from selor.counted.guides.screening import telling_columns
+from selor.counted.guides.screening import informative_columns
 from selor.counted.search.counts import counter_of
 from selor.data.rows import Rows
 from selor.logic.kernels import count_groups
@@ -67,7 +67,7 @@ def test_screening_keeps_every_telling_column_and_sees_only_the_given_rows(width
     ranks[y == 1, 150] = np.nan
     ranks[500:, 151] += 5 * y[500:]
     ranks[:, 152] = np.nan
-    kept = set(telling_columns(ranks, y * (1.0 if width == 1 else 1), width, np.arange(500)))
+    kept = set(informative_columns(ranks, y * (1.0 if width == 1 else 1), width, np.arange(500)))
     assert kept >= set(range(100, 151))
     assert len(kept) < 65
     assert kept.isdisjoint({151, 152})

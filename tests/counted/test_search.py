@@ -13,7 +13,7 @@ from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
 from selor.counted.search.counts import counter_of
 from selor.counted.search.memos import Memos
 from selor.counted.search.pairs import hidden_pairs
-from selor.counted.search.scores import effect, shift
+from selor.counted.search.scores import effect, g_statistic
 from selor.data.rows import Rows
 from selor.logic.connectives import And
 from selor.logic.evidence import Evidence
@@ -66,7 +66,7 @@ def valid_rules(truth, targets, row, classes, criteria):
             if (
                 (sums.sum() if classes else sums[0]) >= criteria.min_support
                 and any(parent in found for parent in parents)
-                and all(shift(sums, outer, not classes, 0.0) > 4 for outer in outers)
+                and all(g_statistic(sums, outer, not classes, 0.0) > 4 for outer in outers)
             ):
                 found[rule] = sums
     return found
@@ -109,12 +109,14 @@ def test_bands_give_about_the_variance_of_the_covered_rows(classes, sample):
 def test_shift_and_effect_are_the_textbook_statistics():
     inner, outer = np.array([30.0, 10]), np.array([50.0, 70])
     test = stats.chi2_contingency([inner, outer - inner], False, "log-likelihood")
-    assert shift(inner, outer, False, 0.0) == pytest.approx(test.statistic)
+    assert g_statistic(inner, outer, False, 0.0) == pytest.approx(test.statistic)
     assert effect(inner, outer, False) == pytest.approx(stats.entropy(inner, outer))
-    assert shift(outer, outer, False, 0.0) == 0
+    assert g_statistic(outer, outer, False, 0.0) == 0
     y, inside = np.array([1.0, 2, 4, 7, 11]), np.array([1, 1, 0, 0, 0])
     inner, outer = np.array([2.0, 3, 5]), np.array([5, y.sum(), y @ y])
-    assert shift(inner, outer, True, 0.0) == pytest.approx(5 * np.corrcoef(y, inside)[0, 1] ** 2)
+    assert g_statistic(inner, outer, True, 0.0) == pytest.approx(
+        5 * np.corrcoef(y, inside)[0, 1] ** 2
+    )
     assert effect(inner, outer, True) == pytest.approx((1.5 - 5) ** 2 / 2)
 
 
@@ -128,10 +130,10 @@ def test_a_wide_beam_finds_what_trying_all_rules_finds(classes):
     def cost(rule, sums, q):
         if classes:
             n = sums.sum()
-            misfit = stats.entropy(q, sums + 1 / classes) + q.max() - q[sums.argmax()]
+            rule_loss = stats.entropy(q, sums + 1 / classes) + q.max() - q[sums.argmax()]
         else:
-            n, misfit = sums[0], (q[0] - sums[1] / sums[0]) ** 2 / 2
-        return misfit + 1 / n + criteria.costs[list(rule)].sum()
+            n, rule_loss = sums[0], (q[0] - sums[1] / sums[0]) ** 2 / 2
+        return rule_loss + 1 / n + criteria.costs[list(rule)].sum()
 
     assert {0, 1, 2, 3} <= set(np.count_nonzero(chosen, axis=1))
     for row in range(0, 500, 13):
@@ -208,4 +210,4 @@ def test_a_shift_above_its_bar_is_exact_and_one_below_stays_below():
         sides = np.array([inner, outer - inner])
         tables = (np.c_[own, sides.sum(axis=1) - own] for own in sides.T)
         exact = max(stats.chi2_contingency(t, False, "log-likelihood").statistic for t in tables)
-        assert max(8, shift(inner, outer, False, 8.0)) == pytest.approx(max(8, exact))
+        assert max(8, g_statistic(inner, outer, False, 8.0)) == pytest.approx(max(8, exact))

@@ -12,24 +12,24 @@ from selor.counted.search.settings import SearchSettings
 
 @dataclass
 class Guide:
-    """It says `said(frame)` of class 1, and the `falls` are what drove it in every row."""
+    """It says `said(frame)` of class 1, and the `logit_drops` are what drove it in every row."""
 
     said: object
-    falls: dict
+    logit_drops: dict
 
     @property
     def sources(self):
-        return list(self.falls)
+        return list(self.logit_drops)
 
     def predict(self, rows):
         ones = np.broadcast_to(self.said(rows.frame), len(rows))
         return np.column_stack([1 - ones, ones])
 
     def attribute(self, rows):
-        guidance, count = self.predict(rows), len(self.falls)
+        guidance, count = self.predict(rows), len(self.logit_drops)
         places = np.divmod(np.arange(len(rows) * count), count)
-        falls = np.tile(list(self.falls.values()), len(rows))
-        return Attributions.of(guidance, np.log(guidance), [(*places, falls)], count)
+        logit_drops = np.tile(list(self.logit_drops.values()), len(rows))
+        return Attributions.of(guidance, np.log(guidance), [(*places, logit_drops)], count)
 
 
 def flags(**counts):
@@ -50,14 +50,16 @@ def texts(counts):
     return frame[["text"]], frame["y"].to_numpy()
 
 
-def cells(said, **falls):
+def cells(said, **logit_drops):
     return Guide(
-        said if callable(said) else lambda _: said, {(c, None): f for c, f in falls.items()}
+        said if callable(said) else lambda _: said, {(c, None): f for c, f in logit_drops.items()}
     )
 
 
-def words(said, falls):
-    return Guide(lambda _: said, {("text", None): 1.0} | {("text", w): f for w, f in falls.items()})
+def words(said, logit_drops):
+    return Guide(
+        lambda _: said, {("text", None): 1.0} | {("text", w): f for w, f in logit_drops.items()}
+    )
 
 
 def by_cell(frame):

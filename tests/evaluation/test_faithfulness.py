@@ -6,7 +6,7 @@ from scipy.special import expit
 from selor.evaluation.faithfulness import (
     cites_main_driver,
     column_effects,
-    deletion_falls,
+    deletion_drops,
     kept_rules,
     turned_predictions,
 )
@@ -77,7 +77,7 @@ def test_cited_words_are_set_against_as_many_of_the_strongest(rule, falls):
         return probabilities((3.0 * has("superb") + has("good") - has("dull")).to_numpy())
 
     texts = pd.DataFrame({"text": ["Good, good and superb, if dull", None]})
-    found = deletion_falls(of_words, saying(rule), texts, "text")
+    found = deletion_drops(of_words, saying(rule), texts, "text")
     np.testing.assert_allclose(found, [falls, [0, 0]], atol=1e-9)
 
 

@@ -177,12 +177,12 @@ def test_a_planted_list_is_found_and_noise_is_left_out():
     assert {atom.column for rule in model.rules_ for atom in rule.rule.atoms} == {"a", "plan"}
 
 
-def test_a_teacher_that_learned_noise_by_heart_does_not_fill_the_list():
+def test_a_backbone_that_learned_noise_by_heart_does_not_fill_the_list():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(600, 4)), rng.random(600) < 0.3
     model = RuleListClassifier(backbone=DecisionTreeClassifier()).fit(X, y)
     assert len(model.rules_) <= 4
-    assert model.predict(X).mean() < 0.05  # the teacher names all of the 30%
+    assert model.predict(X).mean() < 0.05  # the backbone names all of the 30%
 
 
 def test_priors():

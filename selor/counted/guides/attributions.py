@@ -8,7 +8,9 @@ import numpy as np
 from scipy import sparse
 
 Source = tuple[str, str | None]  # a column, and a word or phrase, or None for the whole cell
-Falls = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, numbers of sources, and their falls
+LogitDrops = tuple[
+    np.ndarray, np.ndarray, np.ndarray
+]  # rows, numbers of sources, and their logit drops
 
 _DIGITS = 9  # later ones may vary with the batch, and would decide ties
 _REGRESSION_TURN = 0.5  # standard deviations of the target
@@ -27,7 +29,7 @@ def margins(scores: np.ndarray, decided: np.ndarray) -> np.ndarray:
     return scores[own] - np.where(own, -np.inf, scores).max(axis=1)
 
 
-def falls_by(changes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def logit_drops_of(changes: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """How far the margins fall when `changes` are added to `scores`."""
     return margins(scores, scores) - margins(scores + changes, scores)
 
@@ -42,12 +44,12 @@ class Attributions:
     guidance: np.ndarray  # (rows, width), as `Guide.predict` gives it
     offsets: np.ndarray  # (rows + 1,) where each row's part of the next three lies
     numbers: np.ndarray  # of sources
-    amounts: np.ndarray  # their falls; negative where a source speaks against the decision
+    amounts: np.ndarray  # their logit drops; negative where a source speaks against the decision
     turns: np.ndarray  # whether the decision turns without the source
     sources: int
 
     @property
-    def falls(self) -> sparse.csr_array:
+    def logit_drops(self) -> sparse.csr_array:
         """(rows, sources)."""
         shape = len(self.guidance), self.sources
         return sparse.csr_array((self.amounts, self.numbers, self.offsets), shape=shape)
@@ -64,7 +66,7 @@ class Attributions:
 
     @classmethod
     def of(
-        cls, guidance: np.ndarray, scores: np.ndarray, parts: Iterable[Falls], sources: int
+        cls, guidance: np.ndarray, scores: np.ndarray, parts: Iterable[LogitDrops], sources: int
     ) -> Self:
         """A value has no decision to turn, so there a large move counts as a turn."""
         none = np.zeros(0, np.int64)

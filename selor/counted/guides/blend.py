@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
+from selor.counted.guides.attributions import Attributions, LogitDrops, Source, logit_drops_of
 from selor.counted.guides.cells import CellRanks
 from selor.counted.guides.term_sources import TermSources
 from selor.counted.guides.trees import Trees
@@ -94,20 +94,20 @@ class BlendGuide:
         size = (len(self.cells) + 2 * getattr(weights, "nnz", 0) // len(rows) + 1) * len(self.start)
         step = max(64, _CHANGES_AT_ONCE // size)
 
-        def falls(part: slice) -> list[Falls]:
+        def logit_drops(part: slice) -> list[LogitDrops]:
             found = []
             for first in range(part.start, part.stop, step):
                 own = slice(first, min(first + step, part.stop))
                 terms = None if weights is None else weights[own]
-                parts = self._falls(ranks[own], terms, scores[own])
+                parts = self._logit_drops(ranks[own], terms, scores[own])
                 found += [(first + part[0], *part[1:]) for part in parts]
             return found
 
-        parts = chain(*each_part(falls, len(rows), _ROWS_A_THREAD))
+        parts = chain(*each_part(logit_drops, len(rows), _ROWS_A_THREAD))
         return Attributions.of(_guidance(scores), scores, parts, len(self.sources or ()))
 
-    def _falls(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[Falls]:
-        """The falls of some rows. The members' scores are added to `scores`."""
+    def _logit_drops(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[LogitDrops]:
+        """The logit drops of some rows. The members' scores are added to `scores`."""
         width, found = len(self.start), []
         of_cells = np.zeros((len(ranks), len(self.cells.columns), width))
         for name, member in self.members.items():
@@ -128,7 +128,8 @@ class BlendGuide:
         rows, columns = np.nonzero(of_cells.any(axis=2))
         found.append((rows, len(self._terms.sources) + columns, of_cells[rows, columns]))
         return [
-            (rows, sources, falls_by(changes, scores[rows])) for rows, sources, changes in found
+            (rows, sources, logit_drops_of(changes, scores[rows]))
+            for rows, sources, changes in found
         ]
 
     def to(self, device: str) -> Self:

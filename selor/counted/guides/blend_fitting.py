@@ -13,13 +13,13 @@ from tqdm import tqdm
 
 from selor.counted.guides.blend import BlendGuide, Linear, as_scores
 from selor.counted.guides.cells import CellRanks, find_crossings
-from selor.counted.guides.members import Lesson, fit_boosting, fit_forest, fit_words
+from selor.counted.guides.members import Folds, fit_boosting, fit_forest, fit_words
 from selor.counted.guides.negation import negating, with_negated_words
 from selor.counted.guides.screening import one_cut_tells
 from selor.counted.guides.value_means import fit_means
 from selor.data.features.terms import TermEncoder
 from selor.data.holding_out import cases_of, design_effect, fold_numbers
-from selor.data.repeats import originals
+from selor.data.repeats import duplicate_groups
 from selor.data.rows import Rows
 from selor.logic.task import Task, log_weights
 
@@ -82,11 +82,11 @@ def _weigh(
 
 
 def _design_effect_of_gain(
-    scores: np.ndarray, prior: np.ndarray, lesson: Lesson, cases: np.ndarray
+    scores: np.ndarray, prior: np.ndarray, validation: Folds, cases: np.ndarray
 ) -> float:
     """From each held-out row's gain over the prior, to first order."""
-    held = lesson.held_out
-    slopes = _loss(np.broadcast_to(prior, scores.shape), lesson.targets[held])[1]
+    held = validation.held_out
+    slopes = _loss(np.broadcast_to(prior, scores.shape), validation.targets[held])[1]
     return design_effect((slopes * (scores - prior)).sum(axis=1), cases[held])
 
 
@@ -103,7 +103,7 @@ def fit_blend(
 
     The copies and the class weights only shift the balance between the classes.
     """
-    distinct, shift = np.unique(originals(rows.frame, targets)), log_weights(task)
+    distinct, shift = np.unique(duplicate_groups(rows.frame, targets)), log_weights(task)
     if task.width > 1:
         counts = [np.bincount(own, minlength=task.width) for own in (targets, targets[distinct])]
         shift += np.log(counts[0].clip(1) / counts[1].clip(1))
@@ -121,7 +121,7 @@ def _fit_distinct(
 ) -> BlendGuide:
     rng, width = np.random.default_rng(seed), task.width
     folds, grouped = _folds(task.groups(targets), cases, rng), rows.groups is not None
-    lesson = Lesson(targets, width, folds, int(rng.integers(2**31)), grouped)
+    validation = Folds(targets, width, folds, int(rng.integers(2**31)), grouped)
     prior = np.array([targets.mean()])
     if width > 1:
         prior = np.log(np.bincount(targets, minlength=width) + 1 / width)
@@ -135,7 +135,7 @@ def _fit_distinct(
     terms = with_negated_words(TermEncoder.fit(rows, min(_TERMS, _SLOPES // width)))
     constant = BlendGuide(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
 
-    plan: dict[str, tuple[Callable[[Any, Lesson], tuple[Any, np.ndarray]], Any]] = {}
+    plan: dict[str, tuple[Callable[[Any, Folds], tuple[Any, np.ndarray]], Any]] = {}
     ranks = cells.transform(rows)
     ranks[:, len(cells) - own_means.shape[1] :] = own_means
     if len(cells) and width <= _FEW_CLASSES:
@@ -144,18 +144,18 @@ def _fit_distinct(
         plan["forest"] = fit_forest, ranks
     if len(terms):
         plan["words"] = partial(fit_words, negating=negating(terms)), terms.transform(rows)
-    if not plan or not lesson.folds or len(rows) < _FEWEST:
+    if not plan or not validation.folds or len(rows) < _FEWEST:
         return constant
 
     members, held_out = {}, []
-    for name, (fit, inputs) in tqdm(plan.items(), "guide", disable=not progress, leave=False):
-        members[name], outputs = fit(inputs, lesson)
+    for name, (fit, inputs) in tqdm(plan.items(), "backbone", disable=not progress, leave=False):
+        members[name], outputs = fit(inputs, validation)
         held_out.append(as_scores(name, outputs, width))
-    weights, start, gain = _weigh(np.array(held_out), prior, targets[lesson.held_out])
+    weights, start, gain = _weigh(np.array(held_out), prior, targets[validation.held_out])
     if grouped:
         scores = start + np.tensordot(weights, held_out, 1)
-        gain /= _design_effect_of_gain(scores, prior, lesson, cases)
-    real = gain >= min(_REAL_GAIN, len(lesson.held_out) / 4)
+        gain /= _design_effect_of_gain(scores, prior, validation, cases)
+    real = gain >= min(_REAL_GAIN, len(validation.held_out) / 4)
     if not real and gain >= _SOME_GAIN and width > 1 and cells.columns:
         firsts = np.unique(cases, return_index=True)[1]
         real = one_cut_tells(ranks[firsts, : len(cells.columns)], targets[firsts])
@@ -173,5 +173,5 @@ def _fit_distinct(
         usual = _usual_outputs(terms, plan["words"][1], members["words"])
     terms = terms if "words" in kept else TermEncoder({})
     return BlendGuide(
-        cells, terms, members, kept, start.tolist(), usual, gain / len(lesson.held_out)
+        cells, terms, members, kept, start.tolist(), usual, gain / len(validation.held_out)
     )

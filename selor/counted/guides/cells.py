@@ -112,7 +112,7 @@ class CellRanks:
     def transform(self, rows: Rows) -> np.ndarray:
         """(rows, columns). Rare and unseen categories share the last rank."""
         ranks, cells = np.empty((len(self), len(rows)), np.float32), rows.cells
-        steps, categories, scattered = self._lookups
+        steps, categories, high_cardinality = self._lookups
         for place, (name, own) in enumerate(steps.items()):
             values = cells[name].line
             ranks[place] = own.searchsorted(values)
@@ -123,7 +123,9 @@ class CellRanks:
             ranks[place] = first.holds(cells[first.column]) != second.holds(cells[second.column])
         place = len(steps) + len(categories) + len(self.crossings)
         for name, means in self._means.items():
-            found = np.nan_to_num(cells[name].places(scattered[name]), nan=-1).astype(np.intp)
+            found = np.nan_to_num(cells[name].places(high_cardinality[name]), nan=-1).astype(
+                np.intp
+            )
             ranks[place : place + means.shape[1]] = means[found].T
             place += means.shape[1]
         return ranks.T

@@ -1,4 +1,4 @@
-"""Guides: models whose prediction for a row the rule search tries to match."""
+"""`Guide` is what the rule search asks of a fitted backbone: its prediction, and what drove it."""
 
 import importlib
 from pathlib import Path
@@ -42,7 +42,7 @@ class Guide(Protocol):
 
 def load_guide(name: str, folder: Path) -> Guide:
     if name not in _GUIDES:
-        raise InputError(f"The model in {folder} has an unknown guide, {name!r}. Upgrade selor.")
+        raise InputError(f"The model in {folder} has an unknown backbone, {name!r}. Upgrade selor.")
     if name == "network":
         require_full("torch")
     module, attribute = _GUIDES[name]

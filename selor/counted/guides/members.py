@@ -12,11 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from selor.counted.guides.blend import Linear
-from selor.counted.guides.screening import telling_columns
+from selor.counted.guides.screening import informative_columns
 from selor.counted.guides.trees import Boosted, Trees
 from selor.data.sparse import with_short_indices
 from selor.data.threads import thread_count
-from selor.logic.telling import sums_of_all, term_sums, z_scores
+from selor.logic.informative_terms import sums_of_all, term_sums, z_scores
 
 _ROUNDS = 400
 _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
@@ -30,7 +30,7 @@ _LEAST_SCALE = 0.1  # of a term that says nothing alone; one that says all has 1
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Folds:
     """The targets, and folds of row numbers to hold out. No fold holds all of a class."""
 
     targets: np.ndarray
@@ -47,12 +47,12 @@ class Lesson:
         return np.delete(np.arange(len(self.targets)), fold)
 
 
-def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
+def fit_boosting(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarray]:
     """The mean of one model a fold, cut where the folds' held-out loss is least.
 
     A lone fold's model would hang on which rows were held out, so it is fitted anew on all rows.
     """
-    regression, y = lesson.width == 1, lesson.targets
+    regression, y = validation.width == 1, validation.targets
     kind = (
         ensemble.HistGradientBoostingRegressor
         if regression
@@ -70,9 +70,9 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
             early_stopping=fold is not None,
             n_iter_no_change=15,
             tol=1e-4,
-            random_state=lesson.seed,
+            random_state=validation.seed,
         )
-        columns = telling_columns(ranks, y, lesson.width, rows)
+        columns = informative_columns(ranks, y, validation.width, rows)
         usable = ranks[:, columns]
         # A column without any value in these rows has no bins to fall into.
         usable[:, np.isnan(usable[rows]).all(axis=0)] = 0
@@ -81,45 +81,47 @@ def fit_boosting(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
             return model.fit(usable[rows], y[rows], **held_out), columns
 
     most = int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS))
-    models = [fitted(lesson.without(fold), most, fold) for fold in lesson.folds]
+    models = [fitted(validation.without(fold), most, fold) for fold in validation.folds]
     curves = [model.validation_score_[1:] for model, _ in models]
     padded = [np.pad(curve, (0, _ROUNDS - len(curve)), "edge") for curve in curves]
     rounds = 1 + int(np.sum(padded, axis=0).argmax())
     outputs = [
         Trees.of_boosting([model], rounds).predict(ranks[fold])
-        for model, fold in zip(models, lesson.folds, strict=True)
+        for model, fold in zip(models, validation.folds, strict=True)
     ]
     if len(models) == 1:
         models = [fitted(np.arange(len(y)), rounds)]
     return Trees.of_boosting(models, rounds), np.concatenate(outputs)
 
 
-def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
+def fit_forest(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarray]:
     """One forest, in which each row is held out from the trees that did not draw it.
 
     Those trees may have drawn the rest of its group, so groups need a forest for each fold.
     """
-    kind = ensemble.RandomForestRegressor if lesson.width == 1 else ensemble.RandomForestClassifier
+    kind = (
+        ensemble.RandomForestRegressor if validation.width == 1 else ensemble.RandomForestClassifier
+    )
     forest = kind(
         _FOREST_TREES,
         max_features=min(0.33, _FOREST_COLUMNS / ranks.shape[1]),
-        max_leaf_nodes=max(1000, _FOREST_VALUES // lesson.width),
+        max_leaf_nodes=max(1000, _FOREST_VALUES // validation.width),
         max_samples=_FOREST_ROWS if len(ranks) > _FOREST_ROWS else None,
         n_jobs=thread_count(),
-        random_state=lesson.seed,
-    ).fit(ranks, lesson.targets)
-    if lesson.grouped:
+        random_state=validation.seed,
+    ).fit(ranks, validation.targets)
+    if validation.grouped:
         outputs = []
-        for fold in lesson.folds:
-            rest = lesson.without(fold)
+        for fold in validation.folds:
+            rest = validation.without(fold)
             small = clone(forest).set_params(n_estimators=_FOREST_TREES // 3)
             if len(rest) <= _FOREST_ROWS:
                 small.set_params(max_samples=None)
-            small.fit(ranks[rest], lesson.targets[rest])
+            small.fit(ranks[rest], validation.targets[rest])
             outputs.append(Trees.of_forest(small).predict(ranks[fold]))
         return Trees.of_forest(forest), np.concatenate(outputs)
-    held_out = lesson.held_out
-    totals, votes = np.zeros((len(held_out), lesson.width)), np.zeros((len(held_out), 1))
+    held_out = validation.held_out
+    totals, votes = np.zeros((len(held_out), validation.width)), np.zeros((len(held_out), 1))
     for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
         unseen = ~np.isin(held_out, drawn)
         totals[unseen] += tree.tree_.value[tree.tree_.apply(ranks[held_out[unseen]]), 0]
@@ -130,7 +132,7 @@ def fit_forest(ranks: np.ndarray, lesson: Lesson) -> tuple[Trees, np.ndarray]:
 def _term_scales(weights: Any, targets: np.ndarray, width: int) -> np.ndarray:
     """A factor for each term that grows with what it says alone, and keeps the rows' mean length.
 
-    Unscaled, one telling word among a thousand others weighs too little to be learned.
+    Unscaled, one informative word among a thousand others weighs too little to be learned.
     """
     sums = term_sums(weights, targets, width)
     # In standard deviations of the target, less a standard error. Rare classes would give many.
@@ -140,24 +142,24 @@ def _term_scales(weights: Any, targets: np.ndarray, width: int) -> np.ndarray:
     return scales * np.sqrt(squares.sum() / max(1e-12, squares @ scales[weights.indices] ** 2))
 
 
-def fit_words(weights: Any, lesson: Lesson, negating: Any) -> tuple[Linear, np.ndarray]:
+def fit_words(weights: Any, validation: Folds, negating: Any) -> tuple[Linear, np.ndarray]:
     """The mean of one linear model a fold, over TF-IDF weights.
 
     It learns from the weights times `negating`, a (terms, terms) matrix, which its slopes take in.
     """
     weights = with_short_indices((weights @ negating).astype(np.float64))
     models, outputs = [], []
-    for fold in lesson.folds:
-        if lesson.width == 1:
+    for fold in validation.folds:
+        if validation.width == 1:
             model = linear_model.Ridge(solver="sparse_cg")
         else:
-            model = svm.LinearSVC(C=0.5, dual=True, tol=0.05, random_state=lesson.seed)
-        rest = lesson.without(fold)
+            model = svm.LinearSVC(C=0.5, dual=True, tol=0.05, random_state=validation.seed)
+        rest = validation.without(fold)
         scaled = weights[rest]
-        scales = _term_scales(scaled, lesson.targets[rest], lesson.width)
+        scales = _term_scales(scaled, validation.targets[rest], validation.width)
         scaled.data *= scales[scaled.indices]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model.fit(scaled, lesson.targets[rest])
+            model.fit(scaled, validation.targets[rest])
         slopes = (np.atleast_2d(model.coef_) * scales).T.astype(np.float32, order="C")
         models.append(Linear(slopes, np.atleast_1d(model.intercept_)))
         outputs.append(models[-1].predict(weights[fold]))

@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from scipy import sparse
 
-from selor.counted.guides.attributions import Attributions, Falls, Source
+from selor.counted.guides.attributions import Attributions, LogitDrops, Source
 from selor.counted.guides.occlusion import Occlusion
 from selor.counted.guides.term_sources import TermSources
 from selor.data.features.featuriser import Features, Featuriser
@@ -93,18 +93,20 @@ class NetworkGuide:
         starts = np.unique(pd.factorize(pd.Series(self.featuriser.table.columns))[0], True)[1]
         outputs, parts = [], []
         for numbers in features.batches(_ROWS_AT_ONCE):
-            scores, found = self._falls(model, features.take(numbers), starts)
+            scores, found = self._logit_drops(model, features.take(numbers), starts)
             outputs.append(scores)
-            parts += [(numbers[owners], sources, falls) for owners, sources, falls in found]
+            parts += [
+                (numbers[owners], sources, logit_drops) for owners, sources, logit_drops in found
+            ]
         logits = torch.cat(outputs)
         guidance = logits.softmax(dim=1) if logits.shape[1] > 1 else logits
         return Attributions.of(guidance.numpy(), logits.numpy(), parts, len(self.sources or ()))
 
     @torch.enable_grad()
-    def _falls(
+    def _logit_drops(
         self, model: BaseModel, features: Features, starts: np.ndarray
-    ) -> tuple[torch.Tensor, list[Falls]]:
-        """The scores, and the falls of words and of columns, whose features begin at `starts`."""
+    ) -> tuple[torch.Tensor, list[LogitDrops]]:
+        """The scores, and the logit drops of words and of the columns that begin at `starts`."""
         batch = Batch.of(features, device_of(model)).double()
         table, weights = batch.table.requires_grad_(), batch.weights.requires_grad_()
         scores = model(replace(batch, table=table, weights=weights))
@@ -117,9 +119,9 @@ class NetworkGuide:
         owners, sources, changes = self._terms.changes(terms, of_terms[:, None])
         found = [(owners, sources, -changes[:, 0])]
         if len(starts):
-            falls = np.add.reduceat(of_cells * (features.table - self.centre), starts, axis=1)
-            owners, columns = np.nonzero(falls)
-            found.append((owners, len(self._terms.sources) + columns, falls[owners, columns]))
+            logit_drops = np.add.reduceat(of_cells * (features.table - self.centre), starts, axis=1)
+            owners, columns = np.nonzero(logit_drops)
+            found.append((owners, len(self._terms.sources) + columns, logit_drops[owners, columns]))
         return scores.detach().cpu(), found
 
     def to(self, device: str) -> Self:

@@ -11,11 +11,11 @@ from scipy import sparse
 
 from selor.columns.column import convert
 from selor.columns.kinds import ON_A_LINE, plain
-from selor.counted.guides.attributions import Attributions, Falls, Source, falls_by
+from selor.counted.guides.attributions import Attributions, LogitDrops, Source, logit_drops_of
 from selor.data.excluded_words import cut_words
 from selor.data.rows import Rows
 from selor.data.sparse import count_cells
-from selor.logic.telling import sums_of_all, term_sums, z_scores
+from selor.logic.informative_terms import sums_of_all, term_sums, z_scores
 
 _STAND_INS = 8  # for a column
 _COLUMNS = 64
@@ -33,7 +33,7 @@ def _scores(guidance: np.ndarray) -> np.ndarray:
     return np.log(guidance + _FLOOR) if guidance.shape[1] > 1 else guidance
 
 
-def _tellingness(held: sparse.csr_array, targets: np.ndarray, width: int) -> np.ndarray:
+def _informativeness(held: sparse.csr_array, targets: np.ndarray, width: int) -> np.ndarray:
     """For each column of `held`, how far its rows' targets differ from all, cautiously."""
     sums = term_sums(held, targets, width)
     return z_scores(sums, sums_of_all(targets, width)) / np.sqrt(sums[:, 0] + 20)
@@ -89,28 +89,28 @@ def stand_in_rows(rows: Rows, name: str) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Occlusion:
-    """Each change costs a prediction, so only the most telling columns and words are tried."""
+    """Each change costs a prediction, so only the most informative columns and words are tried."""
 
     stand_ins: dict[str, list[tuple[Any, float]]]  # a column's usual cells, and their shares
-    words: dict[str, list[str]]  # the most telling first
+    words: dict[str, list[str]]  # the most informative first
     word_share: float = 1.0  # of a text's words that are tried, within the limits above
 
     @classmethod
     def fit(cls, rows: Rows, targets: np.ndarray, width: int) -> Self:
-        count, stand_ins, telling, words = len(rows), {}, {}, {}
+        count, stand_ins, informative, words = len(rows), {}, {}, {}
         for name in rows.schema.columns(*ON_A_LINE, "category"):
             places, shares, ranks = _usual_places(rows.frame[name], rows.schema.kinds[name])
             usual = map(_plain, rows.frame[name].take(places).tolist())
             stand_ins[name] = list(zip(usual, shares.tolist(), strict=True))
             parts = np.unique(ranks * 4 * _STAND_INS // count, return_inverse=True)[1]
             held = count_cells(np.arange(count), parts, (count, parts.max() + 1))
-            telling[name] = _tellingness(held, targets, width).max()
-        kept = sorted(telling, key=lambda name: -telling[name])[:_COLUMNS]
+            informative[name] = _informativeness(held, targets, width).max()
+        kept = sorted(informative, key=lambda name: -informative[name])[:_COLUMNS]
         stand_ins = {name: stand_ins[name] for name in kept}
         for name in rows.schema.columns("text"):
             own = rows.words(name)
             held = count_cells(own.texts.rows, own.texts.ids, (count, len(own.vocabulary)))
-            order = np.argsort(-_tellingness(held, targets, width), kind="stable")
+            order = np.argsort(-_informativeness(held, targets, width), kind="stable")
             words[name] = own.vocabulary[order[:_WORDS_A_COLUMN]].tolist()
             stand_ins[name] = [("", 1.0)]
         return cls(stand_ins, words)
@@ -136,8 +136,10 @@ class Occlusion:
             part = (
                 rows if len(rows) <= step else rows.take(np.arange(len(rows))[first : first + step])
             )
-            owners, sources, falls = self._falls(part, scores[first : first + step], ask)
-            parts.append((first + owners, sources, falls))
+            owners, sources, logit_drops = self._logit_drops(
+                part, scores[first : first + step], ask
+            )
+            parts.append((first + owners, sources, logit_drops))
         return Attributions.of(guidance, scores, parts, len(self.sources))
 
     def _changes(self, rows: Rows) -> pd.DataFrame:
@@ -168,7 +170,7 @@ class Occlusion:
             changes, None, ["row", "source", "column", "cell", "share", "place"], object
         )
 
-    def _falls(self, rows: Rows, scores: np.ndarray, ask: Ask) -> Falls:
+    def _logit_drops(self, rows: Rows, scores: np.ndarray, ask: Ask) -> LogitDrops:
         changes = self._changes(rows)
         owners, sources = (changes[name].to_numpy(np.int64) for name in ("row", "source"))
         moves = _scores(ask(rows, changes)) - scores[owners]
@@ -176,4 +178,4 @@ class Occlusion:
         means = np.zeros((len(keys), scores.shape[1]))
         np.add.at(means, groups, moves * changes[["share"]].to_numpy(np.float64))
         owners, sources = np.divmod(keys, len(self.sources))
-        return owners, sources, falls_by(means, scores[owners])
+        return owners, sources, logit_drops_of(means, scores[owners])

@@ -62,7 +62,7 @@ def _chances(ranks: np.ndarray, targets: np.ndarray, width: int) -> np.ndarray:
     return chdtrc(max(1, len(outcomes) - 1), scores.max(axis=1))
 
 
-def telling_columns(
+def informative_columns(
     ranks: np.ndarray, targets: np.ndarray, width: int, rows: np.ndarray
 ) -> np.ndarray:
     """All columns that tell the target of `rows` beyond chance, and the next best if few do."""

@@ -1,4 +1,4 @@
-"""A scattered category as the mean target of each value, which trees can cut in one place."""
+"""A high-cardinality category as each value's mean target, which trees can cut in one place."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from selor.data.holding_out import fold_numbers
 from selor.data.rows import Rows
-from selor.logic.scattered import told_share, value_sums
+from selor.logic.high_cardinality import explained_share, value_sums
 
 Means = dict[str, Any]  # "values", and "means": a line for each, and a last one for other cells
 
@@ -24,12 +24,12 @@ def _means(sums: np.ndarray, share: float) -> np.ndarray:
 def fit_means(
     rows: Rows, targets: np.ndarray, cases: np.ndarray, width: int, rng: np.random.Generator
 ) -> tuple[dict[str, Means], np.ndarray]:
-    """Each scattered column's means, and the training rows' own, taken from other cases alone."""
+    """Each such column's means, and the training rows' own, taken from other cases alone."""
     found, held_out = {}, [np.zeros((len(rows), 0))]
     for name in rows.schema.columns("category"):
         cells = rows.frame[name]
         sums = value_sums(cells, targets, width)
-        if not (share := told_share(sums)):
+        if not (share := explained_share(sums)):
             continue
         means, codes = _means(sums, share), pd.Categorical(cells).codes
         found[name] = {"values": cells.cat.categories.tolist(), "means": means.tolist()}

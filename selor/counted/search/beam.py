@@ -7,7 +7,7 @@ import numpy as np
 from selor.counted.search.counts import Counter, count_extensions
 from selor.counted.search.drivers import Drivers, Prices, no_drivers, price_atoms, prices_of
 from selor.counted.search.memos import Memos
-from selor.counted.search.scores import Goal, dissents, goal_of, misfit, sketch
+from selor.counted.search.scores import Goal, dissents, goal_of, rule_loss, summarise_rule
 from selor.counted.search.steps import (
     BACKED,
     REFUSED,
@@ -31,7 +31,7 @@ class _Beam(NamedTuple):
     """The best rules of one length, in no order. An empty place has the score to beat."""
 
     rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
-    scores: np.ndarray  # (beam,) misfit plus costs
+    scores: np.ndarray  # (beam,) loss plus costs
     backed: np.ndarray  # (beam,) whether any atom speaks for the rule's prediction
 
 
@@ -153,14 +153,14 @@ def _extend(
         paid += costs[atom] if atom else 0.0
         shortfall = min(shortfall, shortfalls[atom])
         length += atom != 0
-    # No misfit is negative, so an atom that costs too much need not be counted.
+    # No loss is negative, so an atom that costs too much need not be counted.
     budget, contrast = scores[worst] - paid + _ROUNDING, goal.opposed >= 0
     first, size = open_steps(counter, steps, criteria, contrast, parent, atoms, budget, room.open)
-    verdicts, sketches = steps.verdicts[first:], steps.sketches[first:]
+    verdicts, rule_summaries = steps.verdicts[first:], steps.rule_summaries[first:]
     for added in room.open[:size]:
-        score = misfit(sketches[added], goal) + paid + costs[added]
+        score = rule_loss(rule_summaries[added], goal) + paid + costs[added]
         # What drove the guide to one class is no reason for another.
-        against = dissents(sketches[added], goal)
+        against = dissents(rule_summaries[added], goal)
         score += goal.dissent if against else min(shortfall, shortfalls[added])
         if not score < scores[worst]:
             continue
@@ -224,7 +224,7 @@ def _search_row(
     best: np.ndarray,
 ) -> None:
     """Write into `best`, which starts as NULLs, the row's best rule, if one beats `always`."""
-    lowest = misfit(always, goal) if goal.opposed < 0 else np.inf
+    lowest = rule_loss(always, goal) if goal.opposed < 0 else np.inf
     lowest += goal.dissent if dissents(always, goal) else room.prices.shortfalls[0]
     cheapest = np.inf
     for held in atoms:
@@ -255,11 +255,11 @@ def _search_row(
 
 @kernel_helper
 def _always(counter: Counter, steps: Steps, criteria: Criteria, contrast: bool) -> np.ndarray:
-    """The `sketch` of the rule without atoms."""
-    sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.sketches.shape[1])
+    """The `summarise_rule` of the rule without atoms."""
+    sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.rule_summaries.shape[1])
     null = np.zeros(1, np.int64)
     count_extensions(counter, null, null, sums)
-    sketch(counter, sums[0], contrast, criteria.rarity, criteria.spread, always)
+    summarise_rule(counter, sums[0], contrast, criteria.rarity, criteria.spread, always)
     return always
 
 

@@ -36,7 +36,9 @@ class Counter(NamedTuple):
     sums: np.ndarray  # (places, sums + 1)
     weights: np.ndarray  # (sums,) those of the classes, or ones
     prior: np.ndarray  # (sums,) how the one row that smooths the class counts is shared out
-    logs: np.ndarray  # (sums, counts) a memo of `sketch` for small counts; 0 is not yet known
+    logs: (
+        np.ndarray
+    )  # (sums, counts) a memo of `summarise_rule` for small counts; 0 is not yet known
     most_variance: float  # that a test of significance assumes; infinite unless a target is extreme
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selor.counted.search.scores import shift
-from selor.counted.search.settings import SearchSettings, scattered_atoms, word_atoms
+from selor.counted.search.scores import g_statistic
+from selor.counted.search.settings import SearchSettings, high_cardinality_atoms, word_atoms
 from selor.counted.search.steps import Criteria
 from selor.data.words import STOP_WORDS
 from selor.errors import InputError
@@ -36,7 +36,7 @@ def _in_idle_columns(evidence: Evidence, atoms: np.ndarray, bar: float) -> np.nd
     """For each atom, whether no atom of its column passes the bar alone."""
     sums = evidence.sums(np.append(NULL, atoms)[:, None])
     regression = isinstance(evidence.task, Regression)
-    passing = np.array([shift(own, sums[0], regression, bar) > bar for own in sums[1:]], bool)
+    passing = np.array([g_statistic(own, sums[0], regression, bar) > bar for own in sums[1:]], bool)
     columns = np.array([evidence.pool.atoms[atom - 1].column for atom in atoms], str)
     return ~np.isin(columns, columns[passing])
 
@@ -54,7 +54,7 @@ def atom_criteria(evidence: Evidence, settings: SearchSettings) -> dict[str, np.
     stops = [STOP_WORDS.issuperset(evidence.pool.atoms[number - 1].words) for number in numbers]
     weak = np.where(stops, settings.stop_word_penalty, settings.weak_word_penalty)
     costs[words] += weak / _strengths(evidence, numbers) ** 2
-    rare = words | scattered_atoms(evidence)
+    rare = words | high_cardinality_atoms(evidence)
     bar, cells = float(settings.min_z) ** 2, np.flatnonzero(~rare)[1:]
     bars = np.where(rare, settings.min_word_z**2, bar)
     # A column that says nothing alone gets a chance beside each of the m atoms: m^2 chances in

@@ -8,7 +8,7 @@ from selor.counted.search.counts import Counter
 from selor.logic.compiling import kernel_helper, kernel_part
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
-SKETCH_HEAD = 3
+SUMMARY_HEAD = 3
 
 
 class Goal(NamedTuple):
@@ -23,7 +23,7 @@ class Goal(NamedTuple):
 
 
 @kernel_part
-def sketch(
+def summarise_rule(
     counter: Counter,
     sums: np.ndarray,
     contrast: bool,
@@ -31,7 +31,7 @@ def sketch(
     spread: float,
     into: np.ndarray,
 ) -> float:
-    """Write `into` what `misfit` needs of a rule's sums, and return its support.
+    """Write `into` what `rule_loss` needs of a rule's sums, and return its support.
 
     That is the cost of its rarity and of its variance, and then the mean in regression. With
     classes there follow the one that it predicts, the total and each count, all by the classes'
@@ -53,14 +53,14 @@ def sketch(
         for c in range(classes):
             count = sums[c] * weights[c]
             if contrast:
-                into[SKETCH_HEAD + c] = count * (n / weighed)
+                into[SUMMARY_HEAD + c] = count * (n / weighed)
                 continue
             place = np.uint32(min(sums[c], logs.shape[1] - 1))  # the last stays unknown
             known = logs[c, place]
             if not known:
                 known = np.log(count + prior[c])
                 logs[c, place] = known * (place < logs.shape[1] - 1)
-            into[SKETCH_HEAD + c] = known
+            into[SUMMARY_HEAD + c] = known
     return n
 
 
@@ -74,32 +74,32 @@ def goal_of(values: np.ndarray, opposed: int, regression: bool, dissent: float) 
 
 
 @kernel_part
-def misfit(sketched: np.ndarray, goal: Goal) -> float:
-    """How badly a sketched rule serves: 0 at best.
+def rule_loss(summary: np.ndarray, goal: Goal) -> float:
+    """How badly a summarised rule serves: 0 at best.
 
     With an opposed class, a rule serves by being sure of another. Otherwise it serves by matching
-    the goal's values: were the row's class drawn from those, the misfit is what the rule would add
+    the goal's values: were the row's class drawn from those, the loss is what the rule would add
     to the log loss and to the chance of an error.
     """
-    values, classes = goal.values, len(sketched) - SKETCH_HEAD
+    values, classes = goal.values, len(summary) - SUMMARY_HEAD
     if goal.regression:
-        return (values[0] - sketched[1]) ** 2 / 2 + sketched[0]
+        return (values[0] - summary[1]) ** 2 / 2 + summary[0]
     if goal.opposed < 0:
-        divergence = sketched[2] - goal.entropy
+        divergence = summary[2] - goal.entropy
         for c in range(classes):
-            divergence -= values[c] * sketched[SKETCH_HEAD + c]
-        return divergence + goal.surest - values[np.uint32(sketched[1])] + sketched[0]
-    n, most = sketched[2], 0.0
+            divergence -= values[c] * summary[SUMMARY_HEAD + c]
+        return divergence + goal.surest - values[np.uint32(summary[1])] + summary[0]
+    n, most = summary[2], 0.0
     for c in range(classes):
-        most = max(most, sketched[SKETCH_HEAD + c] if c != goal.opposed else 0.0)
+        most = max(most, summary[SUMMARY_HEAD + c] if c != goal.opposed else 0.0)
     spread = _CAUTION * np.sqrt(most * (n - most) / n + _CAUTION**2 / 4)
     return 1 - (most + _CAUTION**2 / 2 - spread) / (n + _CAUTION**2)  # Wilson's lower end
 
 
 @kernel_part
-def dissents(sketched: np.ndarray, goal: Goal) -> bool:
-    """Whether a sketched rule predicts a class that the guide finds less likely than another."""
-    return len(goal.values) > 1 and goal.values[np.uint32(sketched[1])] < goal.surest
+def dissents(summary: np.ndarray, goal: Goal) -> bool:
+    """Whether a summarised rule predicts a class that the guide finds less likely than another."""
+    return len(goal.values) > 1 and goal.values[np.uint32(summary[1])] < goal.surest
 
 
 @kernel_part
@@ -126,7 +126,7 @@ def _information(count: float, expected: float) -> float:
 
 
 @kernel_helper
-def shift(inner: np.ndarray, outer: np.ndarray, regression: bool, least: float) -> float:
+def g_statistic(inner: np.ndarray, outer: np.ndarray, regression: bool, least: float) -> float:
     """How far the rows of `inner` differ from the other rows of `outer`, as a squared z score.
 
     For classes it is the largest likelihood-ratio statistic of one class against the rest, which
@@ -160,7 +160,7 @@ def shift(inner: np.ndarray, outer: np.ndarray, regression: bool, least: float) 
 
 @kernel_part
 def effect(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
-    """How far the consequent of `inner` lies from that of `outer`, in nats like a misfit."""
+    """How far the consequent of `inner` lies from that of `outer`, in nats like a loss."""
     if regression:
         return (inner[1] / inner[0] - outer[1] / outer[0]) ** 2 / 2
     n, total, information = total_of(inner), total_of(outer), 0.0

@@ -11,8 +11,8 @@ from scipy.special import entr
 from selor.errors import InputError
 from selor.logic.atom import WORD_OPS
 from selor.logic.evidence import Evidence
+from selor.logic.high_cardinality import explained_share
 from selor.logic.pool import NULL, AtomSettings
-from selor.logic.scattered import told_share
 from selor.logic.task import Regression
 
 Auto = Literal["auto"]
@@ -76,14 +76,14 @@ class SearchSettings:
 
     def resolved(self, evidence: Evidence) -> Self:
         """The settings with a number in the place of each "auto"."""
-        scattered = scattered_atoms(evidence)
-        rare = word_atoms(evidence) | scattered
+        high_cardinality = high_cardinality_atoms(evidence)
+        rare = word_atoms(evidence) | high_cardinality
         support = automatic_support(len(evidence), evidence.task.width, rare.any())
-        if scattered.any():  # most of its values must be citable
-            sizes = evidence.task.support(evidence.sums(np.flatnonzero(scattered)[:, None]))
+        if high_cardinality.any():  # most of its values must be citable
+            sizes = evidence.task.support(evidence.sums(np.flatnonzero(high_cardinality)[:, None]))
             support = min(support, max(3, int(np.median(sizes) / 2)))
         cells = max(1, len(rare) - 1 - rare.sum())
-        tests = cells * (evidence.task.width if evidence.task.width > 2 else 1)  # see `shift`
+        tests = cells * (evidence.task.width if evidence.task.width > 2 else 1)  # see `g_statistic`
         uncertainty = _uncertainty(evidence)
         table = set(evidence.schema.kinds.values()) != {"text"}
         automatic = {
@@ -107,7 +107,7 @@ class SearchSettings:
 
 
 def automatic_support(rows: int, width: int, rare: bool | np.bool_ = False) -> int:
-    # Any one word or scattered value is `rare`, so their rules must make do with fewer rows.
+    # Any one word or high-cardinality value is `rare`, so their rules must make do with fewer rows.
     support = math.sqrt(rows / max(2, width)) / (12 if rare else 2)
     return min(rows, int(np.clip(support, 3, 50)))
 
@@ -125,8 +125,8 @@ def word_atoms(evidence: Evidence) -> np.ndarray:
     return np.array([False, *(atom.op in WORD_OPS for atom in evidence.pool.atoms)])
 
 
-def scattered_atoms(evidence: Evidence) -> np.ndarray:
-    """A mask of the atoms that test for a value of a scattered category that tells the target."""
+def high_cardinality_atoms(evidence: Evidence) -> np.ndarray:
+    """A mask of the atoms for the values of an informative category with very many of them."""
     by_column: dict[str, list[int]] = {}
     for atom, number in evidence.pool.numbers.items():
         if atom.op == "==":
@@ -135,5 +135,5 @@ def scattered_atoms(evidence: Evidence) -> np.ndarray:
     for numbers in by_column.values():
         sums = evidence.sums(np.array(numbers)[:, None])
         own = sums[:, 1] if isinstance(evidence.task, Regression) else sums
-        mask[numbers] = told_share(np.column_stack([evidence.task.support(sums), own])) > 0
+        mask[numbers] = explained_share(np.column_stack([evidence.task.support(sums), own])) > 0
     return mask

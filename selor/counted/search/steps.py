@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selor.counted.search.counts import Counter, count_extensions
-from selor.counted.search.scores import SKETCH_HEAD, effect, favours, shift, sketch
+from selor.counted.search.scores import SUMMARY_HEAD, effect, favours, g_statistic, summarise_rule
 from selor.logic.compiling import kernel_helper, kernel_part
 
 _MEMO_BYTES = 2**25
@@ -25,7 +25,7 @@ class Criteria(NamedTuple):
     one_way: float  # the cost of a rule whose atoms all speak against its prediction
     min_effect: float  # the least `effect` of each atom, given the rule's others
     costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
-    bars: np.ndarray  # (atoms,) likewise the least `shift`
+    bars: np.ndarray  # (atoms,) likewise the least `g_statistic`
     one_sided: np.ndarray  # (atoms,) whether it must be towards the rule's prediction
     pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
 
@@ -35,11 +35,11 @@ class Steps(NamedTuple):
 
     parents: np.ndarray  # (places,) the key of the rule that each step starts from
     verdicts: np.ndarray  # (places,)
-    sketches: np.ndarray  # (places, size) the `sketch` of the rule that it leads to
+    rule_summaries: np.ndarray  # (places, size) the `summarise_rule` of the rule that it leads to
 
 
 def steps_of(counter: Counter, expected_steps: int) -> Steps:
-    size = SKETCH_HEAD + len(counter.weights)
+    size = SUMMARY_HEAD + len(counter.weights)
     places = len(counter.keys) + max(1, min(expected_steps, _MEMO_BYTES // (8 * size + 9)))
     return Steps(np.zeros(places, np.uint64), np.empty(places, np.int8), np.empty((places, size)))
 
@@ -92,7 +92,7 @@ def _count_steps(
     first: np.int64,
 ) -> None:
     """Put into the memo the affordable steps from `parent` that it lacks."""
-    parents, verdicts, sketches = steps
+    parents, verdicts, rule_summaries = steps
     lacking, size = np.empty(len(atoms), np.int64), 0
     for atom in atoms:
         lacking[size] = atom
@@ -101,8 +101,8 @@ def _count_steps(
     count_extensions(counter, parent, lacking[:size], sums)
     for i in range(size):
         place = first + lacking[i]
-        support = sketch(
-            counter, sums[i], contrast, criteria.rarity, criteria.spread, sketches[place]
+        support = summarise_rule(
+            counter, sums[i], contrast, criteria.rarity, criteria.spread, rule_summaries[place]
         )
         refused = support < max(1, criteria.min_support)
         parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
@@ -136,7 +136,7 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
         favoured = regression or favours(weighed[0], weighed[1])
         if not (
             (favoured or not criteria.one_sided[atom])
-            and shift(inner, outer, regression, criteria.bars[atom]) > criteria.bars[atom]
+            and g_statistic(inner, outer, regression, criteria.bars[atom]) > criteria.bars[atom]
             and effect(weighed[0], weighed[1], regression) >= criteria.min_effect
         ):
             return REFUSED

@@ -1,4 +1,4 @@
-"""The rows that a list learns from, each with what the teacher says of it."""
+"""The rows that a list learns from, each with what the backbone says of it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from selor.errors import InputError
 from selor.lists.loss import Loss, outcomes
 from selor.logic.task import Classification, Task
 
-Teacher = Callable[[Rows], np.ndarray]  # (rows, width): probabilities, or the standardised value
+Predict = Callable[[Rows], np.ndarray]  # (rows, width): probabilities, or the standardised value
 
 _MOST_REAL = 100_000
 _ENOUGH = 12_000  # rows; fewer are made up to this many
@@ -22,7 +22,7 @@ _HELD_OUT = 5  # one row in so many
 
 
 @dataclass(frozen=True)
-class Lesson:
+class DistillationSet:
     """Real rows in random order and then, on small data, rows made by swapping their cells."""
 
     rows: Rows
@@ -37,7 +37,7 @@ class Lesson:
         rows: Rows,
         targets: np.ndarray,
         task: Task,
-        teacher: Teacher,
+        backbone: Predict,
         rng: np.random.Generator,
     ) -> Self:
         taken = rng.permutation(len(rows))[:_MOST_REAL]
@@ -47,24 +47,24 @@ class Lesson:
         donors = np.append(np.arange(real), rng.integers(real, size=more))
         swapped = {name: rng.random(len(origins)) < _SWAPPED for name in rows.cells}
         shown = rows.mixed({name: np.where(own, donors, origins) for name, own in swapped.items()})
-        said = teacher(shown)
+        said = backbone(shown)
         if said.shape != (len(shown), task.width) or not np.isfinite(said).all():
             raise InputError(
                 f"The backbone must predict {task.width} finite number(s) for each row, but did "
                 "not. Check the rows for extreme values, or use backbone='auto'."
             )
-        taught = outcomes(task, said) * real / len(shown)
+        soft = outcomes(task, said) * real / len(shown)
         true = outcomes(task, targets[taken])
         if isinstance(task, Classification) and task.weights:
-            # The teacher's shares are weighted already, but not yet the row as a whole.
-            taught, true = (
-                taught / (said @ np.reciprocal(task.weights))[:, None],
+            # The backbone's shares are weighted already, but not yet the row as a whole.
+            soft, true = (
+                soft / (said @ np.reciprocal(task.weights))[:, None],
                 task.weighed(true),
             )
         loss = Loss.of(task, true)
         cases = cases_of(rows.frame, targets[taken], rows.groups)
         held = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)
-        return cls(shown, loss, loss.stats(taught, true), origins, held)
+        return cls(shown, loss, loss.stats(soft, true), origins, held)
 
     def without_held_rows(self) -> np.ndarray:
         """`stats`, in which the held-out rows and those made from them count for nothing."""

@@ -76,7 +76,7 @@ def _long_negations(words: Words, targets: np.ndarray, width: int) -> Iterator[t
         yield margins[term], " ".join(words.vocabulary[phrases[term]])
 
 
-def telling_phrases(
+def informative_phrases(
     rows: Rows, targets: np.ndarray, task: Task, known: Collection[tuple[str, str]], limit: int
 ) -> list[tuple[str, str]]:
     """The surest (column, word or phrase) beside the `known` ones."""

@@ -12,7 +12,7 @@ from selor.lists.loss import Loss
 
 
 @dataclass(frozen=True, eq=False)
-class DraftRule:
+class CandidateRule:
     tests: tuple[Test, ...]
     cover: np.ndarray  # (words,)
     price: float
@@ -20,10 +20,10 @@ class DraftRule:
 
 
 @dataclass(frozen=True)
-class Draft:
+class CandidateList:
     """Its last rule has no tests."""
 
-    rules: tuple[DraftRule, ...]
+    rules: tuple[CandidateRule, ...]
     covers: np.ndarray  # (rules, words)
     reach: np.ndarray  # (rules, words) the rows that no earlier rule decides
     decided: np.ndarray  # (rules, words)
@@ -51,13 +51,15 @@ class Problem:
     def rows_of(self, tests: Sequence[Test], among: np.ndarray) -> np.ndarray:
         return reduce(np.bitwise_and, map(self.binned.cover, tests), among)
 
-    def rule(self, tests: Sequence[Test]) -> DraftRule:
+    def rule(self, tests: Sequence[Test]) -> CandidateRule:
         members = sum(len(test.named) - 1 for test in tests)
         price = self.atom_price * len(tests) + self.member_price * members
         cover = self.rows_of(tests, self.binned.everyone)
-        return DraftRule(tuple(tests), cover, price, self.binned.bins.penalty(tests))
+        return CandidateRule(tuple(tests), cover, price, self.binned.bins.penalty(tests))
 
-    def draft(self, rules: Sequence[DraftRule], similar: Draft | None = None) -> Draft:
+    def candidate(
+        self, rules: Sequence[CandidateRule], similar: CandidateList | None = None
+    ) -> CandidateList:
         """The list of these rules, less any that would leave one too few real rows.
 
         With a `similar` list, only the rows that change hands are summed.
@@ -75,31 +77,41 @@ class Problem:
         losses = self.loss.of_rules(sums)
         prices, penalties = np.array([(rule.price, rule.penalty) for rule in rules]).T
         costs = prices + penalties * sums[:, -1]
-        total = float((self.loss.taught(sums) * losses).sum() + costs.sum())
+        total = float((self.loss.soft(sums) * losses).sum() + costs.sum())
         if len(rules) > 1 and self.loss.true(sums[-1]).argmax() == self.flagged:
             total += self.closing_price
-        found = Draft(tuple(rules), covers, reach, decided, firsts, sums, losses, costs, total)
+        found = CandidateList(
+            tuple(rules), covers, reach, decided, firsts, sums, losses, costs, total
+        )
         weak = sums[:, -1] < self.min_support
         if weak.any() and len(rules) > 1:
             return self.without(found, min(int(weak.argmax()), len(rules) - 2))
         return found
 
-    def without(self, draft: Draft, place: int) -> Draft:
-        return self.draft(draft.rules[:place] + draft.rules[place + 1 :], draft)
+    def without(self, candidate: CandidateList, place: int) -> CandidateList:
+        return self.candidate(candidate.rules[:place] + candidate.rules[place + 1 :], candidate)
 
-    def inserted(self, draft: Draft, place: int, tests: Sequence[Test]) -> Draft:
-        return self.draft([*draft.rules[:place], self.rule(tests), *draft.rules[place:]], draft)
+    def inserted(
+        self, candidate: CandidateList, place: int, tests: Sequence[Test]
+    ) -> CandidateList:
+        return self.candidate(
+            [*candidate.rules[:place], self.rule(tests), *candidate.rules[place:]], candidate
+        )
 
-    def poorest(self, draft: Draft) -> int:
+    def poorest(self, candidate: CandidateList) -> int:
         """The place of the rule that would be missed least."""
-        worths = kernels.worths(draft.covers, draft.firsts, self.stats, draft.losses)
-        return int((worths - draft.costs)[:-1].argmin())
+        worths = kernels.worths(candidate.covers, candidate.firsts, self.stats, candidate.losses)
+        return int((worths - candidate.costs)[:-1].argmin())
 
-    def placings(self, draft: Draft, tests: Sequence[Test]) -> tuple[np.ndarray, np.ndarray]:
+    def placings(
+        self, candidate: CandidateList, tests: Sequence[Test]
+    ) -> tuple[np.ndarray, np.ndarray]:
         """For a new rule above each old one, the change in the loss and the sums of its rows."""
         rows = self.rows_of(tests, self.binned.everyone)
-        taken = kernels.sums_by_rule(rows, draft.firsts, self.stats, len(draft.rules))
+        taken = kernels.sums_by_rule(rows, candidate.firsts, self.stats, len(candidate.rules))
         own = taken[::-1].cumsum(axis=0)[::-1]
-        before, after, new = self.loss.totals(np.array([draft.sums, draft.sums - taken, own]))
+        before, after, new = self.loss.totals(
+            np.array([candidate.sums, candidate.sums - taken, own])
+        )
         changes = (after - before)[::-1].cumsum()[::-1] + new
         return np.where(own[:, -1] < self.min_support, np.inf, changes), own

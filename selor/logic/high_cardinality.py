@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selor.data.sparse import count_cells
-from selor.logic.telling import term_sums
+from selor.logic.informative_terms import term_sums
 
 _FEWEST_VALUES = 30  # that recur
 _FEW_ROWS = 100
@@ -23,8 +23,8 @@ def value_sums(cells: pd.Series, targets: np.ndarray, width: int) -> np.ndarray:
     return term_sums(held, targets, width)
 
 
-def told_share(sums: np.ndarray) -> float:
-    """From `value_sums`, the share of the target's variance that a scattered column tells."""
+def explained_share(sums: np.ndarray) -> float:
+    """From `value_sums`, the share of the target's variance that such a column explains."""
     sums = sums[sums[:, 0] > 1]
     rows, total = sums[:, :1], sums[:, 0].sum()
     if len(sums) < _FEWEST_VALUES or rows[rows < _FEW_ROWS].sum() < _THIN_SHARE * total:
