@@ -77,7 +77,7 @@ priors: {}
 #     extra_atoms: ["age >= 65"]
 #     penalties: {race: 0.1}          # added to the loss of a row that cites it
 
-# Counted SELOR (docs/counted.md). Its guide is the base model; `atoms.words` and `max_length` apply.
+# Counted SELOR (docs/counted.md). Its backbone is the base model; `atoms.words` and `max_length` apply.
 counted:
   atoms: {quantiles: 20, not_equal: false, max_categories: 100, keep_stop_words: true}
   min_support: auto

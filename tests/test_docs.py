@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from selor import estimators, list_estimators
+from selor import card_estimators, estimators, list_estimators
 
 DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize(
-    "page", ["library.md", "example.md", "lists.md", "saved-models.md", "../README.md"]
+    "page", ["library.md", "example.md", "lists.md", "saved-models.md", "start.md", "recipes.md"]
 )
 def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -21,7 +21,7 @@ def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     assert failed == 0
 
 
-@pytest.mark.parametrize("module", [estimators, list_estimators])
+@pytest.mark.parametrize("module", [estimators, list_estimators, card_estimators])
 def test_the_docstrings_examples_run(module):
     failed, tried = doctest.testmod(module)
     assert tried > 0

@@ -27,7 +27,7 @@ _ERRORS = 0.25  # standard errors, which a smaller card may lose on held-out row
 _REAL_GAIN = 9.0  # in nats, of the held-out rows over a card without rules
 _SURE = 5.0  # less will do if one rule gains this much more than the best of noise would
 _PATIENCE = 12  # rules without a better held-out loss
-_REVISIONS = 2
+_REVISIONS = 3
 _LEAST_SHRINKAGE = 0.5
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit
 
-_RIDGE = 2.0  # as if so many rows of noise-free targets said that each rule is worth nothing
-_RIDGE_A_ROW = 0.0003  # more for a wide rule, or two would cancel each other with large points
+_RIDGE = 0.7  # as if so many rows of noise-free targets said that each rule is worth nothing
+_RIDGE_A_ROW = 0.0001  # more for a wide rule, or two would cancel each other with large points
 _STEPS, _SETTLED = 25, 0.5  # Newton's, which end once they gain under so many nats
 _LEAST_VARIANCE = 1e-4  # of standardised targets, so that an exact fit has a finite likelihood
 

@@ -19,7 +19,7 @@ Tests = tuple[Test, ...]
 _PARENTS = 6  # the best rules of each length, which are extended
 _KNOWN_PARENTS = 6  # and so many parts of the card's own rules
 _SHORTLIST = 24  # rules of each length whose gain is worked out beside the card's
-_LEAST_GAIN = 1.0  # in nats, beyond a rule's price
+_LEAST_GAIN = 2.0  # in nats, beyond a rule's price
 _SAME_ROWS = 0.85  # two rules are twins if they share over this much of their rows
 
 
