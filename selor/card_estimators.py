@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from selor.logic.atom import Atom
 from selor.model.base_estimator import Regressing
 from selor.model.parameters import CardParameters
+from selor.model.targets import weights_of
 from selor.model.whole_estimator import WholeClassifying, WholeEstimator
 
 
@@ -42,7 +44,10 @@ class CardEstimator(WholeEstimator):
         self.verbose = verbose
 
     def _parameters(self) -> CardParameters:
-        return CardParameters.of(self.get_params() | {"backbone": "auto", "device": "cpu"})
+        params = self.get_params() | {"backbone": "auto", "device": "cpu"}
+        if isinstance(self.monotonic_cst, pd.Series):
+            params["monotonic_cst"] = self.monotonic_cst.to_dict()
+        return CardParameters.of(params)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the rules and their points, and count the rows that each rule holds of.
@@ -60,7 +65,8 @@ class CardEstimator(WholeEstimator):
         """
         from selor.model.card_fitting import fit_card  # a loaded card needs no training code
 
-        return self._adopt(fit_card(*self._training(X, y, groups), sample_weight), {})
+        training = self._training(X, y, groups, sample_weight)
+        return self._adopt(fit_card(*training, weights_of(sample_weight, len(training[0]))), {})
 
     @property
     def intercept_(self) -> float:

@@ -63,6 +63,8 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
     estimator, card = family + task, family == "Scorecard"
     amounts, listed, from_file = task == "Regressor", family != "Selor", origin == "file"
     columns, y = generated_table(seed, target, amounts, coded=from_file and seed % 3 == 0)
+    if card and not amounts:  # a card takes two classes
+        y = np.where(y == y[0], y[0], y[np.argmax(y != y[0])])
     true, written, given = (
         pd.DataFrame({name: getattr(made, form) for name, made in columns.items()})
         for form in ("true", "written", "given")

@@ -9,10 +9,10 @@ import pandas as pd
 import selor
 from selor.cli import terminal
 from selor.columns.kinds import as_series
-from selor.columns.names import match_columns
+from selor.columns.names import find_columns
 from selor.columns.values import Values
 from selor.data.training_data import TrainingData
-from selor.errors import InputError
+from selor.errors import InputError, suggest
 from selor.model.targets import classification_of
 
 
@@ -40,10 +40,13 @@ def _constraints(
     options: argparse.Namespace, training: TrainingData, y: np.ndarray, threshold: Any
 ) -> dict[str, int]:
     """The options speak of the card's points, but scikit-learn speaks of the second class."""
-    rising, falling = (
-        match_columns(names, training.schema.kinds, why=" among the columns to learn from").values()
-        for names in (options.increasing, options.decreasing)
-    )
+    kinds, named = training.schema.kinds, (options.increasing, options.decreasing)
+    for name in (name for names in named for name in names if not find_columns([name], kinds)):
+        raise InputError(
+            f"{name!r} is none of the columns that the card learns from, so it cannot be "
+            f"increasing or decreasing. {suggest(name, kinds)}"
+        )
+    rising, falling = (find_columns(names, kinds).values() for names in named)
     if both := [name for name in rising if name in falling]:
         raise InputError(f"{both[0]!r} is both --increasing and --decreasing. Keep one.")
     sign = 1

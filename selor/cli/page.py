@@ -92,6 +92,7 @@ def render(
         training_rows=len(saved.model.model_.evidence),
         predicted=predicted.most_common() if saved.labels else [],
         scores=scores and scores.summary(),
+        strange=scores and scores.strange,
         sides=list(zip(sides, COLOURS, strict=False)),
         summary=list(zip(sides.index, sides.to_numpy().tolist(), uncited, strict=True)),
         widest=(sides.sum(axis=1) + uncited).max(),

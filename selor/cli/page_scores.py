@@ -22,6 +22,7 @@ class PageScores:
     target: Column
     parts: list[np.ndarray] = field(default_factory=list)  # (rows, 3): true, predicted and stated
     classes: bool = True
+    strange: int = 0  # filled cells that are no class or number
 
     def add(self, cells: pd.Series, found: Explanations) -> None:
         read = as_series(self.target.read_values(self.target.bare(Values.of(cells))))
@@ -31,10 +32,11 @@ class PageScores:
             said = np.column_stack([found.predictions] * 2)
         else:
             numbers = pd.Index(task.labels, dtype=object).get_indexer(as_labels(read, task))
-            true = np.where(read.isna(), np.nan, numbers)
+            true = np.where(numbers < 0, np.nan, numbers)
             # A weighted probability is no frequency, but the plain counts are.
             shares = task.consequents(found.sums) if task.weights else found.consequents
             said = np.column_stack([found.classes, shares[np.arange(len(shares)), found.classes]])
+        self.strange += int((np.isnan(true) & cells.notna()).sum())
         self.parts.append(np.column_stack([true, said[found.chosen]])[~np.isnan(true)])
 
     def summary(self) -> dict[str, Any] | None:

@@ -70,6 +70,8 @@ def counted_reasoner(
     if penalties.shape != (size,) or not (penalties >= 0).all():
         raise InputError(f"Give one penalty of at least 0 for each of the {size} atoms.")
     settings, words = settings.resolved(evidence), word_atoms(evidence)
+    if guide.sources == []:  # it found nothing but chance, so no rows are more alike than others
+        settings = replace(settings, spread_penalty=0)
     arrays = atom_criteria(evidence, settings)
     arrays["costs"] += penalties
     if settings.max_length > 1 and settings.pairs:

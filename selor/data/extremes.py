@@ -29,7 +29,7 @@ def note_extremes(values: np.ndarray, usual: list[float]) -> None:
     named = ", ".join(f"{value:,.10g}" for value in np.unique(values[extreme]))
     log.warning(
         f"The target is extreme in {len(extreme):,} row(s): {named}, where all others lie from "
-        f"{usual[0]:,.10g} to {usual[1]:,.10g}. The backbone learns it as the end of that "
+        f"{usual[0]:,.10g} to {usual[1]:,.10g}. The model learns it as the end of that "
         "range, but a rule that covers it predicts a mean that includes it. If it is a slip, or a "
         "code for a missing value, correct it or leave its rows out.",
         extra={"topic": "the target is extreme"},

@@ -37,6 +37,7 @@ class ListSettings:
     max_rules: int  # with "always"
     max_length: int
     min_support: int
+    trusts_backbone: bool = False  # the default one was checked on held-out rows itself
 
 
 def _sizes(most: int) -> Iterator[int]:
@@ -113,9 +114,9 @@ def learn_list(
     )
     whole = replace(whole, flagged=flagged, closing_price=_CLOSING * at_stake)
     size, candidate = min(settings.max_rules, len(rows)), whole.candidate([whole.rule([])])
-    if distilled.held.sum() < _FEWEST_HELD_OUT:
+    if settings.trusts_backbone and distilled.held.sum() < _FEWEST_HELD_OUT:
         size, candidate = _priced_size(Search(whole, rng), candidate, size)
-    else:
+    elif distilled.held.any():
         share = 1 - distilled.held.mean()
         part = replace(whole, stats=distilled.without_held_rows(), min_support=support * share)
         size, candidate = _held_out_size(Search(part, rng), distilled, size, progress)

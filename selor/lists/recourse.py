@@ -12,30 +12,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.columns.column import Column
-from selor.columns.kinds import category_places, on_number_line
+from selor.columns.kinds import category_places
 from selor.data.cells import Cells
 from selor.data.rows import Rows
 from selor.errors import InputError
+from selor.lists.new_cells import cells_to_try
 from selor.lists.rule_list import RuleList, measure_of
-from selor.logic.atom import Atom
-from selor.logic.thresholds import in_own_terms
 
 MOST_COMBINATIONS = 100_000
-_DAY = 86_400
-
-
-def _cells_on_a_line(column: Column, atoms: Sequence[Atom], step: float) -> pd.Series:
-    """The cells just below and from each of the atoms' values, in whole steps."""
-    values = [atom.value for atom in atoms if atom.value is not None]
-    cuts = on_number_line(Cells(column.read(pd.Series(values))).series) if values else np.zeros(1)
-    firsts = np.ceil((cuts / step).round(6))
-    digits = max(0, -math.floor(math.log10(step)))
-    near = np.union1d(cuts, (np.add.outer([-1, 0, 1], firsts) * step).round(digits))
-    if column.kind == "number":
-        return pd.Series(near)
-    near = near[(near >= 0) & (near < _DAY)] if column.kind == "time" else near
-    return pd.Series([in_own_terms(seconds, column.kind) for seconds in near])
 
 
 @dataclass(frozen=True)
@@ -52,14 +36,11 @@ class _Options:
     @classmethod
     def of(cls, model: RuleList, rows: Rows, name: str) -> Self:
         column, given = model.schema.by_name[name], rows.cells[name]
-        if column.kind == "category":
-            cells = pd.Series(column.order or column.categories, dtype=object)
-        else:
-            step, spread = model.measures.get(name) or measure_of(given.line)
-            cells = _cells_on_a_line(
-                column, [a for a in model.pool.atoms if a.column == name], step
-            )
-        cells = cells[Cells(column.read(cells)).present].reset_index(drop=True)
+        step, spread = 1.0, 1.0
+        if column.kind != "category":
+            step, spread = model.measures.get(name) or measure_of(given.line, column.kind)
+        atoms = [atom for atom in model.pool.atoms if atom.column == name]
+        cells = cells_to_try(column, atoms, step, pd.Series(rows.given[name]))
         tried = Cells(column.read(cells))
 
         def places(own: Cells) -> np.ndarray:
@@ -118,22 +99,5 @@ def changes_of(
             picks = np.unravel_index(best, [len(own.truths) + 1 for own in options])
             for name, own, (cells, _), pick in zip(names, options, nearest, picks, strict=True):
                 if pick:
-                    changes[name][row] = own.cells[cells[pick - 1]]
+                    changes[name][row] = own.cells.iloc[cells[pick - 1]]
     return changes
-
-
-def with_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:
-    """A user's column with new cells at some places, in its own dtype where that holds them."""
-    values, dtype = pd.Series(list(new.values())), cells.dtype
-    if isinstance(dtype, pd.DatetimeTZDtype):
-        values = values.dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
-    elif isinstance(dtype, pd.CategoricalDtype):
-        dtype = cells.cat.add_categories(pd.Index(values).difference(dtype.categories)).dtype
-    changed = cells.astype(object)
-    changed.iloc[list(new)] = values.astype(object).to_numpy()
-    try:
-        typed = changed.astype(dtype)
-    except (TypeError, ValueError, OverflowError):
-        return changed.infer_objects()
-    exact = (typed.iloc[list(new)].to_numpy(object) == values.to_numpy(object)).all()
-    return typed if exact else changed.infer_objects()

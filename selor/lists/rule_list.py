@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -28,8 +29,10 @@ from selor.logic.task import (
 )
 
 FILE = "list.json"
-_DAY = 86_400.0
-_FINEST = 4  # digits below the spread
+_CLOCK_STEPS = (86_400, 3600, 60)  # seconds
+# Digits below the size of a column's usual range: those that a step may have, and those that
+# stand for one where the cells have more.
+_MOST_DIGITS, _FINEST = 9, 4
 
 
 def _needs_64_bits(numbers: np.ndarray) -> bool:
@@ -38,18 +41,17 @@ def _needs_64_bits(numbers: np.ndarray) -> bool:
     return not np.array_equal(printed, numbers, equal_nan=True)
 
 
-def measure_of(line: np.ndarray) -> list[float]:
+def measure_of(line: np.ndarray, kind: str) -> list[float]:
     """The largest usual step of which all of a column's cells are multiples, and their spread."""
-    cells = np.unique(line[np.isfinite(line)])
-    spread = float(f"{np.std(line[np.isfinite(line)]):.2g}") if len(cells) > 1 else 1.0
-    finest = min(0, math.floor(math.log10(spread)) - _FINEST)
-    steps = [_DAY, *(10.0**power for power in range(0, finest, -1))]
-    whole = (
-        step
-        for step in steps
-        if np.abs(cells / step - (cells / step).round()).sum() < 1e-6 * len(cells)
-    )
-    return [next(whole, 10.0**finest), spread]
+    line = line[np.isfinite(line)]
+    if len(cells := np.unique(line)) < 2:
+        return [1.0, 1.0]
+    size = math.floor(math.log10(np.ptp(np.quantile(cells, [0.25, 0.75]))))
+    clock = (step for step in _CLOCK_STEPS if kind != "number" and not (cells % step).any())
+    digits = range(max(0, _MOST_DIGITS - size) + 1)
+    decimal = (10.0**-own for own in digits if (cells.round(own) == cells).all())
+    step = next(chain(clock, decimal), 10.0 ** (size - _FINEST))
+    return [float(step), float(f"{line.std():.2g}")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,10 @@ class RuleList:
         )
         numbers = schema.columns("number")
         doubles = [name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())]
-        measures = {name: measure_of(rows.cells[name].line) for name in schema.columns(*ON_A_LINE)}
+        measures = {
+            name: measure_of(rows.cells[name].line, schema.kinds[name])
+            for name in schema.columns(*ON_A_LINE)
+        }
         found = cls(schema, task, tuple(rules), np.zeros(0), doubles, measures)
         firsts = found.firsts(found.covers(rows), len(rows))
         return replace(found, counts=sums_by(firsts, len(rules), targets, task))
@@ -130,6 +135,12 @@ class RuleList:
         """The number of each row's class, from (rows, rules) whether each rule holds of it."""
         assert isinstance(self.task, Classification)
         return self.task.decide(self.consequents)[holds.argmax(axis=1)]
+
+    @property
+    def flagged(self) -> int:
+        """Of two classes, the number of the one that needs reasons."""
+        assert isinstance(self.task, Classification)
+        return self.task.flagged(self.totals)
 
     def fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

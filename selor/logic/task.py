@@ -124,7 +124,7 @@ class Regression:
         values = _numbers(y)
         if usual := usual_range(values):
             values = values.clip(usual[0], usual[1])
-        return cls(float(values.mean()), float(values.std()) or 1.0, usual)
+        return cls(float(values.mean()), float(values.std()) if np.ptp(values) else 1.0, usual)
 
     def encode(self, y: Any) -> np.ndarray:
         return (_numbers(y) - self.mean) / self.scale

@@ -1,6 +1,7 @@
 """What the estimators share."""
 
 import copy
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
@@ -8,7 +9,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -26,7 +27,9 @@ from selor.model.fitted import FittedModel, Model
 from selor.model.parameters import Parameters
 from selor.model.saving import save_model
 from selor.model.summary import Summary, bars
-from selor.model.targets import as_at_fit, classification_of, labels_of, values_of
+from selor.model.targets import as_at_fit, classification_of, labels_of, values_of, weights_of
+
+log = logging.getLogger(__name__)
 
 Fitted = TypeVar("Fitted", bound=FittedModel)
 
@@ -52,7 +55,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
     def _parameters(self) -> Parameters: ...
 
     def _training(
-        self, X: Any, y: Any, groups: Any
+        self, X: Any, y: Any, groups: Any, sample_weight: Any = None
     ) -> tuple[pd.DataFrame, np.ndarray, Task, Any, np.ndarray | None]:
         """What `fit` was given, checked: the rows, encoded targets, task, parameters and groups."""
         params = self._parameters()
@@ -61,7 +64,9 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         if inputs.is_lone_column(X) and str(params.text_columns) == "auto":
             params = replace(params, text_columns=list(frame.columns))
         y = self._checked(y, len(frame))
-        task = self._task(y)
+        # Amounts are standardised by the rows that count, but every label is a class.
+        counting = weights_of(sample_weight, len(y)) > 0
+        task = self._task(y[counting] if is_regressor(self) else y)
         return frame, task.encode(y), task, params, group_numbers(groups, len(frame))
 
     def _adopt(self, model: Fitted, notes: Mapping[str, Any]) -> Self:
@@ -248,6 +253,11 @@ class Classifying(ClassifierMixin, RuleEstimator):
         return labels_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
+        if self.class_weight is not None and self.threshold is not None:
+            log.warning(
+                "With class_weight, the threshold applies to the weighted probability, which "
+                "overstates how often a rare class occurs. You probably want only one of the two."
+            )
         return classification_of(y, self.class_weight, self.threshold)
 
     @property

@@ -24,27 +24,6 @@ from selor.scorecards.points import Response
 from selor.scorecards.scorecard import Scorecard
 
 
-def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
-    try:
-        weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must hold numbers ({error}).") from error
-    if weights.shape not in ((), (rows,)):
-        raise InputError(
-            f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows. "
-            "Give a weight for each row."
-        )
-    weights = np.broadcast_to(weights, rows)
-    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
-        raise InputError(
-            f"sample_weight is missing, infinite or negative in {bad.sum():,} row(s), first at "
-            f"position {bad.argmax()}. Give numbers of at least 0."
-        )
-    if not weights.any():
-        raise InputError("sample_weight is zero in all rows. Give some rows a weight.")
-    return weights
-
-
 def _directions(constraints: Any, columns: list[str], schema: Schema) -> dict[str, int]:
     """The constrained columns of `monotonic_cst`, each with 1 or -1."""
     if constraints is None:
@@ -86,18 +65,17 @@ def fit_card(
     task: Task,
     params: CardParameters,
     groups: np.ndarray | None,
-    sample_weight: Any,
+    weights: np.ndarray,
 ) -> CardModel:
     if task.width > 2:
         raise InputError(
             f"Only binary classification is supported by a scorecard, but y has {task.width} "
             "classes. Use RuleListClassifier or SelorClassifier, or set one class against the rest."
         )
-    weights = checked_weights(sample_weight, len(frame))
     kept, favoured = np.flatnonzero(weights), 0
     learned = task.winsorised(targets)[kept]
     if isinstance(task, Classification):
-        favoured = task.flagged(np.bincount(targets))
+        favoured = task.flagged(np.bincount(learned, minlength=2))
         if len(set(learned)) < 2:
             raise InputError("Only one class has rows with a sample_weight. Weigh both classes.")
     own_groups = None if groups is None else groups[kept]

@@ -171,7 +171,7 @@ class CardExplanations(Explanations):
     def _rule_frame(self) -> pd.DataFrame:
         """`rule` is the first reason, and `reasons` lists them all with their points."""
         distinct: list[Any] = self._distinct
-        texts = ["; ".join(f"{r.printed_points} {r.rule}" for r in e.reasons) for e in distinct]
+        texts = ["; ".join(f"{r.rule} ({r.printed_points})" for r in e.reasons) for e in distinct]
         frame = super()._rule_frame().drop(columns="spread", errors="ignore")
         frame["points"] = self.evidence.scores(self.holds)[self.chosen]
         return frame.assign(reasons=pd.array(texts, "str")[self.chosen])

@@ -160,7 +160,7 @@ class Model(FittedModel):
         from selor.counted.search.settings import SearchSettings
 
         evidence = replace(self.evidence, connective=connective_named("and"))
-        predicted = given.classes[given.chosen]
+        predicted = given.sides[given.chosen]
         if isinstance(self.reasoner, CountedReasoner):
             rules = self.reasoner.contrast(rows, evidence, allowed, predicted)
             return Explanations.of(evidence, rules, self.reasoner.consequents)

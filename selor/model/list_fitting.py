@@ -24,7 +24,9 @@ from selor.model.smooth_guide import smoothest
 def settings_of(params: ListParameters, rows: int, task: Task) -> ListSettings:
     own = params.min_support
     support = automatic_support(rows, task.width) if own == "auto" else own
-    return ListSettings(int(params.max_rules), int(params.max_length), int(support))
+    return ListSettings(
+        int(params.max_rules), int(params.max_length), int(support), params.backbone == "auto"
+    )
 
 
 def fit_list(

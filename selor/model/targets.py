@@ -146,3 +146,24 @@ def as_labels(cells: pd.Series, task: Task) -> Any:
     if isinstance(task, Classification) and isinstance(task.labels[0], bool):
         cells = cells.astype("str").map({"True": True, "False": False})
     return cells.to_numpy()
+
+
+def weights_of(sample_weight: Any, rows: int) -> np.ndarray:
+    try:
+        weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold numbers ({error}).") from error
+    if weights.shape not in ((), (rows,)):
+        raise InputError(
+            f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows. "
+            "Give a weight for each row."
+        )
+    weights = np.broadcast_to(weights, rows)
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise InputError(
+            f"sample_weight is missing, infinite or negative in {bad.sum():,} row(s), first at "
+            f"position {bad.argmax()}. Give numbers of at least 0."
+        )
+    if not weights.any():
+        raise InputError("sample_weight is zero in all rows. Give some rows a weight.")
+    return weights

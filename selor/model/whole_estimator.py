@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from selor.data.frames import OneRow, as_frame
 from selor.errors import InputError, suggest
 from selor.explanations import Explanation
-from selor.lists.recourse import changes_of, with_cells
+from selor.lists.new_cells import with_cells
+from selor.lists.recourse import changes_of
 from selor.logic.sql import dialect_named
 from selor.logic.task import Classification
 from selor.model.base_estimator import Classifying, RuleEstimator
@@ -116,11 +117,13 @@ class WholeClassifying(Classifying, WholeEstimator):
         aligned, model = self._aligned(X), self.model_
         own, task, names = model.evidence, model.evidence.task, names_in(change)
         assert isinstance(task, Classification)
+        if not names:
+            raise InputError(f"Name the columns that may change, as in {model.columns[:1]}.")
         for name in set(names).difference(model.columns):
             raise InputError(f"change names {name!r}, no column. {suggest(name, model.columns)}")
         if to is None and task.width > 2:
             raise InputError(f"Name the class to reach, as in to={task.labels[0]!r}.")
-        wanted = 1 - task.flagged(own.totals) if to is None else _number_of(to, task)
+        wanted = 1 - own.flagged if to is None else _number_of(to, task)
         cited = [name for name in own.schema.kinds if name in names]
         changes = changes_of(own, model.read(aligned), cited, wanted)
         if isinstance(X, pd.DataFrame):

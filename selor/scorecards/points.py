@@ -99,9 +99,12 @@ class Fit:
         """About the nats that each further rule would gain, once all points are fitted anew."""
         slopes, curvatures = self.slopes
         shared = ((holds * curvatures) @ self.holds.T).astype(np.float64)
-        known = (shared * linalg.solve(self.hessian, shared.T, assume_a="pos").T).sum(axis=1)
-        new = (shared[:, 0] - known).clip(0) + self.strength * ridges(supports)
-        return (holds @ slopes).clip(0) ** 2 / (2 * new * self.unit)
+        overlaps = linalg.solve(self.hessian, shared.T, assume_a="pos").T
+        new = (shared[:, 0] - (shared * overlaps).sum(axis=1)).clip(0)
+        # What only the ridge keeps from the card's own rules is no news, or a part of one would
+        # earn points by sharing its load.
+        news = holds @ slopes - overlaps @ (self.holds @ slopes)
+        return news.clip(0) ** 2 / (2 * (new + self.strength * ridges(supports)) * self.unit)
 
 
 def _summed(points: np.ndarray, holds: np.ndarray) -> np.ndarray:

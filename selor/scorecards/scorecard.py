@@ -57,6 +57,10 @@ class Scorecard(RuleList):
     def totals(self) -> np.ndarray:
         return self.counts[-1]
 
+    @property
+    def flagged(self) -> int:
+        return self.favoured
+
     def scores(self, holds: np.ndarray) -> np.ndarray:
         """The total of each row, from (rows, rules) whether each rule holds of it."""
         return (holds @ np.array(self.points)).round(decimals_of(self.task) + 1)

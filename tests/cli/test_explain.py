@@ -11,9 +11,9 @@ from selor.cli import saved_model
 from selor.io import writing
 
 READERS = {
-    ".CSV": pd.read_csv,
+    ".CSV": lambda path: pd.read_csv(path, dtype={"uncited": "str"}),
     ".jsonl": lambda path: pd.DataFrame(map(json.loads, path.read_text("utf-8").splitlines())),
-    ".xlsx": pd.read_excel,
+    ".xlsx": lambda path: pd.read_excel(path, dtype={"uncited": "str"}),
 }
 
 

@@ -56,7 +56,9 @@ def test_scores_come_from_rows_that_the_fit_never_saw(fitted, customers):
 def test_no_held_out_row_reaches_the_scoring_fit(selor, tmp_path, monkeypatch):
     seen, fit = [], library.SelorRegressor.fit
     monkeypatch.setattr(
-        library.SelorRegressor, "fit", lambda self, X, y, _: seen.append(set(y)) or fit(self, X, y)
+        library.SelorRegressor,
+        "fit",
+        lambda self, X, y, groups: seen.append(set(y)) or fit(self, X, y),
     )
     y = np.arange(200) + 0.5
     pd.DataFrame({"x": y // 50, "y": y}).to_csv(tmp_path / "a.csv", index=False)

@@ -100,9 +100,19 @@ def test_a_scorecard_goes_through_every_command(selor, customers, tmp_path):
     assert selor("rules", model, data).frame.points.tolist() == [e.points for e in card.rules_]
     said = selor("explain", model, data).frame
     assert said.prediction.tolist() == card.predict(customers).tolist()
-    assert said.reasons[said.prediction == "leaves"].str.match(r"\+\d").all()
+    assert said.reasons[said.prediction == "leaves"].str.contains(r" \(\+\d").all()
     assert selor("explain", model, data, terminal=True).out.split("\n")[0].endswith("reasons")
     selor("explain", model, data, "--out", page)
     assert "This scorecard is the whole model" in page.read_text()
     refused = selor("fit", data, "--target", "churn", "--out", model, "--weight", "w")
     assert refused.status == 2 and "Add --scorecard" in refused.err
+
+
+def test_a_recourse_spells_its_cells_as_the_file_did(selor, tmp_path):
+    frame = pd.DataFrame({"width": [f"{n},250 mm" for n in range(10)] * 30})
+    frame.assign(y=[n >= 6 for n in range(10)] * 30).to_csv(
+        tmp_path / "a.csv", sep=";", index=False
+    )
+    selor("fit", tmp_path / "a.csv", "--target", "y", "--out", tmp_path / "m", "--scorecard")
+    found = load(tmp_path / "m").recourse(frame[5:7], "width")["width"]
+    assert found.tolist() == ["5,250 mm", "5,99 mm"] and found.dtype == "str"

@@ -147,6 +147,10 @@ def test_the_page_says_how_right_the_model_was_on_the_file(selor, fitted, custom
     assert "On the 350 rows" in page and f"<strong>{right.mean():.1%}</strong>" in page
     gaps = (right - said.probability).groupby((said.probability * 10).astype(int)).sum()
     assert f"<strong>{100 * gaps.abs().sum() / 350:.1f} points" in page
+    later.fillna({"churn": "pending"}).to_csv(tmp_path / "later.csv", index=False)
+    selor("explain", fitted[1], tmp_path / "later.csv", "--out", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "In 50 rows" in page and f"<strong>{right.mean():.1%}</strong>" in page
     later.drop(columns="churn").to_csv(tmp_path / "later.csv", index=False)
     selor("explain", fitted[1], tmp_path / "later.csv", "--out", tmp_path / "page.html")
     assert "How right" not in (tmp_path / "page.html").read_text()

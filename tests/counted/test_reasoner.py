@@ -166,3 +166,10 @@ def test_penalties_must_match_the_atoms(fitted):
 def test_the_default_guide_does_not_import_torch():
     code = "import sys, selor.counted.fitting, selor.counted.guides.blend_fitting\n"
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_escape_three_exact_causes_get_a_rule_that_says_so(fit, seed):
+    X = pd.DataFrame(np.random.default_rng(seed).integers(0, 6, (300, 3)), columns=[*"abc"])
+    y = (X >= 4).any(axis=1).to_numpy()
+    assert [e.prediction for e in fit(X, y).explain(X)] == y.tolist()

@@ -90,7 +90,10 @@ def test_extensions_equal_a_recount(classes, memo):
 def test_bands_give_about_the_variance_of_the_covered_rows(classes, sample):
     evidence, _, truth, targets = table(6000, classes)
     if classes:
-        scores = np.outer(truth[:, 1:12:2].sum(axis=1) - 3, -np.arange(classes))
+        scores = np.outer(
+            truth[:, 1:12:2].sum(axis=1) - np.random.default_rng(0).normal(3, 1, 6000),
+            -np.arange(classes),
+        )
         guidance = special.softmax(scores, axis=1)
         bands = Bands.of_guidance(evidence, guidance)
     else:

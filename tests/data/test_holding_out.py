@@ -71,3 +71,10 @@ def test_groups_keep_a_model_from_learning_patients_by_heart(kind, visits):
 def test_bad_groups_are_named(groups, cause, visits):
     with pytest.raises(selor.InputError, match=cause):
         selor.SelorClassifier().fit(visits[0], visits[2] < 0.5, groups=groups)
+
+
+def test_a_regression_that_finds_only_chance_among_groups_gives_always():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 10)
+    X = rng.normal(size=(60, 4))[groups] + rng.normal(0, 0.02, (600, 4))
+    model = selor.SelorRegressor().fit(X, rng.normal(size=60)[groups], groups=groups)
+    assert not any(e.rule.atoms for e in model.explain(X))

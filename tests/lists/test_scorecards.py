@@ -236,3 +236,49 @@ def test_a_row_is_shown_with_all_its_reasons(fitted):
     assert card.summary(X)["cited"]["late"] == pytest.approx(
         np.mean([any("late" in str(rule) for rule in e.cited) for e in card.explain(X)])
     )
+
+
+MONTHS = pd.Series(pd.period_range("2020-01", periods=10, freq="M"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "step"),
+    [
+        (pd.Series([*range(9), 1e6]) / 400, 0.0001),
+        (pd.Series(range(10)) * 10_000 + 0.25, 0.01),
+        (pd.Series(np.float32([0.1, 0.3, 0.5, 0.7, 0.9, 1.1, 1.3, 1.5, 1.7, 1.9])), 0.1),
+        (pd.Series(pd.Categorical(range(0, 120, 12), ordered=True)), None),
+        (pd.Series(pd.cut(range(10), 10)), None),
+        (MONTHS, None),
+        (pd.Series(pd.period_range("2020-01-06", periods=10, freq="W")), None),
+        (MONTHS.dt.to_timestamp().dt.date, None),
+    ],
+)
+def test_a_recourse_is_a_cell_that_the_column_can_hold(cells, step):
+    X = pd.DataFrame({"a": cells.take(np.arange(400) % 10).reset_index(drop=True)})
+    card = selor.ScorecardClassifier().fit(X, np.arange(400) % 10 >= 6)
+    found = card.recourse(X[:10], "a")["a"]
+    assert found.dtype == cells.dtype and set(map(type, found)) == set(map(type, cells))
+    assert not card.predict(found.to_frame()).any() and found[:6].tolist() == cells[:6].tolist()
+    assert (found[6:] >= cells[5]).all()
+    if found.dtype.kind == "f":
+        (cut,) = card.rules_[0].rule.atoms
+        assert cut.value - found[9] == pytest.approx(step, rel=1e-3)
+
+
+def test_rows_without_a_weight_teach_nothing_not_even_the_scale_or_the_rarer_class():
+    X, weights = pd.DataFrame({"a": np.arange(400) % 100}), np.arange(400) >= 150
+    for kind, y, other in [
+        (selor.ScorecardRegressor, 2.0 * X["a"], 1e6),
+        (selor.ScorecardClassifier, X["a"] >= 70, True),
+    ]:
+        cards = (kind().fit(X, own, weights) for own in (y, y.where(weights, other)))
+        first, second = ([(str(e.rule), e.points) for e in card.rules_] for card in cards)
+        assert first == second != []
+
+
+def test_a_series_of_constraints_goes_by_its_names():
+    X, y, _ = loans(0)
+    given = pd.Series({"amount": -1, "income": 1})
+    cards = (selor.ScorecardClassifier(monotonic_cst=own).fit(X, y) for own in (given, dict(given)))
+    assert len({card.to_text() for card in cards}) == 1

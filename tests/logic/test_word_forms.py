@@ -22,10 +22,13 @@ TEXTS = st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from(GAPS)), max_
 )
 
 
+BASE = duckdb.connect(config={"threads": 1})
+
+
 def in_sql(rule, texts):
     frame = pd.DataFrame({"text": pd.Series(texts, dtype=object)})
     query = f"SELECT {rule.to_sql()} FROM frame"
-    return [row[0] for row in duckdb.connect().register("frame", frame).sql(query).fetchall()]
+    return [row[0] for row in BASE.register("frame", frame).sql(query).fetchall()]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 from selor.counted.search.counts import Counter, count_extensions
 from selor.counted.search.drivers import Drivers, Prices, no_drivers, price_atoms, prices_of
 from selor.counted.search.memos import Memos
-from selor.counted.search.scores import Goal, dissents, goal_of, rule_loss, summarise_rule
+from selor.counted.search.scores import SPREAD, Goal, dissents, goal_of, rule_loss, summarise_rule
 from selor.counted.search.steps import (
     BACKED,
     REFUSED,
@@ -24,6 +24,7 @@ from selor.logic.kernels import ONE
 from selor.logic.matrix import TrueMatrix
 
 _ROWS_A_THREAD = 2048
+_WIDE_BEAM = 10  # for the few rows where the narrow beam of a table finds no rule that agrees
 _ROUNDING = 1e-4  # a guide's probabilities may add up to 1 in single precision only
 
 
@@ -46,6 +47,7 @@ class _Room(NamedTuple):
     lone: np.ndarray  # (max_length,) that first atom, as a rule
     rule: np.ndarray  # (max_length,)
     beams: tuple[_Beam, _Beam]
+    wide_beams: tuple[_Beam, _Beam]
 
 
 def matching_rules(
@@ -98,9 +100,12 @@ def _search(
     return in_parts(search, len(matrix), _ROWS_A_THREAD)
 
 
-def _new_beam(criteria: Criteria) -> _Beam:
-    rules = np.empty((criteria.beam, criteria.max_length), np.int64)
-    return _Beam(rules, np.empty(criteria.beam), np.empty(criteria.beam, np.bool_))
+def _new_beams(width: int, length: int) -> tuple[_Beam, _Beam]:
+    first, second = (
+        _Beam(np.empty((width, length), np.int64), np.empty(width), np.empty(width, np.bool_))
+        for _ in range(2)
+    )
+    return first, second
 
 
 def _room_of(criteria: Criteria, drivers: Drivers) -> _Room:
@@ -113,7 +118,8 @@ def _room_of(criteria: Criteria, drivers: Drivers) -> _Room:
         np.empty(len(criteria.pairs), np.uint32),
         np.zeros(length, np.int64),
         np.empty(length, np.int64),
-        (_new_beam(criteria), _new_beam(criteria)),
+        _new_beams(criteria.beam, length),
+        _new_beams(_WIDE_BEAM * bool(criteria.spread), length),
     )
 
 
@@ -159,9 +165,14 @@ def _extend(
     verdicts, rule_summaries = steps.verdicts[first:], steps.rule_summaries[first:]
     for added in room.open[:size]:
         score = rule_loss(rule_summaries[added], goal) + paid + costs[added]
-        # What drove the guide to one class is no reason for another.
+        # What drove the guide to one class is no reason for another. Nor do like rows help such
+        # a rule: it may be on the way to a better one, whose rows it still mixes with others.
         against = dissents(rule_summaries[added], goal)
-        score += goal.dissent if against else min(shortfall, shortfalls[added])
+        score += (
+            goal.dissent
+            if against
+            else min(shortfall, shortfalls[added]) + rule_summaries[added, SPREAD]
+        )
         if not score < scores[worst]:
             continue
         if verdicts[added] == UNJUDGED:
@@ -220,37 +231,58 @@ def _search_row(
     goal: Goal,
     room: _Room,
     atoms: np.ndarray,
-    always: np.ndarray,
+    beams: tuple[_Beam, _Beam],
+    lowest: float,
     best: np.ndarray,
-) -> None:
-    """Write into `best`, which starts as NULLs, the row's best rule, if one beats `always`."""
-    lowest = rule_loss(always, goal) if goal.opposed < 0 else np.inf
-    lowest += goal.dissent if dissents(always, goal) else room.prices.shortfalls[0]
+) -> float:
+    """Write into `best` the row's best rule that scores under `lowest`, and return its score."""
     cheapest = np.inf
     for held in atoms:
         cheapest = min(cheapest, criteria.costs[held])
-    parents, beam = room.beams
+    parents, beam = beams
     _clear(parents, np.inf)
     for length in range(1, len(best) + 1):
         if lowest <= length * cheapest:  # not even a perfect match would pay for this length
-            return
+            break
         # If no longer rule will grow from these, they must win.
         last = length == len(best) or lowest <= (length + 1) * cheapest
         _clear(beam, lowest if last else np.inf)
-        for b in range(criteria.beam if length > 1 else 1):
+        for b in range(len(beam.scores) if length > 1 else 1):
             if length == 1 or parents.rules[b, 0]:
                 _extend(counter, steps, criteria, goal, room, parents.rules[b], atoms, beam)
         if length == 2:
             _try_pairs(counter, steps, criteria, goal, room, beam)
-        for b in range(criteria.beam):
+        for b in range(len(beam.scores)):
             score = beam.scores[b] + criteria.one_way * (not beam.backed[b])
             if beam.rules[b, 0] and score < lowest:
                 if goal.opposed >= 0 and _predicts(counter, beam.rules[b], goal.opposed):
                     continue
                 lowest = score
-                for i in range(length):
+                for i in range(len(best)):
                     best[i] = beam.rules[b, i]
         parents, beam = beam, parents
+    return lowest
+
+
+@kernel_part
+def _choose(
+    counter: Counter,
+    steps: Steps,
+    criteria: Criteria,
+    goal: Goal,
+    room: _Room,
+    atoms: np.ndarray,
+    always: np.ndarray,
+    best: np.ndarray,
+) -> None:
+    """Write into `best`, which starts as NULLs, the row's best rule, if one beats `always`."""
+    lowest = rule_loss(always, goal) if goal.opposed < 0 else np.inf
+    lowest += goal.dissent if dissents(always, goal) else room.prices.shortfalls[0] + always[SPREAD]
+    for beams in (room.beams, room.wide_beams):
+        if len(beams[0].scores):
+            lowest = _search_row(counter, steps, criteria, goal, room, atoms, beams, lowest, best)
+        if lowest < goal.dissent:
+            break
 
 
 @kernel_helper
@@ -290,5 +322,5 @@ def _search_rows(
         price_atoms(drivers, row, atoms, room.prices, criteria.costs)
         dissent = room.prices.shortfalls[0] + drivers.dissent
         goal = goal_of(goals[row], opposed[row], len(counter.targets) > 0, dissent)
-        _search_row(counter, steps, criteria, goal, room, atoms, always, rules[row])
+        _choose(counter, steps, criteria, goal, room, atoms, always, rules[row])
     return rules

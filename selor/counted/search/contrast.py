@@ -10,6 +10,7 @@ from selor.errors import InputError
 from selor.logic.evidence import Evidence
 from selor.logic.task import Regression
 
+_BEAM = 6
 _ATOM_COST = 0.02  # each atom must raise the other class's assured share by this much
 
 
@@ -35,7 +36,9 @@ def contrasts_on_criteria(
     if isinstance(evidence.task, Regression):
         raise InputError("A contrast is a rule for another class. In regression, leave it out.")
     criteria, matrix = (
-        criteria._replace(costs=criteria.costs + _ATOM_COST, spread=0.0),
+        criteria._replace(
+            costs=criteria.costs + _ATOM_COST, spread=0.0, beam=max(_BEAM, criteria.beam)
+        ),
         evidence.matrix_of(rows),
     )
     rules = opposing_rules(evidence, matrix, np.asarray(predicted), criteria)

@@ -8,7 +8,7 @@ from selor.counted.search.counts import Counter
 from selor.logic.compiling import kernel_helper, kernel_part
 
 _CAUTION = 2.0  # a contrast is judged by its share this many standard errors down
-SUMMARY_HEAD = 3
+SPREAD, SUMMARY_HEAD = 3, 4  # places in the summary of a rule
 
 
 class Goal(NamedTuple):
@@ -33,9 +33,9 @@ def summarise_rule(
 ) -> float:
     """Write `into` what `rule_loss` needs of a rule's sums, and return its support.
 
-    That is the cost of its rarity and of its variance, and then the mean in regression. With
-    classes there follow the one that it predicts, the total and each count, all by the classes'
-    weights. The last two are smoothed and as logs, but for a contrast.
+    That is the cost of its rarity; its mean or the class that it predicts; its total; the cost of
+    its variance; and each class's count. The total and the counts go by the classes' weights, and
+    are smoothed and as logs, but for a contrast.
     """
     weights, prior, logs = counter.weights, counter.prior, counter.logs
     classes, regression = len(weights), len(counter.targets) > 0
@@ -47,7 +47,8 @@ def summarise_rule(
             top, most = c, sums[c] * weights[c] + prior[c]
     if n == 0:
         return n
-    into[0], into[1] = rarity / n + spread * sums[classes], sums[1] / n if regression else top
+    into[0], into[1] = rarity / n, sums[1] / n if regression else top
+    into[SPREAD] = spread * sums[classes]
     if not regression:
         into[2] = n if contrast else np.log(weighed + 1)
         for c in range(classes):
