@@ -6,6 +6,8 @@ import pytest
 
 from selor import card_estimators, estimators, list_estimators
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[1] / "docs"
 
 

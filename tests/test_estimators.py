@@ -146,6 +146,7 @@ def test_regression_has_no_contrast():
         fitted("counted_regression").explain(NEW, contrast=True)
 
 
+@pytest.mark.slow
 def test_pipeline_and_grid_search():
     pipeline = make_pipeline(FunctionTransformer(lambda x: x[["pet"]]), SelorClassifier())
     search = GridSearchCV(pipeline, {"selorclassifier__min_support": [30, 5]}, cv=2).fit(PETS, DOG)
@@ -164,6 +165,7 @@ def test_a_scikit_learn_backbone_is_left_unfitted():
     assert not hasattr(backbone, "coef_")
 
 
+@pytest.mark.slow
 def test_only_verbose_writes(capfd, caplog):
     SelorClassifier(consequent="neural", max_length=2).fit(PETS, DOG)
     assert capfd.readouterr() == ("", "")

@@ -24,7 +24,7 @@ ESTIMATORS = list(itertools.product(FAMILIES, ("Classifier", "Regressor")))
 CASES = list(itertools.product(TARGETS, ("file", "frame"), ESTIMATORS))
 FILES = [(",", "utf-8"), (";", "cp1252"), ("\t", "utf-16"), (";", "utf-8-sig"), ("|", "cp1252")]
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,8 @@ from benchmarks.gpu_check.checks import _faults
 from benchmarks.gpu_check.problems import Problem
 from workflow.lib.methods.interface import Fitted
 
+pytestmark = pytest.mark.slow
+
 SMALL = {
     "estimator": {"layers": 1, "feedforward": 8, "by_length": False},
     "sampling": {"rules": 4, "min_df": 3},

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 import selor
 from tests.fixtures.customers import KINDS, PLANS, WORDS, fitted, training_rows, unfitted
 
+pytestmark = pytest.mark.slow
+
 COMPARE = {"<": operator.lt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
 EVERY_KIND = pytest.mark.parametrize("kind", KINDS)
 

@@ -14,6 +14,8 @@ from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 DEPENDENCIES = str(Path(yaml.__file__).parents[1])
 TINY = ["--configfile", ROOT / "tests" / "workflow" / "tiny.yaml", "--config", "datasets=adult"]

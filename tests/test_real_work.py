@@ -21,6 +21,8 @@ from selor.data.repeats import duplicate_groups
 from selor.logic.high_cardinality import explained_share, value_sums
 from selor.model.networks import divide
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
     {

@@ -8,6 +8,8 @@ from baselines.forest import ForestSettings
 from baselines.rcn import fit_rcn
 from baselines.senn import SennSettings, fit_senn, fit_senn_original
 
+pytestmark = pytest.mark.slow
+
 METHODS = {
     "senn": (fit_senn, SennSettings()),
     "senn_original": (fit_senn_original, SennSettings()),

@@ -16,6 +16,8 @@ from selor.errors import InputError
 from selor.logic.task import Classification
 from selor.neural.batch import Batch
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 
 

@@ -9,6 +9,8 @@ from selor.columns.code_pages import CODE_PAGES
 from selor.io.reading import source
 from selor.io.reading.table import read_table
 
+pytestmark = pytest.mark.slow
+
 TOWNS = pd.DataFrame({"Año": [1, 2, 3] * 20, "town": ["Logroño", "Madrid", "Málaga", "León"] * 15})
 TOWNS["y"] = np.where(TOWNS.town == "Logroño", "yes", "no")
 

@@ -71,6 +71,7 @@ def test_no_held_out_row_reaches_the_scoring_fit(selor, tmp_path, monkeypatch):
     assert list(explained) == ["prediction", "spread", "rule", "support", "uncited"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "said"), [("ab" * 30 + "cd", "Scores on 12"), ("ab" * 3, "no scores")]
 )

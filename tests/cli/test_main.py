@@ -60,6 +60,7 @@ def test_a_fault_of_ours_is_not_blamed_on_the_input(selor, monkeypatch):
         selor("explain", "model", "data")
 
 
+@pytest.mark.slow
 def test_a_pipe_gets_utf8_and_may_close_early(fit, tmp_path):
     model, _ = fit(pd.DataFrame({"x": ["a", "b"] * 30, "y": ["süß", "苦"] * 30}))
     (tmp_path / "many.csv").write_text("x\n" + "a\nb\n" * 30_000)

@@ -6,6 +6,8 @@ import pytest
 
 from selor import Rule
 
+pytestmark = pytest.mark.slow
+
 
 def true_rules(selor, model, data, frame):
     explained = selor("explain", model, data).frame.astype({"prediction": str})

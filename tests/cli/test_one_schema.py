@@ -6,6 +6,8 @@ import pytest
 import selor as library
 from tests.fixtures.databases import DIALECTS, opened
 
+pytestmark = pytest.mark.slow
+
 
 def fit_on(selor, folder, frame, *options, **saving):
     frame.to_csv(folder / "a.csv", index=False, **saving)

@@ -14,6 +14,8 @@ import selor as library
 from selor.cli import saved_model
 from selor.cli.scores import held_out_rows
 
+pytestmark = pytest.mark.slow
+
 
 def fit(selor, folder, frame, *options):
     frame.to_csv(folder / "a.csv", index=False)

@@ -107,6 +107,7 @@ ESTIMATORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_users_estimator_guides_and_is_saved(fit, mixed, name, tmp_path):
     estimator, columns = ESTIMATORS[name]

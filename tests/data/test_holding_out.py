@@ -46,6 +46,7 @@ def visits():
     return X.assign(minutes=rng.integers(1, 500, 750)), patients, rng.random(150)[patients]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["SelorClassifier", "RuleListRegressor"])
 def test_groups_keep_a_model_from_learning_patients_by_heart(kind, visits):
     X, patients, luck = visits

@@ -266,6 +266,7 @@ assert "torch" not in sys.modules
     assert "contains" in selor.load(SAVED).to_text()  # other models find words with a kernel
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         RuleListClassifier(max_rules=3, max_length=1, backbone=DecisionTreeClassifier()),

@@ -52,6 +52,7 @@ def test_worked_cases(phrase, found, missed):
     assert marked == expected
 
 
+@pytest.mark.slow
 @given(st.lists(TEXTS, min_size=1, max_size=20))
 def test_counting_the_recount_and_sql_agree(texts):
     phrases = ["not dirty", "not very dirty", "dirty not", "arnaque", "strasse", "fit", "ガス"]

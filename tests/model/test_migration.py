@@ -41,6 +41,7 @@ def test_every_format_has_such_models():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", FILES)
 @pytest.mark.parametrize("name", NAMES)
 def test_the_command_line_gives_the_stored_answers(name, file, tmp_path):
@@ -59,6 +60,7 @@ def test_the_rules_do_as_they_did(name):
     pd.testing.assert_frame_equal(now, stored(SAVED / name, "rules"), rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_python_gives_the_answers_of_the_command_line(name):
     found = selor.load(SAVED / name).explain(cells_of(FILES[0])).to_frame()

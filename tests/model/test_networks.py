@@ -12,6 +12,8 @@ from selor.model.networks import Schedule, divide
 from selor.neural.training import TrainingSettings
 from tests.fixtures.customers import customers
 
+pytestmark = pytest.mark.slow
+
 X, LABELS, _ = customers()
 TABLE = X[["age", "plan", "secret"]]
 

@@ -15,6 +15,7 @@ def selections(model, rule):
     return {"holds": Rule.parse(rule).covers(NEW), "chosen": chosen.to_numpy()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["counted", "neural_or", "neural_ordered"])
 def test_precision_equals_a_recount(kind):
     table = fitted(kind).rules(NEW, NEW_LABELS)

@@ -18,6 +18,8 @@ from selor.neural.consequent_estimator import EstimatorSettings
 from selor.neural.fitting import NeuralSettings
 from selor.neural.training import Execution
 
+pytestmark = pytest.mark.slow
+
 GPU = Execution(device=torch.device("cuda"))
 
 

@@ -238,6 +238,7 @@ def test_the_marked_shares_equal_a_recount(results):
     assert (claim.ours, claim.verdict) == (pytest.approx(shown.gap["selor"]), "inconclusive")
 
 
+@pytest.mark.slow
 def test_a_run_is_recorded_and_opens_the_report_without_a_new_training(results, tmp_path):
     folder = shutil.copytree(results.parents[1], tmp_path / "copy")
     said = snakemake(folder, "record", record_as="tiny")
@@ -294,6 +295,7 @@ def test_the_report_is_one_offline_page(results):
     assert "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d" in page
 
 
+@pytest.mark.slow
 def test_returned_sheets_replace_the_papers_ratings(results, tmp_path):
     assert set(table(results, "table10").source) == {"reported"}
     folder = shutil.copytree(results.parents[1], tmp_path / "copy")
@@ -311,6 +313,7 @@ def test_returned_sheets_replace_the_papers_ratings(results, tmp_path):
     assert set(claims[claims.claim == "People prefer SELOR"].verdict) <= VERDICTS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "selection",
     [
@@ -337,21 +340,26 @@ def margins(C):
 """
 
 
-def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp_path):
+@pytest.mark.slow
+def test_more_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp_path):
     folder = shutil.copytree(results.parents[1], tmp_path / "copy")
     (folder / "own_models.py").write_text(OWN_MODELS)
     custom = {
         "svm": {"estimator": "own_models:margins", "params": {"C": "1e-1"}},
         "short": {"estimator": "selor:SelorClassifier", "params": {"max_length": 1}},
     }
-    said = snakemake(folder, custom_methods=custom)
+    added = {*custom, "scorecard"}
+    said = snakemake(folder, custom_methods=custom, methods=sorted(METHODS | FOR_TABLES | added))
     trained = re.findall(r"^ +wildcards: (.*seed=.*)$", said, re.M)
-    assert trained and all(re.search("(method|batch)=(svm|short)", job) for job in trained)
+    assert trained and all(
+        re.search("(method|batch)=(svm|short|scorecard)", job) for job in trained
+    )
     results = folder / "results/quick"
     for name in ("table9", "table_pr_auc", "table_cost"):
-        assert set(table(results, name).method) > set(custom)
+        assert set(table(results, name).method) > added
     for name in ("table_explanations", "table_validity", "table_stability", "table_rationales"):
         assert set(table(results, name).method) & set(custom) == {"short"}
+    assert "scorecard" in set(table(results, "table_validity").method)
 
     models = {}
     exec(OWN_MODELS, models)
@@ -360,6 +368,7 @@ def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp
     expected = metrics.f1_score(test.pop("__label__"), svm.predict(test), average="macro")
     runs = pd.read_csv(results / "metrics.csv").set_index(["dataset", "method"])
     assert runs.macro_f1["adult", "svm"] == pytest.approx(expected)
+    assert runs.roc_auc["adult", "scorecard"] > 0.7
 
 
 def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
@@ -394,6 +403,7 @@ def test_a_script_runs_alone_from_its_jobs_log(results, tmp_path):
     ).read_text()
 
 
+@pytest.mark.slow
 def test_a_download_is_fetched_by_its_rule_and_marked(tmp_path):
     rows = "".join(f'"{1 + n % 2}","review {n}"\n' for n in range(40))
     with zipfile.ZipFile(tmp_path / "yelp.zip", "w") as archive:
@@ -412,6 +422,7 @@ def test_a_download_is_fetched_by_its_rule_and_marked(tmp_path):
     assert ours.data.startswith("stand-in data")
 
 
+@pytest.mark.slow
 def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     rng = np.random.default_rng(0)
     labels = rng.choice(["good", "bad", "<b>slow</b>"], 150)
@@ -429,7 +440,7 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     first = {"rows": 60, "training": training}
     snakemake(
         tmp_path,
-        *("metrics", "table_explanations", "figure6", "table_steering"),
+        *("metrics", "table9", "table_explanations", "figure6", "table_steering"),
         datasets=["own"],
         sources={"own": {"path": "own.csv", "target": "y", "text_columns": ["title", "body"]}},
         text_backbones=["tuned", "frozen"],
@@ -454,7 +465,7 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
         held = load_file(path)[f"backbone.towers.text.frozen.encoder.{words}"]
         np.testing.assert_array_equal(held, load_file(once)[words])
     assert "frozen/selor" in str(path)
-    caption = (results / "tables/table_explanations.md").read_text()
+    caption = (results / "tables/table9.md").read_text()
     assert "fine-tuned once, on at most 60 training rows" in caption
     assert runs.set_index("method").macro_f1["reference"] == 1
     for run in runs[runs.method.str.startswith("selor")].itertuples():

@@ -11,6 +11,8 @@ from selor.cli.reproduce import snakemake_arguments
 from selor.errors import InputError
 from workflow.launcher import targets_first
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SNAKEFILE = ["--snakefile", str(ROOT / "Snakefile")]
 

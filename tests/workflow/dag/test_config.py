@@ -121,12 +121,14 @@ def test_a_sweep_reuses_the_main_run_at_its_default_point():
     assert len(folders(plan.connectives()) & main) == 3
 
 
+@pytest.mark.slow
 def test_a_typo_stops_snakemake_before_any_job(tmp_path):
     done = dry_run(tmp_path, "preset=papre")
     assert done.returncode != 0
     assert "Did you mean 'paper'" in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("preset", "encoders"), [("small", 1), ("paper", 2)])
 def test_a_preset_builds_its_whole_graph_offline(tmp_path, preset, encoders):
     done = dry_run(tmp_path, f"preset={preset}")
@@ -143,6 +145,7 @@ def test_a_whole_copy_of_the_defaults_does_not_undo_the_preset():
     )
 
 
+@pytest.mark.slow
 def test_the_workflow_plans_the_same_jobs_as_a_module(tmp_path):
     (tmp_path / "Parent").write_text(
         f"module selor:\n    snakefile: {str(ROOT / 'workflow/Snakefile')!r}\n    config: config\n"

@@ -142,6 +142,8 @@ import sys
 sys.path.insert(0, {root!r})
 from workflow.lib.dag.machine import Machine
 
+pytestmark = pytest.mark.slow
+
 machine = Machine(config, workflow)
 machine.cap_resources()
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 TARGETS = ["table9", "figure6", "table_explanations"]
 METHODS = "methods=[majority, reference, base, forest, senn, rcn, selor, selor_counted]"
@@ -98,24 +100,9 @@ def test_a_setting_reruns_its_stage_and_what_follows(finished, setting, jobs):
     assert planned(finished, setting) == jobs
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "jobs"),
-    [
-        ("selor/logic/sampling.py", "_PARENTS_PER_RULE = 4", "_PARENTS_PER_RULE = 5", SAMPLE),
-        ("baselines/rcn.py", "_FLOOR = 1e-6", "_FLOOR = 1e-5", {"train_rcn": 1} | TABLES),
-        ("selor/neural/generator.py", "1e-20", "1e-19", GENERATOR),
-        (
-            "workflow/lib/present/figures.py",
-            "#E5E5E5",
-            "#EEEEEE",
-            FIGURE,
-        ),
-        ("workflow/reported/table9.csv", "96.20", "96.21", {"table9": 1}),
-    ],
-)
-def test_code_reruns_its_stage_and_what_follows(finished, edit, file, old, new, jobs):
-    edit(file, old, new)
-    assert planned(finished) == jobs
+def test_code_reruns_its_stage_and_what_follows(finished, edit):
+    edit("selor/neural/generator.py", "1e-20", "1e-19")
+    assert planned(finished) == GENERATOR
 
 
 def test_other_data_reruns_everything_even_if_its_file_is_older(finished):

@@ -42,6 +42,7 @@ def assert_survives_parquet(frame, folder):
     pd.testing.assert_frame_equal(pd.read_parquet(folder / "frame.parquet"), frame)
 
 
+@pytest.mark.slow
 def test_adult(tmp_path):
     data = load("adult")
     frame = data.frame
@@ -120,6 +121,7 @@ def test_adults_test_rows_follow_the_authors_recipe():
     assert test[["age", "fnlwgt"]].to_numpy().tolist() == rows[[0, 2]].to_numpy().tolist()
 
 
+@pytest.mark.slow
 def test_yelp_at_the_papers_size(tmp_path):
     pair = '"1","a"\n"2","b"\n'
     put(tmp_path / "yelp", {"train.csv": pair * 280_000, "test.csv": pair * 19_000})

@@ -10,7 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked on Linux only")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked on Linux only"),
+]
 
 ROOT = Path(__file__).parents[3]
 # Stands in for Snakemake: starts the server, and runs each script as Snakemake does.

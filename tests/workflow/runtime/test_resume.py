@@ -10,7 +10,10 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are Linux's")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="the faults are Linux's"),
+]
 
 HERE = Path(__file__).parents[1]
 ROOT = HERE.parents[1]

@@ -142,6 +142,7 @@ def test_sheets_outlive_more_raters_but_not_other_explanations_or_seeds(kit):
             study_table("table10", write_kit(kit / "other", **changes) / "key", files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
