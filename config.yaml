@@ -215,6 +215,15 @@ sources:
   #   split: {validation: 0.1, test: 0.1}
   #   marks: {path: data/marks.csv}      # of a text data set: words that readers marked
 
+  # A published data set has `files` in place of `path` and `kinds`. There, a target that `labels`
+  # does not list is an error, and with `text_columns` no other column is a feature.
+  #   files:    each one's `name`, and its `sha256` or `rows` if known
+  #   bundled:  a folder under workflow/bundled/
+  #   download: `url` and `sha256` of a zip or tar archive, or `kaggle` with a competition's name
+  #   layout:   `columns` (if there is no header), `separator`, `quoted`, `comment` (a character),
+  #             `missing` (the marker), `escapes` (decode JSON's), `escaped_newlines` (only \n)
+  #   marks:    `files`, the address `download.folder` that holds them, a `credit` for captions, and
+  #             the `columns` with the `text` and with the `html` whose active spans are marked
   adult:
     in_paper: true  # if the files have the checksums or row counts given here
     files:

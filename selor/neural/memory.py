@@ -1,4 +1,9 @@
-"""Score each distinct rule once, while the generator trains through the frozen estimator."""
+"""Score each distinct rule once, while the generator trains through the frozen estimator.
+
+On a CPU, with a large estimator and up to three classes, a recurring rule's logits and their
+Jacobian are kept for one epoch. The straight-through term is zero in value, so the gradients change
+by rounding only.
+"""
 
 from collections import OrderedDict
 

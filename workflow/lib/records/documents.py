@@ -1,6 +1,8 @@
 """The tables of the README and the docs, made from the records.
 
-`python -m workflow.lib.records.documents` writes them anew.
+`python -m workflow.lib.records.documents` writes them anew. Each stands between a comment such as
+`<!-- recorded: five_seeds verdicts -Measure -->`, which names a record, one of `VIEWS` and any
+columns to leave out, and `<!-- end -->`.
 """
 
 import re
