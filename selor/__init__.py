@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from selor.card_estimators import ScorecardClassifier, ScorecardRegressor
     from selor.errors import InputError
     from selor.estimators import SelorClassifier, SelorRegressor, load
-    from selor.explanations import Explanation, Explanations
+    from selor.explanation import Explanation
+    from selor.explanations import Explanations
     from selor.list_estimators import RuleListClassifier, RuleListRegressor
     from selor.logic.atom import Atom
     from selor.logic.rule import Rule
@@ -31,7 +32,7 @@ __all__ = [
 # Imported on first use, so that `import selor` and `selor --help` answer at once.
 _HOMES = {
     "Atom": "selor.logic.atom",
-    "Explanation": "selor.explanations",
+    "Explanation": "selor.explanation",
     "Explanations": "selor.explanations",
     "InputError": "selor.errors",
     "Rule": "selor.logic.rule",

@@ -10,7 +10,8 @@ from selor.cli.page_scores import PageScores
 from selor.cli.saved_model import SavedModel
 from selor.display.plots import COLOURS
 from selor.display.rows import Row, exact_text, template
-from selor.explanations import Explanation, Explanations
+from selor.explanation import Explanation
+from selor.explanations import Explanations
 from selor.io.reading.table import Table
 from selor.list_estimators import ListEstimator
 from selor.logic.rule import Rule

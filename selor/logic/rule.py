@@ -14,9 +14,9 @@ from selor.columns.splitting import FOLDING, Splitter
 from selor.data.cells import Cells
 from selor.data.frames import as_frame
 from selor.errors import InputError, suggest
-from selor.logic import sql
 from selor.logic.atom import PRESENCE_OPS, Atom
 from selor.logic.notation import ALWAYS, JOINERS, read_rule
+from selor.logic.sql.databases import dialect_named
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -127,7 +127,7 @@ class Rule:
         `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words. For a
         model's rule, a notice names each column that must be cleaned first.
         """
-        writer = sql.dialect_named(dialect, self._columns)
+        writer = dialect_named(dialect, self._columns)
         cited = [atom.column for atom in self.atoms]
         writer.require_distinct(cited, [*cited, *self._names])
         if self._ordered:

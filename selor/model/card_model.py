@@ -10,10 +10,11 @@ import pandas as pd
 
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.explanations import Explanation, Explanations, distinct_rows
+from selor.explanation import Explanation
+from selor.explanations import Explanations, distinct_rows
 from selor.logic.matrix import unpacked
 from selor.logic.rule import Rule
-from selor.logic.sql import Dialect
+from selor.logic.sql.dialect import Dialect
 from selor.logic.task import Classification, Regression
 from selor.model.list_model import ListExplanations, ListModel
 from selor.scorecards.scorecard import Scorecard, decimals_of

@@ -10,10 +10,11 @@ import pandas as pd
 
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.explanations import Explanation, Explanations
+from selor.explanation import Explanation
+from selor.explanations import Explanations
 from selor.lists.rule_list import RuleList
 from selor.logic.matrix import unpacked
-from selor.logic.sql import Dialect
+from selor.logic.sql.dialect import Dialect
 from selor.logic.task import Regression, sums_by
 from selor.model.fitted import FittedModel
 

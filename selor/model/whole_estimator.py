@@ -8,10 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from selor.data.frames import OneRow, as_frame
 from selor.errors import InputError, suggest
-from selor.explanations import Explanation
+from selor.explanation import Explanation
 from selor.lists.new_cells import with_cells
 from selor.lists.recourse import changes_of
-from selor.logic.sql import dialect_named
+from selor.logic.sql.databases import dialect_named
 from selor.logic.task import Classification
 from selor.model.base_estimator import Classifying, RuleEstimator
 from selor.model.fitted import names_in
