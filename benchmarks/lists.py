@@ -170,7 +170,7 @@ def plot(path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
     axes.axhline(boosting, color="0.4", linestyle=":", label="Gradient boosting")
-    axes.plot(used, counted_score, "D", color="#009E73", label="Counted SELOR, with its guide")
+    axes.plot(used, counted_score, "D", color="#009E73", label="Counted SELOR, with its backbone")
     axes.plot(*zip(*lists, strict=True), "o-", color="#0072B2", label="Rule list")
     axes.plot(*zip(*trees, strict=True), "s--", color="#D55E00", label="Decision tree")
     axes.set(xscale="log", xlabel="Rules or leaves", ylabel="Macro-F1 on Adult (%)")

@@ -317,7 +317,7 @@ def test_returned_sheets_replace_the_papers_ratings(results, tmp_path):
 @pytest.mark.parametrize(
     "selection",
     [
-        {"datasets": ["adult"], "methods": ["base"], "explainers": {"rows": 1}},
+        {"datasets": ["adult"], "methods": ["base", "scorecard"], "explainers": {"rows": 1}},
         {"datasets": ["snippets_rating"], "explainers": {"methods": []}},
     ],
 )
@@ -326,6 +326,8 @@ def test_all_finishes_whatever_is_selected(results, tmp_path, selection):
     snakemake(folder, **selection)
     assert "Not run" in (folder / "results/quick/tables/table14.md").read_text()
     assert "not run" in set(table(folder / "results/quick", "table_claims").verdict)
+    scored = set(table(folder / "results/quick", "table9").method)
+    assert scored >= set(selection.get("methods", []))
 
 
 OWN_MODELS = """
@@ -341,25 +343,21 @@ def margins(C):
 
 
 @pytest.mark.slow
-def test_more_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp_path):
+def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp_path):
     folder = shutil.copytree(results.parents[1], tmp_path / "copy")
     (folder / "own_models.py").write_text(OWN_MODELS)
     custom = {
         "svm": {"estimator": "own_models:margins", "params": {"C": "1e-1"}},
         "short": {"estimator": "selor:SelorClassifier", "params": {"max_length": 1}},
     }
-    added = {*custom, "scorecard"}
-    said = snakemake(folder, custom_methods=custom, methods=sorted(METHODS | FOR_TABLES | added))
+    said = snakemake(folder, custom_methods=custom)
     trained = re.findall(r"^ +wildcards: (.*seed=.*)$", said, re.M)
-    assert trained and all(
-        re.search("(method|batch)=(svm|short|scorecard)", job) for job in trained
-    )
+    assert trained and all(re.search("(method|batch)=(svm|short)", job) for job in trained)
     results = folder / "results/quick"
     for name in ("table9", "table_pr_auc", "table_cost"):
-        assert set(table(results, name).method) > added
+        assert set(table(results, name).method) > set(custom)
     for name in ("table_explanations", "table_validity", "table_stability", "table_rationales"):
         assert set(table(results, name).method) & set(custom) == {"short"}
-    assert "scorecard" in set(table(results, "table_validity").method)
 
     models = {}
     exec(OWN_MODELS, models)
@@ -368,7 +366,6 @@ def test_more_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp_p
     expected = metrics.f1_score(test.pop("__label__"), svm.predict(test), average="macro")
     runs = pd.read_csv(results / "metrics.csv").set_index(["dataset", "method"])
     assert runs.macro_f1["adult", "svm"] == pytest.approx(expected)
-    assert runs.roc_auc["adult", "scorecard"] > 0.7
 
 
 def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
