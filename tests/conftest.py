@@ -31,6 +31,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: runs in `make test-all`, but not in `make test`")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no core waits for them at the end."""
+    longest = ("test_end_to_end", "test_resume", "test_reruns", "test_guarantees")
+    items.sort(key=lambda item: item.path.stem not in longest)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """With SELOR_NO_SKIPS, a test may lack only what cannot be installed: a GPU, or sample data."""

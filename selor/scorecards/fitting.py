@@ -15,7 +15,7 @@ from selor.lists.fitting import ListSettings
 from selor.lists.tidying import Covers
 from selor.logic.pool import Pool
 from selor.logic.rule import Rule
-from selor.scorecards.points import Response
+from selor.scorecards.points import Fit, Response
 from selor.scorecards.search import CandidateCard, Search, holds_of
 
 log = logging.getLogger(__name__)
@@ -122,8 +122,11 @@ def learn_card(
                 break
             card = longer
         card = search.revised(card)
-    points = share * card.fit.points[1:]
-    added = points @ card.fit.holds[1:]
+    fit = card.fit
+    if response.regression:  # its ridge went by the noise that was left before the last rule
+        fit = Fit.of(fit.holds, response, fit.points)
+    points = share * fit.points[1:]
+    added = points @ fit.holds[1:]
     intercept = optimize.minimize_scalar(lambda start: response.losses(start + added).sum()).x
     atoms = ([bins.atom(test) for test in rule] for rule in card.rules[1:])
     return [covers.simplest(own, covers.everyone) for own in atoms], points, float(intercept)

@@ -13,6 +13,7 @@ from selor.neural.runtime import save_tensors
 FOREST = ForestSettings(trees=20)
 
 
+@pytest.mark.slow
 def test_it_predicts_through_a_path_that_is_true_of_the_row(problem, backbone):
     p = problem(*backbone, seed=5)
     model = fit_rcn(p.task, p.training, p.held_out, p.how, FOREST)

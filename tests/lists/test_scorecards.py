@@ -111,6 +111,7 @@ def test_sql_gives_the_answers(fitted, dialect):
         np.testing.assert_allclose(np.transpose(shares), card.predict_proba(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", [selor.ScorecardClassifier, selor.RuleListClassifier])
 def test_a_recourse_turns_the_decision_and_brute_force_finds_no_better(kind, seed):

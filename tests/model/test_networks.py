@@ -84,8 +84,10 @@ def test_an_encoder_attributes_a_text_alike_whatever_is_beside_it(tiny_encoder):
     for row, text in enumerate(texts[:5]):
         alone = fitted.reasoner.guide.attribute(fitted.read([text]))
         np.testing.assert_array_equal(alone.guidance[0], together.guidance[row])
-        np.testing.assert_array_equal(alone.falls.toarray()[0], together.falls.toarray()[row])
-    assert together.falls.count_nonzero() >= 10
+        np.testing.assert_array_equal(
+            alone.logit_drops.toarray()[0], together.logit_drops.toarray()[row]
+        )
+    assert together.logit_drops.count_nonzero() >= 10
 
 
 @pytest.mark.parametrize("backbone", ["auto", "bag", nn.LazyLinear(4)])

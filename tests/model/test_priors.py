@@ -83,6 +83,7 @@ def test_a_penalty_makes_a_column_rarer(kind):
     assert after < before / 4
 
 
+@pytest.mark.slow
 def test_a_length_penalty_shortens_generated_rules():
     assert len(cited(fit("neural", length_penalty=0.5))) < 0.7 * len(cited(fitted("neural")))
 

@@ -32,6 +32,7 @@ def case(request, fit):
     return fit(frame, y, **options)
 
 
+@pytest.mark.slow
 def test_a_planted_truth_is_learned(case):
     predictions = case.model.explain(case.frame).to_frame()["prediction"]
     assert np.mean((predictions - case.y) ** 2) < 0.25 * case.y.var()

@@ -46,6 +46,7 @@ def recount(words, own_text, connective):
     return sum(covers(text.split()) for text in FRAME.text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("connective", CONNECTIVES)
 @pytest.mark.parametrize("minimum", [1, 7, 40])
 def test_the_check_agrees_with_a_recount(connective, minimum):
@@ -85,6 +86,7 @@ def test_training_samples_no_rule_under_the_minimum(fitted):
     assert fewest(len(rows)) == len(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "connective"),
     [*((selor.SelorClassifier, name) for name in CONNECTIVES), (selor.SelorRegressor, "and")],

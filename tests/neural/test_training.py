@@ -55,6 +55,7 @@ def test_a_checkpoint_of_other_settings_is_not_used(change, tmp_path, caplog):
     assert "other settings" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["table", "remembered rules", "encoder"])
 def test_interrupted_after_every_epoch_it_ends_bit_identical(
     case, fit, table, reviews, request, tmp_path, monkeypatch

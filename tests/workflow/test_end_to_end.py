@@ -74,7 +74,9 @@ def made_up_marks():
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("with spaces")
+    """`make test` and `make test-all` share one run if SELOR_TINY_RUN names a folder for it."""
+    folder = Path(os.environ.get("SELOR_TINY_RUN") or tmp_path_factory.mktemp("run"), "with spaces")
+    folder.mkdir(exist_ok=True)
     made_up_marks().to_csv(folder / "marks.csv", index=False)
     snakemake(folder)
     return folder / "results" / "quick"
@@ -326,7 +328,7 @@ def test_all_finishes_whatever_is_selected(results, tmp_path, selection):
     snakemake(folder, **selection)
     assert "Not run" in (folder / "results/quick/tables/table14.md").read_text()
     assert "not run" in set(table(folder / "results/quick", "table_claims").verdict)
-    scored = set(table(folder / "results/quick", "table9").method)
+    scored = set(table(folder / "results/quick", "table9").get("method", []))
     assert scored >= set(selection.get("methods", []))
 
 

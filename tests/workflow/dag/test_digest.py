@@ -33,6 +33,7 @@ def digests():
     return {start.rpartition(".")[2]: digest.code_digest(start) for start in starts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "reached"),
     [

@@ -13,6 +13,8 @@ from snakemake.utils import available_cpu_count
 from workflow.lib.dag.config import resolved
 from workflow.lib.dag.machine import Machine, local_gpus
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 TRAINING = {"train_base", "pretrain_estimator", "train_generator", "train_senn", "train_rcn"}
 
@@ -142,8 +144,6 @@ import sys
 sys.path.insert(0, {root!r})
 from workflow.lib.dag.machine import Machine
 
-pytestmark = pytest.mark.slow
-
 machine = Machine(config, workflow)
 machine.cap_resources()
 
@@ -184,6 +184,7 @@ def test_a_cluster_refuses_a_python_whose_path_has_a_space(tmp_path, as_module):
         (stand_ins / name).chmod(0o755)
     command = [tmp_path / "my work/bin/python", "-m", "snakemake", "table9", "--jobs", "2"]
     command += ["--executor", "slurm", "--snakefile", "Parent" if as_module else ROOT / "Snakefile"]
+    command += ["--seconds-between-status-checks=1", "--slurm-init-seconds-before-status-checks=1"]
     environment = os.environ | {"PATH": f"{stand_ins}:{os.environ['PATH']}"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode and "Link to the environment" in done.stdout + done.stderr

@@ -131,6 +131,7 @@ def test_workbooks_are_blind_and_hold_no_formulas(kit):
         assert b"<datavalidation " in content
 
 
+@pytest.mark.slow
 def test_sheets_outlive_more_raters_but_not_other_explanations_or_seeds(kit):
     files = returned(kit, "table10")
     more = write_kit(kit / "more", raters=5)

@@ -6,18 +6,19 @@ import sys
 import numpy as np
 import pytest
 
-from selor.logic import kernels
+from selor.logic import compiling
 
-HEADER = "from toy.logic.kernels import kernel\n"
+HEADER = "from toy.logic.compiling import kernel\n"
 CALLEE = HEADER + "@kernel\ndef inner():\n    return {}\n"
 CALLER = HEADER + "from toy.callee import inner\n@kernel\ndef outer():\n    return inner()\n"
 USE = "from toy.caller import outer; print(outer(), len(outer.stats.cache_hits))"
 
 
+@pytest.mark.slow
 def test_kernels_are_cached_outside_an_unwritable_package_and_never_stale(tmp_path):
     package = tmp_path / "toy"
     (package / "logic").mkdir(parents=True)
-    shutil.copy(kernels.__file__, package / "logic")
+    shutil.copy(compiling.__file__, package / "logic")
     (package / "caller.py").write_text(CALLER)
     for folder in (package, package / "logic"):
         (folder / "__pycache__").touch()  # unlike permissions, a file in the way stops root too
@@ -38,4 +39,4 @@ def test_a_part_that_returns_an_array_is_refused():
         return 1, cells[:1]
 
     with pytest.raises(TypeError, match="head returns"):
-        kernels.kernel_part(head)
+        compiling.kernel_part(head)
