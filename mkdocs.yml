@@ -3,6 +3,7 @@ theme:
   name: material
   font: false
   features: [navigation.sections, content.code.copy]
+extra_css: [tables.css]
 exclude_docs: runs/
 validation: {anchors: warn, omitted_files: warn, unrecognized_links: warn}
 markdown_extensions:
