@@ -120,8 +120,8 @@ def _on_intents(model: SelorClassifier, test: Data) -> Result:
     drops = deletion_drops(guide_of(model), lambda _: rules, few, few.columns[0])
     return {
         "accuracy": model.score(test.X, test.y),
-        "the guide's": np.mean(model.classes_[guide_of(model)(test.X).argmax(axis=1)] == test.y),
-        "share of the best fall": drops["cited"].sum() / drops["best"].sum(),
+        "the backbone's": np.mean(model.classes_[guide_of(model)(test.X).argmax(axis=1)] == test.y),
+        "share of the best drop": drops["cited"].sum() / drops["best"].sum(),
         "processor seconds a text": seconds,
     }
 

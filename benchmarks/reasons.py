@@ -45,7 +45,7 @@ def _selor(train: Data, seed: int, **params: Any) -> Method:
 
 
 def _post_hoc(kind: Any, settings: Any, train: Data, seed: int) -> Method:
-    """An explainer of counted SELOR's default guide."""
+    """An explainer of counted SELOR's default backbone."""
     model = selor.SelorClassifier(random_state=seed).fit(train.X, train.y)
     explainer = kind(guide_of(model), model.model_.read(train.X), settings, seed)
 

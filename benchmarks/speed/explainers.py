@@ -28,7 +28,7 @@ class ArrayModel:
         base = guide.base_model
         self.layers = torch.nn.Sequential(base.backbone.towers["table"].layers, base.head)  # type: ignore[arg-type]
         self.categories = {
-            place: [*map(str, code["categories"]), "missing"]
+            place: [*map(str, code["categories"]), "missing", "unseen"]
             for place, code in enumerate(self.codes.values())
             if "categories" in code
         }
@@ -39,7 +39,7 @@ class ArrayModel:
         for name, code in self.codes.items():
             if known := code.get("categories"):
                 found = pd.Index(known, dtype=object).get_indexer(X[name].astype(object))
-                columns.append(np.where(found < 0, len(known), found))
+                columns.append(np.where(found < 0, len(known) + X[name].notna(), found))
             else:
                 columns.append(X[name].to_numpy(np.float64))
         return np.column_stack(columns)

@@ -111,7 +111,7 @@ def tree_shap(repeats: int) -> Iterator[str]:
         for _ in range(repeats)
     ]
     own, theirs = map(median, zip(*runs, strict=True))
-    yield f"Adult with the default guide, {len(test.X):,} rows at once: {duration(own)} a row"
+    yield f"Adult with the default backbone, {len(test.X):,} rows at once: {duration(own)} a row"
     yield f"TreeSHAP on {trees} trees, {duration(theirs)} a row: {at_least(theirs / own, 10)}"
 
 

@@ -18,7 +18,7 @@ _AS_GOOD = 0.9  # of what the trees gain on held-out rows
 
 
 def smoothest(guide: Guide, rows: Rows, targets: np.ndarray, task: Task, seed: int) -> Guide:
-    """A logistic regression in the place of the default guide, where it predicts about as well."""
+    """A logistic regression in place of the default backbone, if it predicts about as well."""
     if not (isinstance(guide, BlendGuide) and isinstance(task, Classification) and guide.gain):
         return guide
     if len(rows) not in _FEW_ROWS or rows.schema.columns("text"):

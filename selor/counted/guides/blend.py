@@ -1,4 +1,4 @@
-"""The default guide: boosted trees, a forest and a linear model of words, weighted and added."""
+"""The default backbone: boosted trees, a forest and a linear model of words, weighted and added."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass

@@ -1,4 +1,4 @@
-"""Fitting the default guide: which members it gets, and how far held-out rows trust each."""
+"""Fitting the default backbone: which members it gets, and how far held-out rows trust each."""
 
 import logging
 from collections.abc import Callable

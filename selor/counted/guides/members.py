@@ -1,4 +1,4 @@
-"""Fitting the default guide's members. Each also predicts rows that it has not learned from."""
+"""Fitting the default backbone's members. Each also predicts rows that it has not learned from."""
 
 import warnings
 from contextlib import nullcontext
