@@ -162,6 +162,17 @@ def test_each_saved_model_opens_and_its_counts_can_be_recounted(results):
                 assert json.loads(row.class_counts) == [sum(covered == name) for name in labels]
 
 
+def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
+    generators = list(results.glob("work/**/model/generator.safetensors"))
+    guides = list(results.glob("work/*/rows_400/noise_0/**/model/guide.safetensors"))
+    assert generators
+    assert guides
+    for file in generators:
+        assert file.samefile(file.parents[1] / file.name)
+    for file in guides:
+        assert file.samefile(file.parents[4] / "base" / "base.safetensors")
+
+
 def test_noise_reaches_the_counts_but_not_the_test_labels(results):
     (folder,) = results.glob("work/adult/*/noise_0.2/mlp/seed0/selor_counted/*/*/model")
     train, test = (part(results, "adult", name) for name in ("train", "test"))

@@ -1,5 +1,8 @@
 """The inputs and outputs that jobs with a network share."""
 
+import filecmp
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -74,10 +77,22 @@ def record_training(job: Job, history: History) -> None:
     write_json(job.output.training, record)
 
 
+def _link_to_inputs(job: Job) -> None:
+    """Store once the files that the job's model has from its inputs, if there are hard links."""
+    inputs = [Path(path) for path in job.input.values() if path and isinstance(path, str)]
+    originals = [file for path in inputs for file in (path, *path.glob("*"))]
+    for copy, original in product(Path(job.output.model).glob("*"), originals):
+        if filecmp.cmp(copy, original, shallow=False):
+            with suppress(OSError), atomic_file(copy) as link:
+                link.unlink()
+                link.hardlink_to(original)
+
+
 def saved_copy(job: Job, model: Model, params: dict[str, object]) -> Model:
     """Save a model and open it again, so that its answers are those that `selor.load` gives."""
     own = {"consequent": model.reasoner.name, "connective": model.evidence.connective.name}
     save_model(model, job.output.model, params | own | {"random_state": job.seed})
+    _link_to_inputs(job)
     saved = load_model(job.output.model)
     saved.reasoner.to(str(device_of(job)))
     return saved
