@@ -106,7 +106,7 @@ backbones:
     numbers: piecewise       # maximum (the paper's), standard or piecewise
     hidden: 64
     training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75}
-    generator: {epochs: 6, decay: 0.7}
+    generator: {epochs: 3, decay: 0.45}
   bag:                       # an embedding bag over TF-IDF words and word pairs
     terms: 100000
     hidden: 64

@@ -4,6 +4,8 @@ text_backbones: [bag, tiny_bert]
 seeds: [0]
 preload: false
 resources: {mem_mb: 6000, training_minutes: 60}
+backbones:
+  mlp: {generator: {epochs: 6, decay: 0.7}}
 
 experiments:
   estimator: {datasets: [adult, yelp, clickbait]}
