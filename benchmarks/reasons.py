@@ -73,7 +73,7 @@ def reasons(data: Data, method: str, rows: int, seed: int) -> dict[str, float]:
     found = {}
     if len(test.X.columns) == 1:
         drops = faithfulness.deletion_drops(first.reader, first.explain, few, test.X.columns[0])
-        found["share of the best fall"] = drops["cited"].sum() / drops["best"].sum()
+        found["share of the best drop"] = drops["cited"].sum() / drops["best"].sum()
     else:
         asked, others = (first.predict, first.explain), Rows(test.X, Schema.infer(train.X))
         gaps = distances(first.explain(few), first.predict(few), first.reader(test.X), others)
