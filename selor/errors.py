@@ -20,12 +20,13 @@ def suggest(name: object, known: Iterable[object]) -> str:
     return f"Choose from {shown}{', ...' if len(by_folded) > 12 else '.'}"
 
 
-def require_full(module: str) -> None:
+def require_full(module: str, extra: str = "") -> None:
     """Say how to get a package that the distribution selor has, and selor-core lacks."""
     if importlib.util.find_spec(module) is None:
+        target = f'".[{extra}]"' if extra else "."
         raise InputError(
             f"This needs the package {module!r}, which selor-core leaves out. In SELOR's source "
-            "folder, run: pip uninstall selor-core && pip install ."
+            f"folder, run: pip uninstall selor-core && pip install {target}"
         )
 
 

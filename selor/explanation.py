@@ -92,8 +92,9 @@ class Explanation:
             raise InputError(f"The share must lie between 0 and 1, such as 0.9, not {share!r}.")
         if "_targets" not in vars(self):
             raise InputError(
-                "An interval needs the training targets, which lists and pickled explanations do "
-                "not keep. Ask a SelorRegressor to explain the row, or go by `spread`."
+                "An interval needs the training targets, which scorecards, lists and pickled "
+                "explanations do not keep. Ask a SelorRegressor to explain the row, or go by "
+                "`spread`."
             )
         if not len(targets := vars(self)["_targets"]()):
             return math.nan, math.nan

@@ -186,7 +186,8 @@ class Column:
     def read_values(self, values: Values) -> Any:
         """The same as `read`, for `bare` values. One that cannot be read becomes missing."""
         if self.kind == "category":
-            return self._categories(Coded(values.codes, values.texts.tolist()))
+            # A stored number and a string may be spelt alike.
+            return self._categories(kinds.recoded(values.codes, values.texts.tolist()))
         if self.kind == "text":
             gaps = values.texts.isin(self._blanks)
             return pd.Series(values.texts.mask(gaps).array.take(values.codes))

@@ -77,7 +77,9 @@ class Clues:
             sure = proven == earlier or (len(shown) == 1 and not safe)
         changed = column.convention not in (None, mark)
         if changed or not sure:
-            how = "comma, so 1.000 is a thousand" if mark == COMMA else "point, so 1.000 is one"
+            how = "point, so 1,000 is a thousand and 1.000 is one"
+            if mark == COMMA:
+                how = "comma, so 1,000 is one and 1.000 is a thousand"
             self.note(
                 f"In {name!r}, {self.doubts[name]} is ambiguous; read it with a decimal {how}"
                 f"{', unlike at fit' * changed}. If that is wrong, save the file with decimal "

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from selor.columns.ambiguity import only
-from selor.columns.categories import missing_spellings, usual_spellings
+from selor.columns.categories import missing_spellings, spelling, usual_spellings
 from selor.columns.clock import HOURS_OR_MINUTES, read_durations, read_times
 from selor.columns.code_pages import foreign_letters
 from selor.columns.column import STRAY_SHARE, Column
 from selor.columns.conventions import Clues, undecided_order
 from selor.columns.dates import read_dates
-from selor.columns.kinds import ISO_DATE, ON_A_LINE, Kind, is_single, order_of
+from selor.columns.kinds import ISO_DATE, ON_A_LINE, Kind, categories_of, is_single, order_of
 from selor.columns.names import words
 from selor.columns.numbers import COMMA, UNADORNED, common_unit, has_codes, read_numbers
 from selor.columns.texts import looks_like_text
@@ -77,7 +77,11 @@ def _beside_strings(name: str, cells: pd.Series) -> Column:
             if strays <= (kind != "date") * STRAY_SHARE * values.rows(values.filled):
                 convention = only(parsed.proven) if kind in ("number", "date") else None
                 return _with_spellings(Column(name, kind, convention=convention), values)
-    return Column(name, "category")
+    # A spreadsheet may hold the code 7 now as a number, now as a string. Both are the string.
+    strings, others = (categories_of(cells[mask]).values for mask in (spelt, ~spelt))
+    twins = set(strings).intersection(map(spelling, others))
+    rest = [*strings, *(own for own in others if spelling(own) not in twins)]
+    return Column(name, "category").knowing(sorted(twins), rest if twins else ())
 
 
 def warn_if_measured(cells: pd.Series) -> None:
@@ -145,8 +149,8 @@ def _with_spellings(column: Column, values: Values) -> Column:
     if column.convention == COMMA:
         odd |= values.numbers.ambiguous
     shown = values.texts[odd & values.parsed(column.kind).readable]
-    spelling = re.sub(r"\d", "9", next(iter(shown), ""))
-    return replace(column, strays=strays, odd_spelling=spelling)
+    shape = re.sub(r"\d", "9", next(iter(shown), ""))
+    return replace(column, strays=strays, odd_spelling=shape)
 
 
 def _with_missing(column: Column, spellings: pd.Series) -> Column:

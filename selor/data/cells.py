@@ -1,6 +1,6 @@
 """One column in each form that atoms and guides read it in."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -26,12 +26,15 @@ def type_of(category: Any) -> type:
 class Cells:
     """A series, or what `Column.read` gives. Each form is worked out once, on demand."""
 
-    def __init__(self, given: Any, splitter: Splitter = FOLDING) -> None:
+    def __init__(
+        self, given: Any, splitter: Splitter = FOLDING, categories: Collection[Any] = ()
+    ) -> None:
+        """`categories` are those that the cells have already been matched to."""
         if isinstance(given, Coded):
             self.coded = given
         elif isinstance(given, np.ndarray) and given.dtype == np.float64:
             self.numbers = self.line = given
-        self.given, self.splitter = given, splitter
+        self.given, self.splitter, self.categories = given, splitter, categories
 
     @cached_property
     def series(self) -> pd.Series:
@@ -80,7 +83,8 @@ class Cells:
         """
         codes, values = self.coded
         strange = known.keys().isdisjoint(values)
-        if strange and set(map(type_of, values)).isdisjoint(map(type_of, known)):
+        retyped = strange and set(map(type_of, values)).isdisjoint(map(type_of, known))
+        if retyped and not known.keys() <= set(self.categories):
             values = as_known(values, list(known))
         return np.array([known.get(value, len(known)) for value in values] + [np.nan])[codes]
 

@@ -37,6 +37,14 @@ def are_named_rows(X: Any) -> bool:
     return all(isinstance(row, Mapping) for row in X)
 
 
+def with_names(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """The frame with any of `names` that it lacks put for a header that only has more spaces."""
+    if not (absent := set(names).difference(frame.columns.tolist())):
+        return frame
+    tidy = pd.Series({header: " ".join(header.split()) for header in frame.columns}, dtype=object)
+    return frame.rename(columns=tidy[tidy.isin(absent)].drop_duplicates(keep=False).to_dict())
+
+
 def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
     """X as a pandas frame with string headers, which may be X. `single` names a lone column."""
     if hasattr(X, "toarray"):

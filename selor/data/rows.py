@@ -23,7 +23,10 @@ class Rows:
         if not isinstance(X, OneRow):
             X = as_frame(X, next(iter(schema.kinds)) if len(schema.kinds) == 1 else None)
         require_columns(X, schema.kinds)
-        self.cells = {name: Cells(own.read(X[name])) for name, own in schema.by_name.items()}
+        self.cells = {
+            name: Cells(own.read(X[name]), categories=own.categories)
+            for name, own in schema.by_name.items()
+        }
         self.given: Any = X  # the cells before they were read, or None
         self.groups: np.ndarray | None = None  # of training rows, to be held out together
         self._size = 1 if isinstance(X, OneRow) else len(X)
@@ -53,6 +56,8 @@ class Rows:
         """Other rows of cells that were read already. A text that was cut to "" stays a text."""
         rows = Rows(frame, Schema(self.schema.kinds))
         rows.schema, rows.given = self.schema, given
+        for name, own in self.schema.by_name.items():
+            rows.cells[name].categories = own.categories
         return rows
 
     def given_cells(self, name: str) -> pd.Series | None:

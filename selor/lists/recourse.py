@@ -41,7 +41,7 @@ class _Options:
             step, spread = model.measures.get(name) or measure_of(given.line, column.kind)
         atoms = [atom for atom in model.pool.atoms if atom.column == name]
         cells = cells_to_try(column, atoms, step, pd.Series(rows.given[name]))
-        tried = Cells(column.read(cells))
+        tried = Cells(column.read(cells), categories=column.categories)
 
         def places(own: Cells) -> np.ndarray:
             if column.kind != "category":

@@ -12,7 +12,7 @@ from selor.columns.inference import infer_from_frame
 from selor.columns.names import require_columns
 from selor.columns.splitting import FOLDING, Splitter
 from selor.data.cells import Cells
-from selor.data.frames import as_frame
+from selor.data.frames import as_frame, with_names
 from selor.errors import InputError, suggest
 from selor.logic.atom import PRESENCE_OPS, Atom
 from selor.logic.notation import ALWAYS, JOINERS, read_rule
@@ -64,7 +64,9 @@ class Rule:
         asked = any(atom.column == name and atom.op in PRESENCE_OPS for atom in self.atoms)
         if column is None and cells.dtype == object and asked:
             column = infer_from_frame(cells, detect_text=False)  # as `fit` reads "?" among numbers
-        return Cells(cells if column is None else column.read(cells), self._splitter(name))
+        if column is None:
+            return Cells(cells, self._splitter(name))
+        return Cells(column.read(cells), self._splitter(name), column.categories)
 
     def _splitter(self, column: str) -> Splitter:
         return self._columns[column].splitter if column in self._columns else FOLDING
@@ -99,7 +101,7 @@ class Rule:
     def covers(self, X: Any) -> np.ndarray:
         """For each row of X, whether the rule is true of it."""
         columns = [atom.column for atom in self.atoms]
-        frame = as_frame(X, columns[0] if columns else None)
+        frame = with_names(as_frame(X, columns[0] if columns else None), columns)
         require_columns(frame, columns)
         if not self.atoms:
             return np.ones(len(frame), dtype=bool)

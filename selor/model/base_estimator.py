@@ -252,6 +252,12 @@ class Classifying(ClassifierMixin, RuleEstimator):
     def _checked(self, y: Any, rows: int) -> np.ndarray:
         return labels_of(y, rows)
 
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn, the parameters take effect at the next `fit`."""
+        if hasattr(self, "model_") and params.get("threshold", self.threshold) != self.threshold:
+            log.warning("The model decides by its old threshold until you fit it again.")
+        return super().set_params(**params)
+
     def _task(self, y: np.ndarray) -> Task:
         if self.class_weight is not None and self.threshold is not None:
             log.warning(

@@ -1,11 +1,13 @@
 """From a user's rows and an estimator's parameters to a `CardModel`."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from selor.columns.names import listed
 from selor.columns.schema import Schema
 from selor.data.excluded_words import exclude_words
 from selor.data.rows import Rows
@@ -22,6 +24,8 @@ from selor.model.priors import penalties_of
 from selor.scorecards.fitting import learn_card
 from selor.scorecards.points import Response
 from selor.scorecards.scorecard import Scorecard
+
+log = logging.getLogger(__name__)
 
 
 def _directions(constraints: Any, columns: list[str], schema: Schema) -> dict[str, int]:
@@ -70,7 +74,8 @@ def fit_card(
     if task.width > 2:
         raise InputError(
             f"Only binary classification is supported by a scorecard, but y has {task.width} "
-            "classes. Use RuleListClassifier or SelorClassifier, or set one class against the rest."
+            f"classes: {listed(task.decode(np.eye(task.width)))}. Use RuleListClassifier or "
+            "SelorClassifier, or set one class against the rest."
         )
     kept, favoured = np.flatnonzero(weights), 0
     learned = task.winsorised(targets)[kept]
@@ -97,6 +102,14 @@ def fit_card(
     response = Response(y, weights[kept] / weights[kept].mean(), task.width == 1)
     settings, rng = settings_of(params, len(rows), task), np.random.default_rng(seed_of(params))
     found = learn_card(rows, response, pool, penalties, settings, rng, bool(params.verbose))
+    if directions and not found[0]:
+        rising = "the target"
+        if isinstance(task, Classification):
+            rising = f"the probability of {task.labels[-1]!r}"
+        log.warning(
+            f"The constraints on {listed(directions)} may have barred every useful rule. In "
+            f"monotonic_cst, 1 means that {rising} never falls as the column grows."
+        )
     if len(kept) < len(frame):
         rows = exclude_words(Rows(frame, rows.schema), allowed.hidden_words)
     card = Scorecard.rounded(found, favoured, rows, targets, task)

@@ -19,7 +19,7 @@ from selor.logic.pool import NULL, AtomSettings, Pool, Target
 from selor.logic.task import Task
 from selor.model.agreement import agreeing
 from selor.model.fitted import Model, Reasoner
-from selor.model.parameters import Parameters, is_scikit_learn
+from selor.model.parameters import Parameters, is_encoder, is_scikit_learn
 from selor.model.priors import Allowed, apply_priors, penalties_of
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def guide_of(rows: Rows, targets: np.ndarray, task: Task, params: Parameters, se
     task = task if is_frozen(params.backbone) else task.tilted(targets)
     if is_scikit_learn(params.backbone) or params.backbone == "auto":
         return fit_guide(params.backbone, rows, targets, task, seed, bool(params.verbose))
-    require_full("torch")
+    require_full("torch", "transformers" * is_encoder(params.backbone))
     from selor.counted.guides.network import NetworkGuide
     from selor.model.networks import Network
 
@@ -136,7 +136,7 @@ def _neural(
     params: Parameters,
     seed: int,
 ) -> Reasoner:
-    require_full("torch")
+    require_full("torch", "transformers" * is_encoder(params.backbone))
     from selor.model.networks import Network
 
     if params.length_penalty != "auto":

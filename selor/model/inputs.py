@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.data.frames import OneRow, are_named_rows, as_frame, is_one_row
+from selor.data.frames import OneRow, are_named_rows, as_frame, is_one_row, with_names
 from selor.errors import InputError
 
 
@@ -63,7 +63,7 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
     if hasattr(X, "columns") or isinstance(X, Mapping) or are_named_rows(X):
         unnamed = list(columns) == array_names(len(columns))
         if not unnamed or not set(columns).isdisjoint(frame.columns):
-            return frame
+            return with_names(frame, columns)
     if frame.shape[1] != len(columns):
         raise InputError(
             f"X has {frame.shape[1]} features, but {reader} is expecting {len(columns)} features "

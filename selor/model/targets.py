@@ -1,5 +1,6 @@
 """The y that an estimator is given, checked. As in `inputs`, messages echo scikit-learn's."""
 
+import logging
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,9 +13,12 @@ from pandas.api import types
 from sklearn.utils.validation import column_or_1d
 
 from selor.columns.kinds import as_series
+from selor.columns.names import fold, listed
 from selor.columns.schema import Schema
 from selor.errors import InputError
 from selor.logic.task import Classification, Task
+
+log = logging.getLogger(__name__)
 
 _MANY_CLASSES = 100
 
@@ -73,6 +77,12 @@ def classification_of(
         raise InputError(
             f"y has {task.width:,} classes in {len(labels):,} rows, like an id or a quantity. "
             "Use SelorRegressor for a quantity, or merge the rare classes."
+        )
+    texts = pd.Series([label for label in task.labels if isinstance(label, str)], dtype=object)
+    if len(alike := texts[texts.map(fold).duplicated(keep=False)]):
+        log.warning(
+            f"y has classes that differ only in letter case or spacing: {listed(alike)}. They "
+            "are kept apart. If they are one class, spell them alike."
         )
     task = replace(task, threshold=_given_threshold(threshold, task.labels))
     if class_weight is None:

@@ -154,9 +154,7 @@ def test_another_decimal_mark_than_at_fit_is_never_taken_silently(selor, tmp_pat
     rows = [["7.250", "2,5", "far"], ["12", "3,5", "near"]] * 30
     fit_on(selor, tmp_path, pd.DataFrame(rows, columns=["km", "w", "y"]), sep=";")
     (tmp_path / "b.csv").write_text("km,w\n7.250,2.5\n")
-    assert (
-        "so 1.000 is one, unlike at fit" in selor("explain", tmp_path / "m", tmp_path / "b.csv").err
-    )
+    assert "1.000 is one, unlike at fit" in selor("explain", tmp_path / "m", tmp_path / "b.csv").err
 
 
 @pytest.mark.parametrize(

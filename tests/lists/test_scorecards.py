@@ -283,3 +283,10 @@ def test_a_series_of_constraints_goes_by_its_names():
     given = pd.Series({"amount": -1, "income": 1})
     cards = (selor.ScorecardClassifier(monotonic_cst=own).fit(X, y) for own in (given, dict(given)))
     assert len({card.to_text() for card in cards}) == 1
+
+
+def test_a_constraint_that_bars_every_rule_is_named(caplog):
+    card = selor.ScorecardClassifier(monotonic_cst={"x": 1})
+    card.fit(pd.DataFrame({"x": [0, 1] * 60}), ["good", "bad"] * 60)
+    assert "constraints on 'x'" in caplog.text
+    assert "the probability of 'good' never falls" in caplog.text

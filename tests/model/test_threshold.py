@@ -130,3 +130,11 @@ def test_an_interval_is_the_middle_of_the_covered_targets(loans):
 def test_an_amount_is_printed_as_one(amount, spread, printed):
     found = selor.Explanation(selor.Rule(), amount, 9, spread=spread)
     assert str(found) == f"always => {printed}"
+
+
+def test_a_new_threshold_on_a_fitted_model_gets_a_notice(caplog):
+    model = selor.ScorecardClassifier().set_params(threshold=BAD)
+    model.fit(pd.DataFrame({"x": [0, 1] * 30}), ["good", "bad"] * 30).set_params(threshold=BAD)
+    assert "old threshold" not in caplog.text
+    model.set_params(threshold={"bad": 0.9})
+    assert "old threshold until you fit it again" in caplog.text
