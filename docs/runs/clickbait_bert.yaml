@@ -8,8 +8,20 @@ seeds: [0]
 sweep_seeds: 1
 explainers: {methods: []}
 # Hardly any two words share 200 titles, so the paper's minimum would leave only single words.
-sampling: {rules: 1000, min_df: auto}
-# One epoch in place of ten, at a higher learning rate. The estimator keeps the paper's schedule.
+sampling: {min_df: auto}
+# Our small estimator. The authors' learns one length after another, and on titles it then misjudges single words.
+estimator:
+  layers: 1
+  heads: 4
+  feedforward: 128
+  dropout: 0
+  by_length: false
+  loss: squared
+  head_layers: 2
+  spread_head: false
+  embeddings: learned
+  training: {epochs: 3, batch_size: 128, learning_rate: 0.001, decay: 0.75}
+# One epoch in place of ten, at a higher learning rate.
 backbones:
   bert:
     max_tokens: 64
