@@ -21,6 +21,7 @@ custom_methods: {}
 table_backbones: [mlp]       # names under `backbones`; experiments use the first
 text_backbones: [bag]
 seeds: [0, 1, 2]
+retrain: all                 # what each seed trains anew: all stages, or only SELOR's generator
 sweep_seeds: 1               # how many of the seeds a sweep uses; with one, few verdicts are sure
 split_seed: 7                # of the split and of label noise; the same for all seeds
 max_rows: null               # a cap on each split, for a trial run
@@ -82,6 +83,7 @@ counted:
   atoms: {quantiles: 20, not_equal: false, max_categories: 100, keep_stop_words: true}
   min_support: auto
   length_penalty: auto
+  rows: null                 # explain only so many test rows, and get no score; null is all
 
 # A rule list, for tables (docs/lists.md). `max_length` and `priors` apply.
 rule_list: {max_rules: 60, min_support: auto}
@@ -131,6 +133,7 @@ backbones:
       rows: 8000
       training: {epochs: 1, batch_size: 16, learning_rate: 0.00002, decay: 1}
     frozen: true
+    learning_rows: null      # the training rows that it then reads, for the networks to learn from
     max_tokens: 128
     mixed_precision: true    # bfloat16, on a GPU or processor that has it
     hidden: 256
@@ -193,7 +196,7 @@ experiments:
     noise_columns: 5
     altered_rows: 100        # whose cells are replaced in turn, to see what drives the method
   rationales:                                               # on data sets with `marks` (docs/rationales.md)
-    rows: {lime: null, anchor: 200}  # the marked rows that these two explain; null is all
+    rows: {lime: null, anchor: 200, selor_counted: null}  # the marked rows that each explains; null is all
     lengths: [1, 2, 3, 4]    # figure_rationales trains SELORs with these rule lengths,
     words: [10, 100, 1000]   # and with these numbers of atoms,
     sweep_seeds: null        # on so many of the seeds; null is the `sweep_seeds` above

@@ -24,10 +24,14 @@ _ERRORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
-    """Each atom's mean embedding over the training rows that satisfy it."""
+    """Each atom's mean embedding over the training rows that satisfy it.
+
+    Only the first rows may have embeddings. An atom that none of them satisfies gets their mean.
+    """
+    embedded = len(row_embeddings)
     totals = np.zeros((len(matrix.bits), row_embeddings.shape[1]))
     counts = np.zeros((len(matrix.bits), 1))
-    for rows in np.array_split(np.arange(len(matrix)), 1 + len(matrix) // _ROWS_AT_ONCE):
+    for rows in np.array_split(np.arange(embedded), 1 + embedded // _ROWS_AT_ONCE):
         truth = matrix.truth(rows).T.astype(np.float32)
         totals += truth @ row_embeddings[rows]
         counts += truth.sum(axis=1, keepdims=True)

@@ -32,6 +32,14 @@ def test_an_atom_is_the_mean_of_its_rows(fitted, rng):
     np.testing.assert_allclose(embed_atoms(rows, evidence.matrix), [rows.mean(axis=0), *means])
 
 
+def test_atoms_are_embedded_from_the_first_rows_if_only_those_are(fitted, rng):
+    evidence, frame, rows = fitted.model.evidence, fitted.frame[:2], rng.normal(size=(2, 3))
+    held = [np.asarray(atom.holds(frame[atom.column])) for atom in evidence.pool.atoms]
+    assert not all(map(any, held))
+    means = [(rows[own] if own.any() else rows).mean(axis=0) for own in held]
+    np.testing.assert_allclose(embed_atoms(rows, evidence.matrix)[1:], means)
+
+
 @pytest.mark.parametrize("size", [8, 18, 19])
 def test_the_layer_computes_what_torchs_does_at_any_size(size):
     layer, atoms = untrained(size=size).encoder[0], torch.randn(7, 2, size)

@@ -433,6 +433,49 @@ def test_a_download_is_fetched_by_its_rule_and_marked(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_run_that_spares_its_backbone_still_counts_every_row(tmp_path):
+    made_up_marks().to_csv(tmp_path / "marks.csv", index=False)
+    names = ("9", "14", "_support", "_stability", "_rationales", "_explanations")
+    snakemake(
+        tmp_path,
+        *("metrics", *(f"table{name}" for name in names)),
+        datasets=["snippets"],
+        methods=["base", "selor", "selor_counted"],
+        explainers={"methods": ["lime"]},
+        seeds=[3, 4],
+        retrain="generator",
+        backbones={"bag": {"learning_rows": 150}},
+        counted={"rows": 7},
+        experiments={"rationales": {"rows": {"lime": 9, "selor_counted": 12}}},
+    )
+    results = tmp_path / "results/quick"
+    runs = pd.read_csv(results / "metrics.csv")
+    assert runs[["method", "seed"]].to_numpy().tolist() == [["base", 3], ["selor", 3], ["selor", 4]]
+    assert len(list(results.glob("logs/pretrain_estimator/**/*.log"))) == 1
+    (embeddings,) = results.glob("work/**/embeddings.safetensors")
+    assert len(load_file(embeddings)["train"]) == 150
+
+    train = part(results, "snippets", "train")
+    for path in results.glob("work/**/selor*/**/answers.parquet"):
+        answers = pd.read_parquet(path)[:7]
+        covered = [selor.Rule.parse(rule).covers(train).sum() for rule in answers.rule]
+        assert list(answers.support) == covered
+    support = table(results, "table_support").set_index(["method", "seed"])
+    assert support.rows["selor_counted"].to_dict() == {3: 7}
+    assert support.error_sampled["selor"].notna().all()
+    stability = table(results, "table_stability").query("source == 'ours'")
+    assert (stability.retrained.item(), stability.seeds.item()) == ("generator only", 2)
+    assert stability.rules_identical.item() < 100
+    marks = table(results, "table_rationales").set_index(["method", "seed"])
+    assert marks.rows["selor_counted", 3] == 12
+    assert 0 < marks.pairs["selor", 4] <= 9
+    assert set(table(results, "table14").method) == {"selor", "selor_counted"}
+    caption = (results / "tables/table9.md").read_text()
+    assert "at most 150 training rows" in caption
+    assert "retrain only SELOR's generator" in caption
+
+
+@pytest.mark.slow
 def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     rng = np.random.default_rng(0)
     labels = rng.choice(["good", "bad", "<b>slow</b>"], 150)

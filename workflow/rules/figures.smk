@@ -19,7 +19,7 @@ rule draw_figure1b:
         "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.seeded(plan.first("estimator", ["selor"])))
+runs = Selection(plan, plan.estimated())
 
 
 use rule draw_figure1b as draw_figure5 with:
@@ -67,7 +67,7 @@ use rule draw_figure1b as draw_figure7 with:
 
 
 runs = Selection(
-    plan, plan.sweep("noise", [*plan.methods(["base"]), *plan.self_explaining, *plan.custom])
+    plan, plan.sweep("noise", [*plan.scored(["base", *plan.self_explaining]), *plan.custom])
 )
 
 

@@ -70,6 +70,7 @@ rule explain_marked_selor:
     resources:
         **machine.needs(trainings=0.1, gpu=True),
     params:
+        settings=fits.marked_rows,
         code=code("stages/explain_marked"),
     script:
         "../scripts/stages/explain_marked.py"

@@ -113,7 +113,7 @@ use rule table8 as table_validity with:
 
 
 runs = Selection(plan, plan.explained())
-sampled = Selection(plan, plan.seeded(plan.first("estimator", ["selor"])))
+sampled = Selection(plan, plan.estimated())
 
 
 use rule table8 as table_support with:
@@ -176,9 +176,7 @@ use rule table8 as table_stability with:
         **made_by("tables/table_stability", runs.settings()),
 
 
-runs = Selection(
-    plan, [run for run in plan.first("edits", plan.selors) if plan.is_text(run.dataset)]
-)
+runs = Selection(plan, plan.edited())
 
 
 use rule table8 as table14 with:

@@ -65,6 +65,7 @@ properties:
   table_backbones: *some_names
   text_backbones: *some_names
   seeds: {type: array, items: *seed, minItems: 1, uniqueItems: true}
+  retrain: {enum: [all, generator]}
   sweep_seeds: *count
   split_seed: *seed
   max_rows: *cap
@@ -124,6 +125,7 @@ properties:
       atoms: {<<: *closed, properties: *atoms}
       min_support: *count_or_auto
       length_penalty: {type: [number, string], minimum: 0, pattern: "^auto$"}
+      rows: *cap
 
   scorecard:
     {<<: *closed, properties: {max_rules: *count, max_length: *count, min_support: *count_or_auto}}
@@ -178,6 +180,7 @@ properties:
         hidden: *count
         dropout: *share
         max_rows: *cap
+        learning_rows: *cap
         training: {<<: *training, required: [epochs, batch_size, learning_rate, decay]}
         generator: *training
         senn: *training
@@ -227,7 +230,7 @@ properties:
       rationales:
         <<: *closed
         properties:
-          rows: {<<: *closed, properties: {lime: *cap, anchor: *cap}}
+          rows: {<<: *closed, properties: {lime: *cap, anchor: *cap, selor_counted: *cap}}
           lengths: {type: array, items: *count}
           words: {type: array, items: *count}
           sweep_seeds: *cap

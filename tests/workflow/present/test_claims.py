@@ -53,6 +53,13 @@ def test_one_seed_is_set_against_all_main_runs():
     assert (found.value, found.low, found.high) == pytest.approx((1, *expected))
 
 
+def test_all_seeds_are_set_against_a_single_main_run():
+    changed = pd.Series([76.0, 80, 81])
+    found = difference(changed, pd.Series([80.0]))
+    expected = stats.ttest_ind(changed, [80.0]).confidence_interval()
+    assert (found.value, found.low, found.high) == pytest.approx((-1, *expected))
+
+
 def simulated(gap, changed_seeds, main_seeds):
     """Scores with a standard deviation of one point, and a known gap."""
     rng = np.random.default_rng(0)

@@ -43,12 +43,15 @@ class Fits:
     def post_hoc(self, w: Any) -> Settings:
         return self.settings(w) | {"rows": self.config["explainers"]["rows"]}
 
+    def marked_rows(self, w: Any) -> Settings:
+        return {"rows": self.config["experiments"]["rationales"]["rows"].get(w.method)}
+
     def marked(self, w: Any) -> Settings:
-        rows = self.config["experiments"]["rationales"]["rows"]
-        return self.settings(w) | {"rows": rows[w.method] if is_post_hoc(w.method) else None}
+        return self.settings(w) | self.marked_rows(w)
 
     def counted(self, w: Any) -> Settings:
-        return self.settings(w) | {"saved": self.stages.saved(w)}
+        own = {"saved": self.stages.saved(w), "rows": self.config["counted"]["rows"]}
+        return self.settings(w) | own
 
     def _batches(self, methods: list[str]) -> dict[str, list[str]]:
         """The methods by job. A custom one has its own, so that adding it reruns no other."""

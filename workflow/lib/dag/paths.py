@@ -34,7 +34,13 @@ class Run:
     rules: int
     spurious: str = ""  # SPURIOUS if a word is planted in the rows
     generator: int | None = None  # the generator's seed, if the other stages have another
+    shared_seed: int | None = None  # of the base and estimator, if all seeds share one of each
+
+    @property
+    def base_seed(self) -> int:
+        return self.seed if self.shared_seed is None else self.shared_seed
 
     def path(self, pattern: str) -> str:
         generator = self.seed if self.generator is None else self.generator
-        return pattern.format(**asdict(self) | {"noise": f"{self.noise:g}", "generator": generator})
+        own = {"noise": f"{self.noise:g}", "seed": self.base_seed, "generator": generator}
+        return pattern.format(**asdict(self) | own)

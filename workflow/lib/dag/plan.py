@@ -69,9 +69,19 @@ class Plan:
         selected = {*self.config["methods"], *self.config["explainers"]["methods"]}
         return [method for method in among if method in selected]
 
+    def scored(self, among: Iterable[str]) -> list[str]:
+        """Those of `among` that are selected, and answer every test row."""
+        sampled = of_kind(SEARCHED) if self.config["counted"]["rows"] else []
+        return [method for method in self.methods(among) if method not in sampled]
+
     @property
     def selors(self) -> list[str]:
-        return self.methods(of_kind(GENERATED, SEARCHED))
+        return self.scored(of_kind(GENERATED, SEARCHED))
+
+    @property
+    def shares_stages(self) -> bool:
+        """Whether the seeds retrain only the generator, and all else has the first seed."""
+        return self.config["retrain"] == "generator"
 
     @property
     def self_explaining(self) -> list[str]:
@@ -109,6 +119,7 @@ class Plan:
             connective=config["connective"],
             length=config["max_length"],
             rules=config["sampling"]["rules"],
+            shared_seed=config["seeds"][0] if self.shares_stages else None,
         )
 
     def suits(self, dataset: str, method: str) -> bool:
@@ -120,14 +131,27 @@ class Plan:
         return [self.run(*pair) for pair in pairs if self.suits(*pair)]
 
     def seeded(self, runs: Iterable[Run], limit: int | None = None) -> list[Run]:
-        return [replace(run, seed=seed) for run in runs for seed in self.config["seeds"][:limit]]
+        def seeds(run: Run) -> list[int]:
+            once = self.shares_stages and run.method not in of_kind(GENERATED)
+            return self.config["seeds"][: 1 if once else limit]
+
+        return [replace(run, seed=seed) for run in runs for seed in seeds(run)]
+
+    def estimated(self) -> list[Run]:
+        """A run for each consequent estimator that is scored."""
+        return self.seeded(self.first("estimator", ["selor"]), 1 if self.shares_stages else None)
+
+    def edited(self) -> list[Run]:
+        """The SELORs that explain edited texts."""
+        runs = self.first("edits", self.methods(of_kind(GENERATED, SEARCHED)))
+        return [run for run in runs if self.is_text(run.dataset)]
 
     def main(self, methods: Iterable[str] | None = None) -> list[Run]:
         """Every data set, backbone, selected method and seed."""
         runs = (
             self.run(dataset, method, backbone)
             for dataset in self.datasets()
-            for method in self.methods(methods or self.config["methods"])
+            for method in self.methods(methods or self.scored(self.config["methods"]))
             for backbone in self.backbones(dataset)
             if self.suits(dataset, method)
         )
@@ -188,10 +212,12 @@ class Plan:
         seeds = self.config["seeds"]
         seeds = seeds if len(seeds) > 1 else [seeds[0], seeds[0] + 1]
         runs = self.first("stability", self.self_explaining)
-        staged = [run for run in _swept(runs) if run.method in of_kind(GENERATED)]
+        generated = [run for run in runs if run.method in of_kind(GENERATED)]
+        if self.shares_stages:
+            return [replace(run, seed=seed, generator=seed) for run in generated for seed in seeds]
         return [
             *(replace(run, seed=seed) for run in runs for seed in seeds),
-            *(replace(run, generator=seed) for run in staged for seed in seeds),
+            *(replace(run, generator=seed) for run in _swept(generated) for seed in seeds),
         ]
 
     def explained(self) -> list[Run]:

@@ -1,5 +1,6 @@
 """The runs that a table or figure is made from, as its rule's inputs and params."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -31,14 +32,28 @@ class Selection:
     def answers(self) -> list[str]:
         return self.files("answers.parquet")
 
+    def _departures(self) -> Iterator[str]:
+        """For a caption, the ways in which these runs save work that the paper does."""
+        for name in dict.fromkeys(run.backbone for run in self.runs):
+            backbone = self.plan.config["backbones"].get(name, {})
+            if first := backbone.get("fine_tune_first"):
+                rows = f"at most {first['rows']:,}" if first.get("rows") else "all"
+                yield (
+                    f"The encoder of {name} was fine-tuned once, on {rows} training rows, and then "
+                    "held fixed for all seeds and methods. The paper fine-tunes it in each."
+                )
+            if rows := backbone.get("learning_rows"):
+                yield (
+                    f"The networks on {name} learned from at most {rows:,} training rows, while "
+                    "atoms and counts use all."
+                )
+        if self.plan.shares_stages:
+            yield "The seeds retrain only SELOR's generator; all else has the first seed."
+
     def settings(self, **more: Any) -> dict[str, Any]:
         sources, runs = self.plan.config["sources"], self.runs
-        backbones = self.plan.config["backbones"]
-        tuned = {
-            run.backbone: backbones.get(run.backbone, {}).get("fine_tune_first") for run in runs
-        }
         return more | {
-            "fine_tuned_first": {name: own.get("rows") for name, own in tuned.items() if own},
+            "departures": list(self._departures()),
             "runs": [asdict(run) for run in runs],
             "groups": {name: [*map(runs.index, group)] for name, group in self.groups.items()},
             "positive": {run.dataset: sources[run.dataset].get("positive_label") for run in runs},

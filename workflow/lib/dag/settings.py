@@ -88,7 +88,8 @@ class StageSettings:
         features = _only(backbone, *keys) | (
             {"fine_tuned": True} if self.fine_tunes_first(w) else {}
         )
-        return {"features": features, "mixed_precision": precision}
+        rows = _only(backbone, "learning_rows")
+        return {"features": features, "mixed_precision": precision, **rows}
 
     def is_frozen(self, w: Any) -> bool:
         return bool(self._backbone(w).get("frozen"))
@@ -163,7 +164,7 @@ class StageSettings:
         section = self.config["counted"]
         return {
             "atoms": self._atoms(w, section["atoms"]),
-            "search": _without(section, "atoms") | self._length(w),
+            "search": _without(section, "atoms", "rows") | self._length(w),
             "prior": self._prior(w, "ban", "extra_atoms", "penalties"),
         }
 

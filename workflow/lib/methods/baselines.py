@@ -57,7 +57,7 @@ def post_hoc(given: GivenBackbone, settings: Settings) -> Fitted:
         return given.trained_base.predict(given.featuriser.transform(given.unlabelled(frame).rows))
 
     checkpoints = given.execution.checkpoints
-    explainer = _call(settings, base, given.training.rows, seed=given.seed, checkpoints=checkpoints)
+    explainer = _call(settings, base, given.counted.rows, seed=given.seed, checkpoints=checkpoints)
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
         reasons = explainer.explain(given.unlabelled(frame), np.arange(len(frame)))

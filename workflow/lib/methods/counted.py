@@ -12,7 +12,7 @@ from workflow.lib.methods.priors import evidence_for, penalties_for
 
 
 def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
-    rows, targets = given.training.rows, given.training.targets
+    rows, targets = given.counted.rows, given.counted.targets
     evidence = evidence_for(given, settings, (targets, given.task))
     guide = NetworkGuide.fit(given.featuriser, given.trained_base, rows, targets)
     search, penalties = SearchSettings(**settings["search"]), penalties_for(evidence, settings)

@@ -25,6 +25,12 @@ class Given:
     task: Task
     training: Split
     seed: int
+    whole: Split | None = field(default=None, kw_only=True)  # `training` may be only its first rows
+
+    @property
+    def counted(self) -> Split:
+        """The training rows that atoms are made from and counted on."""
+        return self.whole or self.training
 
     def unlabelled(self, frame: pd.DataFrame) -> Split:
         return Split(Rows(frame, self.training.rows.schema), np.zeros(len(frame), np.int64))

@@ -29,14 +29,14 @@ def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list
 
 def evidence_for(given: Given, settings: dict[str, Any], target: Target | None = None) -> Evidence:
     """The atoms that rules may cite, counted over the training rows. See `build_pool`."""
-    prior, rows = settings["prior"], given.training.rows
+    prior, rows = settings["prior"], given.counted.rows
     conditions = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
     extra = [atom for condition in conditions for atom in extra_atoms_of(str(condition), rows)]
     pool = build_pool(rows, AtomSettings(**settings["atoms"]), extra, target)
     banned = _applicable(pool, prior.get("ban", []), prior)
     pool = without_names(pool, banned, rows.schema.kinds, "Config key priors")
     connective = connective_named(settings.get("connective", "and"))
-    return Evidence.of(rows, given.training.targets, given.task, pool, connective)
+    return Evidence.of(rows, given.counted.targets, given.task, pool, connective)
 
 
 def penalties_for(evidence: Evidence, settings: dict[str, Any]) -> np.ndarray | None:

@@ -59,13 +59,15 @@ def over_rows_and_seeds(means: pd.Series, errors: pd.Series, rows: pd.Series) ->
 def difference(changed: pd.Series, main: pd.Series) -> Estimate:
     """The mean of `changed` less that of `main`. Both are indexed by seed.
 
-    The seeds that they share are paired. One changed run has no spread of its own, so it is taken
-    to vary as the main runs do, and is set against their mean.
+    The seeds that they share are paired. A single run has no spread of its own, so it is taken
+    to vary as the other side's runs do, and is set against their mean.
     """
-    if len(changed) > 1 or len(main) == 1:
+    if (len(changed) == 1) == (len(main) == 1):
         return mean_of((changed - main).dropna())
-    error = main.std() * math.sqrt(1 + 1 / len(main))
-    return around(changed.iloc[0] - main.mean(), error, len(main), "the main runs' seeds")
+    several = max(changed, main, key=len).dropna()
+    error = several.std() * math.sqrt(1 + 1 / len(several))
+    over = "the main runs' seeds" if len(main) > 1 else "seeds"
+    return around(changed.mean() - main.mean(), error, len(several), over)
 
 
 def jackknife_error(pairs: pd.Series) -> float:

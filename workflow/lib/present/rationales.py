@@ -165,7 +165,7 @@ class MarkedResults:
 
     def lime(self, run: Run) -> list[list[str]]:
         """LIME's words for the base model of the same seed, if that was given the same rows."""
-        wanted = run.dataset, run.rows, run.seed, "lime"
+        wanted = run.dataset, run.rows, run.base_seed, "lime"
         rivals = [r for r in self.results.runs if (r.dataset, r.rows, r.seed, r.method) == wanted]
         return self.cited(rivals[0]) if rivals and run.method != "lime" else []
 

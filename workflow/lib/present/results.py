@@ -11,7 +11,7 @@ import pandas as pd
 from selor.errors import InputError, suggest
 from selor.evaluation.metrics import classification_scores
 from selor.logic.rule import Rule
-from workflow.lib.dag.methods import titles
+from workflow.lib.dag.methods import is_post_hoc, titles
 from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY
@@ -91,8 +91,13 @@ class Results:
 
     def base(self, run: Run) -> Run:
         """The base model's run with the same data set and seed."""
-        wanted = run.dataset, run.seed, "base"
+        wanted = run.dataset, run.base_seed, "base"
         return next(r for r in self.runs if (r.dataset, r.seed, r.method) == wanted)
+
+    def explained(self, run: Run) -> Run:
+        """The model that a run's rules are about: its own, if that answered every test row."""
+        few = len(self.answers(run)) < len(self.splits(run).test.frame)
+        return self.base(run) if few or is_post_hoc(run.method) else run
 
     def estimator_scores(self) -> pd.DataFrame:
         """Those of the runs in the setting `sampled`, with each one's data, backbone and seed."""
@@ -146,15 +151,9 @@ class Results:
             parts.append(f"{dataset} ({details})" if details else dataset)
             if note := self.splits(runs[0]).about["provenance"]["note"]:
                 notes.append(f"† {dataset}: {note}.")
-        for backbone, rows in self.settings["fine_tuned_first"].items():
-            notes.append(
-                f"The encoder of {backbone} was fine-tuned once, on "
-                f"{f'at most {rows:,}' if rows else 'all'} training rows, and then held fixed for "
-                "all seeds and methods. The paper fine-tunes it in each."
-            )
         seeds = sorted({run.seed for run in self.runs})
         ran = f": {listing(parts)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if parts else ""
-        return " ".join([f"{self.scale}{ran}.", *notes])
+        return " ".join([f"{self.scale}{ran}.", *notes, *self.settings["departures"]])
 
     def write(self, caption: str, frame: pd.DataFrame, shown: Shown | None = None) -> None:
         caption = f"{caption} {self.grid()}"

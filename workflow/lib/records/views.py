@@ -181,7 +181,19 @@ def validity(record: Record) -> pd.DataFrame:
     return pd.DataFrame(rows).filter(["Method", *headings.values()])
 
 
+def edits(record: Record) -> pd.DataFrame:
+    """Table 14: each text with each SELOR's rule, its class and the rows that it covers."""
+    frame = record.table("table14", per=["dataset", "backbone", "method", "case", "text"])
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for names, lines in _lines(record, frame):
+        for line in lines.to_dict("records"):
+            cell = f"{line['rule']} ⇒ {line['prediction']} ({line['support']:,})"
+            own = {"Data": names["Data"], "Text": line["text"]}
+            rows.setdefault((names["Data"], line["text"]), own)[names["Method"]] = cell
+    return pd.DataFrame(rows.values())
+
+
 VIEWS: dict[str, Callable[[Record], pd.DataFrame]] = {
     view.__name__: view
-    for view in (origin, table9, scores, marks, verdicts, support, stability, validity)
+    for view in (origin, table9, scores, marks, verdicts, support, stability, validity, edits)
 }

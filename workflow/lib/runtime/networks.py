@@ -51,20 +51,25 @@ def remember_embeddings(model: Model, path: PathLike) -> None:
         model.reasoner.featuriser.remember(Features.load(path))
 
 
+def _featurised(job: Job, part: Part) -> Split:
+    """The rows that have features: all, or the backbone's `learning_rows`."""
+    features = load_features(job, part)
+    first = np.arange(len(features))
+    rows = part.rows if len(first) == len(part.rows) else part.rows.take(first)
+    return Split(rows, part.targets[first], features)
+
+
 def load_given(job: Job, splits: Splits) -> GivenBackbone:
     """What a method with a backbone learns from, with the base model if the rule has it."""
     featuriser, execution = load_featuriser(job), execution_of(job)
-    training, validation = (
-        Split(part.rows, part.targets, load_features(job, part))
-        for part in (splits.train, splits.validation)
-    )
+    training, validation = (_featurised(job, part) for part in (splits.train, splits.validation))
     base = None
     if job.input.get("base"):
         base = BaseModel.load(job.input.base, featuriser).to(execution.device)
     encoder, trained = (job.input.get(name) or None for name in ("encoder", "network"))
-    return GivenBackbone(
-        splits.task, training, job.seed, validation, featuriser, execution, encoder, base, trained
-    )
+    networks = featuriser, execution, encoder, base, trained
+    whole = Split(splits.train.rows, splits.train.targets)
+    return GivenBackbone(splits.task, training, job.seed, validation, *networks, whole=whole)
 
 
 def save_embeddings(job: Job, training: np.ndarray) -> None:

@@ -14,5 +14,5 @@ def main(job: Job) -> None:
     model.reasoner.to(str(device_of(job)))
     if job.input.get("embedded"):
         remember_embeddings(model, job.input.embedded)
-    frame = MarkedRows.load(job.input.marked).frame
+    frame = MarkedRows.load(job.input.marked).frame[: job.settings["rows"]]
     write_frame(job.output.answers, explained(model.explain(frame)))

@@ -1,4 +1,6 @@
-"""Every row, encoded as a backbone reads it."""
+"""The rows, encoded as a backbone reads them. It may learn from the first training rows only."""
+
+import numpy as np
 
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.io.files import atomic_folder
@@ -13,7 +15,9 @@ def main(job: Job) -> None:
     parts = [splits.train, splits.validation, splits.test]
     settings = FeatureSettings(**job.settings["features"])
     featuriser = Featuriser.fit(splits.train.rows, settings, encoder)
-    features = embedded(job, featuriser, [part.rows for part in parts])
+    first = np.arange(len(splits.train.rows))[: job.settings.get("learning_rows")]
+    rows = [splits.train.rows.take(first), splits.validation.rows, splits.test.rows]
+    features = embedded(job, featuriser, rows)
     with atomic_folder(job.output.features) as folder:
         featuriser.save(folder)
         for part, encoded in zip(parts, features, strict=True):

@@ -12,4 +12,5 @@ def main(job: Job) -> None:
     splits, settings = Splits.of(job), job.settings
     model = fit(load_given(job, splits), settings).model
     saved, test = saved_copy(job, model, settings["search"] | settings["saved"]), splits.test
-    write_answers(job.output.answers, test.labels, explained(saved.explain(test.frame)))
+    answers = explained(saved.explain(test.frame[: settings["rows"]]))
+    write_answers(job.output.answers, test.labels, answers)

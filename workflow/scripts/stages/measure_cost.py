@@ -41,9 +41,8 @@ def main(job: Job) -> None:
     splits = Splits.of(job)
     given = load_given(job, splits)
     given = replace(given, execution=replace(given.execution, checkpoints=None))
-    few = replace(
-        given, training=_first_rows(given.training), validation=_first_rows(given.validation)
-    )
+    training, validation = _first_rows(given.training), _first_rows(given.validation)
+    few = replace(given, training=training, validation=validation, whole=None)
     records = []
     for method, settings in job.settings["methods"].items():
         # A first, small round keeps imports and compilation out of the timings.

@@ -5,7 +5,7 @@ import textwrap
 import pandas as pd
 
 from selor.evaluation.rule_quality import check_rules
-from workflow.lib.dag.methods import is_post_hoc, method_named
+from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import Results, table_script
 from workflow.lib.present.shown_rows import shown_inputs
@@ -44,7 +44,7 @@ def _answers(results: Results, each: Run, rows: int) -> pd.DataFrame:
 
 def _record(results: Results, each: Run, rows: int) -> dict[str, object]:
     answers, test = _answers(results, each, rows), results.splits(each).test
-    model = results.base(each) if is_post_hoc(each.method) else each
+    model = results.explained(each)
     explained = results.rules(each)[:rows], answers["prediction"].to_numpy(), test.rows
     truth = check_rules(*explained, test.labels.to_numpy())
     said = check_rules(*explained, results.answers(model)["prediction"].to_numpy())

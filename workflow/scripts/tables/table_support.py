@@ -36,7 +36,8 @@ def _record(results: Results, each: Run, sampled: pd.DataFrame) -> dict[str, obj
     }
     if "estimator_error" in answers:
         shares["error_generated"] = answers["estimator_error"].mean()
-        keys = sampled[["dataset", "backbone", "seed"]] == [each.dataset, each.backbone, each.seed]
+        wanted = [each.dataset, each.backbone, each.base_seed]
+        keys = sampled[["dataset", "backbone", "seed"]] == wanted
         if len(own := sampled[keys.all(axis=1)]):
             shares["error_sampled"] = np.average(
                 own["probability_error"], None, own["scored_rules"]
