@@ -14,8 +14,8 @@ backbones:
     generator: {batch_size: 32}
     resources: {threads: 1, mem_mb: 8000}
 # These two ask the encoder about many changed copies of each review.
-counted: {rows: 150}
+counted: {rows: 100}
 explainers: {methods: [lime], rows: 1, lime: {text_samples: 250}}
 experiments:
-  rationales: {rows: {lime: 100, selor_counted: 200}}
+  rationales: {rows: {lime: 90, selor_counted: 120}}
 record_exhibits: [table9, table14, table_support, table_stability, table_rationales]
