@@ -16,6 +16,7 @@ from selor.columns.kinds import ON_A_LINE
 from selor.data.rows import Rows
 from selor.io.files import read_json, write_json
 from selor.logic.atom import Atom
+from selor.neural.progress import Progress
 
 from .conditions import Cuts, cell_atoms, quartile_cuts
 from .interface import Reason, Split
@@ -99,7 +100,7 @@ class PostHoc(ABC):
         paths = list(map(self._checkpoint, rows, row_numbers))
         if finished := sum(path.exists() for path in paths if path):
             log.info(f"{type(self).__name__}: resuming after {finished} of {len(rows)} rows")
-        reasons = []
+        reasons, progress = [], Progress(type(self).__name__, len(rows), finished)
         for number, row, path in zip(row_numbers, rows, paths, strict=True):
             if path and path.exists():
                 reasons.append(Reason.from_dict(read_json(path)))
@@ -110,6 +111,7 @@ class PostHoc(ABC):
             reasons.append(self._explain_row(around, prediction, rng))
             if path:
                 write_json(path, reasons[-1].to_dict())
+            progress.advance(1)
         return reasons
 
     def _checkpoint(self, row: pd.DataFrame, number: int) -> Path | None:

@@ -151,7 +151,7 @@ def test_bad_settings_are_named():
 
 
 @METHODS
-def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, caplog):
+def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, caplog, monkeypatch):
     caplog.set_level("INFO")
     p, rows, settings = problem("mixed"), np.arange(6), replace(settings, budget=300)
     model = Planted(PLANTED["mixed"])
@@ -165,6 +165,7 @@ def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, c
             raise KeyboardInterrupt
         return model(frame)
 
+    monkeypatch.setattr("selor.neural.progress.EVERY_SECONDS", 0)
     whole = explain(model, None)
     with pytest.raises(KeyboardInterrupt):
         explain(dying)
@@ -173,5 +174,9 @@ def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, c
         assert resumed == whole and [str(r.rule) for r in resumed] == [str(r.rule) for r in whole]
         assert model.calls.count(1) == 6 - finished
         assert f"resuming after {finished} of 6 rows" in caplog.text
+    counts = [
+        record.message.split(": ")[1] for record in caplog.records if "to go" in record.message
+    ]
+    assert counts[-2:] == [f"{done} of 6 rows, 0 min to go" for done in (5, 6)]
     explain(model, seed=1)
     assert model.calls.count(1) == 6
