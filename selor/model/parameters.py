@@ -114,9 +114,9 @@ class Parameters:
             )
         if not (self.fine_tune or is_encoder(backbone)):
             raise InputError(
-                "fine_tune=False keeps a Hugging Face encoder as it is, but the backbone is none. "
-                "Name one, such as backbone='sentence-transformers/all-MiniLM-L6-v2'. To keep a "
-                "fitted scikit-learn model as it is, wrap it in FrozenEstimator."
+                "fine_tune=False keeps a Hugging Face encoder as it is, but the backbone is not "
+                "one. Name one, such as backbone='sentence-transformers/all-MiniLM-L6-v2'. To keep "
+                "a fitted scikit-learn model as it is, wrap it in FrozenEstimator."
             )
 
     def to_json(self) -> dict[str, Any]:

@@ -121,7 +121,7 @@ def test_cells_and_texts_both_reach_the_embedding(tiny_encoder, module):
 def test_unusable_encoders_are_refused(tiny_encoder, tmp_path):
     with pytest.raises(InputError, match="Cannot load"):
         Featuriser.fit(texts(text=["good"]), FeatureSettings(), tmp_path)
-    with pytest.raises(InputError, match="no column is text"):
+    with pytest.raises(InputError, match=r"no column is text.*text_columns"):
         Featuriser.fit(Rows([[1]], Schema({"x0": "number"})), FeatureSettings(), tiny_encoder)
 
 

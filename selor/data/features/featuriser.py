@@ -112,7 +112,8 @@ class Featuriser:
         if encoder and not rows.schema.columns("text"):
             raise InputError(
                 f"The backbone {str(encoder)!r} reads text, but no column is text. "
-                "Name the text columns, or use the backbone 'mlp'."
+                "Strings that repeat are read as categories. Name the text columns in "
+                "text_columns, or with --text, or use the backbone 'mlp'."
             )
         learns = encoder and not settings.frozen
         return cls(
