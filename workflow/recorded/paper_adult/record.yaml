@@ -17,8 +17,8 @@ parts:
   2:
     datasets: [adult]
     methods: [selor]
-    seeds: [0]
-    swept_seeds: [0]
+    seeds: [0, 1]
+    swept_seeds: [0, 1]
     record_exhibits: [table9]
     recorded: '2026-12-30'
     commit: 91ec30753baecd43e91d03f3c8bc5e5d4fc830fd
@@ -30,4 +30,4 @@ parts:
     data:
       adult: [5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d, a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05]
 files: {config.yaml: f613f251c4ad133ad8b796ca852a161ee9564fc7cd768256b6190bc36b47f814,
-  metrics.csv: 1b6bbe4e6339cd30d257f1a84ddb110f8effa65da57edf5c73040dcca4e31729, table9.csv: f0c8255eb713b1889a39fb3eadc38b896b62a25db0da85731f089cb18af15b7c}
+  metrics.csv: 6843bd0f013686f2d297c322f03edaefe8f8479996de44fdc8ce5328d4461666, table9.csv: 6e266ce9e408cf1e7cf4091675c06fb97a8e5d99feea1ab83abd119d94c33898}
