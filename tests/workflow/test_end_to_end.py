@@ -473,6 +473,19 @@ def test_a_run_that_spares_its_backbone_still_counts_every_row(tmp_path):
     caption = (results / "tables/table9.md").read_text()
     assert "at most 150 training rows" in caption
     assert "retrain only SELOR's generator" in caption
+    assert "Counted SELOR explains at most 7 test rows" in caption
+    shown = (results / "tables/table_rationales.md").read_text()
+    assert f"(of {marks.pairs['selor_counted', 3]:.0f})" in shown
+
+
+@pytest.mark.slow
+def test_learning_rows_that_lack_a_class_are_warned_of(tmp_path):
+    settings = {"datasets": ["snippets"], "methods": ["base"]}
+    snakemake(tmp_path, "metrics", backbones={"bag": {"learning_rows": 1}}, **settings)
+    (log,) = tmp_path.glob("results/quick/logs/featurise/**/*.log")
+    first, *later = part(tmp_path / "results/quick", "snippets", "train")["__label__"]
+    place, other = next((n, label) for n, label in enumerate(later, start=2) if label != first)
+    assert f"such as {other!r}. Raise it to at least {place}." in log.read_text()
 
 
 @pytest.mark.slow

@@ -160,7 +160,6 @@ properties:
     additionalProperties:
       <<: *closed
       required: [training]
-      dependentRequired: {frozen: [encoder]}
       properties:
         encoder: {type: string, minLength: 1}
         frozen: *flag

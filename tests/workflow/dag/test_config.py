@@ -174,3 +174,15 @@ def test_only_a_fine_tuned_encoder_embeds_atoms_as_pretrained():
     for backbone in ("bag", "minilm"):
         with pytest.raises(InputError, match=f"{backbone}.atom_embeddings.*fine-tuned"):
             config(f"backbones={{{backbone}: {{atom_embeddings: pretrained}}}}")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("frozen: true", "mlp.frozen is for a pretrained encoder"),
+        ("fine_tune_first: {rows: 9}", "mlp.fine_tune_first: 'training' is a required"),
+    ],
+)
+def test_an_encoders_keys_are_refused_where_they_cannot_work(keys, message):
+    with pytest.raises(InputError, match=message):
+        config(f"backbones={{mlp: {{{keys}}}}}")

@@ -124,6 +124,11 @@ def _check_methods(config: Config) -> None:
 
 def _check_backbones(config: Config) -> None:
     for name, own in config["backbones"].items():
+        if own.get("frozen") and "encoder" not in own:
+            raise InputError(
+                f"Config key backbones.{name}.frozen is for a pretrained encoder, and this "
+                "backbone has none. Give it an encoder, or remove the key."
+            )
         fine_tuned = "encoder" in own and not own.get("frozen")
         if own.get("atom_embeddings") == "pretrained" and not fine_tuned:
             raise InputError(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from workflow.lib.dag.methods import method_named
+from workflow.lib.dag.methods import SEARCHED, method_named, of_kind
 from workflow.lib.dag.paths import SPLIT, Run
 from workflow.lib.dag.plan import Plan
 
@@ -47,6 +47,8 @@ class Selection:
                     f"The networks on {name} learned from at most {rows:,} training rows, while "
                     "atoms and counts use all."
                 )
+        if (rows := self.plan.config["counted"]["rows"]) and self.plan.methods(of_kind(SEARCHED)):
+            yield f"Counted SELOR explains at most {rows:,} test rows, so it has no test scores."
         if self.plan.shares_stages:
             yield "The seeds retrain only SELOR's generator; all else has the first seed."
 

@@ -128,12 +128,13 @@ def pooled(lines: pd.DataFrame) -> pd.DataFrame:
 
 def shown(frame: pd.DataFrame) -> pd.DataFrame:
     """One data set's `pooled` lines, as people read them."""
-    lines = []
+    lines, lime_rows = [], frame["rows"][frame["method"] == "lime"].max()
     for method, title in titles(frame["method"]).items():
         own = frame[frame["method"] == method]
         total, seeds = own.iloc[0], own.iloc[1:]
         each = ", ".join(with_error(share, np.nan, 1) for share in seeds["share"])
         few = bool(0 < total["pairs"] < _FEWEST_PAIRS)
+        part = few or bool(total["pairs"] and lime_rows < total["rows"])
         lines.append(
             {
                 "Explanation": _YARDSTICKS.get(method, title),
@@ -142,7 +143,7 @@ def shown(frame: pd.DataFrame) -> pd.DataFrame:
                 "Marked share": with_error(total["share"], np.nan, 1),
                 "Each seed": MISSING if method in _YARDSTICKS else each,
                 "LIME at as many words": with_error(total["lime_share"], np.nan, 1),
-                "Gap": with_error(total["gap"], np.nan, 1) + f" (of {total['pairs']:.0f})" * few,
+                "Gap": with_error(total["gap"], np.nan, 1) + f" (of {total['pairs']:.0f})" * part,
                 "95% interval": MISSING
                 if few
                 else interval_text(total["gap_low"], total["gap_high"], 1),

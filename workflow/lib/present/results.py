@@ -19,6 +19,10 @@ from workflow.lib.present.tables import Shown, write_table
 from workflow.lib.runtime.job import Job, run_script
 
 OURS, REPORTED = "ours", "reported"
+SCORES_NEED = (
+    "a data set of classes in datasets, and a method in methods that answers every test row, "
+    "as Counted SELOR does only without counted.rows"
+)
 
 _read = cache(pd.read_parquet)
 _splits = cache(Splits)

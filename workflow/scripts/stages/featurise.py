@@ -1,12 +1,28 @@
 """The rows, encoded as a backbone reads them. It may learn from the first training rows only."""
 
+import logging
+
 import numpy as np
+import pandas as pd
 
 from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.io.files import atomic_folder
+from selor.logic.task import Classification
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import embedded
+
+log = logging.getLogger("workflow.featurise")
+
+
+def _warn_of_unseen_classes(labels: pd.Series, rows: int) -> None:
+    firsts = labels.drop_duplicates()
+    if len(unseen := firsts.loc[rows:]):
+        log.warning(
+            f"With learning_rows: {rows}, the networks see no row of {len(unseen)} of the "
+            f"{len(firsts)} classes, such as {unseen.iloc[0]!r}. Raise it to at least "
+            f"{unseen.index[-1] + 1}."
+        )
 
 
 @script
@@ -16,6 +32,8 @@ def main(job: Job) -> None:
     settings = FeatureSettings(**job.settings["features"])
     featuriser = Featuriser.fit(splits.train.rows, settings, encoder)
     first = np.arange(len(splits.train.rows))[: job.settings.get("learning_rows")]
+    if isinstance(splits.task, Classification):
+        _warn_of_unseen_classes(splits.train.labels, len(first))
     rows = [splits.train.rows.take(first), splits.validation.rows, splits.test.rows]
     features = embedded(job, featuriser, rows)
     with atomic_folder(job.output.features) as folder:

@@ -5,11 +5,10 @@ import pandas as pd
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import OURS, Results, table_script
+from workflow.lib.present.results import OURS, SCORES_NEED, Results, table_script
 from workflow.lib.present.score_tables import beside, our_means, two_panels
 
 TITLE = "Table 9: classification performance"
-NEEDS = "a data set of classes in datasets"
 CAPTION = (
     "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
     "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
@@ -36,7 +35,7 @@ def _averages(frame: pd.DataFrame) -> pd.DataFrame:
     return means.rename(columns=names).rename_axis(index="Source")
 
 
-@table_script(TITLE, NEEDS)
+@table_script(TITLE, SCORES_NEED)
 def main(results: Results) -> None:
     paper = reported("table9")
     frame = beside(our_means(results.scores(), "macro_f1"), paper.assign(seeds=5), "macro_f1")

@@ -13,12 +13,13 @@ from workflow.lib.present.shown_rows import shown_inputs
 TITLE = "The methods' explanations, side by side"
 NEEDS = "a method that explains in methods, and a data set of classes in datasets"
 CAPTION = (
-    "All methods explain the same random test rows. Each explanation is read as a rule and "
-    "recounted on the other test rows: coverage is the share that it covers; agreement the share "
-    "of those that the explained model puts in the same class; precision the share whose label is "
-    "that class. Unchecked explanations cover no other row. Marked ones ran out of budget, missed "
-    "their precision or are empty, and are counted like the rest. "
-    "A list's rule is read without the rules above it. Shares are percentages."
+    "All methods explain the same random test rows or, where a line has fewer rows, the first of "
+    "them. Each explanation is read as a rule and recounted on the other test rows: coverage is "
+    "the share that it covers; agreement the share of those that the explained model puts in the "
+    "same class; precision the share whose label is that class. Unchecked explanations cover no "
+    "other row. Marked ones ran out of budget, missed their precision or are empty, and are "
+    "counted like the rest. A list's rule is read without the rules above it. Shares are "
+    "percentages."
 )
 COLUMNS = {
     "method": "Method",

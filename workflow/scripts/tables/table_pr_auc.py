@@ -2,11 +2,10 @@
 
 import pandas as pd
 
-from workflow.lib.present.results import Results, table_script
+from workflow.lib.present.results import SCORES_NEED, Results, table_script
 from workflow.lib.present.score_tables import beside, our_means, reported_table11, two_panels
 
 TITLE = "Areas under curves"
-NEEDS = "a data set of classes in datasets"
 CAPTION = (
     'Test scores in percent, ± the standard error over seeds. The paper\'s "AUC" is the trapezoid '
     "under a precision-recall curve of yes/no predictions. It is here for comparison only: see "
@@ -19,7 +18,7 @@ METRICS = {
 }
 
 
-@table_script(TITLE, NEEDS)
+@table_script(TITLE, SCORES_NEED)
 def main(results: Results) -> None:
     scores, parts = results.scores(), []
     shown: dict[str, pd.DataFrame] = {}

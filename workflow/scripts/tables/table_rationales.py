@@ -19,8 +19,9 @@ CAPTION = (
     "phrase counts as its words, and an atom that a word is absent counts as none. Fewer words "
     "score higher, so each explanation is set against LIME's strongest words for the same row and "
     "seed: as many as it has itself, or all of LIME's if those are fewer. The gap is the mean "
-    "difference on the rows where both have a word. Its interval is over rows and seeds; with one "
-    "seed it is over rows alone. The random word is no stop word."
+    "difference on the rows where both have a word. Where those are few, or LIME explained fewer "
+    "rows, their number follows the gap, and LIME's share is over them too. The interval is over "
+    "rows and seeds; with one seed it is over rows alone. The random word is no stop word."
 )
 
 
