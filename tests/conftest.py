@@ -1,7 +1,6 @@
 import itertools
 import logging
 import os
-import string
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,11 +18,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("selor")
-
-COMMON_WORDS = """the a an and or but not no never very so too is was are were be it this that i we
-you they he she of to in on at for with about good great nice fine best love loved like friendly
-happy fun excellent bad awful poor worst hate hated boring slow rude sad terrible food film movie
-story place service staff price time day news secret people will what how why one more""".split()  # noqa: SIM905
 
 
 def pytest_configure(config):
@@ -56,26 +50,10 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """The folder of a random BERT of hidden size 16, which spells out the words it lacks."""
-    transformers = pytest.importorskip("transformers")
-    import torch
+    pytest.importorskip("transformers")
+    from tests.fixtures.encoder import save_tiny_encoder
 
-    signs = string.ascii_lowercase + string.digits
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *COMMON_WORDS, *signs, *".,!?'"]
-    pieces = dict.fromkeys([*pieces, *(f"##{sign}" for sign in signs)])
-    vocabulary = {piece: number for number, piece in enumerate(pieces)}
-    config = transformers.BertConfig(
-        vocab_size=len(vocabulary),
-        hidden_size=16,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        intermediate_size=32,
-    )
-    folder = tmp_path_factory.mktemp("tiny_encoder")
-    transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
-        transformers.BertModel(config).save_pretrained(folder)
-    return folder
+    return save_tiny_encoder(tmp_path_factory.mktemp("tiny_encoder"))
 
 
 @pytest.fixture

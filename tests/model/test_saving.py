@@ -14,7 +14,10 @@ from selor.model import saving
 from tests.fixtures.customers import customers, fitted
 
 X, LABELS, _ = customers()
-FIRST_FORMATS = {"counted": 1, "counted_network": 1, "neural": 1, "list": 2, "scorecard": 3}
+FIRST_FORMATS = {
+    **dict.fromkeys(("counted", "counted_network", "counted_scikit_learn", "counted_encoder"), 1),
+    **{"neural": 1, "counted_frozen": 2, "list": 2, "scorecard": 3},
+}
 STORED = Path(__file__).parents[1] / "fixtures" / "saved"
 
 
@@ -28,12 +31,14 @@ def folder(tmp_path):
     ("number", "kind"),
     [(n, kind) for kind, first in FIRST_FORMATS.items() for n in range(first, saving.FORMAT + 1)],
 )
-def test_stored_models_give_their_stored_answers(number, kind):
+def test_stored_models_give_their_stored_answers(number, kind, tmp_path):
     name = f"format{number}/{kind}"
     stored = json.loads((STORED / f"{name}.json").read_text(encoding="utf-8"))
-    answers = selor.load(STORED / name).explain(pd.DataFrame(stored["rows"])).to_frame()
-    assert answers["rule"].nunique() > 1
-    pd.testing.assert_frame_equal(answers, pd.DataFrame(stored["answers"]), rtol=1e-6)
+    selor.load(STORED / name).save(tmp_path)
+    for folder in (STORED / name, tmp_path):
+        answers = selor.load(folder).explain(pd.DataFrame(stored["rows"])).to_frame()
+        assert answers["rule"].nunique() > 1
+        pd.testing.assert_frame_equal(answers, pd.DataFrame(stored["answers"]), rtol=1e-6)
 
 
 def test_notes_and_bans_survive_load_without_and_save(folder):
