@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from selor.logic.atom import Atom
     from selor.logic.rule import Rule
 
-__version__ = "0.2.0"
+__version__ = "0.4.0"
 __all__ = [
     "Atom",
     "Explanation",

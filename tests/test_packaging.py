@@ -1,7 +1,9 @@
-"""The wheel, unpacked outside the checkout, and the conda environment's file."""
+"""The wheels built from the sdists, unpacked elsewhere, and the conda environment's file."""
 
 import os
+import shutil
 import subprocess
+import tarfile
 import tomllib
 import venv
 import zipfile
@@ -10,15 +12,30 @@ from pathlib import Path
 
 import pytest
 import yaml
+from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+import selor
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 DEPENDENCIES = str(Path(yaml.__file__).parents[1])
 TINY = ["--configfile", ROOT / "tests" / "workflow" / "tiny.yaml", "--config", "datasets=adult"]
+PROJECTS = {"selor": ".", "selor-core": "core"}
+PIPELINE = {"Snakefile", "config.yaml", "baselines", "envs", "profiles", "workflow"}
+LEFTOVERS = [
+    "selor/__pycache__/kernel.py311.nbi",
+    "selor/cli/__pycache__/main.cpython-311.pyc",
+    "selor/cli/kernel.py311.nbi",
+    "selor/cli/kernel.py311.1.nbc",
+    "selor/.hypothesis/examples/0",
+    "selor/.coverage",
+    "workflow/.snakemake/log/run.log",
+    "results/quick/table9.csv",
+]
 
 
 def new_environment(folder):
@@ -27,23 +44,62 @@ def new_environment(folder):
     return folder / "bin" / "python", next(folder.glob("lib/*/site-packages"))
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    [file] = WheelBuilder(str(ROOT)).build(
-        directory=str(tmp_path_factory.mktemp("dist")), versions=["standard"]
-    )
-    with zipfile.ZipFile(file) as archive:
-        yield archive
+def build(builder, project, folder, version="standard"):
+    [file] = builder(str(project)).build(directory=str(folder), versions=[version])
+    return file
+
+
+def contents(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 @pytest.fixture(scope="module")
-def installed(wheel, tmp_path_factory):
+def tree():
+    """The files that git has or would add, relative to the root."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.check_output(listing, cwd=ROOT, text=True).split("\0")[:-1]
+    return [Path(name) for name in names if os.path.lexists(ROOT / name)]
+
+
+@pytest.fixture(scope="module")
+def checkout(tree, tmp_path_factory):
+    """A copy of the tree with leftovers, below build/, where Hatchling disregards .gitignore."""
+    folder = tmp_path_factory.mktemp("a checkout") / "build" / "project"
+    for file in [*tree, *LEFTOVERS]:
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).touch()
+    for file in tree:
+        shutil.copy(ROOT / file, folder / file)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def sdists(checkout, tmp_path_factory):
+    """The folder of each distribution's sdist, unpacked far from the checkout."""
+    folders = {}
+    for name, project in PROJECTS.items():
+        folder = tmp_path_factory.mktemp("sdist")
+        with tarfile.open(build(SdistBuilder, checkout / project, folder)) as archive:
+            assert all(member.isfile() for member in archive)
+            archive.extractall(folder, filter="data")
+        [folders[name]] = folder.glob("*/")
+    return folders
+
+
+@pytest.fixture(scope="module")
+def wheels(sdists):
+    return {name: build(WheelBuilder, folder, folder.parent) for name, folder in sdists.items()}
+
+
+@pytest.fixture(scope="module")
+def installed(wheels, tmp_path_factory):
     """A Python with the wheel, strangers named like our folders, and no `lime`.
 
     It borrows the dependencies, but not the .pth file that leads to the checkout.
     """
     python, packages = new_environment(tmp_path_factory.mktemp("an environment"))
-    wheel.extractall(packages)
+    shutil.unpack_archive(wheels["selor"], packages, "zip")
     (packages / "borrowed.pth").write_text(DEPENDENCIES)
     for name in ("baselines", "workflow", "lime"):
         (packages / name).mkdir()
@@ -56,14 +112,52 @@ def run(*command, folder):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def test_the_wheel_has_one_top_level_package_with_the_whole_workflow(wheel):
-    names = set(wheel.namelist())
-    assert {name.partition("/")[0] for name in names if ".dist-info/" not in name} == {"selor"}
-    parts = [ROOT / name for name in ("baselines", "envs", "profiles", "workflow")]
-    files = [ROOT / "Snakefile", ROOT / "workflow/Snakefile", ROOT / "config.yaml"]
-    files += [*(f for p in parts for f in p.rglob("*.*"))]
-    wanted = {f"selor/pipeline/{f.relative_to(ROOT)}" for f in files if f.suffix != ".pyc"}
-    assert {name for name in names if name.startswith("selor/pipeline/")} == wanted
+def test_the_tree_holds_no_link(tree):
+    assert not [file for file in tree if (ROOT / file).is_symlink()]
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_wheel_has_the_whole_of_its_one_package_and_nothing_else(tree, wheels, name):
+    wanted = {file.as_posix() for file in tree if file.parts[0] == "selor"}
+    assert any(file.endswith(".html") for file in wanted)
+    if name == "selor":
+        wanted |= {f"selor/pipeline/{f.as_posix()}" for f in tree if f.parts[0] in PIPELINE}
+    assert {file for file in contents(wheels[name]) if ".dist-info/" not in file} == wanted
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_wheel_has_the_library_s_version_and_the_root_s_licence(wheels, name):
+    information = f"{name.replace('-', '_')}-{selor.__version__}.dist-info"
+    licence = contents(wheels[name])[f"{information}/licenses/LICENSE"]
+    assert licence == (ROOT / "LICENSE").read_bytes()
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_wheel_built_directly_is_the_same(checkout, wheels, tmp_path, name):
+    direct = contents(build(WheelBuilder, checkout / PROJECTS[name], tmp_path))
+    indirect = contents(wheels[name])
+    assert direct.keys() == indirect.keys()
+    # RECORD lists the files in the order in which they were added.
+    assert {Path(file).name for file in direct if direct[file] != indirect[file]} <= {"RECORD"}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_an_sdist_has_no_leftovers(sdists, name):
+    assert not [file for file in LEFTOVERS if (sdists[name] / file).exists()]
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_an_editable_install_runs_the_checkout_s_code(checkout, tmp_path, name):
+    python, packages = new_environment(tmp_path / "environment")
+    wheel = build(WheelBuilder, checkout / PROJECTS[name], tmp_path, "editable")
+    shutil.unpack_archive(wheel, packages, "zip")
+    done = run(python, "-Bc", "import selor; print(selor.__file__)", folder=tmp_path)
+    assert done.stdout.strip() == str(checkout / "selor" / "__init__.py"), done.stderr
+
+
+def test_the_light_sdist_refuses_an_editable_install(sdists, tmp_path):
+    with pytest.raises(RuntimeError, match="needs a clone"):
+        build(WheelBuilder, sdists["selor-core"], tmp_path, "editable")
 
 
 def test_reproduce_runs_in_an_empty_folder_and_names_a_missing_extra(installed, tmp_path):
@@ -87,13 +181,10 @@ def test_starting_loads_neither_torch_nor_snakemake(installed, tmp_path, argumen
 
 
 @pytest.fixture(scope="module")
-def core(tmp_path_factory):
+def core(wheels, tmp_path_factory):
     """A Python with the wheel of selor-core, and of other packages only those that it requires."""
-    folder = tmp_path_factory.mktemp("core")
-    [file] = WheelBuilder(str(ROOT / "core")).build(directory=str(folder), versions=["standard"])
-    python, packages = new_environment(folder / "environment")
-    with zipfile.ZipFile(file) as archive:
-        archive.extractall(packages)
+    python, packages = new_environment(tmp_path_factory.mktemp("core"))
+    shutil.unpack_archive(wheels["selor-core"], packages, "zip")
     waiting, found = list(metadata.distributions(path=[str(packages)])), set()
     while waiting:
         for own in map(Requirement, waiting.pop().requires or ()):
