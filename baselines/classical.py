@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from selor.data.rows import Rows
-from selor.logic.task import Classification
+from selor.rules.task import Classification
 
 from .interface import Split
 
@@ -27,7 +27,7 @@ class Classical:
     ) -> Self:
         started = time.perf_counter()
         estimator.fit(encode(training.rows), training.targets)
-        return cls(estimator, encode, task.width, [{"seconds": time.perf_counter() - started}])
+        return cls(estimator, encode, task.n_outputs, [{"seconds": time.perf_counter() - started}])
 
     def predict(self, split: Split) -> np.ndarray:
         found = self.estimator.predict_proba(self.encode(split.rows))

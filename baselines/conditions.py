@@ -7,9 +7,9 @@ import pandas as pd
 
 from selor.columns.kinds import ON_A_LINE
 from selor.data.rows import Rows
-from selor.logic.atom import Atom
-from selor.logic.rule import Rule
-from selor.logic.thresholds import thresholds
+from selor.rules.atom import Atom
+from selor.rules.cuts import thresholds
+from selor.rules.rule import Rule
 
 Cuts = Mapping[str, list[Any]]  # ascending, for each column of numbers or dates
 

@@ -9,14 +9,13 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 from selor.columns.kinds import ON_A_LINE, category_places, on_number_line
-from selor.data.ragged import Ragged, offsets_of
+from selor.data.arrays import Ragged, offsets_of, with_short_indices
 from selor.data.rows import Rows
-from selor.data.sparse import with_short_indices
 from selor.errors import InputError
-from selor.logic.atom import Atom
-from selor.logic.pool import AtomSettings, frequent_words
-from selor.logic.rule import Rule
-from selor.logic.task import Classification
+from selor.rules.atom import Atom
+from selor.rules.pool import AtomSettings, frequent_words
+from selor.rules.rule import Rule
+from selor.rules.task import Classification
 
 from .classical import Classical, frequent_categories
 from .conditions import conjunction

@@ -9,11 +9,11 @@ import numpy as np
 
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.atom import Atom
-from selor.logic.rule import Rule
+from selor.rules.atom import Atom
+from selor.rules.rule import Rule
 
 if TYPE_CHECKING:
-    from selor.data.features.featuriser import Features
+    from selor.backbones.features import Features
 
 OK = "ok"
 OUT_OF_BUDGET = "out of budget"

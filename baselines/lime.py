@@ -12,7 +12,7 @@ import numpy as np
 
 from selor.data.rows import Rows
 from selor.errors import import_extra
-from selor.logic.rule import Rule
+from selor.rules.rule import Rule
 
 from .conditions import strongest
 from .interface import NO_SUPPORT, OK, OUT_OF_BUDGET, Reason, require_positive

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.backbones.networks.runtime import Progress
 from selor.columns.column import Column, convert
 from selor.columns.kinds import ON_A_LINE
 from selor.data.rows import Rows
 from selor.io.files import read_json, write_json
-from selor.logic.atom import Atom
-from selor.neural.progress import Progress
+from selor.rules.atom import Atom
 
 from .conditions import Cuts, cell_atoms, quartile_cuts
 from .interface import Reason, Split

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from selor.data.features.featuriser import Features
+from selor.backbones.features import Features
+from selor.backbones.networks.base_model import Examples
+from selor.backbones.networks.batch import Batch, apply
+from selor.backbones.networks.embedding import EmbeddingNetwork
+from selor.backbones.networks.runtime import device_of, seeded
+from selor.backbones.networks.training import History
 from selor.data.rows import Rows
-from selor.logic.task import Classification
-from selor.neural.backbones import Backbone
-from selor.neural.base import Examples
-from selor.neural.batch import Batch, apply
-from selor.neural.runtime import device_of, seeded
-from selor.neural.training import History
+from selor.rules.task import Classification
 
 from .forest import Forest, ForestSettings, fit_forest
 from .interface import Reason, Split
@@ -30,7 +30,7 @@ class _Examples(Examples):
 class RuleChooser(nn.Module):
     log_shares: Tensor  # (paths, classes)
 
-    def __init__(self, backbone: Backbone, shares: np.ndarray) -> None:
+    def __init__(self, backbone: EmbeddingNetwork, shares: np.ndarray) -> None:
         super().__init__()
         self.backbone = backbone
         self.head = nn.Linear(backbone.size, len(shares))
@@ -91,8 +91,10 @@ def fit_rcn(
         return _Examples(features_of(split), split.targets, trees.paths(split.rows))
 
     learned = examples_of(training)
-    cells = (learned.paths * task.width + learned.targets[:, None]).ravel()
-    counts = np.bincount(cells, minlength=trees.path_count * task.width).reshape(-1, task.width)
+    cells = (learned.paths * task.n_outputs + learned.targets[:, None]).ravel()
+    counts = np.bincount(cells, minlength=trees.path_count * task.n_outputs).reshape(
+        -1, task.n_outputs
+    )
     shares = task.consequents(counts)
     with seeded(device, how.execution.seed):
         network = RuleChooser(how.backbone(), shares)

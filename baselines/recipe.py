@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor, nn
 
-from selor.data.features.featuriser import Features, Featuriser
+from selor.backbones.features import Features, Featuriser
+from selor.backbones.networks.embedding import EmbeddingNetwork, NetworkSettings
+from selor.backbones.networks.runtime import load_tensors
+from selor.backbones.networks.training import Data, Execution, History, TrainingSettings, train
 from selor.errors import InputError
 from selor.io.files import PathLike
-from selor.neural.backbones import Backbone
-from selor.neural.runtime import load_tensors
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import Data, Execution, History, TrainingSettings, train
 
 from .interface import Split
 
@@ -26,9 +25,9 @@ class Recipe:
     pretrained: PathLike | None = None  # the name or folder of a Hugging Face encoder
     trained: PathLike | None = None  # the weights that an earlier fit with this recipe ended with
 
-    def backbone(self) -> Backbone:
+    def backbone(self) -> EmbeddingNetwork:
         """A new backbone, as the base model starts from."""
-        return Backbone(self.featuriser, self.network, self.pretrained)
+        return EmbeddingNetwork(self.featuriser, self.network, self.pretrained)
 
     def train(
         self,

@@ -8,11 +8,11 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
+from selor.backbones.features import TableEncoder
+from selor.backbones.terms import TermEncoder
 from selor.columns.kinds import category_places, on_number_line
-from selor.data.features.table import TableEncoder
-from selor.data.features.terms import TermEncoder
 from selor.data.rows import Rows
-from selor.logic.task import Classification
+from selor.rules.task import Classification
 
 from .classical import Classical, frequent_categories
 from .interface import Split

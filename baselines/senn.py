@@ -11,16 +11,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from selor.data.features.featuriser import Featuriser
-from selor.data.features.tokens import TokenEncoder, refusing
+from selor.backbones.features import Featuriser
+from selor.backbones.networks.base_model import Examples
+from selor.backbones.networks.batch import Batch, apply, rows_at_once
+from selor.backbones.networks.runtime import device_of, seeded
+from selor.backbones.networks.training import History, require_choices
+from selor.backbones.tokens import TokenEncoder, refusing
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.atom import Atom
-from selor.logic.task import Classification
-from selor.neural.base import Examples
-from selor.neural.batch import Batch, apply, rows_at_once
-from selor.neural.runtime import device_of, seeded
-from selor.neural.training import History, require_choices
+from selor.rules.atom import Atom
+from selor.rules.task import Classification
 
 from .conditions import Cuts, cell_atoms, quartile_cuts, strongest
 from .interface import NO_SUPPORT, OK, Reason, Split, require_positive
@@ -168,10 +168,10 @@ def fit_senn(
         raise InputError("SENN has no concepts: no training column varies. Check the data set.")
     with seeded(device, how.execution.seed):
         if fine_tuned:
-            network = _tried_on_encoder(task.width, training, how)
+            network = _tried_on_encoder(task.n_outputs, training, how)
         else:
             backbone = SmallBackbone(len(featuriser.table.columns)) if small else how.backbone()
-            network = SennNetwork(backbone, featuriser, task.width)
+            network = SennNetwork(backbone, featuriser, task.n_outputs)
     penalised = network.logits_and_batch_penalty if by_batch else network.logits_and_penalty
 
     def summed_loss(examples: Examples, rows: np.ndarray) -> Tensor:
@@ -179,7 +179,7 @@ def fit_senn(
         if not (network.training and settings.robustness):
             return functional.cross_entropy(network(batch), targets, reduction="sum")
         # One random class a row estimates the mean over classes, in one backward pass.
-        logits, penalty = penalised(batch, torch.randint_like(targets, task.width))
+        logits, penalty = penalised(batch, torch.randint_like(targets, task.n_outputs))
         errors = functional.cross_entropy(logits, targets, reduction="none")
         return (errors + settings.robustness * penalty).sum()
 

@@ -8,10 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from selor.data.features.featuriser import Featuriser
-from selor.neural.backbones import Backbone
-from selor.neural.batch import Batch
-from selor.neural.towers import EncoderTower, TableTower
+from selor.backbones.features import Featuriser
+from selor.backbones.networks.batch import Batch
+from selor.backbones.networks.embedding import EmbeddingNetwork, EncoderTower, TableTower
 
 _TERM_SIZE = 16  # of the vector through which a term's relevance depends on its row
 _SMALL_LAYERS = (10, 10, 5)
@@ -55,7 +54,7 @@ class SennNetwork(nn.Module):
     """On a `SmallBackbone` it has, as the original, a constant concept and a binary logit."""
 
     def __init__(
-        self, backbone: Backbone | SmallBackbone, featuriser: Featuriser, classes: int
+        self, backbone: EmbeddingNetwork | SmallBackbone, featuriser: Featuriser, classes: int
     ) -> None:
         super().__init__()
         self.backbone = backbone

@@ -20,9 +20,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import selor
 from benchmarks.data import NAMES, Data, MissingDataError, load
+from selor.base.metrics import classification_scores
 from selor.columns.kinds import ON_A_LINE, on_number_line
 from selor.columns.schema import Schema
-from selor.evaluation.metrics import classification_scores
 
 SMALL_TABLES = ["titanic", "penguins_raw", "bank_marketing", "telco_churn", "wine_quality_red"]
 

@@ -10,11 +10,11 @@ import pandas as pd
 import yaml
 from sklearn.model_selection import train_test_split
 
-from selor.data.splits import LABEL, PART
 from selor.data.training_data import prepare
-from selor.io.reading.table import read_table
+from selor.io.table import read_table
 from workflow.lib.datasets.loading import load_dataset
 from workflow.lib.datasets.sources import local_files
+from workflow.lib.datasets.splitting import LABEL, PART
 
 CONFIG = Path(__file__).parents[1] / "config.yaml"
 BUNDLED = ("adult", "snippets")

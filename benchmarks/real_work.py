@@ -22,7 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from benchmarks.data import Data, load
 from benchmarks.reasons import guide_of
 from selor import SelorClassifier
-from selor.evaluation.faithfulness import deletion_drops
+from workflow.lib.evaluation.faithfulness import deletion_drops
 
 Result = dict[str, Any]
 SPLITS = 3

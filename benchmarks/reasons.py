@@ -15,23 +15,23 @@ from baselines.lime import Lime, LimeSettings
 from benchmarks.data import Data
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
-from selor.evaluation import faithfulness
-from selor.evaluation.faithfulness import Explain, Predict, Uncited
-from selor.evaluation.rule_quality import distances
-from selor.logic.rule import Rule
+from selor.rules.rule import Rule
+from workflow.lib.evaluation import faithfulness
+from workflow.lib.evaluation.faithfulness import Explain, Predict, Uncited
+from workflow.lib.evaluation.rule_quality import distances
 
 
 @dataclass(frozen=True)
 class Method:
     predict: Predict
     explain: Explain
-    reader: Predict  # what reads the whole row: a guide, or else the model itself
+    reader: Predict  # what reads the whole row: a backbone, or else the model itself
     uncited: Uncited | None = None
 
 
 def guide_of(model: Any) -> Predict:
     """Altered rows are unlike the training rows on purpose, so it gives no notice of that."""
-    return lambda X: model.model_.reasoner.guide.predict(Rows(X, model.model_.evidence.schema))
+    return lambda X: model.model_.chooser.backbone.predict(Rows(X, model.model_.schema))
 
 
 def _selor(train: Data, seed: int, **params: Any) -> Method:

@@ -17,15 +17,15 @@ import pandas as pd
 import selor
 from benchmarks.data import NAMES, Data, MissingDataError, load
 from benchmarks.reasons import METHODS, guide_of, reasons
-from selor.evaluation.planted import (
+from selor.rules.rule import Rule
+from workflow.lib.evaluation.planted import (
     FLIPPED,
     Planted,
     planted_conjunction,
     planted_xor,
     with_noise_columns,
 )
-from selor.evaluation.rule_quality import distances
-from selor.logic.rule import Rule
+from workflow.lib.evaluation.rule_quality import distances
 
 ROWS = 4000
 NOISY = ("adult", "titanic", "bank_marketing", "telco_churn", "wine_quality_red")

@@ -4,14 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from selor.card_estimators import ScorecardClassifier, ScorecardRegressor
+    from selor.base.explanation import Explanation
+    from selor.base.explanations import Explanations
     from selor.errors import InputError
-    from selor.estimators import SelorClassifier, SelorRegressor, load
-    from selor.explanation import Explanation
-    from selor.explanations import Explanations
-    from selor.list_estimators import RuleListClassifier, RuleListRegressor
-    from selor.logic.atom import Atom
-    from selor.logic.rule import Rule
+    from selor.estimators import SelorClassifier, SelorRegressor
+    from selor.glassbox.lists.estimators import RuleListClassifier, RuleListRegressor
+    from selor.glassbox.scorecards.estimators import ScorecardClassifier, ScorecardRegressor
+    from selor.loading.load import load
+    from selor.rules.atom import Atom
+    from selor.rules.rule import Rule
 
 __version__ = "0.4.0"
 __all__ = [
@@ -31,18 +32,18 @@ __all__ = [
 
 # Imported on first use, so that `import selor` and `selor --help` answer at once.
 _HOMES = {
-    "Atom": "selor.logic.atom",
-    "Explanation": "selor.explanation",
-    "Explanations": "selor.explanations",
+    "Atom": "selor.rules.atom",
+    "Explanation": "selor.base.explanation",
+    "Explanations": "selor.base.explanations",
     "InputError": "selor.errors",
-    "Rule": "selor.logic.rule",
-    "RuleListClassifier": "selor.list_estimators",
-    "RuleListRegressor": "selor.list_estimators",
-    "ScorecardClassifier": "selor.card_estimators",
-    "ScorecardRegressor": "selor.card_estimators",
+    "Rule": "selor.rules.rule",
+    "RuleListClassifier": "selor.glassbox.lists.estimators",
+    "RuleListRegressor": "selor.glassbox.lists.estimators",
+    "ScorecardClassifier": "selor.glassbox.scorecards.estimators",
+    "ScorecardRegressor": "selor.glassbox.scorecards.estimators",
     "SelorClassifier": "selor.estimators",
     "SelorRegressor": "selor.estimators",
-    "load": "selor.estimators",
+    "load": "selor.loading.load",
 }
 
 

@@ -1,24 +1,131 @@
-"""The scikit-learn estimators, and opening a saved one."""
+"""The estimators that give each row a rule, by the paper's method or by Counted SELOR."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from selor.card_estimators import ScorecardClassifier, ScorecardRegressor
-from selor.io.files import PathLike
-from selor.list_estimators import RuleListClassifier, RuleListRegressor
-from selor.logic.atom import Atom
-from selor.logic.task import Classification
-from selor.model import parameters, saving
-from selor.model.base_estimator import Classifying, Regressing, SelorEstimator
-from selor.model.card_model import CardModel
-from selor.model.list_model import ListModel
-from selor.model.whole_estimator import WholeEstimator
+from selor.backbones.interface import BackboneSettings, is_encoder, is_scikit_learn
+from selor.base.estimator import RuleClassifier, RuleEstimator, RuleRegressor
+from selor.base.model import SelorModel
+from selor.base.parameters import Check, Number, check_backbone, check_boolean, check_device, one_of
+from selor.errors import InputError, require_full
+from selor.rules.connectives import CONNECTIVES
+from selor.rules.pool import AtomSettings
 
 
-class SelorClassifier(Classifying, SelorEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class SelorEstimator(RuleEstimator[SelorModel]):
+    """See `SelorClassifier` for the parameters."""
+
+    consequent: str = "counted"
+    backbone: Any = "auto"
+    fine_tune: bool = True
+    connective: str = "and"
+    require_support: bool = False
+    length_penalty: float | str = "auto"
+    device: str = "auto"
+
+    _checks: ClassVar[dict[str, Check]] = RuleEstimator._checks | {
+        "consequent": one_of("counted", "neural"),
+        "backbone": check_backbone,
+        "fine_tune": check_boolean,
+        "connective": one_of(*CONNECTIVES),
+        "require_support": check_boolean,
+        "length_penalty": Number(0, auto=True),
+        "device": check_device,
+    }
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        neural = self.consequent == "neural"
+        if self.connective != "and" and not neural:
+            raise InputError(
+                f"Counted consequents join atoms with 'and' only. For {self.connective!r}, "
+                "set consequent='neural'."
+            )
+        if neural and getattr(self, "class_weight", None) is not None:
+            raise InputError(
+                "class_weight weighs a rule's counts, but neural consequents do not predict from "
+                "counts. Use consequent='counted', or give a threshold instead."
+            )
+        if neural and is_scikit_learn(self.backbone):
+            raise InputError(
+                f"Neural consequents train through a network, which {type(self.backbone).__name__} "
+                "is not. Use consequent='counted', or a backbone such as 'mlp'."
+            )
+        if not (self.fine_tune or is_encoder(self.backbone)):
+            raise InputError(
+                "fine_tune=False keeps a Hugging Face encoder as it is, but the backbone is not "
+                "one. Name one, such as backbone='sentence-transformers/all-MiniLM-L6-v2'. To keep "
+                "a fitted scikit-learn model as it is, wrap it in FrozenEstimator."
+            )
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn which rule to give a row, and keep what is needed to count any rule's rows.
+
+        Parameters
+        ----------
+        X : DataFrame, 2-D array, or list or Series of strings
+            Raw cells, from pandas or polars: numbers, strings, Booleans, dates, texts, or missing.
+        y : array-like of shape (rows,)
+            Matched to X by position. No target may be missing.
+        groups : array-like of shape (rows,), optional
+            The patient, customer or other case that each row belongs to. Wherever the fit holds
+            rows out, it holds out a group's rows together.
+
+        Returns
+        -------
+        self
+        """
+
+        fit = self._fit_neural if self.consequent == "neural" else self._fit_counted
+        return self._adopt(fit(X, y, groups), {})
+
+    @property
+    def _backbone_settings(self) -> BackboneSettings:
+        return BackboneSettings(self.backbone, self.fine_tune, str(self.device), bool(self.verbose))
+
+    # Each imports its method when it runs, so that a loaded model needs no training code.
+    def _fit_counted(self, X: Any, y: Any, groups: Any) -> SelorModel:
+        from selor.counted.fitting import fit_counted_model
+        from selor.counted.settings import COUNTED_ATOMS, SearchSettings
+
+        training = self._start_fit(X, y, groups, COUNTED_ATOMS)
+        names = "max_length", "min_support", "length_penalty"
+        settings = SearchSettings(**{name: getattr(self, name) for name in names})
+        return fit_counted_model(training, self._backbone_settings, settings)
+
+    def _fit_neural(self, X: Any, y: Any, groups: Any) -> SelorModel:
+        training = self._start_fit(
+            X, y, groups, AtomSettings(), connective=self.connective, follow_target=False
+        )
+        require_full("torch", "transformers" * is_encoder(self.backbone))
+        from selor.neural.fitting import fit_neural_model
+
+        return fit_neural_model(
+            training,
+            self._backbone_settings,
+            int(self.max_length),
+            self.min_support,
+            self.require_support,
+            self.length_penalty,
+        )
+
+    def without(self, names: str | Iterable[str]) -> Self:
+        """A copy that never cites these columns, words or printed atoms. Nothing is retrained.
+
+        The backbone still sees them, so this is no guarantee of fairness; `exclude` hides them.
+        """
+        check_is_fitted(self)
+        return copy.copy(self)._adopt(self.model_.without(names), self.notes_)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SelorClassifier(SelorEstimator, RuleClassifier):
     """A classifier whose every prediction is a short rule, true of the row, with its counts.
 
     Parameters
@@ -90,54 +197,25 @@ class SelorClassifier(Classifying, SelorEstimator):
     pet == dog => walks {'stays': 0, 'walks': 100}
     """
 
-    def __init__(
-        self,
-        *,
-        consequent: str = "counted",
-        backbone: Any = "auto",
-        fine_tune: bool = True,
-        connective: str = "and",
-        max_length: int = 4,
-        min_support: int | str = "auto",
-        require_support: bool = False,
-        length_penalty: float | str = "auto",
-        class_weight: str | Mapping[Any, float] | None = None,
-        threshold: Mapping[Any, float] | None = None,
-        text_columns: str | Sequence[str] = "auto",
-        exclude: str | Sequence[str | Atom] = (),
-        extra_atoms: str | Sequence[str | Atom] = (),
-        atom_penalties: Mapping[Any, float] | None = None,
-        device: str = "auto",
-        random_state: int | np.random.RandomState | None = 0,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            consequent=consequent,
-            backbone=backbone,
-            fine_tune=fine_tune,
-            connective=connective,
-            max_length=max_length,
-            min_support=min_support,
-            require_support=require_support,
-            length_penalty=length_penalty,
-            text_columns=text_columns,
-            exclude=exclude,
-            extra_atoms=extra_atoms,
-            atom_penalties=atom_penalties,
-            device=device,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.class_weight = class_weight
-        self.threshold = threshold
+    class_weight: str | Mapping[Any, float] | None = None
+    threshold: Mapping[Any, float] | None = None
 
     def agreement(self, X: Any) -> float:
         """The share of X's rows where the rule's prediction is the backbone's. Needs "counted"."""
-        X = self._aligned(X)
-        return self.model_.agreement(self.model_.read(X))
+        X, model = self._aligned(X), self.model_
+        if (backbone := getattr(model.chooser, "backbone", None)) is None:
+            raise InputError(
+                "This model's backbone only picks rules, and has no prediction of its own to "
+                "agree with. Use consequent='counted'."
+            )
+        if not len(rows := model.read(X)):
+            raise InputError("X has no rows. Give rows to compare the predictions on.")
+        explanations = model.explain_rows(rows)
+        predicted = explanations.classes[explanations.chosen]
+        return float(np.mean(predicted == backbone.predict(rows).argmax(axis=1)))
 
 
-class SelorRegressor(Regressing, SelorEstimator):
+class SelorRegressor(RuleRegressor, SelorEstimator):
     """A regressor that predicts the mean target of the training rows that a short rule covers.
 
     It takes the parameters of `SelorClassifier` but `class_weight` and `threshold`. Penalties are
@@ -152,35 +230,3 @@ class SelorRegressor(Regressing, SelorEstimator):
     >>> print(explanation.rule, "=>", round(explanation.prediction), explanation.support)
     garden == True => 300 100
     """
-
-
-def load(folder: PathLike, device: str = "cpu") -> SelorEstimator | WholeEstimator:
-    """Open a model that ``model.save``, ``selor fit`` or the workflow wrote.
-
-    Parameters
-    ----------
-    folder : path
-    device : {"cpu", "cuda", "auto"}, default="cpu"
-        Where the model's networks run, wherever they were trained.
-
-    Returns
-    -------
-    estimator
-        Of the class that was saved.
-
-    Raises
-    ------
-    InputError
-        If the folder is not a model, is damaged, or has a newer format.
-    """
-    model, manifest = saving.load_with_manifest(folder)
-    classifies = isinstance(model.evidence.task, Classification)
-    kind: Any = SelorClassifier if classifies else SelorRegressor
-    if isinstance(model, CardModel):
-        kind = ScorecardClassifier if classifies else ScorecardRegressor
-    elif isinstance(model, ListModel):
-        kind = RuleListClassifier if classifies else RuleListRegressor
-    elif device != "cpu":
-        model = replace(model, reasoner=model.reasoner.to(device))
-    arguments = parameters.from_json(manifest["params"], kind().get_params())
-    return kind(**arguments)._adopt(model, manifest["notes"])

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # read when transformers is first imported
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side, one a core
-logging.getLogger("selor.logic.compiling").disabled = True  # whichever test is first compiles
+logging.getLogger("selor.rules.compiling").disabled = True  # whichever test is first compiles
 
 settings.register_profile(
     "selor",

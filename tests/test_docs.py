@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from selor import card_estimators, estimators, list_estimators
+from selor import estimators
+from selor.glassbox.lists import estimators as list_estimators
+from selor.glassbox.scorecards import estimators as card_estimators
 
 pytestmark = pytest.mark.slow
 

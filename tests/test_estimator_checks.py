@@ -5,7 +5,7 @@ from sklearn.base import is_regressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import selor
-from selor.counted.guides import members
+from selor.backbones.ensemble import members
 
 pytestmark = pytest.mark.slow
 

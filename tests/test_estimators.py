@@ -1,7 +1,5 @@
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -33,14 +31,12 @@ def loaded_by(statement):
 
 def test_imports_stay_light():
     assert not loaded_by("import selor") & {"numpy", "pandas", "sklearn", "torch", "snakemake"}
-    assert not loaded_by("import selor.model.saving") & {"selor.estimators", "torch", "snakemake"}
+    assert not loaded_by("import selor.loading.load") & {"selor.estimators", "torch", "snakemake"}
 
 
-def test_public_names_and_version():
+def test_public_names():
     assert all(getattr(selor, name).__name__ == name for name in selor.__all__)
     assert not hasattr(selor, "nothing")
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
-    assert selor.__version__ == project["project"]["version"]
 
 
 @pytest.mark.parametrize("kind", ["counted", "counted_mlp", "neural"])

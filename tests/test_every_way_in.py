@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import selor
+from selor.backbones.ensemble import members
 from selor.cli.main import main
-from selor.counted.guides import members
 from tests.fixtures.databases import opened
 from tests.fixtures.generated_tables import CODE, TARGETS, generated_table
 
@@ -56,7 +56,7 @@ def as_a_database_loads(made):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SELOR_TABLES", len(CASES)))))
 def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, monkeypatch):
-    if seed % 27:  # most of the time goes into the guide's trees, which read no cell
+    if seed % 27:  # most of the time goes into the backbone's trees, which read no cell
         monkeypatch.setattr(members, "_ROUNDS", 4)
         monkeypatch.setattr(members, "_FOREST_TREES", 4)
     target, origin, (family, task) = CASES[seed % len(CASES)]
@@ -97,7 +97,7 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
         model.save(folder)
         forms = [given, true]
         true.assign(y=y).to_csv(data, sep=separator, encoding=encoding, index=False)
-    kinds = model.model_.evidence.schema.kinds
+    kinds = model.model_.schema.kinds
     assert kinds == {name: columns[name].kind for name in kinds}
     assert listed or list(kinds) == list(columns)
 

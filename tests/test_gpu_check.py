@@ -46,7 +46,7 @@ def test_it_finds_a_false_rule_and_a_difference_from_the_cpu(pretend_gpu):
 
 
 def test_without_a_gpu_it_says_so(monkeypatch):
-    monkeypatch.setattr("selor.neural.runtime.has_gpu", lambda: False)
+    monkeypatch.setattr("selor.backbones.networks.runtime.has_gpu", lambda: False)
     monkeypatch.setattr("logging.disable", lambda _: None)
     with pytest.raises(SystemExit, match="needs a GPU"):
         main()

@@ -17,9 +17,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 import selor
 from selor import InputError, SelorClassifier
-from selor.data.repeats import duplicate_groups
-from selor.logic.high_cardinality import explained_share, value_sums
-from selor.model.networks import divide
+from selor.backbones.networks.fitting import divide
+from selor.data.holding_out import duplicate_groups
+from selor.rules.informative import explained_share, value_sums
 
 pytestmark = pytest.mark.slow
 

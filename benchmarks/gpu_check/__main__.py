@@ -12,8 +12,8 @@ import torch
 
 from benchmarks.gpu_check.checks import check
 from benchmarks.gpu_check.problems import Problem, save_random_bert
+from selor.backbones.networks.runtime import choose_device
 from selor.errors import InputError
-from selor.neural.runtime import choose_device
 
 
 def report(problems: list[Problem], scratch: Path, **changes: object) -> bool:

@@ -13,9 +13,9 @@ import pandas as pd
 import torch
 
 from benchmarks.gpu_check.problems import Problem
-from selor.logic.rule import Rule
-from selor.model.fitted import Model
-from selor.neural.training import Execution
+from selor.backbones.networks.training import Execution
+from selor.base.model import SelorModel
+from selor.rules.rule import Rule
 from workflow.lib.dag.fits import with_epochs
 from workflow.lib.dag.methods import BUILT_IN, is_post_hoc
 from workflow.lib.methods.answers import PROBABILITY
@@ -30,7 +30,7 @@ def _probabilities(answers: pd.DataFrame) -> np.ndarray:
 
 
 def _move_to_cpu(model: Any) -> None:
-    (model.reasoner if isinstance(model, Model) else getattr(model, "network", model)).to("cpu")
+    (model.chooser if isinstance(model, SelorModel) else getattr(model, "network", model)).to("cpu")
 
 
 def _faults(fitted: Fitted, rows: pd.DataFrame, tolerance: float | None) -> Iterator[str]:

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from baselines.interface import Split
+from selor.backbones.features import FeatureSettings, Featuriser
+from selor.backbones.networks.training import Execution
 from selor.columns.schema import Schema
-from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
-from selor.data.splits import LABEL
 from selor.errors import import_extra
-from selor.logic.task import Classification
-from selor.neural.training import Execution
+from selor.rules.task import Classification
 from workflow.lib.dag.config import resolved
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.plan import Plan
 from workflow.lib.datasets.loading import load_dataset
 from workflow.lib.datasets.sources import local_files
+from workflow.lib.datasets.splitting import LABEL
 from workflow.lib.methods.interface import GivenBackbone
 
 _SNIPPETS_A_TEXT = 40  # more than fill 512 tokens

@@ -16,15 +16,15 @@ from benchmarks.speed.measuring import (
     memory,
 )
 from selor.columns.schema import Schema
-from selor.counted.search import counts as counting
-from selor.counted.search.counts import counter_of
-from selor.counted.search.settings import COUNTED_ATOMS
+from selor.counted.settings import COUNTED_ATOMS
 from selor.data.rows import Rows
-from selor.logic.connectives import And
-from selor.logic.evidence import Evidence
-from selor.logic.pool import AtomSettings, build_pool
-from selor.logic.sampling import RuleSample, SamplingSettings, sample_rules
-from selor.logic.task import Classification
+from selor.neural.sampling import RuleSample, SamplingSettings, sample_rules
+from selor.rules import extensions as counting
+from selor.rules.connectives import And
+from selor.rules.counts import TrainingCounts
+from selor.rules.extensions import counter_of
+from selor.rules.pool import AtomSettings, build_pool
+from selor.rules.task import Classification
 
 _RULES = 64
 _REVIEWS = 56_000  # the paper's tenth of Yelp
@@ -34,25 +34,25 @@ _MAX_LENGTH = 4
 count_extensions = numba.njit(counting.count_extensions)
 
 
-def _evidence(data: Data, atoms: AtomSettings) -> Evidence:
+def _counts(data: Data, atoms: AtomSettings) -> TrainingCounts:
     rows, task = Rows(data.X, Schema.infer(data.X)), Classification.of(data.y)
-    return Evidence.of(rows, task.encode(data.y), task, build_pool(rows, atoms), And())
+    return TrainingCounts.of(rows, task.encode(data.y), task, build_pool(rows, atoms), And())
 
 
 def extensions(repeats: int) -> Iterator[str]:
-    evidence = _evidence(load("adult").split(0)[0], COUNTED_ATOMS)
-    truth = evidence.matrix.truth(np.arange(len(evidence)))
+    counts = _counts(load("adult").split(0)[0], COUNTED_ATOMS)
+    truth = counts.matrix.truth(np.arange(len(counts)))
     dense = np.ascontiguousarray(truth.T, np.float32)  # (atoms, rows)
     rng, atoms = np.random.default_rng(0), np.arange(len(dense))
     # Each rule is two atoms that hold of some row, as in a search.
     rows = truth[rng.integers(len(truth), size=_RULES)]
     rules = np.array([rng.choice(np.flatnonzero(row)[1:], 2, replace=False) for row in rows])
     others = [np.setdiff1d(atoms, rule) for rule in rules]
-    counter = counter_of(evidence, 0)
-    counts = np.empty((_RULES, len(atoms) - 2, counter.sums.shape[1]))
+    counter = counter_of(counts, 0)
+    found_sums = np.empty((_RULES, len(atoms) - 2, counter.sums.shape[1]))
 
     def packed() -> None:
-        for rule, own, sums in zip(rules, others, counts, strict=True):
+        for rule, own, sums in zip(rules, others, found_sums, strict=True):
             count_extensions(counter, rule, own, sums)
 
     def one_by_one() -> list[np.ndarray]:
@@ -64,7 +64,7 @@ def extensions(repeats: int) -> Iterator[str]:
     packed()
     for products in (one_by_one(), together()):
         expected = [product[own] for product, own in zip(products, others, strict=True)]
-        np.testing.assert_array_equal(counts[..., :-1].sum(axis=2), expected)
+        np.testing.assert_array_equal(found_sums[..., :-1].sum(axis=2), expected)
     ours, single, batch = (t / _RULES for t in medians(5 * repeats, packed, one_by_one, together))
     yield f"packed bits, {len(atoms)} atoms x {len(truth):,} rows: {duration(ours)} a rule"
     yield f"dense float32 product, {duration(single)} a rule: {at_least(single / ours, 20)}"
@@ -83,13 +83,13 @@ def _resampled_reviews() -> Data:
 
 def _sample(name: str, repeats: int) -> tuple[str, float]:
     data = _resampled_reviews() if name == "yelp" else load(name).split(0)[0]
-    sample_rules(_evidence(data.spread(2000), AtomSettings(words=50)), 2, SamplingSettings(9), 0)
+    sample_rules(_counts(data.spread(2000), AtomSettings(words=50)), 2, SamplingSettings(9), 0)
     found: list[tuple[int, RuleSample]] = []
 
     def sample() -> None:
-        evidence = _evidence(data, AtomSettings())
-        rules = sample_rules(evidence, _MAX_LENGTH, SamplingSettings(), seed=0)
-        found.append((len(evidence.pool) - 1, rules))
+        counts = _counts(data, AtomSettings())
+        rules = sample_rules(counts, _MAX_LENGTH, SamplingSettings(), seed=0)
+        found.append((len(counts.pool) - 1, rules))
 
     (taken,) = medians(repeats, sample)
     atoms, rules = found[0]

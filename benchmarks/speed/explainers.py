@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import torch
 
+from selor.backbones.networks.model import NetworkBackbone
 from selor.columns.schema import Schema
-from selor.counted.guides.network import NetworkGuide
 from selor.data.rows import Rows
 from selor.errors import import_extra
 
@@ -23,16 +23,16 @@ Explain = Callable[[Any], object]  # of one row
 class ArrayModel:
     """A table's base model over what the packages use: numbers, and codes for categories."""
 
-    def __init__(self, guide: NetworkGuide) -> None:
-        self.codes = guide.featuriser.table.codes
-        base = guide.base_model
+    def __init__(self, backbone: NetworkBackbone) -> None:
+        self.codes = backbone.featuriser.table.codes
+        base = backbone.base_model
         self.layers = torch.nn.Sequential(base.backbone.towers["table"].layers, base.head)  # type: ignore[arg-type]
         self.categories = {
             place: [*map(str, code["categories"]), "missing", "unseen"]
             for place, code in enumerate(self.codes.values())
             if "categories" in code
         }
-        self.width = len(guide.featuriser.table.columns)
+        self.width = len(backbone.featuriser.table.columns)
 
     def encode(self, X: pd.DataFrame) -> np.ndarray:
         columns = []
@@ -73,9 +73,9 @@ def anchor_on_table(model: ArrayModel, training: np.ndarray) -> Explain:
     return lambda row: explainer.explain_instance(row, lambda x: model(x).argmax(axis=1)).names()
 
 
-def lime_on_text(guide: NetworkGuide, schema: Schema) -> Explain:
+def lime_on_text(backbone: NetworkBackbone, schema: Schema) -> Explain:
     def model(texts: list[str]) -> np.ndarray:
-        return guide.base_model.predict(guide.featuriser.transform(Rows(texts, schema)))
+        return backbone.base_model.predict(backbone.featuriser.transform(Rows(texts, schema)))
 
     explainer = import_extra("lime.lime_text", "explainers").LimeTextExplainer(random_state=0)
     return lambda text: explainer.explain_instance(

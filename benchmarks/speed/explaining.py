@@ -74,9 +74,9 @@ def adult(repeats: int) -> Iterator[str]:
     train, test = load("adult").split(0)
     models = {way: _fitted(train, backbone="mlp", consequent=way) for way in ("counted", "neural")}
     counted = models["counted"].model_
-    backbone = explainers.ArrayModel(counted.reasoner.guide)
+    backbone = explainers.ArrayModel(counted.chooser.backbone)
     training, rows = backbone.encode(train.X), backbone.encode(test.X)
-    expected = counted.reasoner.guide.predict(counted.read(test.X))
+    expected = counted.chooser.backbone.predict(counted.read(test.X))
     np.testing.assert_allclose(backbone(rows), expected, atol=1e-3)
     others = {
         "LIME": (explainers.lime_on_table(backbone, training), 2000),
@@ -88,19 +88,19 @@ def adult(repeats: int) -> Iterator[str]:
 def yelp(repeats: int) -> Iterator[str]:
     train, test = load("yelp").split(0)
     model = _fitted(train, backbone="bag")
-    lime = explainers.lime_on_text(model.model_.reasoner.guide, model.model_.evidence.schema)
+    lime = explainers.lime_on_text(model.model_.chooser.backbone, model.model_.schema)
     texts = test.X.iloc[:, 0].tolist()
     yield from _compare({"counted": model}, {"LIME": (lime, 500)}, (train, test), texts, repeats)
 
 
 def tree_shap(repeats: int) -> Iterator[str]:
-    """TreeSHAP gets boosting that is fitted as the guide is, with as many trees."""
+    """TreeSHAP gets boosting that is fitted as the backbone is, with as many trees."""
     shap = import_extra("shap", "benchmarks")
     train, test = load("adult").split(0)
     model = _fitted(train)
-    guide = model.model_.reasoner.guide
-    ranks, rows = (guide.cells.transform(model.model_.read(part.X)) for part in (train, test))
-    trees = len(guide.members["boosting"].roots)
+    backbone = model.model_.chooser.backbone
+    ranks, rows = (backbone.cells.transform(model.model_.read(part.X)) for part in (train, test))
+    trees = len(backbone.members["boosting"].roots)
     boosting = HistGradientBoostingClassifier(
         learning_rate=0.15, max_iter=trees, l2_regularization=1.0, early_stopping=False
     ).fit(ranks, train.y)

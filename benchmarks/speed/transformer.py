@@ -9,16 +9,15 @@ from torch.nn import functional
 
 from benchmarks.data import MissingDataError, load
 from benchmarks.speed.measuring import at_least, duration, medians
+from selor.backbones.features import FeatureSettings, Featuriser
+from selor.backbones.networks.base_model import BaseModel, Examples
+from selor.backbones.networks.batch import Batch
+from selor.backbones.networks.embedding import EmbeddingNetwork, NetworkSettings
+from selor.backbones.networks.training import Execution, TrainingSettings, train
 from selor.columns.schema import Schema
-from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.task import Classification
-from selor.neural.backbones import Backbone
-from selor.neural.base import BaseModel, Examples
-from selor.neural.batch import Batch
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import Execution, TrainingSettings, train
+from selor.rules.task import Classification
 
 _ENCODER = "google/bert_uncased_L-2_H-128_A-2"
 _ROWS = 256
@@ -42,7 +41,9 @@ def epoch(repeats: int) -> Iterator[str]:
     rows, task, run = Rows(data.X, Schema.infer(data.X)), Classification.of(data.y), Execution()
     try:
         featuriser = Featuriser.fit(rows, FeatureSettings(max_tokens=_TOKENS), _ENCODER)
-        model = BaseModel(Backbone(featuriser, NetworkSettings(), _ENCODER), task.name, task.width)
+        model = BaseModel(
+            EmbeddingNetwork(featuriser, NetworkSettings(), _ENCODER), task.name, task.n_outputs
+        )
     except InputError as error:
         raise MissingDataError(error) from error
     features, targets = featuriser.transform(rows), task.encode(data.y)

@@ -12,16 +12,16 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
+from selor.base.explanations import Explanations
 from selor.cli import page, terminal
 from selor.cli.saved_model import SavedModel
 from selor.columns.column import Column
 from selor.columns.names import counted, find_columns
 from selor.errors import InputError
-from selor.explanations import Explanations
+from selor.glassbox.estimator import GlassboxEstimator
 from selor.io import writing
 from selor.io.files import NO_ROOM, atomic_file
-from selor.io.reading.table import Table
-from selor.model.whole_estimator import WholeEstimator
+from selor.io.table import Table
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
 _SHEET_WIDTHS = {"rule": 80, "uncited": 40, "reasons": 120}
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> None:
     if options.probabilities and not saved.labels:
         raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
     if options.without:
-        if isinstance(saved.model, WholeEstimator):
+        if isinstance(saved.model, GlassboxEstimator):
             raise InputError(
                 "A list or scorecard has no other rules, so --without cannot apply. "
                 "Fit it again with --exclude."

@@ -1,4 +1,7 @@
-"""`selor fit`: the saved model counts every labelled row; a second fit gives the scores."""
+"""`selor fit`: the saved model counts every labelled row; a second fit gives the scores.
+
+The estimator that the options of `selor fit` ask for.
+"""
 
 import argparse
 import os
@@ -6,19 +9,24 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import selor
+from selor.base import saving
+from selor.base.inputs import classification_of
 from selor.cli import terminal
+from selor.columns.kinds import as_series
 from selor.columns.names import counted, find_columns, match_columns, squeeze
 from selor.columns.schema import Schema
+from selor.columns.values import Values
 from selor.data.holding_out import group_numbers
 from selor.data.rows import Rows
 from selor.data.training_data import TrainingData, prepare
-from selor.errors import InputError
-from selor.io.reading.table import Table, read_table
-from selor.model import saving
+from selor.errors import InputError, suggest
+from selor.io.table import Table, read_table
 
 
 def run(options: argparse.Namespace) -> None:
@@ -51,9 +59,7 @@ def run(options: argparse.Namespace) -> None:
     del table, used
 
     # Imported only now, so that bad input is refused at once.
-    from selor.cli.estimators import estimator_for
-    from selor.cli.scores import Scoring
-    from selor.cli.top_rules import top_rules
+    from selor.cli.scores import Scoring, top_rules
 
     # Categories become Booleans or numbers where pandas would read them so, for use in Python.
     typed = Schema.of(own.with_typed_categories() for own in training.schema.by_name.values())
@@ -64,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
     )
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
     model.fit(X, y, groups=groups, **({"sample_weight": weights} if weight else {}))
-    model.model_ = model.model_.with_schema(model.model_.evidence.schema.spelt_as(training.schema))
+    model.model_ = model.model_.with_schema(model.model_.schema.spelt_as(training.schema))
     model.save(options.out)
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")
@@ -161,3 +167,43 @@ def _column_summary(
     header = ["column", "use", "missing", "read as"]
     yield from (f"  {line}" for line in terminal.table(header, [rows], right=["missing"]))
     yield "To change this, give --kind COLUMN=KIND, --text, --exclude, --missing or --task."
+
+
+def estimator_for(options: argparse.Namespace, training: TrainingData, y: np.ndarray) -> Any:
+    family = "RuleList" if options.list else "Scorecard" if options.scorecard else "Selor"
+    kind = getattr(selor, family + ("Classifier" if training.task == "classify" else "Regressor"))
+    params = {name: own for name in ("class_weight", "max_rules") if (own := vars(options)[name])}
+    if options.threshold:
+        text, least = options.threshold
+        params["threshold"] = {_label(text, training, y): least}
+    if options.increasing or options.decreasing:
+        params["monotonic_cst"] = _constraints(options, training, y, params.get("threshold"))
+    return kind(**params, random_state=options.seed, verbose=terminal.is_watched())
+
+
+def _label(text: str, training: TrainingData, y: np.ndarray) -> Any:
+    """The class that a user typed, in any spelling that a cell of the target may have."""
+    column = training.schema.described[str(training.schema.target)]
+    cell = as_series(column.read_values(column.bare(Values.of(pd.Series([text]))))).iloc[0]
+    found = y[(training.y == cell).to_numpy()].tolist()
+    return found[0] if found else text
+
+
+def _constraints(
+    options: argparse.Namespace, training: TrainingData, y: np.ndarray, threshold: Any
+) -> dict[str, int]:
+    """The options speak of the card's points, but scikit-learn speaks of the second class."""
+    kinds, named = training.schema.kinds, (options.increasing, options.decreasing)
+    for name in (name for names in named for name in names if not find_columns([name], kinds)):
+        raise InputError(
+            f"{name!r} is none of the columns that the card learns from, so it cannot be "
+            f"increasing or decreasing. {suggest(name, kinds)}"
+        )
+    rising, falling = (find_columns(names, kinds).values() for names in named)
+    if both := [name for name in rising if name in falling]:
+        raise InputError(f"{both[0]!r} is both --increasing and --decreasing. Keep one.")
+    sign = 1
+    if training.task == "classify":
+        task = classification_of(y, threshold=threshold)
+        sign = 1 if task.flagged(np.bincount(task.encode(y))) else -1
+    return dict.fromkeys(rising, sign) | dict.fromkeys(falling, -sign)

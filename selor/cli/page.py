@@ -1,22 +1,32 @@
-"""Explanations as one offline page: a summary, the rules, and the rows."""
+"""Explanations as one offline page: a summary, the rules, and the rows.
+
+How right and how well calibrated a model was on a file that holds true values.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from selor.card_estimators import CardEstimator
-from selor.cli.page_scores import PageScores
+from selor.base.display import COLOURS, Row, bars, exact_text, template
+from selor.base.explanation import Explanation
+from selor.base.explanations import Explanations
+from selor.base.inputs import as_labels
+from selor.base.metrics import calibration_bins, calibration_error
+from selor.base.reports import Summary
 from selor.cli.saved_model import SavedModel
-from selor.display.plots import COLOURS
-from selor.display.rows import Row, exact_text, template
-from selor.explanation import Explanation
-from selor.explanations import Explanations
-from selor.io.reading.table import Table
-from selor.list_estimators import ListEstimator
-from selor.logic.rule import Rule
-from selor.model.summary import Summary, bars
-from selor.model.whole_estimator import WholeEstimator
+from selor.columns.column import Column
+from selor.columns.kinds import as_series
+from selor.columns.values import Values
+from selor.glassbox.estimator import GlassboxEstimator
+from selor.glassbox.lists.estimators import RuleListEstimator
+from selor.glassbox.scorecards.estimators import ScorecardEstimator
+from selor.io.table import Table
+from selor.rules.rule import Rule
+from selor.rules.task import Regression
 
 # A browser slows down past these, and nobody reads further.
 MAX_ROWS = 5_000
@@ -76,7 +86,7 @@ def render(
 
     top, (sides, uncited) = chosen.most_common(MAX_RULES), bars(summary.to_frame(), _SUMMED_NAMES)
     model = saved.model
-    if isinstance(model, WholeEstimator):  # all its rules, in their order
+    if isinstance(model, GlassboxEstimator):  # all its rules, in their order
         stated = {explanation.rule: explanation for explanation in model.rules_}
         top = [(rule, chosen[rule]) for rule in stated]
     numbers = {rule: number for number, (rule, _) in enumerate(top)}
@@ -87,10 +97,10 @@ def render(
         classes=bool(saved.labels),
         weighted=any(explanation.weighted for explanation in stated.values()),
         threshold=next(iter((saved.model.get_params().get("threshold") or {}).items()), None),
-        listed=isinstance(saved.model, ListEstimator),
-        card=isinstance(model, CardEstimator) and model.model_.heading(),
+        listed=isinstance(saved.model, RuleListEstimator),
+        card=isinstance(model, ScorecardEstimator) and model.model_.heading(),
         counted=saved.model.get_params().get("consequent") == "counted",
-        training_rows=len(saved.model.model_.evidence),
+        training_rows=saved.model.model_.n_training_rows,
         predicted=predicted.most_common() if saved.labels else [],
         scores=scores and scores.summary(),
         strange=scores and scores.strange,
@@ -103,3 +113,45 @@ def render(
         rows=rows,
         row_count=predicted.total(),
     )
+
+
+@dataclass
+class PageScores:
+    """It gathers the rows of each chunk that have a readable true value."""
+
+    target: Column
+    parts: list[np.ndarray] = field(default_factory=list)  # (rows, 3): true, predicted and stated
+    classes: bool = True
+    strange: int = 0  # filled cells that are no class or number
+
+    def add(self, cells: pd.Series, found: Explanations) -> None:
+        read = as_series(self.target.read_values(self.target.bare(Values.of(cells))))
+        task = found.counts.task
+        if isinstance(task, Regression):
+            self.classes, true = False, read.to_numpy(np.float64)
+            said = np.column_stack([found.predictions] * 2)
+        else:
+            numbers = pd.Index(task.labels, dtype=object).get_indexer(as_labels(read, task))
+            true = np.where(numbers < 0, np.nan, numbers)
+            # A weighted probability is no frequency, but the plain counts are.
+            shares = task.consequents(found.sums) if task.weights else found.consequents
+            said = np.column_stack([found.classes, shares[np.arange(len(shares)), found.classes]])
+        self.strange += int((np.isnan(true) & cells.notna()).sum())
+        self.parts.append(np.column_stack([true, said[found.chosen]])[~np.isnan(true)])
+
+    def summary(self) -> dict[str, Any] | None:
+        if not sum(map(len, self.parts)):
+            return None
+        true, predicted, stated = np.concatenate(self.parts).T
+        if not self.classes:
+            errors = [np.abs(true - guess).mean() for guess in (predicted, true.mean())]
+            return {"rows": len(true), "error": float(errors[0]), "baseline": float(errors[1])}
+        right = true == predicted
+        bins = pd.DataFrame({"stated": stated, "right": right}).groupby(calibration_bins(stated))
+        return {
+            "rows": len(true),
+            "accuracy": right.mean(),
+            "baseline": np.unique(true, return_counts=True)[1].max() / len(true),
+            "calibration_error": calibration_error(right, stated),
+            "bins": bins.mean().assign(rows=bins.size()).to_dict("records"),
+        }

@@ -1,19 +1,25 @@
-"""`selor rules`: each rule chosen for a file's rows, and how it does on them."""
+"""`selor rules`: each rule chosen for a file's rows, and how it does on them.
+
+What the commands do differently for a rule list or a scorecard.
+"""
 
 import argparse
 import json
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
-from selor.cli import lists, terminal
+from selor.base.inputs import as_labels
+from selor.cli import terminal
 from selor.cli.saved_model import SavedModel
 from selor.columns.column import Column
 from selor.columns.names import counted, find_columns
 from selor.errors import InputError
-from selor.io.reading import limits
-from selor.model.targets import as_labels
+from selor.glassbox.estimator import GlassboxEstimator
+from selor.io import limits
+from selor.loading.load import load
 
 
 def run(options: argparse.Namespace) -> None:
@@ -22,7 +28,7 @@ def run(options: argparse.Namespace) -> None:
     if options.data is None:
         if options.target:
             raise InputError("--target names a column of DATA. Give DATA after MODEL.")
-        lists.show_list(options.model, options.sql)
+        show_list(options.model, options.sql)
         return
     saved = SavedModel.from_folder(options.model)
     target = _target_column(saved, options.target)
@@ -64,7 +70,7 @@ def _target_column(saved: SavedModel, name: str | None) -> Column | None:
 
 def _targets(saved: SavedModel, cells: pd.Series) -> pd.Series:
     """The cells that hold a target, in the type of the model's labels."""
-    return pd.Series(as_labels(cells, saved.model.model_.evidence.task), cells.index).dropna()
+    return pd.Series(as_labels(cells, saved.model.model_.task), cells.index).dropna()
 
 
 def _for_people(rules: pd.DataFrame) -> pd.DataFrame:
@@ -82,3 +88,26 @@ def _for_people(rules: pd.DataFrame) -> pd.DataFrame:
                     f"{value} ({low} to {high})" if low else value for value, low, high in texts
                 ]
     return shown
+
+
+def show_list(folder: Path, dialect: str | None) -> None:
+    """Print a saved list or scorecard as text, or as SQL."""
+    model = load(folder)
+    if not isinstance(model, GlassboxEstimator):
+        wanted = (
+            "Only a list or scorecard is SQL as a whole" if dialect else "Give DATA after MODEL"
+        )
+        raise InputError(
+            f"The model in {folder} picks a rule for each row, and has no fixed list of them. "
+            f"{wanted}; `selor fit --list` or `--scorecard` makes one."
+        )
+    if dialect:
+        sql = model.to_sql(dialect)
+        if sys.stdout.isatty() and terminal.has_controls(sql):
+            raise InputError(
+                "A name or value in this SQL holds a control character, which a terminal would "
+                "obey. Send the SQL to a file, by adding > rules.sql to the command."
+            )
+        terminal.write([sql, "\n"])
+    else:
+        terminal.show(model.to_text().split("\n"))

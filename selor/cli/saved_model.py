@@ -10,24 +10,24 @@ import pandas as pd
 from selor.cli import terminal
 from selor.columns.column import Column
 from selor.columns.schema import Schema
-from selor.estimators import load
-from selor.io.reading.table import Table, read_as
-from selor.logic.task import Classification
-from selor.model.base_estimator import SelorEstimator
-from selor.model.whole_estimator import WholeEstimator
+from selor.estimators import SelorEstimator
+from selor.glassbox.estimator import GlassboxEstimator
+from selor.io.table import Table, read_as
+from selor.loading.load import load
+from selor.rules.task import Classification
 
 _ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    model: SelorEstimator | WholeEstimator
+    model: SelorEstimator | GlassboxEstimator
     schema: Schema
 
     @classmethod
     def from_folder(cls, folder: Path) -> Self:
         model = load(folder)
-        return cls(model, model.model_.evidence.schema)
+        return cls(model, model.model_.schema)
 
     @property
     def target(self) -> Column | None:
@@ -37,7 +37,7 @@ class SavedModel:
     @property
     def labels(self) -> list[Any]:
         """The classes; none in regression."""
-        task = self.model.model_.evidence.task
+        task = self.model.model_.task
         return task.labels if isinstance(task, Classification) else []
 
     def read(

@@ -1,5 +1,12 @@
-"""The scores that `selor fit` ends with, from a second fit without some rows."""
+"""The scores that `selor fit` ends with, from a second fit without some rows.
 
+The answers of a list or a scorecard, beside those of a black box fitted on the same rows.
+
+The rules that `selor fit` shows of the model that it saved.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,19 +14,21 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 from sklearn.base import clone, is_classifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from selor.card_estimators import CardEstimator
-from selor.cli import rivals, terminal
+from selor.backbones.ensemble.cells import CellRanks
+from selor.base.estimator import RuleEstimator
+from selor.base.inputs import classification_of
+from selor.base.metrics import classification_scores, macro_f1
+from selor.cli import terminal
 from selor.columns.names import counted, listed
-from selor.data.holding_out import cases_of, hold_out
-from selor.data.repeats import duplicate_groups
-from selor.data.splits import strata
+from selor.data.holding_out import cases_of, duplicate_groups, hold_out, strata
+from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.evaluation.metrics import classification_scores, macro_f1
-from selor.list_estimators import ListEstimator
-from selor.logic.task import Classification
-from selor.model.base_estimator import RuleEstimator
-from selor.model.targets import classification_of
+from selor.estimators import SelorEstimator
+from selor.glassbox.lists.estimators import RuleListClassifier, RuleListEstimator
+from selor.glassbox.scorecards.estimators import ScorecardEstimator
+from selor.rules.task import Classification
 
 _PARTS = 5  # one row in so many is held out
 _SORTED = 0.8  # how far the steps one way must outnumber the others; a few rows may be late
@@ -29,6 +38,10 @@ _SURE = 1.645  # standard errors, which chance exceeds once in twenty times
 _NO_BETTER = "Within the noise of these rows, the model is no better than predicting {}."
 _TRY_WEIGHTS = "Try --class-weight balanced or --threshold if ROC-AUC is above 0.5, else more data."
 _TRY_DATA = "Try more rows or other columns, and check above how each column was read."
+
+
+_TOP_RULES = 10
+_SAMPLE_ROWS = 5_000
 
 
 def held_out_rows(
@@ -108,11 +121,11 @@ class Scoring:
         """By who gives them, the new rows' probabilities or amounts. The model's come first."""
         model = clone(self.model)
         data = self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
-        if isinstance(model, ListEstimator):
-            return rivals.outputs_with_backbone(model, data, new)
-        if isinstance(model, CardEstimator):
+        if isinstance(model, RuleListEstimator):
+            return outputs_with_backbone(model, data, new)
+        if isinstance(model, ScorecardEstimator):
             weights = None if self.weights is None else self.weights[rows]
-            return rivals.outputs_with_boosting(model, data, weights, new)
+            return outputs_with_boosting(model, data, weights, new)
         model.fit(*data)
         return {"SELOR": model.predict_proba(new) if is_classifier(model) else model.predict(new)}
 
@@ -176,3 +189,65 @@ def _amount_scores(outputs: dict[str, np.ndarray], y: np.ndarray, known: np.ndar
     if gains.sum() <= _SURE * np.sqrt(len(y)) * gains.std() + 1e-9 * len(y) * y.var():
         lines += ["", _NO_BETTER.format("the mean"), _TRY_DATA]
     return lines
+
+
+def outputs_with_backbone(
+    model: RuleListEstimator, data: tuple[Any, Any, Any], new: pd.DataFrame
+) -> dict[str, Any]:
+    """The new rows' class probabilities or amounts, by a list fitted here and by its backbone."""
+    soft = model._fit_with_backbone(*data)(new)
+    name = f"a list of {counted(len(model.rules_), 'rule')}"
+    if isinstance(model, RuleListClassifier):
+        return {name: model.predict_proba(new), "its backbone": soft}
+    return {name: model.predict(new), "its backbone": model.model_.task.decode(soft)}
+
+
+def outputs_with_boosting(
+    card: ScorecardEstimator,
+    data: tuple[Any, Any, Any],
+    weights: np.ndarray | None,
+    new: pd.DataFrame,
+) -> dict[str, Any]:
+    """The same, by a card and by scikit-learn's default boosting on all columns but texts."""
+    (X, y, groups), classify = data, is_classifier(card)
+    method = "predict_proba" if classify else "predict"
+    said = getattr(card.fit(X, y, weights, groups), method)(new)
+    outputs = {f"a card of {counted(len(card.rules_), 'rule')}": said}
+    rows = Rows.to_learn_from(X, card.text_columns)
+    if len(cells := CellRanks.fit(rows, [])):
+        kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
+        categories = np.arange(len(cells)) >= len(cells.steps)
+        boosting = kind(categorical_features=categories, random_state=card.random_state)
+        with suppress(ValueError):  # its early stopping refuses a class of one row
+            boosting.fit(cells.transform(rows), y, weights)
+            outputs["boosting"] = getattr(boosting, method)(cells.transform(Rows(new, rows.schema)))
+    return outputs
+
+
+def top_rules(model: SelorEstimator, X: pd.DataFrame) -> Iterator[str]:
+    """The most used rules of each class, or in regression of all."""
+    sample = X.sample(min(len(X), _SAMPLE_ROWS), random_state=0)
+    found = model.explain(sample)
+    _, firsts, counts = np.unique(found.chosen, return_index=True, return_counts=True)
+    rules = found.to_frame(index=False).drop(columns="uncited", errors="ignore").take(firsts)
+    rules.insert(0, "chosen", [f"{count / len(sample):.1%}" for count in counts])
+    top, never = rules.take(np.argsort(-counts, kind="stable")), []
+    if is_classifier(model):
+        labels = model.model_.task.labels  # type: ignore[union-attr]
+        top = top.groupby("prediction").head(max(1, _TOP_RULES // len(labels)))
+        top = top.sort_values("prediction", kind="stable")
+        never = [label for label in labels if label not in set(top["prediction"])]
+    else:
+        top = top.head(_TOP_RULES)
+    rows = f"all {len(X):,}" if len(sample) == len(X) else f"a sample of {len(sample):,}"
+    of = " of each class" if is_classifier(model) else ""
+    yield f"Top rules{of} ({len(top)} of the {len(rules):,} chosen for {rows} rows):"
+    yield from (f"  {line}" for line in terminal.frame_table([top]))
+    for label in never[:_TOP_RULES]:
+        chosen = (found[first] for first in firsts.tolist())
+        count, support, rule = max(
+            (((e.class_counts or {})[label], e.support, e.rule) for e in chosen),
+            key=lambda own: own[0] / (own[1] + 1),
+        )
+        counts_text = f"{count:,} of {support:,} training rows"
+        yield f"  None predicts {label}. Nearest, with {counts_text}: {rule}"

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from wcwidth import wcswidth
 
-from selor.display.text import cell_text as cell_text
+from selor.base.formatting import cell_text as cell_text
 from selor.io.files import NO_ROOM
 
 if TYPE_CHECKING:

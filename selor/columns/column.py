@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from selor.columns import kinds
-from selor.columns.ambiguity import only
 from selor.columns.categories import (
     MISSING,
     as_known,
@@ -19,14 +18,14 @@ from selor.columns.categories import (
     spelling,
     typed_value,
 )
-from selor.columns.cells import clean
+from selor.columns.cells import clean, only
 from selor.columns.code_pages import MISREAD_SIGNS, foreign_letters, misread_as
 from selor.columns.dates import DAY_FIRST, MONTH_FIRST
 from selor.columns.kinds import Category, Coded, Kind
 from selor.columns.names import counted, listed
 from selor.columns.numbers import COMMA, POINT
 from selor.columns.profiles import Profile, is_unlikely
-from selor.columns.splitting import Splitter
+from selor.columns.splitting import FOLDING, LITERAL, Splitter
 from selor.columns.values import Values
 from selor.errors import InputError, suggest
 
@@ -59,7 +58,7 @@ class Column:
     padded: bool = False  # whether its file had spaces around cells
     guessed_encoding: bool = False  # whether letters beyond ASCII may be misspelt
     letters: str = ""  # those beyond ASCII that its texts had, if the encoding was guessed
-    folds: bool = True  # with `spellings`, how a text is split: see `Splitter`
+    folds: bool = True  # whether a text is split by `FOLDING`, with `spellings`, or by `LITERAL`
     spellings: tuple[str, ...] = ()
     categories: tuple[Category, ...] = ()  # of a text, those like "?" that were no missing cells
     order: tuple[Category, ...] = ()  # the levels of an ordered Categorical, lowest first
@@ -106,7 +105,7 @@ class Column:
 
     @cached_property
     def splitter(self) -> Splitter:
-        return Splitter(self.folds, self.spellings)
+        return replace(FOLDING, spellings=self.spellings) if self.folds else LITERAL
 
     def with_typed_categories(self) -> Self:
         """With Booleans or numbers as categories, if that is what pandas would make of them all."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from selor.columns.ambiguity import only
+from selor.columns.cells import only
 from selor.columns.column import Column
 from selor.columns.numbers import COMMA, likely_mark
 from selor.columns.values import Values

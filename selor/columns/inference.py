@@ -1,7 +1,11 @@
-"""Learn a column's description: from the dtype of a frame's cells, or the spelling of a file's."""
+"""Learn a column's description: from the dtype of a frame's cells, or the spelling of a file's.
+
+Tell free text from categories.
+"""
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -10,21 +14,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from selor.columns.ambiguity import only
 from selor.columns.categories import missing_spellings, spelling, usual_spellings
-from selor.columns.clock import HOURS_OR_MINUTES, read_durations, read_times
+from selor.columns.cells import only
 from selor.columns.code_pages import foreign_letters
 from selor.columns.column import STRAY_SHARE, Column
 from selor.columns.conventions import Clues, undecided_order
-from selor.columns.dates import read_dates
+from selor.columns.dates import HOURS_OR_MINUTES, read_dates, read_durations, read_times
 from selor.columns.kinds import ISO_DATE, ON_A_LINE, Kind, categories_of, is_single, order_of
 from selor.columns.names import words
 from selor.columns.numbers import COMMA, UNADORNED, common_unit, has_codes, read_numbers
-from selor.columns.texts import looks_like_text
 from selor.columns.values import Values
 from selor.errors import InputError
 
 log = logging.getLogger(__name__)
+
 
 Note = Callable[[str], None]
 
@@ -45,6 +48,9 @@ _CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
 _FEW_VALUES = 20
 _PROBED_VALUES = 1000
+
+
+_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, where a word is about 2 signs
 
 
 def infer_from_frame(cells: pd.Series, detect_text: bool) -> Column:
@@ -236,3 +242,26 @@ def _clock_kind(name: str, values: Values, note: Note) -> Kind | None:
             return None
         note(f"{doubt} was read as hours and minutes. For seconds, write it like 0:45:10.")
     return "duration"
+
+
+def looks_like_text(cells: pd.Series) -> bool:
+    """Whether strings are free text rather than categories: several words, and varied."""
+    present = cells.dropna().astype(str)
+    present = present[present != ""]
+    distinct = present.drop_duplicates()
+    if len(distinct) <= 100 and len(distinct) <= len(present) / 2:
+        return False
+    sample = distinct.iloc[:: max(1, len(distinct) // 1000)]
+    length = (sample.str.count(r"\S+") + sample.str.count(_UNSPACED) / 2).mean()
+    varied = len(distinct) > len(present) / 2
+    return bool(
+        length >= 6 or (varied and (length >= 2.5 or (length > 1.5 and _are_memos(sample))))
+    )
+
+
+def _are_memos(texts: pd.Series) -> bool:
+    """Whether most hold a word that recurs, but not in all, as in "FUEL 4829" and "RENT 902"."""
+    held = [set(re.findall(r"[^\W\d_]{3,}", text.lower())) for text in texts.tolist()]
+    counts = Counter(word for own in held for word in own)
+    recurring = {word for word, count in counts.items() if 5 <= count < len(held)}
+    return len(recurring) > 1 and sum(map(bool, map(recurring.intersection, held))) > len(held) / 2

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from selor.columns.ambiguity import Parsed
-from selor.columns.cells import STORED
+from selor.columns.cells import STORED, Parsed
 
 POINT, COMMA = ".", ","
 CURRENCY = "[$€£¥₹₩₽₺]"

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from string import ascii_lowercase
 
 import regex
 
@@ -21,8 +22,7 @@ _EMOJI = (
     "|[\U0001f1e6-\U0001f1ff]{2}"  # a flag
 )
 # An apostrophe before a vowel or h is an elision, and parts two words (Unicode's rule WB5a).
-VOWELS = "aehiouy"
-_ALL_VOWELS = VOWELS + "ａｅｈｉｏｕｙà-æè-ïò-öø-ýÿœı"
+_VOWELS = "aehiouyａｅｈｉｏｕｙà-æè-ïò-öø-ýÿœı"
 LINE_ENDS = "\n\r\u2028\u2029"
 SENTENCE_ENDS = ".!?…。．｡！？" + LINE_ENDS
 END = "."  # stands for any of them among a text's tokens
@@ -61,59 +61,59 @@ def folded(word: str) -> str:
 
 
 @cache
-def _folding_letters() -> dict[str, str]:
+def _folding_letters(fold: Callable[[str], str]) -> dict[str, str]:
     letters = (sign for sign in map(chr, range(128, 0xFFE0)) if sign.isalnum())
     small = (s for s in letters if s == s.lower() == unicodedata.normalize("NFC", s))
-    return {letter: own for letter in small if (own := folded(letter)) != letter}
-
-
-def foldings_into(words: str) -> dict[str, str]:
-    """The small letters that fold into a part of these folded words, each with that part."""
-    parts = unicodedata.normalize("NFD", words)
-    found = _folding_letters().items()
-    return {letter: own for letter, own in found if unicodedata.normalize("NFD", own) in parts}
+    return {letter: own for letter in small if (own := fold(letter)) != letter}
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """How one column's texts are split into words.
+    """How one column's texts are split into words. `FOLDING` and `LITERAL` are the two ways."""
 
-    Without `folds` it splits as models of formats 1 and 2 do, which know no other width, full
-    case folding, elision or end of a sentence.
-    """
-
-    folds: bool = True
+    replacements: Mapping[str, str]  # of single signs, before anything else
+    fold: Callable[[str], str]  # from a word in small letters to what all its forms share
+    elisions: str  # an apostrophe before one of these letters parts two words
+    sentence_ends: str
     spellings: tuple[str, ...] = ()  # how to write the words that folding would misspell
-
-    @cached_property
-    def replacements(self) -> dict[str, str]:
-        return _REPLACEMENTS | ({"＇": "'"} if self.folds else {})
 
     @cached_property
     def pattern(self) -> str:
         """It finds the words of a text in small letters."""
-        inner = f"['\u200c\u200d]{_LETTER}"
-        if self.folds:
-            inner = f"(?:'[^{_ALL_VOWELS}{_NO_LETTER}]|[\u200c\u200d]{_LETTER})"
+        inner = f"(?:'[^{self.elisions}{_NO_LETTER}]|[\u200c\u200d]{_LETTER})"
         return f"[{_SIGN}]|{_LETTER}+(?:{inner}{_LETTER}*)*|{_EMOJI}"
 
     @cached_property
+    def ascii_elisions(self) -> str:
+        return "".join(letter for letter in ascii_lowercase if letter in self.elisions)
+
+    @cached_property
     def _token(self) -> regex.Pattern[str]:
-        return regex.compile(self.pattern + f"|[{SENTENCE_ENDS}]" * self.folds)
+        return regex.compile(self.pattern + self._or_end)
 
     @cached_property
     def _ascii_token(self) -> re.Pattern[str]:
-        if self.folds:
-            return re.compile(f"[a-z0-9]+(?:'(?![{VOWELS}])[a-z0-9]+)*|[{SENTENCE_ENDS}]")
-        return re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")
+        joining = "".join(sorted(set(ascii_lowercase) - set(self.elisions)))
+        return re.compile(f"[a-z0-9]+(?:'[{joining}0-9][a-z0-9]*)*{self._or_end}")
+
+    @property
+    def _or_end(self) -> str:
+        return self.sentence_ends and f"|[{self.sentence_ends}]"
 
     @cached_property
     def _translation(self) -> dict[int, str]:
-        return str.maketrans(self.replacements)
+        return str.maketrans(dict(self.replacements))
 
     @cached_property
     def _spelt(self) -> dict[str, str]:
-        return {folded(word): word for word in self.spellings} | dict.fromkeys(SENTENCE_ENDS, END)
+        return {folded(word): word for word in self.spellings} | dict.fromkeys(
+            self.sentence_ends, END
+        )
+
+    def foldings_into(self, words: str) -> dict[str, str]:
+        """The small letters that fold into a part of these folded words, each with that part."""
+        parts, foldings = unicodedata.normalize("NFD", words), _folding_letters(self.fold).items()
+        return {letter: to for letter, to in foldings if unicodedata.normalize("NFD", to) in parts}
 
     def written(self, text: str) -> list[str]:
         """The words and sentence ends of a text in small letters, but otherwise as they stand."""
@@ -125,9 +125,7 @@ class Splitter:
 
     def form(self, token: str) -> str:
         """The one form that this column has for all the ways to write a word, or `END`."""
-        if not self.folds:
-            return token
-        return self._spelt.get(token) or self._spelt.get(key := folded(token), key)
+        return self._spelt.get(token) or self._spelt.get(key := self.fold(token), key)
 
     def tokens(self, text: str) -> list[str]:
         """The words of a text in order, with `END` where a sentence or line ends."""
@@ -148,7 +146,8 @@ class Splitter:
         return [span for span in self.spans(text) if span[2] != END]
 
 
-FOLDING, LITERAL = Splitter(), Splitter(folds=False)
+FOLDING = Splitter(_REPLACEMENTS | {"＇": "'"}, folded, _VOWELS, SENTENCE_ENDS)
+LITERAL = Splitter(_REPLACEMENTS, str, "", "")  # it only turns capitals into small letters
 split_words = FOLDING.words
 
 

@@ -8,11 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from selor.columns.ambiguity import Parsed
 from selor.columns.categories import MISSING_AMONG_NUMBERS
-from selor.columns.cells import STORED, clean_all, stored_cell
-from selor.columns.clock import read_durations, read_times
-from selor.columns.dates import Dates, read_dates
+from selor.columns.cells import STORED, Parsed, clean_all, stored_cell
+from selor.columns.dates import Dates, read_dates, read_durations, read_times
 from selor.columns.names import listed
 from selor.columns.numbers import POINT, Numbers, read_numbers
 

@@ -1,18 +1,107 @@
-"""Rows as every stage takes them."""
+"""Rows as every stage takes them.
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+One column in each form that atoms and backbones read it in.
+
+Cutting excluded words out of texts.
+"""
+
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from selor.columns.categories import as_known
+from selor.columns.column import convert, converted
 from selor.columns.inference import warn_if_measured
+from selor.columns.kinds import Coded, as_series, on_number_line
 from selor.columns.names import require_columns
 from selor.columns.schema import Schema
-from selor.data.cells import Cells
+from selor.columns.splitting import FOLDING, LINE_ENDS, Splitter
 from selor.data.frames import OneRow, as_frame
 from selor.data.words import Words, with_spellings
+
+Places = dict[Any, int]
+
+
+def places_of(values: Iterable[Any]) -> Places:
+    return {value: place for place, value in enumerate(dict.fromkeys(values))}
+
+
+def type_of(category: Any) -> type:
+    return type(category) if isinstance(category, str | bool) else float
+
+
+class Cells:
+    """A series, or what `Column.read` gives. Each form is worked out once, on demand."""
+
+    def __init__(
+        self, given: Any, splitter: Splitter = FOLDING, categories: Collection[Any] = ()
+    ) -> None:
+        """`categories` are those that the cells have already been matched to."""
+        if isinstance(given, Coded):
+            self.coded = given
+        elif isinstance(given, np.ndarray) and given.dtype == np.float64:
+            self.numbers = self.line = given
+        self.given, self.splitter, self.categories = given, splitter, categories
+
+    @cached_property
+    def series(self) -> pd.Series:
+        return self.given if isinstance(self.given, pd.Series) else as_series(self.given)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        if isinstance(self.given, Coded):
+            return self.given.codes >= 0
+        return ~np.asarray(pd.isna(self.given))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        return converted(self.series, "number")
+
+    @cached_property
+    def line(self) -> np.ndarray:
+        """Converted cells that have an order, `on_number_line`."""
+        return on_number_line(self.series)
+
+    @cached_property
+    def dates(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(convert(self.series, "date"))
+
+    @cached_property
+    def durations(self) -> pd.TimedeltaIndex:
+        return pd.TimedeltaIndex(convert(self.series, "duration"))
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """Microseconds since midnight."""
+        return (on_number_line(convert(self.series, "time")) * 1e6).round()
+
+    @cached_property
+    def coded(self) -> Coded:
+        return converted(self.series, "category")
+
+    @cached_property
+    def tokens(self) -> list[list[str]]:
+        return list(map(self.splitter.tokens, convert(self.series, "text").fillna("")))
+
+    def places(self, known: Places) -> np.ndarray:
+        """Each cell's number in `known`: `len(known)` if it is not there, and NaN if missing.
+
+        The values are also found if the column has become another type.
+        """
+        codes, values = self.coded
+        strange = known.keys().isdisjoint(values)
+        retyped = strange and set(map(type_of, values)).isdisjoint(map(type_of, known))
+        if retyped and not known.keys() <= set(self.categories):
+            values = as_known(values, list(known))
+        return np.array([known.get(value, len(known)) for value in values] + [np.nan])[codes]
+
+    def among(self, values: tuple[Any, ...]) -> np.ndarray:
+        known = places_of(values)
+        return self.places(known) < len(known)
 
 
 class Rows:
@@ -100,3 +189,30 @@ class Rows:
             texts, splitter = self.cells[column].series, self.schema.by_name[column].splitter
             self._words[column] = Words.of(texts.tolist(), splitter)
         return self._words[column]
+
+
+def cut_words(text: str, words: Collection[str], splitter: Splitter = FOLDING) -> str:
+    """The text without `words`. Its other words, their capitals and its punctuation stay."""
+    text, unwanted = unicodedata.normalize("NFC", text), set(map(splitter.form, words))
+    pieces, done = [], 0
+    if not unwanted.isdisjoint(splitter.tokens(text)):
+        for start, end, word in splitter.spans(text):
+            if word in unwanted:
+                pieces.append(text[done:start])
+                done = end
+    text = " ".join([*pieces, text[done:]])
+    line_ends = {ord(end): "\n" if end in splitter.sentence_ends else " " for end in LINE_ENDS}
+    lines = text.translate(line_ends).split("\n")
+    # Every text gets single spaces, or a gap would tell a tokenizer where a word stood.
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
+
+
+def exclude_words(rows: Rows, words: Collection[str]) -> Rows:
+    if not words:
+        return rows
+    cut = {}
+    for name in rows.schema.columns("text"):
+        without = partial(cut_words, words=words, splitter=rows.schema.by_name[name].splitter)
+        cut[name] = rows.frame[name].map(without, na_action="ignore")
+    given = rows.given is not None and {name: rows.given_cells(name) for name in rows.cells} | cut
+    return rows.with_frame(pd.DataFrame(dict(rows.frame.items()) | cut), given or None)

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 
 from selor.columns.column import Column
 from selor.columns.splitting import (
@@ -16,12 +17,10 @@ from selor.columns.splitting import (
     NEGATIONS,
     SENTENCE_ENDS,
     SPELT_LETTERS,
-    VOWELS,
     Splitter,
     folded,
 )
-from selor.data.ragged import Ragged, offsets_of
-from selor.data.sparse import count_cells
+from selor.data.arrays import Ragged, count_cells, offsets_of
 from selor.data.threads import each_part
 
 _SPACE, _APOSTROPHE, _END = f" '{END}".encode()
@@ -32,7 +31,6 @@ _WORD_BYTES = bytes(
     else (_END if chr(byte) in SENTENCE_ENDS else _SPACE)
     for byte in range(256)
 ).lower()
-_IS_VOWEL = np.array([chr(byte) in VOWELS for byte in range(256)])
 _TEXTS_AT_ONCE = 1000
 
 # English function words. Negations, contrasts and intensifiers carry meaning, and are not here.
@@ -69,13 +67,13 @@ def _split_many(
     signs = np.frombuffer(b" ".join([b"", *plain, b""]).translate(_WORD_BYTES), np.uint8)
     inside = signs > _END
     marks = np.flatnonzero(signs == _APOSTROPHE)
-    elided = _IS_VOWEL[signs[marks + 1]] & splitter.folds
+    elided = np.isin(signs[marks + 1], list(splitter.ascii_elisions.encode()))
     inside[marks] = inside[marks - 1] & inside[marks + 1] & ~elided
     starts, ends = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2).T
     buffers = map(pa.py_buffer, (offsets_of(ends - starts), signs[inside]))
     firsts = starts.searchsorted(offsets_of([len(text) + 1 for text in plain]))
     last = np.zeros(len(starts) + 1, bool)
-    last[starts.searchsorted(np.flatnonzero(signs == _END))] = splitter.folds
+    last[starts.searchsorted(np.flatnonzero(signs == _END))] = END in splitter.sentence_ends
     return pa.LargeStringArray.from_buffers(len(starts), *buffers), np.diff(firsts), last[1:]
 
 
@@ -158,3 +156,21 @@ def with_spellings(column: Column, texts: pd.Series) -> Column:
     usual = ranked[~ranked.map(folded).duplicated()]
     own = (word for word in usual if set(word) & set(SPELT_LETTERS))
     return replace(column, spellings=tuple(sorted(w for w in own if folded(w) not in NEGATIONS)))
+
+
+def term_keys(ids: np.ndarray, texts: Words, words: int) -> tuple[np.ndarray, np.ndarray]:
+    """The row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair.
+
+    An unknown word has the id -1, and is in no term.
+    """
+    known, rows = ids >= 0, texts.texts.rows
+    paired = known[:-1] & known[1:] & texts.pairs()
+    pairs = (ids[:-1][paired] + 1) * words + ids[1:][paired]
+    return np.concatenate([rows[known], rows[1:][paired]]), np.concatenate([ids[known], pairs])
+
+
+def count_terms(words: Words) -> tuple[sparse.csr_array, np.ndarray]:
+    """(texts, terms) counts of all words and word pairs, and each term's key. Words come first."""
+    rows, keys = term_keys(words.texts.ids.astype(np.int64), words, len(words.vocabulary))
+    terms, keys = pd.factorize(keys)
+    return count_cells(rows, terms, (len(words.texts), len(keys))), keys

@@ -160,3 +160,26 @@ def read_json(path: PathLike) -> Any:
 def sha256(path: PathLike) -> str:
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class SavedFiles:
+    """Reads the files of a saved model by name. `selor.loading` extends it to older formats."""
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+
+    def json(self, name: str) -> Any:
+        return read_json(self.folder / name)
+
+    def arrays(self, name: str) -> dict[str, Any]:
+        """The NumPy arrays of a safetensors file."""
+        from safetensors.numpy import load_file  # NumPy would slow `selor --help`
+
+        return load_file(self.folder / name)
+
+    def header(self, name: str) -> Any:
+        """The description of a network that is saved in one file with its weights."""
+        from safetensors import safe_open
+
+        with safe_open(self.folder / name, "np") as file:
+            return json.loads(file.metadata()["description"])

@@ -1,27 +1,42 @@
-"""The paper's stages after the base model.
+"""The paper's stages after the base model, in order: sampling, the estimator, the generator.
 
-`fit_neural` runs them in a row. The workflow gives each a job, so that runs can share its result.
+`fit_neural` runs them one after another. The workflow gives each stage a job of its own, so that
+runs can share its result. `fit_neural_model` is what the library's estimators call.
 """
 
 import logging
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
 
-from selor.data.features.featuriser import Features, Featuriser
-from selor.logic.evidence import Evidence
-from selor.logic.sampling import RuleSample, SamplingSettings, sample_rules
-from selor.neural.base import BaseModel
-from selor.neural.batch import apply
-from selor.neural.consequent_estimator import ConsequentEstimator, EstimatorSettings
+from selor.backbones.features import Features, Featuriser
+from selor.backbones.interface import BackboneSettings
+from selor.backbones.networks.base_model import OBJECTIVES, BaseModel
+from selor.backbones.networks.batch import apply
+from selor.backbones.networks.fitting import (
+    ENCODER_SCHEDULE,
+    Schedule,
+    TrainedBase,
+    fine_tunes,
+    threads_for,
+)
+from selor.backbones.networks.training import Execution, History, TrainingSettings
+from selor.base.model import SelorModel
+from selor.base.training_set import TrainingSet
+from selor.neural import sampling
+from selor.neural.consequent import ConsequentEstimator, EstimatorSettings, pretrain_estimator
 from selor.neural.generator import Generator, GeneratorSettings, RuleExamples, train_generator
-from selor.neural.objectives import OBJECTIVES
-from selor.neural.pretraining import pretrain_estimator
-from selor.neural.reasoner import NeuralReasoner
-from selor.neural.training import Execution, History, TrainingSettings
+from selor.neural.model import NeuralChooser
+from selor.neural.sampling import RuleSample, SamplingSettings, sample_rules
+from selor.rules.counts import TrainingCounts
+from selor.rules.pool import NULL
 
 log = logging.getLogger(__name__)
+
 
 _CLEAR_GAIN = 0.1  # a base that removes less of a constant answer's loss has little to be missed
 _FAR_BELOW = 0.5  # the share of the base's gain under which the rules get a warning
@@ -41,8 +56,11 @@ class NeuralSettings:
     generator: GeneratorSettings = field(default_factory=GeneratorSettings)
 
 
-def sampling_stage(evidence: Evidence, settings: NeuralSettings, seed: int) -> RuleSample:
-    return sample_rules(evidence, settings.max_length, settings.sampling, seed)
+_GENERATOR_SCHEDULE = Schedule(NeuralSettings().training, min_steps=300)
+
+
+def sampling_stage(counts: TrainingCounts, settings: NeuralSettings, seed: int) -> RuleSample:
+    return sample_rules(counts, settings.max_length, settings.sampling, seed)
 
 
 def embedding_stage(base: BaseModel, training: Features, execution: Execution) -> np.ndarray:
@@ -51,7 +69,7 @@ def embedding_stage(base: BaseModel, training: Features, execution: Execution) -
 
 
 def estimator_stage(
-    evidence: Evidence,
+    counts: TrainingCounts,
     sample: RuleSample,
     embeddings: np.ndarray,
     settings: NeuralSettings,
@@ -59,16 +77,16 @@ def estimator_stage(
     longest: int | None = None,
 ) -> ConsequentEstimator:
     parts = settings.estimator, settings.pretraining, execution, longest
-    return pretrain_estimator(embeddings, evidence, sample, *parts)[0]
+    return pretrain_estimator(embeddings, counts, sample, *parts)[0]
 
 
 def _warn_if_far_below(
-    base: BaseModel, history: History, validation: RuleExamples, evidence: Evidence
+    base: BaseModel, history: History, validation: RuleExamples, counts: TrainingCounts
 ) -> None:
     """Compare what the rules and the base gain over giving every row the same answer."""
-    objective, targets = OBJECTIVES[evidence.task.name], torch.from_numpy(validation.targets)
-    usual = torch.from_numpy(evidence.task.consequents(evidence.totals[None]))
-    same = objective.smooth(usual, torch.tensor(len(evidence)), torch.tensor(1))
+    objective, targets = OBJECTIVES[counts.task.name], torch.from_numpy(validation.targets)
+    usual = torch.from_numpy(counts.task.consequents(counts.totals[None]))
+    same = objective.smooth(usual, torch.tensor(len(counts)), torch.tensor(1))
     constant = objective.loss(same.expand(len(targets), -1), targets).item()
     of_base = objective.loss(torch.from_numpy(apply(base, validation.features)), targets).item()
     of_rules = min((epoch["validation_loss"] for epoch in history), default=of_base)
@@ -85,43 +103,97 @@ def _warn_if_far_below(
 def generator_stage(
     base: BaseModel,
     estimator: ConsequentEstimator,
-    evidence: Evidence,
+    counts: TrainingCounts,
     training: RuleExamples,
     validation: RuleExamples | None,
     settings: NeuralSettings,
     execution: Execution,
     penalties: np.ndarray | None = None,
 ) -> tuple[Generator, History]:
-    given = base.backbone, estimator, evidence, training, validation
+    given = base.backbone, estimator, counts, training, validation
     how = settings.training, execution, penalties, settings.generator
     generator, history = train_generator(*given, *how)
     if validation is not None:
-        _warn_if_far_below(base, history, validation, evidence)
+        _warn_if_far_below(base, history, validation, counts)
     return generator, history
 
 
 def fit_neural(
     featuriser: Featuriser,
     base: BaseModel,
-    evidence: Evidence,
+    counts: TrainingCounts,
     training: RuleExamples,
     validation: RuleExamples | None,
     settings: NeuralSettings,
     execution: Execution,
     penalties: np.ndarray | None = None,
     embeddings: np.ndarray | None = None,
-) -> tuple[NeuralReasoner, History]:
+) -> tuple[NeuralChooser, History]:
     """All stages in one process. The history is the generator's.
 
-    `evidence` counts the `training` rows, in their order. The atoms' embeddings are made from the
+    `counts` counts the `training` rows, in their order. The atoms' embeddings are made from the
     `embeddings` of those rows, by default the base's.
     """
-    sample = sampling_stage(evidence, settings, execution.seed)
+    sample = sampling_stage(counts, settings, execution.seed)
     base.to(execution.device)
     if embeddings is None:
         embeddings = embedding_stage(base, training.features, execution)
-    estimator = estimator_stage(evidence, sample, embeddings, settings, execution)
+    estimator = estimator_stage(counts, sample, embeddings, settings, execution)
     generator, history = generator_stage(
-        base, estimator, evidence, training, validation, settings, execution, penalties
+        base, estimator, counts, training, validation, settings, execution, penalties
     )
-    return NeuralReasoner(featuriser, generator, estimator), history
+    return NeuralChooser(featuriser, generator, estimator), history
+
+
+def fit_neural_model(
+    training: TrainingSet,
+    backbone: BackboneSettings,
+    max_length: int,
+    min_support: Any,
+    require_support: bool,
+    length_penalty: Any,
+) -> SelorModel:
+    """The base model and then all stages, with settings that follow from the data's size."""
+    counts, penalties = training.counts(), training.penalties
+    if length_penalty != "auto":
+        per_atom = float(length_penalty) * (np.arange(len(counts.pool)) != NULL)
+        penalties = per_atom if penalties is None else penalties + per_atom
+    trained = TrainedBase.fit(backbone, training.rows, training.targets, counts.task, training.seed)
+    # The stages count without the validation rows, or those would not be new to them.
+    seen = TrainingCounts.of(
+        trained.rows[0], trained.examples[0].targets, counts.task, counts.pool, counts.connective
+    )
+    matrices = [seen.matrix, *map(seen.matrix_of, trained.rows[1:])]
+    examples, *validation = (
+        RuleExamples(part.features, part.targets, matrix)
+        for part, matrix in zip(trained.examples, matrices, strict=True)
+    )
+    defaults = NeuralSettings()
+    schedule = ENCODER_SCHEDULE if fine_tunes(trained.featuriser) else _GENERATOR_SCHEDULE
+    settings = replace(
+        defaults,
+        max_length=max_length,
+        sampling=replace(defaults.sampling, min_df=min_support),
+        training=schedule.on(len(seen)),
+        generator=GeneratorSettings(min_support=min_support if require_support else 0),
+    )
+    data = seen, examples, next(iter(validation), None)
+    with _few_rules_expected(), threads_for(trained.featuriser):
+        chooser, _ = fit_neural(
+            trained.featuriser, trained.base, *data, settings, trained.execution, penalties
+        )
+    return SelorModel(counts, chooser, (), training.hidden_words, training.columns)
+
+
+@contextmanager
+def _few_rules_expected() -> Iterator[None]:
+    """Sampling warns when it finds fewer rules than asked for, but here the user asked for none."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    sampling.log.addFilter(drop)
+    try:
+        yield
+    finally:
+        sampling.log.removeFilter(drop)

@@ -10,22 +10,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from selor.data.features.featuriser import Featuriser
+from selor.backbones.features import Featuriser
+from selor.backbones.networks.base_model import OBJECTIVES, Examples
+from selor.backbones.networks.batch import Batch
+from selor.backbones.networks.embedding import EmbeddingNetwork
+from selor.backbones.networks.runtime import load_tensors, save_tensors, seeded
+from selor.backbones.networks.training import Execution, History, TrainingSettings, train
 from selor.errors import InputError
 from selor.io.files import PathLike
-from selor.logic.evidence import Evidence
-from selor.logic.matrix import TrueMatrix
-from selor.logic.pool import NULL
-from selor.logic.sampling import choose_min_df
-from selor.neural.backbones import Backbone
-from selor.neural.base import Examples
-from selor.neural.batch import Batch
-from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.neural.consequent import ConsequentEstimator
 from selor.neural.memory import RuleMemory
-from selor.neural.objectives import OBJECTIVES
-from selor.neural.runtime import load_tensors, save_tensors, seeded
+from selor.neural.sampling import choose_min_df
 from selor.neural.support import SupportCheck
-from selor.neural.training import Execution, History, TrainingSettings, train
+from selor.rules.counts import TrainingCounts
+from selor.rules.matrix import TrueMatrix
+from selor.rules.pool import NULL
 
 
 @dataclass(frozen=True)
@@ -42,13 +41,13 @@ class GeneratorSettings:
                 f"The generator's dropout is {self.dropout}. Make it from 0 to under 1."
             )
 
-    def resolved(self, evidence: Evidence) -> Self:
+    def resolved(self, counts: TrainingCounts) -> Self:
         """With "auto" as the fewest rows of the rules that the estimator learns by default."""
         if self.min_support != "auto":
             return replace(self, min_support=int(self.min_support))
-        sums = evidence.sums(np.arange(len(evidence.pool))[:, None])
-        least = choose_min_df(evidence.task.support(sums), len(evidence))
-        return replace(self, min_support=min(least, len(evidence)))
+        sums = counts.sums(np.arange(len(counts.pool))[:, None])
+        least = choose_min_df(counts.task.support(sums), len(counts))
+        return replace(self, min_support=min(least, len(counts)))
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ class _Slope(torch.autograd.Function):
 
 class Generator(nn.Module):
     def __init__(
-        self, backbone: Backbone, atoms: int, settings: GeneratorSettings | None = None
+        self, backbone: EmbeddingNetwork, atoms: int, settings: GeneratorSettings | None = None
     ) -> None:
         super().__init__()
         self.settings = settings or GeneratorSettings()
@@ -164,31 +163,33 @@ class Generator(nn.Module):
         kept[:, 0] = asked[:, 0] | ~kept[:, 1:].any(axis=1)
         return torch.from_numpy(np.where(kept, np.float32(0), np.float32(-np.inf))).to(barrier)
 
-    def outputs(self, estimates: tuple[Tensor, Tensor], evidence: Evidence) -> Tensor:
+    def outputs(self, estimates: tuple[Tensor, Tensor], counts: TrainingCounts) -> Tensor:
         """The smoothed prediction, from the estimator's consequents and coverage."""
         consequents, coverage = estimates
-        objective = OBJECTIVES[evidence.task.name]
-        return objective.smooth(consequents, coverage * len(evidence), self.log_smoothing.exp())
+        objective = OBJECTIVES[counts.task.name]
+        return objective.smooth(consequents, coverage * len(counts), self.log_smoothing.exp())
 
     def save(self, path: PathLike) -> None:
         description = self.backbone.to_dict() | {"generator": asdict(self.settings)}
         save_tensors(path, self.state_dict(), description)
 
     @classmethod
-    def load(cls, path: PathLike, featuriser: Featuriser) -> Self:
+    def load(cls, path: PathLike, featuriser: Featuriser, description: Any = None) -> Self:
+        """A `description` takes the place of the one in the file."""
         weights, saved = load_tensors(path)
-        settings = GeneratorSettings(**saved.get("generator", {}))
+        saved = description or saved
+        settings = GeneratorSettings(**saved["generator"])
         with seeded(torch.device("cpu"), 0):
-            backbone = Backbone.from_dict(saved, featuriser)
+            backbone = EmbeddingNetwork.from_dict(saved, featuriser)
             generator = cls(backbone, len(weights["scorer.bias"]), settings)
         generator.load_state_dict(weights)
         return generator.eval()
 
 
 def train_generator(
-    backbone: Backbone,
+    backbone: EmbeddingNetwork,
     estimator: ConsequentEstimator,
-    evidence: Evidence,
+    counts: TrainingCounts,
     training: RuleExamples,
     validation: RuleExamples | None,
     settings: TrainingSettings,
@@ -200,9 +201,9 @@ def train_generator(
 
     `penalties` is the soft prior: what citing each atom adds to a row's loss.
     """
-    resolved = generator_settings and generator_settings.resolved(evidence)
+    resolved = generator_settings and generator_settings.resolved(counts)
     with seeded(execution.device, execution.seed):
-        generator = Generator(copy.deepcopy(backbone), len(evidence.pool), resolved)
+        generator = Generator(copy.deepcopy(backbone), len(counts.pool), resolved)
     estimator.to(execution.device).eval()
     memory = RuleMemory(estimator)
     remembering = memory.pays
@@ -212,10 +213,10 @@ def train_generator(
 
     def loss(examples: RuleExamples, rows: np.ndarray) -> Tensor:
         batch, targets = examples.batch(rows, execution.device)
-        support = SupportCheck(evidence, examples.matrix, rows)
+        support = SupportCheck(counts, examples.matrix, rows)
         choice = generator(batch, examples.matrix.truth(rows), estimator, costs, support)
         # The estimator sees the rule as it will be printed, without redundant atoms.
-        rules, order = evidence.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
+        rules, order = counts.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
         moved = torch.from_numpy(order).to(execution.device)[..., None].expand_as(choice.slope)
         slope = choice.slope.gather(1, moved)
         if remembering:
@@ -224,8 +225,8 @@ def train_generator(
             estimates = estimator(
                 estimator.embed(torch.from_numpy(rules).to(execution.device)) + slope
             )
-        outputs = generator.outputs(estimates, evidence)
-        return OBJECTIVES[evidence.task.name].loss(outputs, targets) + choice.penalty.mean()
+        outputs = generator.outputs(estimates, counts)
+        return OBJECTIVES[counts.task.name].loss(outputs, targets) + choice.penalty.mean()
 
     # Rounding depends on what is remembered, and a resumed training starts with nothing.
     history = train(

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from selor.logic.task import Classification
-from selor.neural.consequent_estimator import ConsequentEstimator
-from selor.neural.runtime import device_of
+from selor.backbones.networks.runtime import device_of
+from selor.neural.consequent import ConsequentEstimator
+from selor.rules.task import Classification
 
 _BYTES = 2**28
 _FEWEST_WEIGHTS = 1_000_000  # a smaller estimator costs little more than the bookkeeping
@@ -31,7 +31,7 @@ class RuleMemory:
         self.estimator = estimator
         # A softmax ignores a shift, so the first class's logit can be 0, and needs no Jacobian.
         self.fixed = int(estimator.task == Classification.name)
-        self.free = estimator.width + 1 - self.fixed
+        self.free = estimator.n_outputs + 1 - self.fixed
         numbers = self.free * estimator.max_length * estimator.embeddings.shape[1]
         self.capacity = _BYTES // (4 * numbers)
         self.known: OrderedDict[bytes, tuple[Tensor, Tensor | None] | None] = OrderedDict()

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selor.logic.compiling import kernel
-from selor.logic.evidence import Evidence
-from selor.logic.kernels import count_both, first_places, keep_in_order, popcount
-from selor.logic.matrix import TrueMatrix
-from selor.logic.pool import NULL
+from selor.rules.compiling import kernel
+from selor.rules.counts import TrainingCounts
+from selor.rules.kernels import count_both, first_places, keep_in_order, popcount
+from selor.rules.matrix import TrueMatrix
+from selor.rules.pool import NULL
 
 
 @kernel
@@ -72,9 +72,9 @@ def _frequent_in_order(
 
 @dataclass(frozen=True)
 class SupportCheck:
-    """Exact counts over `evidence`, for the rules of some `rows` of `matrix`."""
+    """Exact counts over `counts`, for the rules of some `rows` of `matrix`."""
 
-    evidence: Evidence
+    counts: TrainingCounts
     matrix: TrueMatrix
     rows: np.ndarray
 
@@ -85,7 +85,7 @@ class SupportCheck:
 
         `rules` is (rows, atoms so far). Each has passed already, or is empty.
         """
-        training, connective = self.evidence.matrix, self.evidence.connective
+        training, connective = self.counts.matrix, self.counts.connective
         kept = asked.copy()
         if rules.shape[1] and not connective.narrows:
             return kept

@@ -6,13 +6,12 @@ import pytest
 
 from baselines.interface import Split
 from baselines.recipe import Recipe
+from selor.backbones.features import FeatureSettings, Featuriser
+from selor.backbones.networks.embedding import NetworkSettings, cache_embeddings
+from selor.backbones.networks.training import Execution, TrainingSettings
 from selor.columns.schema import Schema
-from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
-from selor.logic.task import Classification
-from selor.neural.backbones import cache_embeddings
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import Execution, TrainingSettings
+from selor.rules.task import Classification
 
 CELLS = {
     "size": "number",

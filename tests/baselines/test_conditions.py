@@ -1,6 +1,6 @@
 from baselines.conditions import conjunction, strongest
-from selor.logic.atom import Atom
-from selor.logic.rule import Rule
+from selor.rules.atom import Atom
+from selor.rules.rule import Rule
 
 
 def test_implied_atoms_are_dropped():

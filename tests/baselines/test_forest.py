@@ -8,7 +8,7 @@ from baselines.interface import Split
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.task import Classification
+from selor.rules.task import Classification
 
 
 @pytest.mark.parametrize("shape", ["table", "pair", "mixed"])

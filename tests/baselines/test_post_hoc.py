@@ -11,7 +11,7 @@ from baselines.neighbourhood import Neighbourhood
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.rule import Rule
+from selor.rules.rule import Rule
 
 pytest.importorskip("lime")
 pytest.importorskip("anchor")
@@ -165,7 +165,7 @@ def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, c
             raise KeyboardInterrupt
         return model(frame)
 
-    monkeypatch.setattr("selor.neural.progress.EVERY_SECONDS", 0)
+    monkeypatch.setattr("selor.backbones.networks.runtime.EVERY_SECONDS", 0)
     whole = explain(model, None)
     with pytest.raises(KeyboardInterrupt):
         explain(dying)

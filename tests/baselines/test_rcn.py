@@ -6,9 +6,9 @@ import torch
 
 from baselines.forest import ForestSettings, fit_forest
 from baselines.rcn import fit_rcn
+from selor.backbones.networks.batch import Batch
+from selor.backbones.networks.runtime import save_tensors
 from selor.errors import InputError
-from selor.neural.batch import Batch
-from selor.neural.runtime import save_tensors
 
 FOREST = ForestSettings(trees=20)
 

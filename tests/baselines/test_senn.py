@@ -9,12 +9,12 @@ import torch
 from baselines.interface import NO_SUPPORT
 from baselines.senn import SennSettings, _token_words, fit_senn, fit_senn_original
 from baselines.senn_network import Concepts
+from selor.backbones.networks.batch import Batch
+from selor.backbones.tokens import TokenEncoder
 from selor.columns.schema import Schema
-from selor.data.features.tokens import TokenEncoder
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.task import Classification
-from selor.neural.batch import Batch
+from selor.rules.task import Classification
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ import pytest
 
 import selor as library
 from selor.columns.code_pages import CODE_PAGES
-from selor.io.reading import source
-from selor.io.reading.table import read_table
+from selor.io import source
+from selor.io.table import read_table
 
 pytestmark = pytest.mark.slow
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from selor import Rule
+from selor.base.display import highlighted
 from selor.cli import page, saved_model
-from selor.display.rows import highlighted
 
 HOSTILE = '</script><img src=x onerror="alert(1)">'
 

@@ -117,7 +117,7 @@ def test_a_full_disk_is_named_and_a_damaged_model_replaced(selor, fitted, tmp_pa
         raise SafetensorError(f"Error while serializing: I/O error (os error {errno.ENOSPC})")
 
     with monkeypatch.context() as patched:
-        patched.setattr("selor.logic.evidence.save_file", full)
+        patched.setattr("selor.rules.counts.save_file", full)
         result = selor(*arguments)
     assert result.status == 2
     assert f"Cannot write {model}: No space left" in result.err

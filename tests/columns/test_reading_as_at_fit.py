@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from selor import InputError, Rule
+from selor.base.inputs import aligned
 from selor.columns.column import convert
 from selor.columns.schema import Schema
 from selor.data.frames import as_frame
 from selor.data.rows import Rows
-from selor.model.inputs import aligned
 
 RNG = np.random.default_rng(0)
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import selor
-from selor.counted.guides.screening import informative_columns
-from selor.counted.search.counts import counter_of
+from selor.backbones.ensemble.members import informative_columns
 from selor.data.rows import Rows
-from selor.logic.kernels import count_groups
+from selor.rules.extensions import counter_of
+from selor.rules.kernels import count_groups
 
 
 @pytest.mark.parametrize("regression", [False, True])
@@ -25,7 +25,7 @@ def test_a_search_on_a_sample_finds_the_rule_and_reports_exact_counts(fit, regre
         assert (explanation.rule == selor.Rule.parse("a == True AND b == True")) == inside
         assert explanation.support == explanation.rule.covers(X).sum()
 
-    counter = counter_of(model.evidence, 0, 1000)
+    counter = counter_of(model.counts, 0, 1000)
     sums = count_groups(counter.bits[:1], counter.starts)
     assert 900 < sums[0, 0] <= 1024
     if not regression:  # the rare class stays whole, and the other is weighed up
@@ -59,15 +59,17 @@ def test_threads_and_copies_of_a_used_model_give_its_answers(wide):
     assert list(pickle.loads(stored).explain(X[:60])) == expected
 
 
-@pytest.mark.parametrize("width", [1, 2])
-def test_screening_keeps_every_telling_column_and_sees_only_the_given_rows(width):
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_screening_keeps_every_telling_column_and_sees_only_the_given_rows(n_outputs):
     rng = np.random.default_rng(0)
     y, ranks = rng.integers(2, size=1000), rng.normal(size=(1000, 200)).astype(np.float32)
     ranks[:, 100:150] += y[:, None]
     ranks[y == 1, 150] = np.nan
     ranks[500:, 151] += 5 * y[500:]
     ranks[:, 152] = np.nan
-    kept = set(informative_columns(ranks, y * (1.0 if width == 1 else 1), width, np.arange(500)))
+    kept = set(
+        informative_columns(ranks, y * (1.0 if n_outputs == 1 else 1), n_outputs, np.arange(500))
+    )
     assert kept >= set(range(100, 151))
     assert len(kept) < 65
     assert kept.isdisjoint({151, 152})

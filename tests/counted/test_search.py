@@ -7,29 +7,27 @@ import pytest
 from scipy import special, stats
 
 from selor.columns.schema import Schema
-from selor.counted.search import counts as counting
-from selor.counted.search.bands import Bands, log_odds
-from selor.counted.search.beam import Criteria, matching_rules, opposing_rules
-from selor.counted.search.counts import counter_of
-from selor.counted.search.memos import Memos
-from selor.counted.search.pairs import hidden_pairs
-from selor.counted.search.scores import effect, g_statistic
+from selor.counted.beam import matching_rules, opposing_rules
+from selor.counted.steps import Criteria, Memos
 from selor.data.rows import Rows
-from selor.logic.connectives import And
-from selor.logic.evidence import Evidence
-from selor.logic.pool import AtomSettings, build_pool
-from selor.logic.task import Classification, Regression
+from selor.rules import extensions
+from selor.rules.connectives import And
+from selor.rules.counts import TrainingCounts
+from selor.rules.extensions import Bands, counter_of, log_odds
+from selor.rules.pool import AtomSettings, build_pool
+from selor.rules.significance import effect, g_statistic, hidden_pairs
+from selor.rules.task import Classification, Regression
 
-count_extensions = numba.njit(counting.count_extensions)
+count_extensions = numba.njit(extensions.count_extensions)
 
 
-def evidence_of(X, y):
+def counts_of(X, y):
     rows = Rows(X, Schema.infer(X))
     task = (Regression if y.dtype.kind == "f" else Classification).of(y)
     pool = build_pool(rows, AtomSettings(not_equal=False))
-    evidence = Evidence.of(rows, task.encode(y), task, pool, And())
+    counts = TrainingCounts.of(rows, task.encode(y), task, pool, And())
     truth = np.column_stack([np.ones(len(X), bool), *(a.holds(X[a.column]) for a in pool.atoms)])
-    return evidence, evidence.matrix_of(rows), truth, task.encode(y)
+    return counts, counts.matrix_of(rows), truth, task.encode(y)
 
 
 def table(rows, classes):
@@ -37,11 +35,11 @@ def table(rows, classes):
     X = pd.DataFrame({"u": rng.random(rows), "v": rng.random(rows), "w": rng.random(rows) < 0.5})
     X["rare"] = rng.choice(["a", "b"], rows, p=[0.997, 0.003])
     y = X["u"] + X["v"] * X["w"] + rng.normal(0, 0.3, rows)
-    return evidence_of(X, (pd.qcut(y, classes, labels=False) if classes else y).to_numpy())
+    return counts_of(X, (pd.qcut(y, classes, labels=False) if classes else y).to_numpy())
 
 
-def terms_of(evidence, **changes):
-    size = len(evidence.pool)
+def terms_of(counts, **changes):
+    size = len(counts.pool)
     costs, bars = np.linspace(0.002, 0.004, size), np.full(size, 4.0)
     criteria = Criteria(
         3, 200, 15, 1.0, 0.0, 0.0, 0.0, costs, bars, np.zeros(size, bool), np.zeros((0, 2), int)
@@ -75,10 +73,10 @@ def valid_rules(truth, targets, row, classes, criteria):
 @pytest.mark.parametrize("classes", [0, 2, 5])
 @pytest.mark.parametrize("memo", [0, 10_000])
 def test_extensions_equal_a_recount(classes, memo):
-    evidence, _, truth, targets = table(6000, classes)
-    counter, rare = counter_of(evidence, memo), len(evidence.pool) - 1
+    counts, _, truth, targets = table(6000, classes)
+    counter, rare = counter_of(counts, memo), len(counts.pool) - 1
     for rule in [(0, 0), (2, 0), (2, 9), (9, 0), (rare, 0), (2, 0)]:
-        atoms = np.array([a for a in range(len(evidence.pool)) if not a or a not in rule])
+        atoms = np.array([a for a in range(len(counts.pool)) if not a or a not in rule])
         sums = np.empty((len(atoms), (classes or 3) + 1))
         count_extensions(counter, np.array(rule), atoms, sums)
         expected = [naive_sums(truth, targets, (*rule, atom), classes) for atom in atoms]
@@ -88,21 +86,21 @@ def test_extensions_equal_a_recount(classes, memo):
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize("sample", [0, 1500])
 def test_bands_give_about_the_variance_of_the_covered_rows(classes, sample):
-    evidence, _, truth, targets = table(6000, classes)
+    counts, _, truth, targets = table(6000, classes)
     if classes:
         scores = np.outer(
             truth[:, 1:12:2].sum(axis=1) - np.random.default_rng(0).normal(3, 1, 6000),
             -np.arange(classes),
         )
-        guidance = special.softmax(scores, axis=1)
-        bands = Bands.of_guidance(evidence, guidance)
+        predictions = special.softmax(scores, axis=1)
+        bands = Bands.of_predictions(counts, predictions)
     else:
-        bands = Bands.of_targets(evidence)
+        bands = Bands.of_targets(counts)
     atoms, sums = np.arange(13), np.empty((13, (classes or 3) + 1))
-    count_extensions(counter_of(evidence, 0, sample, bands), np.zeros(2, int), atoms, sums)
+    count_extensions(counter_of(counts, 0, sample, bands), np.zeros(2, int), atoms, sums)
     for atom, own in zip(atoms, sums, strict=True):
         covered, exact = truth[:, atom], naive_sums(truth, targets, (atom,), classes)
-        values = log_odds(guidance[covered, own[:-1].argmax()]) if classes else targets[covered]
+        values = log_odds(predictions[covered, own[:-1].argmax()]) if classes else targets[covered]
         if not sample:
             np.testing.assert_allclose(own[:-1], exact, atol=0 if classes else 0.01 * exact[0])
         if classes != 3:  # there a row stands for its band only in its own class's probability
@@ -125,10 +123,10 @@ def test_shift_and_effect_are_the_textbook_statistics():
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_a_wide_beam_finds_what_trying_all_rules_finds(classes):
-    evidence, matrix, truth, targets = table(500, classes)
-    rng, criteria = np.random.default_rng(0), terms_of(evidence)
+    counts, matrix, truth, targets = table(500, classes)
+    rng, criteria = np.random.default_rng(0), terms_of(counts)
     goals = rng.dirichlet([0.5] * classes, 500) if classes else rng.normal(size=(500, 1))
-    chosen = matching_rules(evidence, matrix, goals, criteria)
+    chosen = matching_rules(counts, matrix, goals, criteria)
 
     def cost(rule, sums, q):
         if classes:
@@ -146,9 +144,9 @@ def test_a_wide_beam_finds_what_trying_all_rules_finds(classes):
 
 
 def test_the_opposing_rule_has_the_highest_assured_share():
-    evidence, matrix, truth, targets = table(500, 2)
-    criteria = terms_of(evidence)
-    chosen = opposing_rules(evidence, matrix, targets, criteria)
+    counts, matrix, truth, targets = table(500, 2)
+    criteria = terms_of(counts)
+    chosen = opposing_rules(counts, matrix, targets, criteria)
     assert 0 < chosen.any(axis=1).mean() < 1
     for row in range(0, 500, 13):
         merits = {}
@@ -162,12 +160,12 @@ def test_the_opposing_rule_has_the_highest_assured_share():
 
 def test_atoms_that_only_speak_against_the_prediction_can_be_refused():
     X = pd.DataFrame({"risk": np.arange(1000) < 400})
-    evidence, matrix, *_ = evidence_of(X, (np.arange(1000) < 160).astype(int))
+    counts, matrix, *_ = counts_of(X, (np.arange(1000) < 160).astype(int))
     goals = np.tile([0.6, 0.4], (1000, 1))  # just the shares where there is risk
 
     def first_rule(**changes):
-        rules = matching_rules(evidence, matrix, goals, terms_of(evidence, **changes))
-        return str(evidence.pool.rule(rules[0]))
+        rules = matching_rules(counts, matrix, goals, terms_of(counts, **changes))
+        return str(counts.pool.rule(rules[0]))
 
     assert first_rule() == "risk == True"
     assert first_rule(one_way=1.0) == first_rule(one_sided=np.ones(3, bool)) == "always"
@@ -178,28 +176,28 @@ def test_hidden_pairs_are_those_of_an_xor_and_lead_the_search_to_it():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((2000, 8)) < 0.5, columns=[*"abcdefgh"])
     y = (X["c"] ^ X["f"]).to_numpy().astype(int)
-    evidence, matrix, *_ = evidence_of(X, y)
-    atoms = np.arange(1, len(evidence.pool))
-    pairs = hidden_pairs(evidence, atoms, 10)
-    assert [{a.column for a in evidence.pool.rule(pair).atoms} for pair in pairs] == [{*"cf"}] * 4
-    criteria = terms_of(evidence, bars=np.full(len(evidence.pool), 12.0))
-    assert not matching_rules(evidence, matrix, np.eye(2)[y], criteria).any()
+    counts, matrix, *_ = counts_of(X, y)
+    atoms = np.arange(1, len(counts.pool))
+    pairs = hidden_pairs(counts, atoms, 10)
+    assert [{a.column for a in counts.pool.rule(pair).atoms} for pair in pairs] == [{*"cf"}] * 4
+    criteria = terms_of(counts, bars=np.full(len(counts.pool), 12.0))
+    assert not matching_rules(counts, matrix, np.eye(2)[y], criteria).any()
     criteria = criteria._replace(pairs=np.unique(pairs, axis=0))
-    rules = matching_rules(evidence, matrix, np.eye(2)[y], criteria)
+    rules = matching_rules(counts, matrix, np.eye(2)[y], criteria)
     np.testing.assert_array_equal(np.unique(rules[:, :2], axis=0), criteria.pairs)
-    assert not len(hidden_pairs(evidence_of(X, rng.permutation(y))[0], atoms, 10))
+    assert not len(hidden_pairs(counts_of(X, rng.permutation(y))[0], atoms, 10))
 
 
 @pytest.mark.parametrize("classes", [0, 3])
 def test_neither_the_size_nor_the_past_of_a_memo_changes_the_rules(classes):
-    evidence, matrix, *_ = table(1500, classes)
+    counts, matrix, *_ = table(1500, classes)
     rng = np.random.default_rng(0)
     goals = rng.dirichlet([1] * classes, 1500) if classes else rng.normal(size=(1500, 1))
     found = []
-    criteria, kept = terms_of(evidence, beam=3), Memos()
-    matching_rules(evidence, matrix, goals[::-1], criteria, memos=kept)
+    criteria, kept = terms_of(counts, beam=3), Memos()
+    matching_rules(counts, matrix, goals[::-1], criteria, memos=kept)
     for memos in (Memos(rules=0), Memos(rules=1500), Memos(), kept):
-        found.append(matching_rules(evidence, matrix, goals, criteria, memos=memos))
+        found.append(matching_rules(counts, matrix, goals, criteria, memos=memos))
     assert found[0][:, 2].any()
     for other in found[1:]:
         np.testing.assert_array_equal(found[0], other)

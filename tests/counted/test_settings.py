@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selor.counted.guides.attributions import Attributions
-from selor.counted.search.settings import SearchSettings
+from selor.backbones.interface import Attributions
+from selor.counted.settings import SearchSettings
 
 
 @dataclass
-class Guide:
+class Backbone:
     """It says `said(frame)` of class 1, and the `logit_drops` are what drove it in every row."""
 
     said: object
@@ -26,10 +26,10 @@ class Guide:
         return np.column_stack([1 - ones, ones])
 
     def attribute(self, rows):
-        guidance, count = self.predict(rows), len(self.logit_drops)
+        predictions, count = self.predict(rows), len(self.logit_drops)
         places = np.divmod(np.arange(len(rows) * count), count)
         logit_drops = np.tile(list(self.logit_drops.values()), len(rows))
-        return Attributions.of(guidance, np.log(guidance), [(*places, logit_drops)], count)
+        return Attributions.of(predictions, np.log(predictions), [(*places, logit_drops)], count)
 
 
 def flags(**counts):
@@ -51,13 +51,13 @@ def texts(counts):
 
 
 def cells(said, **logit_drops):
-    return Guide(
+    return Backbone(
         said if callable(said) else lambda _: said, {(c, None): f for c, f in logit_drops.items()}
     )
 
 
 def words(said, logit_drops):
-    return Guide(
+    return Backbone(
         lambda _: said, {("text", None): 1.0} | {("text", w): f for w, f in logit_drops.items()}
     )
 
@@ -68,7 +68,7 @@ def by_cell(frame):
 
 
 A, AB = "a == True", "a == True AND b == True"
-# For each setting: the rows, the guide, the first row's rule, and its rule without the setting.
+# For each setting: the rows, the backbone, the first row's rule, and its rule without the setting.
 CASES = {
     # `a` has the right mean, but from rows that are far above and far below this one.
     "spread_penalty": (
@@ -136,9 +136,9 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_worked_case_needs_the_setting(fit, name):
-    (X, y), guide, wanted, without = CASES[name]
+    (X, y), backbone, wanted, without = CASES[name]
     kinds = {"text_columns": ["text"]} if "text" in X else {}
-    models = (fit(X, y, guide=guide, **kinds, **changes) for changes in ({}, {name: 0}))
+    models = (fit(X, y, fitted=backbone, **kinds, **changes) for changes in ({}, {name: 0}))
     assert [str(model.explain(X[:1])[0].rule) for model in models] == [wanted, without]
 
 

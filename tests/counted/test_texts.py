@@ -57,7 +57,7 @@ def test_a_phrase_is_banned_by_its_name_or_by_one_of_its_words(model, name):
 def test_a_phrase_can_be_added_but_not_beside_an_excluded_word():
     texts, y = ["out of the blue sky", "the sky out of blue"] * 20, [1, 0] * 20
     model = selor.SelorClassifier(text_columns="text", extra_atoms=["of the blue"]).fit(texts, y)
-    others = {atom.value for atom in model.model_.evidence.pool.atoms} - {"of the blue"}
+    others = {atom.value for atom in model.model_.counts.pool.atoms} - {"of the blue"}
     banned = [value for value in others if " " in value]
     assert str(model.without(banned).explain(texts)[0].rule) == '"of the blue"'
     with pytest.raises(InputError, match="is a phrase"):
@@ -65,7 +65,7 @@ def test_a_phrase_can_be_added_but_not_beside_an_excluded_word():
 
 
 def test_the_papers_selor_keeps_single_words_and_quartiles():
-    atoms = fitted("neural").model_.evidence.pool.atoms
+    atoms = fitted("neural").model_.counts.pool.atoms
     assert max(len(atom.words) for atom in atoms) == 1
     assert sum((atom.column, atom.op) == ("age", "<") for atom in atoms) == 3
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import selor
-from selor.data.extremes import usual_range
+from selor.rules.task import usual_range
 
 RNG = np.random.default_rng(0)
 USUAL = np.linspace(10, 90, 500)

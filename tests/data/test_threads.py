@@ -6,11 +6,11 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from selor import SelorClassifier
-from selor.counted.guides import members, trees
-from selor.counted.search import beam
+from selor.backbones import terms
+from selor.backbones.ensemble import members, trees
+from selor.counted import beam
 from selor.data import threads, words
-from selor.data.features import terms
-from selor.logic import evidence
+from selor.rules import counts
 
 
 @pytest.mark.parametrize(("variable", "limit", "expected"), [(1, 3, 1), (3, 1, 1), (3, 2, 2)])
@@ -49,14 +49,14 @@ def test_threads_change_no_explanation(monkeypatch):
     monkeypatch.setattr(terms, "_TEXTS_A_THREAD", 10)
     for module in (beam, trees):
         monkeypatch.setattr(module, "_ROWS_A_THREAD", 10)
-    monkeypatch.setattr(evidence, "_WORDS_AT_ONCE", 1)
-    monkeypatch.setattr(evidence, "_STEPS_A_THREAD", 1)
+    monkeypatch.setattr(counts, "_WORDS_AT_ONCE", 1)
+    monkeypatch.setattr(counts, "_STEPS_A_THREAD", 1)
     frames = []
     for count in (1, 3):
         for module in (threads, members):
             monkeypatch.setattr(module, "thread_count", lambda count=count: count)
         model = SelorClassifier(text_columns=["note"]).fit(X, y)
-        assert "words" in model.model_.reasoner.guide.members
+        assert "words" in model.model_.chooser.backbone.members
         frames.append(model.explain(X, contrast=True).to_frame())
     assert frames[0]["rule"].nunique() > 5
     pd.testing.assert_frame_equal(*frames, check_exact=True)

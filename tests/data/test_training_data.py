@@ -8,7 +8,7 @@ import pytest
 from selor.columns.schema import Schema
 from selor.data.training_data import prepare
 from selor.errors import InputError
-from selor.io.reading.table import read_as, read_table
+from selor.io.table import read_as, read_table
 
 ROWS = 240
 NOISE = np.random.default_rng(0).normal(size=(3, ROWS)).round(4)

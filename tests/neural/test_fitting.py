@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from selor.backbones.features import FeatureSettings, Featuriser
+from selor.backbones.networks.embedding import NetworkSettings, pretrained_embeddings
+from selor.backbones.networks.training import Execution
+from selor.base.saving import save_model
 from selor.columns.schema import Schema
-from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
-from selor.model.saving import load_model, save_model
-from selor.neural.backbones import pretrained_embeddings
-from selor.neural.reasoner import NeuralReasoner
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import Execution
+from selor.loading.load import load_model
+from selor.neural.model import NeuralChooser
 
 CASES = {
     "and": ("table", {}),
@@ -44,7 +44,7 @@ def test_rules_are_true_of_their_rows_and_counted(case):
     for row, explanation in enumerate(explanations):
         assert covered[explanation.rule][row]
         assert explanation.support == covered[explanation.rule].sum()
-    if not case.model.evidence.connective.ordered:
+    if not case.model.counts.connective.ordered:
         for a, b in {pair for rule in covered for pair in permutations(rule.atoms, 2)}:
             assert (a.holds(case.frame[a.column]) & ~b.holds(case.frame[b.column])).any()
 
@@ -59,7 +59,7 @@ def test_one_rule_has_one_prediction_whatever_the_batch(case):
 def test_a_saved_model_explains_alike(case, tmp_path):
     save_model(case.model, tmp_path / "model", {})
     opened = load_model(tmp_path / "model")
-    assert isinstance(opened.reasoner, NeuralReasoner)
+    assert isinstance(opened.chooser, NeuralChooser)
     assert list(opened.explain(case.frame)) == list(case.model.explain(case.frame))
 
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 from torch.nn import functional
 
-from selor.logic.pool import NULL
+from selor.backbones.networks.base_model import OBJECTIVES
+from selor.backbones.networks.runtime import seeded
 from selor.neural.generator import Generator, GeneratorSettings
-from selor.neural.objectives import OBJECTIVES
-from selor.neural.runtime import seeded
+from selor.rules.pool import NULL
 
 CPU = torch.device("cpu")
 
@@ -17,12 +17,12 @@ CPU = torch.device("cpu")
 def parts(fitted):
     """An untrained generator, a batch, and allowed atoms: from none to all."""
     with seeded(CPU, 0) as rng:
-        atoms = len(fitted.model.evidence.pool)
+        atoms = len(fitted.model.counts.pool)
         generator = Generator(copy.deepcopy(fitted.base.backbone), atoms)
         allowed = rng.random((200, atoms)) < np.linspace(0, 1, 200)[:, None] ** 2
         allowed[:, NULL], allowed[:, 5] = True, False
         batch = fitted.examples.batch(np.arange(200), CPU)[0]
-        yield generator, batch, allowed, fitted.model.reasoner.estimator
+        yield generator, batch, allowed, fitted.model.chooser.estimator
 
 
 @pytest.mark.parametrize("training", [False, True])
@@ -77,16 +77,16 @@ def test_gradients_are_those_of_one_hot_straight_through(parts, monkeypatch):
 
 
 def test_smoothing_by_hand(parts, fitted):
-    generator, evidence = parts[0], fitted.model.evidence
-    estimates = torch.tensor([[0.75, 0.25]] * 2), torch.tensor([[8 / len(evidence)], [0.0]])
-    smoothed = generator.outputs(estimates, evidence).exp()
+    generator, counts = parts[0], fitted.model.counts
+    estimates = torch.tensor([[0.75, 0.25]] * 2), torch.tensor([[8 / len(counts)], [0.0]])
+    smoothed = generator.outputs(estimates, counts).exp()
     torch.testing.assert_close(smoothed, torch.tensor([[(6 + 1) / 10, (2 + 1) / 10], [0.5, 0.5]]))
     mean, support, strength = torch.tensor([2.0, 6.0, 2.0])
     assert OBJECTIVES["regress"].smooth(mean, support, strength) == 12 / 8
 
 
 def test_smoothing_is_learned(fitted):
-    assert fitted.model.reasoner.generator.log_smoothing != 0
+    assert fitted.model.chooser.generator.log_smoothing != 0
 
 
 def test_dropout_acts_on_the_scores_in_training_only(parts, fitted, monkeypatch, tmp_path):
@@ -96,5 +96,5 @@ def test_dropout_acts_on_the_scores_in_training_only(parts, fitted, monkeypatch,
     generator.settings = GeneratorSettings(dropout=0.5)
     assert not torch.equal(generator(*given).rules, plain)
     generator.save(tmp_path / "generator")
-    opened = Generator.load(tmp_path / "generator", fitted.model.reasoner.featuriser)
+    opened = Generator.load(tmp_path / "generator", fitted.model.chooser.featuriser)
     assert opened.settings == generator.settings and torch.equal(opened(*given).rules, plain)

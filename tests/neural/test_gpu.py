@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from selor.model.saving import load_model, save_model
-from selor.neural.training import Execution
+from selor.backbones.networks.training import Execution
+from selor.base.saving import save_model
+from selor.loading.load import load_model
 
 pytestmark = pytest.mark.gpu
 GPU = Execution(device=torch.device("cuda"))
@@ -14,7 +15,7 @@ GPU = Execution(device=torch.device("cuda"))
 def test_cpu_and_gpu_agree(fitted):
     expected = fitted.model.explain(fitted.frame).to_frame()
     moved = copy.deepcopy(fitted.model)
-    moved.reasoner.to("cuda")
+    moved.chooser.to("cuda")
     found = moved.explain(fitted.frame).to_frame()
     same = found["rule"] == expected["rule"]
     assert same.mean() > 0.99  # rounding may break a near tie between atoms

@@ -11,12 +11,12 @@ import pytest
 import torch
 
 import selor
-from selor.counted.guides.network import NetworkGuide
+from selor.backbones.networks import training
+from selor.backbones.networks.model import NetworkBackbone
+from selor.backbones.networks.training import Execution
 from selor.data.rows import Rows
-from selor.neural import training
-from selor.neural.consequent_estimator import EstimatorSettings
+from selor.neural.consequent import EstimatorSettings
 from selor.neural.fitting import NeuralSettings
-from selor.neural.training import Execution
 
 pytestmark = pytest.mark.slow
 
@@ -60,10 +60,10 @@ def test_it_counts_memory(pretend_gpu):
     ids=lambda params: params["consequent"],
 )
 def test_the_library_fits_and_reopens(params, pretend_gpu, table, tmp_path, monkeypatch):
-    monkeypatch.setattr("selor.model.networks._MAX_EPOCHS", 10)
+    monkeypatch.setattr("selor.backbones.networks.fitting._MAX_EPOCHS", 10)
     frame, y = table[0][:128], table[0].town[:128]
     few_steps = replace(NeuralSettings(), estimator=EstimatorSettings(min_steps=15))
-    monkeypatch.setattr("selor.model.networks.NeuralSettings", lambda: few_steps)
+    monkeypatch.setattr("selor.neural.fitting.NeuralSettings", lambda: few_steps)
     model = selor.SelorClassifier(backbone="mlp", max_length=2, **params).fit(frame, y)
     assert torch.cuda.memory_allocated() > 0
     assert model.score(frame, y) > 0.85
@@ -88,23 +88,23 @@ def test_an_encoder_serves_both_consequents(mixed, frozen, pretend_gpu, fit, rev
     assert (torch.bfloat16 in products) == mixed
     assert np.isfinite(fitted.model.explain(frame).consequents).all()
 
-    rows = Rows(frame, fitted.model.evidence.schema)
-    guide = NetworkGuide(fitted.model.reasoner.featuriser, fitted.base)
-    found, expected = guide.predict(rows), copy.deepcopy(guide).to("cpu").predict(rows)
+    rows = Rows(frame, fitted.model.counts.schema)
+    backbone = NetworkBackbone(fitted.model.chooser.featuriser, fitted.base)
+    found, expected = backbone.predict(rows), copy.deepcopy(backbone).to("cpu").predict(rows)
     assert found.dtype == np.float64
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("attention", [None, "kernels-community/flash-attn2"])
 def test_an_encoder_asks_for_no_kernel(attention, pretend_gpu, tiny_encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("selor.model.networks._MAX_EPOCHS", 3)
+    monkeypatch.setattr("selor.backbones.networks.fitting._MAX_EPOCHS", 3)
     source = shutil.copytree(tiny_encoder, tmp_path / "encoder")
     config = json.loads((source / "config.json").read_text())
     (source / "config.json").write_text(json.dumps(config | {"attn_implementation": attention}))
     model = selor.SelorClassifier(backbone=source).fit(["good", "bad"] * 10, [1, 0] * 10)
     model.save(tmp_path / "model")
     for each in (model, selor.load(tmp_path / "model", "cuda")):
-        encoder = each.model_.reasoner.guide.base_model.backbone.towers["text"].encoder.train()
+        encoder = each.model_.chooser.backbone.base_model.backbone.towers["text"].encoder.train()
         assert encoder.device.type == "cuda"
         assert (encoder.use_kernels, encoder.config._attn_implementation) == (False, "sdpa")
 

@@ -9,15 +9,15 @@ import selor
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.connectives import CONNECTIVES
-from selor.logic.evidence import Evidence
-from selor.logic.pool import NULL, AtomSettings, build_pool
-from selor.logic.sampling import SamplingSettings
-from selor.logic.task import Classification
-from selor.neural.consequent_estimator import EstimatorSettings
+from selor.neural.consequent import EstimatorSettings
 from selor.neural.fitting import NeuralSettings
 from selor.neural.generator import Generator, GeneratorSettings
+from selor.neural.sampling import SamplingSettings
 from selor.neural.support import SupportCheck
+from selor.rules.connectives import CONNECTIVES
+from selor.rules.counts import TrainingCounts
+from selor.rules.pool import NULL, AtomSettings, build_pool
+from selor.rules.task import Classification
 
 WORDS = [f"word{letter}" for letter in "abcdefghijklmnop"]
 
@@ -52,13 +52,13 @@ def recount(words, own_text, connective):
 def test_the_check_agrees_with_a_recount(connective, minimum):
     rng, rows = np.random.default_rng(minimum), Rows(FRAME, Schema({"text": "text"}))
     pool = build_pool(rows, AtomSettings())
-    evidence = Evidence.of(rows, Y, Classification([0, 1]), pool, CONNECTIVES[connective])
-    matrix, taken = evidence.matrix_of(Rows(NEW, rows.schema)), rng.permutation(len(NEW))[:40]
-    words = [None, *(atom.value for atom in evidence.pool.atoms)]
+    counts = TrainingCounts.of(rows, Y, Classification([0, 1]), pool, CONNECTIVES[connective])
+    matrix, taken = counts.matrix_of(Rows(NEW, rows.schema)), rng.permutation(len(NEW))[:40]
+    words = [None, *(atom.value for atom in counts.pool.atoms)]
     atoms = np.tile(np.arange(len(words)), (len(taken), 1))
     asked, rules = matrix.truth(taken) & (atoms != NULL), atoms[:, :0]
     for _ in range(4):
-        found = SupportCheck(evidence, matrix, taken).passes(rules, atoms, asked, minimum)
+        found = SupportCheck(counts, matrix, taken).passes(rules, atoms, asked, minimum)
         expected = np.zeros_like(asked)
         for row, atom in np.argwhere(asked):
             rule = [words[number] for number in (*rules[row], atom)]
@@ -70,17 +70,17 @@ def test_the_check_agrees_with_a_recount(connective, minimum):
 
 
 def test_training_samples_no_rule_under_the_minimum(fitted):
-    evidence, rows = fitted.model.evidence, np.arange(len(fitted.frame))
+    counts, rows = fitted.model.counts, np.arange(len(fitted.frame))
     batch = fitted.examples.batch(rows, torch.device("cpu"))[0]
-    given = batch, evidence.matrix.truth(rows), fitted.model.reasoner.estimator
+    given = batch, counts.matrix.truth(rows), fitted.model.chooser.estimator
 
     def fewest(minimum):
         settings = GeneratorSettings(min_support=minimum)
         with torch.random.fork_rng([]):
             torch.manual_seed(0)
-            generator = Generator(copy.deepcopy(fitted.base.backbone), len(evidence.pool), settings)
-            choice = generator(*given, support=SupportCheck(evidence, evidence.matrix, rows))
-        return evidence.sums(choice.rules.numpy()).sum(axis=1).min()
+            generator = Generator(copy.deepcopy(fitted.base.backbone), len(counts.pool), settings)
+            choice = generator(*given, support=SupportCheck(counts, counts.matrix, rows))
+        return counts.sums(choice.rules.numpy()).sum(axis=1).min()
 
     assert fewest(0) < 50 <= fewest(50) < 70
     assert fewest(len(rows)) == len(rows)
@@ -92,11 +92,11 @@ def test_training_samples_no_rule_under_the_minimum(fitted):
     [*((selor.SelorClassifier, name) for name in CONNECTIVES), (selor.SelorRegressor, "and")],
 )
 def test_no_rule_is_under_the_minimum(kind, connective, tmp_path, monkeypatch):
-    monkeypatch.setattr("selor.model.networks._MAX_EPOCHS", 8)
+    monkeypatch.setattr("selor.backbones.networks.fitting._MAX_EPOCHS", 8)
     few_steps = NeuralSettings(
         sampling=SamplingSettings(100), estimator=EstimatorSettings(min_steps=5)
     )
-    monkeypatch.setattr("selor.model.networks.NeuralSettings", lambda: few_steps)
+    monkeypatch.setattr("selor.neural.fitting.NeuralSettings", lambda: few_steps)
     model = kind(consequent="neural", connective=connective, min_support=25, require_support=True)
     model.fit(FRAME, Y).save(tmp_path)
     loaded, rare = selor.load(tmp_path), pd.DataFrame({"text": ["wordm wordl", "wordl wordc"]})
@@ -113,7 +113,7 @@ def test_counted_rules_are_not_changed():
 
 
 def test_auto_is_resolved_and_bad_values_are_named(fitted):
-    assert GeneratorSettings(min_support="auto").resolved(fitted.model.evidence).min_support == 3
+    assert GeneratorSettings(min_support="auto").resolved(fitted.model.counts).min_support == 3
     for value in (-1, 0.5, "all"):
         with pytest.raises(InputError, match="min_support must be"):
             GeneratorSettings(min_support=value)

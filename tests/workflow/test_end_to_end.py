@@ -164,12 +164,12 @@ def test_each_saved_model_opens_and_its_counts_can_be_recounted(results):
 
 def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
     generators = list(results.glob("work/**/model/generator.safetensors"))
-    guides = list(results.glob("work/*/rows_400/noise_0/**/model/guide.safetensors"))
+    backbones = list(results.glob("work/*/rows_400/noise_0/**/model/guide.safetensors"))
     assert generators
-    assert guides
+    assert backbones
     for file in generators:
         assert file.samefile(file.parents[1] / file.name)
-    for file in guides:
+    for file in backbones:
         assert file.samefile(file.parents[4] / "base" / "base.safetensors")
 
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 from snakemake.cli import parse_config
 
+from selor.backbones.features import FeatureSettings, Featuriser
 from selor.columns.schema import Schema
-from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
 from selor.errors import InputError
 from workflow.lib.dag.config import ROOT, changed_settings, resolved

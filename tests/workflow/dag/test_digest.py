@@ -37,7 +37,7 @@ def digests():
 @pytest.mark.parametrize(
     ("file", "old", "new", "reached"),
     [
-        ("selor/logic/sampling.py", "_PER_RULE = 4", "_PER_RULE = 5", {"sample_rules"}),
+        ("selor/neural/sampling.py", "_PER_RULE = 4", "_PER_RULE = 5", {"sample_rules"}),
         ("baselines/rcn.py", "_FLOOR = 1e-6", "_FLOOR = 1e-5", {"rcn"}),
         ("workflow/lib/present/figures.py", "#E5E5E5", "#EEEEEE", {"figure6"}),
         ("workflow/reported/table9.csv", "96.20", "96.21", {"table9"}),

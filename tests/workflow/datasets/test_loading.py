@@ -8,10 +8,10 @@ import pytest
 import yaml
 from sklearn.model_selection import train_test_split
 
-from selor.data.splits import LABEL, PART, split_dataset
 from selor.errors import InputError
 from workflow.lib.datasets.loading import load_dataset
 from workflow.lib.datasets.sources import BUNDLED, local_files
+from workflow.lib.datasets.splitting import LABEL, PART, split_dataset
 
 ROOT = Path(__file__).parents[3]
 SOURCES = yaml.safe_load((ROOT / "config.yaml").read_text())["sources"]

@@ -6,16 +6,16 @@ from baselines.interface import Split
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.logic.task import Classification
+from selor.rules.task import Classification
 from workflow.lib.methods.interface import Given
-from workflow.lib.methods.priors import evidence_for
+from workflow.lib.methods.priors import counts_for
 
 
 def atoms_under(**prior):
     frame = pd.DataFrame({"pet": ["cat", "dog"] * 2, "age": [1, 1, 1, 1]})
     split = Split(Rows(frame, Schema.infer(frame)), np.array([0, 1] * 2))
-    evidence = evidence_for(Given(Classification([0, 1]), split, 0), {"atoms": {}, "prior": prior})
-    return set(map(str, evidence.pool.atoms))
+    counts = counts_for(Given(Classification([0, 1]), split, 0), {"atoms": {}, "prior": prior})
+    return set(map(str, counts.pool.atoms))
 
 
 def test_an_extra_atom_is_checked_as_the_library_checks_it():

@@ -9,8 +9,8 @@ import pytest
 import torch
 from threadpoolctl import threadpool_limits
 
-from selor.neural.runtime import save_tensors
-from selor.neural.training import Execution, TrainingSettings, train
+from selor.backbones.networks.runtime import save_tensors
+from selor.backbones.networks.training import Execution, TrainingSettings, train
 from workflow.lib.runtime.job import Job, write_frame
 
 DISK_FULL = "train: The disk is full. Free some space and run the same command again.\n"

@@ -13,7 +13,6 @@ from selor.columns.categories import MISSING, respell
 from selor.columns.column import Column
 from selor.columns.kinds import Kind
 from selor.columns.schema import Schema
-from selor.data.splits import LABEL, PART
 from selor.errors import InputError, suggest
 from selor.io.files import PathLike
 from workflow.lib.datasets.published import (
@@ -23,6 +22,7 @@ from workflow.lib.datasets.published import (
     with_kinds,
 )
 from workflow.lib.datasets.sources import Spec, content_sha256, file_names
+from workflow.lib.datasets.splitting import LABEL, PART
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     """A user's table, read and screened as the command line does it."""
     from selor.columns.names import match_columns
     from selor.data.training_data import prepare
-    from selor.io.reading.table import read_table
+    from selor.io.table import read_table
 
     (path,), (file_name,) = files, file_names(spec)
     with refusing_damage(name, spec, path):

@@ -58,7 +58,7 @@ def words_of(frame: pd.DataFrame, schema: Schema) -> list[list[str]]:
 
 def _read_own(name: str, path: Path, schema: Schema) -> tuple[pd.DataFrame, pd.Series]:
     from selor.columns.names import match_columns
-    from selor.io.reading.table import read_table
+    from selor.io.table import read_table
 
     if MARKED in schema.kinds:
         raise InputError(f"{name} has a column {MARKED!r}, which its marks need. Rename it.")

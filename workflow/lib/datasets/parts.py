@@ -9,9 +9,9 @@ import pandas as pd
 
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
-from selor.data.splits import LABEL, flip_labels
 from selor.io.files import PathLike, read_json
-from selor.logic.task import Classification, task_from_dict
+from selor.rules.task import Classification, task_from_dict
+from workflow.lib.datasets.splitting import LABEL, flip_labels
 from workflow.lib.runtime.job import Job
 
 PARTS = ("train", "validation", "test")

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from selor.data.splits import PART
 from selor.errors import InputError
 from workflow.lib.datasets.sources import GZIP_ERRORS, Spec, remedy
+from workflow.lib.datasets.splitting import PART
 
 logger = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from selor.data.splits import LABEL
+from workflow.lib.datasets.splitting import LABEL
 
 
 def with_spurious_word(

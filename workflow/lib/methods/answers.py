@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from baselines.interface import OK, Reason
-from selor.explanations import Explanations
+from selor.base.explanations import Explanations
 from selor.io.files import PathLike
-from selor.logic.task import Classification, Task
+from selor.rules.task import Classification, Task
 from workflow.lib.runtime.job import write_frame
 
 PROBABILITY = "p:"  # followed by a class's label
@@ -39,7 +39,7 @@ def reasoned(task: Task, reasons: Sequence[Reason]) -> pd.DataFrame:
 
 def explained(explanations: Explanations) -> pd.DataFrame:
     """SELOR's predictions and rules, each with its true counts on the training rows."""
-    task, table = explanations.evidence.task, explanations.to_frame(index=False)
+    task, table = explanations.counts.task, explanations.to_frame(index=False)
     frame = predicted(task, explanations.consequents[explanations.chosen])
     frame = frame.assign(rule=table["rule"], status=OK, support=table["support"])
     if not isinstance(task, Classification):

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from baselines.recipe import features_of
-from selor.neural.base import Examples, train_base
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import TrainingSettings
+from selor.backbones.networks.base_model import Examples, train_base
+from selor.backbones.networks.embedding import NetworkSettings
+from selor.backbones.networks.training import TrainingSettings
 from workflow.lib.methods.answers import predicted
 from workflow.lib.methods.interface import Fitted, GivenBackbone
 

@@ -33,8 +33,8 @@ def network(given: GivenBackbone, settings: Settings) -> Fitted:
     """`code(task, training, validation, recipe, options)` gives a model that also explains."""
     # Imported here, so that the classifiers' jobs need not load torch.
     from baselines.recipe import Recipe
-    from selor.neural.towers import NetworkSettings
-    from selor.neural.training import TrainingSettings
+    from selor.backbones.networks.embedding import NetworkSettings
+    from selor.backbones.networks.training import TrainingSettings
 
     how = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
     recipe = Recipe(given.featuriser, *how, given.execution, given.encoder, given.trained)

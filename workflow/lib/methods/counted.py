@@ -1,20 +1,20 @@
-"""Counted SELOR, with the workflow's base model as its guide."""
+"""Counted SELOR, with the workflow's base model as its backbone."""
 
 from typing import Any
 
-from selor.counted.fitting import counted_reasoner
-from selor.counted.guides.network import NetworkGuide
-from selor.counted.search.settings import SearchSettings
-from selor.model.fitted import Model
+from selor.backbones.networks.model import NetworkBackbone
+from selor.base.model import SelorModel
+from selor.counted.fitting import fit_counted_chooser
+from selor.counted.settings import SearchSettings
 from workflow.lib.methods.answers import explained
 from workflow.lib.methods.interface import Fitted, GivenBackbone
-from workflow.lib.methods.priors import evidence_for, penalties_for
+from workflow.lib.methods.priors import counts_for, penalties_for
 
 
 def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
     rows, targets = given.counted.rows, given.counted.targets
-    evidence = evidence_for(given, settings, (targets, given.task))
-    guide = NetworkGuide.fit(given.featuriser, given.trained_base, rows, targets)
-    search, penalties = SearchSettings(**settings["search"]), penalties_for(evidence, settings)
-    model = Model(evidence, counted_reasoner(guide, rows, evidence, search, penalties))
+    counts = counts_for(given, settings, (targets, given.task))
+    backbone = NetworkBackbone.fit(given.featuriser, given.trained_base, rows, targets)
+    search, penalties = SearchSettings(**settings["search"]), penalties_for(counts, settings)
+    model = SelorModel(counts, fit_counted_chooser(backbone, rows, counts, search, penalties))
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), model=model)

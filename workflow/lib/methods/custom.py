@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from baselines.interface import OK
 from selor.errors import InputError
-from selor.logic.rule import Rule
+from selor.rules.rule import Rule
 from workflow.lib.dag.custom import new_classifier
 from workflow.lib.methods.answers import predicted
 from workflow.lib.methods.interface import Fitted, Given
@@ -37,7 +37,7 @@ def fit(given: Given, settings: dict[str, Any]) -> Fitted:
     task, classifier = given.task, new_classifier(settings["name"], settings)
     seeds = [key for key in classifier.get_params() if key.split("__")[-1] == "random_state"]
     classifier.set_params(**dict.fromkeys(seeds, given.seed))
-    labels = task.decode(np.eye(task.width))
+    labels = task.decode(np.eye(task.n_outputs))
     try:
         classifier.fit(given.training.rows.frame.copy(), labels[given.training.targets])
     except (ValueError, TypeError) as error:
@@ -48,7 +48,7 @@ def fit(given: Given, settings: dict[str, Any]) -> Fitted:
         ) from error
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
-        X, scores = given.unlabelled(frame).rows.frame, np.zeros((len(frame), task.width))
+        X, scores = given.unlabelled(frame).rows.frame, np.zeros((len(frame), task.n_outputs))
         scores[:, task.encode(classifier.classes_)] = _scores(classifier, X)
         answers = predicted(task, scores).assign(prediction=np.ravel(classifier.predict(X)))
         return answers.assign(**_rules(classifier, X)) if settings["explains"] else answers

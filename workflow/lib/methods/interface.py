@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from baselines.interface import Split
-from selor.data.features.featuriser import Features, Featuriser
+from selor.backbones.features import Features, Featuriser
 from selor.data.rows import Rows
-from selor.evaluation.faithfulness import Predict
-from selor.logic.task import Task
+from selor.rules.task import Task
+from workflow.lib.evaluation.faithfulness import Predict
 
 if TYPE_CHECKING:
-    from selor.neural.base import BaseModel
-    from selor.neural.training import Execution, History
+    from selor.backbones.networks.base_model import BaseModel
+    from selor.backbones.networks.training import Execution, History
 
 
 @dataclass(frozen=True)

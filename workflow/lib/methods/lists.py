@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selor.card_estimators import ScorecardClassifier
-from selor.list_estimators import RuleListClassifier
+from selor.glassbox.lists.estimators import RuleListClassifier
+from selor.glassbox.scorecards.estimators import ScorecardClassifier
 from workflow.lib.methods.answers import explained
 from workflow.lib.methods.interface import Fitted, Given
 
@@ -15,7 +15,7 @@ from workflow.lib.methods.interface import Fitted, Given
 def _fitted(kind: Any, given: Given, settings: dict[str, Any]) -> Callable[[pd.DataFrame], Any]:
     """The function that explains a frame's rows."""
     prior, schema = settings["prior"], given.training.rows.schema
-    columns, labels = list(schema.kinds), given.task.decode(np.eye(given.task.width))
+    columns, labels = list(schema.kinds), given.task.decode(np.eye(given.task.n_outputs))
     model = kind(
         **settings["list"],
         text_columns=schema.columns("text"),

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from baselines.interface import Split
+from selor.backbones.features import FeatureSettings, Featuriser
+from selor.base.model import SelorModel
 from selor.columns.schema import Schema
-from selor.data.features.featuriser import FeatureSettings, Featuriser
 from selor.data.rows import Rows
-from selor.logic.rule import Rule
-from selor.logic.task import Classification
-from selor.model.fitted import Model
+from selor.rules.rule import Rule
+from selor.rules.task import Classification
 from workflow.lib.methods.answers import PROBABILITY
 from workflow.lib.methods.interface import Fitted, GivenBackbone, fit
 from workflow.lib.runtime.devices import execution_of
@@ -40,7 +40,7 @@ class Tested:
 
     def uncited(self, frame: pd.DataFrame) -> list[tuple[str, ...]]:
         model = self.fitted.model
-        if not isinstance(model, Model):
+        if not isinstance(model, SelorModel):
             return [()] * len(frame)
         return [explanation.uncited for explanation in model.explain(frame)]
 

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from baselines.recipe import features_of
-from selor.logic.evidence import Evidence
-from selor.logic.sampling import SamplingSettings
-from selor.logic.task import Task
-from selor.model.fitted import Model
-from selor.neural.backbones import pretrained_embeddings
-from selor.neural.consequent_estimator import ConsequentEstimator, EstimatorSettings
+from selor.backbones.networks.embedding import pretrained_embeddings
+from selor.backbones.networks.training import TrainingSettings
+from selor.base.model import SelorModel
+from selor.neural.consequent import ConsequentEstimator, EstimatorSettings
 from selor.neural.fitting import NeuralSettings, fit_neural
 from selor.neural.generator import GeneratorSettings, RuleExamples
-from selor.neural.training import TrainingSettings
+from selor.neural.sampling import SamplingSettings
+from selor.rules.counts import TrainingCounts
+from selor.rules.task import Task
 from workflow.lib.methods.answers import explained
 from workflow.lib.methods.interface import Fitted, GivenBackbone
-from workflow.lib.methods.priors import evidence_for, penalties_for
+from workflow.lib.methods.priors import counts_for, penalties_for
 
 _SECTIONS = {
     "sampling": SamplingSettings,
@@ -33,11 +33,13 @@ def neural_settings(settings: dict[str, Any]) -> NeuralSettings:
     return NeuralSettings(settings["max_length"], **given)
 
 
-def rule_examples(given: GivenBackbone, evidence: Evidence) -> tuple[RuleExamples, RuleExamples]:
+def rule_examples(
+    given: GivenBackbone, counts: TrainingCounts
+) -> tuple[RuleExamples, RuleExamples]:
     training, validation = given.training, given.validation
-    matrix = evidence.matrix_of(validation.rows)
+    matrix = counts.matrix_of(validation.rows)
     return (
-        RuleExamples(features_of(training), training.targets, evidence.matrix),
+        RuleExamples(features_of(training), training.targets, counts.matrix),
         RuleExamples(features_of(validation), validation.targets, matrix),
     )
 
@@ -51,20 +53,20 @@ def estimator_errors(
 
 
 def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
-    evidence, embeddings = evidence_for(given, settings), None
+    counts, embeddings = counts_for(given, settings), None
     if settings["as_pretrained"]:
         assert given.encoder is not None
         how = given.trained_base.backbone.settings, given.encoder, given.execution
         embeddings = pretrained_embeddings(given.featuriser, features_of(given.training), *how)
-    reasoner, history = fit_neural(
+    chooser, history = fit_neural(
         given.featuriser,
         given.trained_base,
-        evidence,
-        *rule_examples(given, evidence),
+        counts,
+        *rule_examples(given, counts),
         neural_settings(settings),
         given.execution,
-        penalties_for(evidence, settings),
+        penalties_for(counts, settings),
         embeddings,
     )
-    model = Model(evidence, reasoner)
+    model = SelorModel(counts, chooser)
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), history, model)

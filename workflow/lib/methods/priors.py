@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from selor.base.priors import extra_atoms_of, penalties_of, without_names
 from selor.errors import InputError
-from selor.logic.connectives import connective_named
-from selor.logic.evidence import Evidence
-from selor.logic.pool import AtomSettings, Pool, Target, build_pool
-from selor.logic.rule import Rule
-from selor.model.priors import extra_atoms_of, penalties_of, without_names
+from selor.rules.connectives import connective_named
+from selor.rules.counts import TrainingCounts
+from selor.rules.pool import AtomSettings, Pool, Target, build_pool
+from selor.rules.rule import Rule
 from workflow.lib.methods.interface import Given
 
 
@@ -27,7 +27,9 @@ def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list
     return present
 
 
-def evidence_for(given: Given, settings: dict[str, Any], target: Target | None = None) -> Evidence:
+def counts_for(
+    given: Given, settings: dict[str, Any], target: Target | None = None
+) -> TrainingCounts:
     """The atoms that rules may cite, counted over the training rows. See `build_pool`."""
     prior, rows = settings["prior"], given.counted.rows
     conditions = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
@@ -36,11 +38,11 @@ def evidence_for(given: Given, settings: dict[str, Any], target: Target | None =
     banned = _applicable(pool, prior.get("ban", []), prior)
     pool = without_names(pool, banned, rows.schema.kinds, "Config key priors")
     connective = connective_named(settings.get("connective", "and"))
-    return Evidence.of(rows, given.counted.targets, given.task, pool, connective)
+    return TrainingCounts.of(rows, given.counted.targets, given.task, pool, connective)
 
 
-def penalties_for(evidence: Evidence, settings: dict[str, Any]) -> np.ndarray | None:
-    prior, pool = settings["prior"], evidence.pool
+def penalties_for(counts: TrainingCounts, settings: dict[str, Any]) -> np.ndarray | None:
+    prior, pool = settings["prior"], counts.pool
     costs = prior.get("penalties", {})
     costs = {name: costs[name] for name in _applicable(pool, costs, prior)}
-    return penalties_of(pool, costs, evidence.schema.kinds, "Config key priors")
+    return penalties_of(pool, costs, counts.schema.kinds, "Config key priors")

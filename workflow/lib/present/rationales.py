@@ -9,7 +9,7 @@ import pandas as pd
 
 from selor.columns.splitting import split_words
 from selor.data.words import STOP_WORDS
-from selor.logic.rule import Rule
+from selor.rules.rule import Rule
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import Run
 from workflow.lib.datasets.marks import MarkedRows

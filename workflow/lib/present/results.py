@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.base.metrics import classification_scores
 from selor.errors import InputError, suggest
-from selor.evaluation.metrics import classification_scores
-from selor.logic.rule import Rule
+from selor.rules.rule import Rule
 from workflow.lib.dag.methods import is_post_hoc, titles
 from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.datasets.parts import Splits

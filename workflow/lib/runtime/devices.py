@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
+from selor.backbones.networks.runtime import gpu_fault, has_gpu
+from selor.backbones.networks.training import Execution
 from selor.errors import InputError
-from selor.neural.runtime import gpu_fault, has_gpu
-from selor.neural.training import Execution
 from workflow.lib.runtime.job import Job
 from workflow.lib.runtime.provenance import processor
 

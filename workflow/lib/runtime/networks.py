@@ -9,16 +9,16 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from baselines.interface import Split
-from selor.data.features.featuriser import Features, Featuriser
+from selor.backbones.features import Features, Featuriser
+from selor.backbones.networks.base_model import BaseModel
+from selor.backbones.networks.embedding import NetworkSettings, cache_embeddings
+from selor.backbones.networks.training import History
+from selor.base.model import SelorModel
+from selor.base.saving import save_model
 from selor.data.rows import Rows
-from selor.io.files import PathLike, atomic_file, write_json
-from selor.model.fitted import Model
-from selor.model.saving import load_model, save_model
-from selor.neural.backbones import cache_embeddings
-from selor.neural.base import BaseModel
-from selor.neural.reasoner import NeuralReasoner
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import History
+from selor.io.files import PathLike, SavedFiles, atomic_file, write_json
+from selor.loading.load import load_model
+from selor.neural.model import NeuralChooser
 from workflow.lib.datasets.parts import Part, Splits
 from workflow.lib.methods.interface import GivenBackbone
 from workflow.lib.runtime.devices import device_name, device_of, execution_of
@@ -27,7 +27,7 @@ from workflow.lib.runtime.provenance import versions
 
 
 def load_featuriser(job: Job) -> Featuriser:
-    return Featuriser.load(Path(job.input.features))
+    return Featuriser.load(SavedFiles(job.input.features))
 
 
 def load_features(job: Job, part: Part) -> Features:
@@ -42,13 +42,13 @@ def embedded(job: Job, featuriser: Featuriser, parts: list[Rows]) -> list[Featur
     return cache_embeddings(featuriser, features, network, encoder, execution_of(job))
 
 
-def remember_embeddings(model: Model, path: PathLike) -> None:
+def remember_embeddings(model: SelorModel, path: PathLike) -> None:
     """Spare the frozen encoder of a generator the rows whose features are in this file.
 
-    A guide is asked about changed texts, and compares them with its own reading of the whole one.
+    A backbone is asked about changed texts, and compares them with its own reading of the whole one.
     """
-    if isinstance(model.reasoner, NeuralReasoner) and model.reasoner.featuriser.settings.frozen:
-        model.reasoner.featuriser.remember(Features.load(path))
+    if isinstance(model.chooser, NeuralChooser) and model.chooser.featuriser.settings.frozen:
+        model.chooser.featuriser.remember(Features.load(path))
 
 
 def _featurised(job: Job, part: Part) -> Split:
@@ -93,11 +93,11 @@ def _link_to_inputs(job: Job) -> None:
                 link.hardlink_to(original)
 
 
-def saved_copy(job: Job, model: Model, params: dict[str, object]) -> Model:
+def saved_copy(job: Job, model: SelorModel, params: dict[str, object]) -> SelorModel:
     """Save a model and open it again, so that its answers are those that `selor.load` gives."""
-    own = {"consequent": model.reasoner.name, "connective": model.evidence.connective.name}
+    own = {"consequent": model.chooser.name, "connective": model.counts.connective.name}
     save_model(model, job.output.model, params | own | {"random_state": job.seed})
     _link_to_inputs(job)
     saved = load_model(job.output.model)
-    saved.reasoner.to(str(device_of(job)))
+    saved.chooser.to(str(device_of(job)))
     return saved

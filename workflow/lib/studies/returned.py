@@ -7,7 +7,7 @@ from pathlib import Path
 from selor.columns.names import find_columns
 from selor.errors import InputError
 from selor.io.files import PathLike
-from selor.io.reading.cells import read_cells
+from selor.io.table import read_cells
 from workflow.lib.studies.key import ID, Form, Line
 
 _PROBLEMS_SHOWN = 10

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from selor.columns.schema import Schema
-from selor.data.splits import LABEL, cap_rows
-from selor.evaluation.faithfulness import cites_main_driver, turned_predictions
-from selor.evaluation.planted import with_noise_columns
 from workflow.lib.datasets.parts import Splits
+from workflow.lib.datasets.splitting import LABEL, cap_rows
+from workflow.lib.evaluation.faithfulness import cites_main_driver, turned_predictions
+from workflow.lib.evaluation.planted import with_noise_columns
 from workflow.lib.methods.made_tables import Tested, fit_all
 from workflow.lib.runtime.job import Job, script, write_frame
 

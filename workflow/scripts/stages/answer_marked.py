@@ -1,7 +1,7 @@
 """A baseline's answers to the marked rows, with the network of its main run."""
 
 from baselines.interface import Split
-from selor.data.features.featuriser import Features
+from selor.backbones.features import Features
 from workflow.lib.datasets.marks import MarkedRows
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY, predicted

@@ -4,7 +4,7 @@ from baselines.interface import Split
 from selor.io.files import atomic_folder
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.interface import Given
-from workflow.lib.methods.priors import evidence_for
+from workflow.lib.methods.priors import counts_for
 from workflow.lib.runtime.job import Job, script
 
 
@@ -13,4 +13,4 @@ def main(job: Job) -> None:
     splits = Splits.of(job)
     given = Given(splits.task, Split(splits.train.rows, splits.train.targets), seed=0)
     with atomic_folder(job.output.evidence) as folder:
-        evidence_for(given, job.settings).save(folder)
+        counts_for(given, job.settings).save(folder)

@@ -1,7 +1,6 @@
 """The training rows, as embedded by an encoder before it is fine-tuned."""
 
-from selor.neural.backbones import pretrained_embeddings
-from selor.neural.towers import NetworkSettings
+from selor.backbones.networks.embedding import NetworkSettings, pretrained_embeddings
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.runtime.devices import execution_of
 from workflow.lib.runtime.job import Job, script

@@ -1,6 +1,6 @@
 """A saved SELOR's answers to the marked rows."""
 
-from selor.model.saving import load_model
+from selor.loading.load import load_model
 from workflow.lib.datasets.marks import MarkedRows
 from workflow.lib.methods.answers import explained
 from workflow.lib.runtime.devices import device_of
@@ -11,7 +11,7 @@ from workflow.lib.runtime.networks import remember_embeddings
 @script
 def main(job: Job) -> None:
     model = load_model(job.input.model)
-    model.reasoner.to(str(device_of(job)))
+    model.chooser.to(str(device_of(job)))
     if job.input.get("embedded"):
         remember_embeddings(model, job.input.embedded)
     frame = MarkedRows.load(job.input.marked).frame[: job.settings["rows"]]

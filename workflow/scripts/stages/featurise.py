@@ -5,9 +5,9 @@ import logging
 import numpy as np
 import pandas as pd
 
-from selor.data.features.featuriser import FeatureSettings, Featuriser
+from selor.backbones.features import FeatureSettings, Featuriser
 from selor.io.files import atomic_folder
-from selor.logic.task import Classification
+from selor.rules.task import Classification
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import embedded

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from selor.data.features.tokens import load_pretrained
+from selor.backbones.tokens import load_pretrained
 from selor.io.files import atomic_folder
 from workflow.lib.runtime.job import Job, script
 

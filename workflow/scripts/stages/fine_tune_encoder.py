@@ -1,14 +1,14 @@
 """An encoder, fine-tuned under a plain head as a base model is, to be held frozen afterwards."""
 
-from selor.data.features.featuriser import FeatureSettings, Featuriser
+from selor.backbones.features import FeatureSettings, Featuriser
+from selor.backbones.networks.base_model import Examples, train_base
+from selor.backbones.networks.embedding import NetworkSettings
+from selor.backbones.networks.encoders import save_encoder
+from selor.backbones.networks.training import TrainingSettings
 from selor.data.rows import Rows
-from selor.data.splits import LABEL, cap_rows
 from selor.io.files import atomic_folder
-from selor.neural.base import Examples, train_base
-from selor.neural.encoders import save_encoder
-from selor.neural.towers import NetworkSettings
-from selor.neural.training import TrainingSettings
 from workflow.lib.datasets.parts import Part, Splits
+from workflow.lib.datasets.splitting import LABEL, cap_rows
 from workflow.lib.runtime.devices import execution_of
 from workflow.lib.runtime.job import Job, script
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selor.neural.runtime import save_tensors
+from selor.backbones.networks.runtime import save_tensors
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import write_answers
 from workflow.lib.methods.interface import fit

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from selor.evaluation.metrics import macro_f1
-from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.base.metrics import macro_f1
+from selor.neural.consequent import ConsequentEstimator
 from workflow.lib.methods.neural import estimator_errors
 from workflow.lib.runtime.devices import device_of
 from workflow.lib.runtime.job import Job, script, write_frame
@@ -12,7 +12,7 @@ from workflow.scripts.stages.pretrain_estimator import load_rules, pretrain
 
 @script
 def main(job: Job) -> None:
-    evidence, sample = load_rules(job)
+    counts, sample = load_rules(job)
     estimators = {
         "NE": ConsequentEstimator.load(job.input.estimator).to(device_of(job)),
         "NE-1": pretrain(job, longest=1),
@@ -21,11 +21,11 @@ def main(job: Job) -> None:
     for length in range(1, sample.rules.shape[1] + 1):
         # Every single atom is trained on, so none of them is held out.
         taken = (sample.lengths == length) & (sample.held_out | (length == 1))
-        counted = evidence.task.consequents(sample.sums[taken])
+        counted = counts.task.consequents(sample.sums[taken])
         for name, estimator in estimators.items() if taken.any() else ():
             estimated = estimator.estimate(sample.rules[taken])[0].cpu().numpy()
             errors = estimator_errors(
-                estimator, evidence.task, sample.rules[taken], sample.sums[taken]
+                estimator, counts.task, sample.rules[taken], sample.sums[taken]
             )
             records.append(
                 {

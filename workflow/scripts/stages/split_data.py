@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from selor.columns.schema import Schema
-from selor.data.splits import LABEL, cap_rows, split_dataset
 from selor.data.words import with_spellings
 from selor.io.files import atomic_folder, read_json, write_json
-from selor.logic.task import TASKS, task_to_dict
+from selor.rules.task import TASKS, task_to_dict
+from workflow.lib.datasets.splitting import LABEL, cap_rows, split_dataset
 from workflow.lib.datasets.spurious import with_spurious_word
 from workflow.lib.runtime.job import Job, script
 

@@ -1,10 +1,9 @@
 """The antecedent generator, trained through the frozen estimator."""
 
-from pathlib import Path
-
-from selor.logic.evidence import Evidence
-from selor.neural.consequent_estimator import ConsequentEstimator
+from selor.io.files import SavedFiles
+from selor.neural.consequent import ConsequentEstimator
 from selor.neural.fitting import generator_stage
+from selor.rules.counts import TrainingCounts
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.neural import neural_settings, rule_examples
 from workflow.lib.methods.priors import penalties_for
@@ -14,15 +13,18 @@ from workflow.lib.runtime.networks import load_given, record_training
 
 @script
 def main(job: Job) -> None:
-    given, evidence = load_given(job, Splits.of(job)), Evidence.load(Path(job.input.evidence))
+    given, counts = (
+        load_given(job, Splits.of(job)),
+        TrainingCounts.load(SavedFiles(job.input.evidence)),
+    )
     generator, history = generator_stage(
         given.trained_base,
         ConsequentEstimator.load(job.input.estimator),
-        evidence,
-        *rule_examples(given, evidence),
+        counts,
+        *rule_examples(given, counts),
         neural_settings(job.settings),
         given.execution,
-        penalties_for(evidence, job.settings),
+        penalties_for(counts, job.settings),
     )
     generator.save(job.output.generator)
     record_training(job, history)

@@ -1,14 +1,14 @@
 """Table 14: explanations before and after edits to a text."""
 
 from difflib import SequenceMatcher
-from pathlib import Path
 
 import pandas as pd
 
-from selor.data.features.featuriser import Featuriser
+from selor.backbones.features import Featuriser
+from selor.backbones.networks.base_model import BaseModel
 from selor.data.rows import Rows
-from selor.model.saving import load_model
-from selor.neural.base import BaseModel
+from selor.io.files import SavedFiles
+from selor.loading.load import load_model
 from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Table 14: explanations before and after edits to a text"
@@ -48,14 +48,14 @@ def main(results: Results) -> None:
     records = []
     for each in results.runs:
         model = load_model(results.file("model", each))
-        schema = model.evidence.schema
+        schema = model.counts.schema
         rows = pd.DataFrame({schema.columns("text")[0]: texts["text"]})
         rows = rows.reindex(columns=list(schema.kinds))
-        featuriser = Featuriser.load(Path(results.file("features", each)))
+        featuriser = Featuriser.load(SavedFiles(results.file("features", each)))
         base = BaseModel.load(results.file("base", each), featuriser)
         said = base.predict(featuriser.transform(Rows(rows, schema)))
         answers = model.explain(rows).to_frame(index=False)
-        answers["base_prediction"] = model.evidence.task.decode(said)
+        answers["base_prediction"] = model.counts.task.decode(said)
         answers["base_probability"] = said.max(axis=1)
         records.append(results.records(each, texts.join(answers)))
     frame = pd.concat(records)

@@ -1,13 +1,12 @@
 """Groups of test rows with like explanations."""
 
-from pathlib import Path
-
 import pandas as pd
 from safetensors.numpy import load_file
 
-from selor.evaluation.clusters import describe_clusters, embed_rules
-from selor.logic.evidence import Evidence
-from selor.neural.pretraining import embed_atoms
+from selor.io.files import SavedFiles
+from selor.neural.consequent import embed_atoms
+from selor.rules.counts import TrainingCounts
+from workflow.lib.evaluation.clusters import describe_clusters, embed_rules
 from workflow.lib.present.results import Results, carrier, table_script
 
 TITLE = "Clusters of explanations"
@@ -31,12 +30,12 @@ COLUMNS = {
 def main(results: Results) -> None:
     records = []
     for each in results.runs:
-        evidence = Evidence.load(Path(results.file("model", each)))
-        atoms = embed_atoms(load_file(results.file("embeddings", each))["train"], evidence.matrix)
+        counts = TrainingCounts.load(SavedFiles(results.file("model", each)))
+        atoms = embed_atoms(load_file(results.file("embeddings", each))["train"], counts.matrix)
         answers, rules = results.answers(each), results.rules(each)
         clusters = describe_clusters(
             rules,
-            embed_rules(rules, evidence.pool, atoms),
+            embed_rules(rules, counts.pool, atoms),
             (answers["prediction"] == answers["label"]).to_numpy(),
             (answers["label"] == results.positive(each)).to_numpy(),
             results.settings["count"],

@@ -4,9 +4,9 @@ import textwrap
 
 import pandas as pd
 
-from selor.evaluation.rule_quality import check_rules
 from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import Run
+from workflow.lib.evaluation.rule_quality import check_rules
 from workflow.lib.present.results import Results, table_script
 from workflow.lib.present.shown_rows import shown_inputs
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selor.evaluation.stability import stability
-from selor.model.saving import load_model
+from selor.loading.load import load_model
 from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import Run
+from workflow.lib.evaluation.stability import stability
 from workflow.lib.present.claims import ALL_STAGES, GENERATOR_ONLY
 from workflow.lib.present.intervals import jackknife_error
 from workflow.lib.present.reported import reported
@@ -40,7 +40,7 @@ def _candidates(results: Results, run: Run) -> list[int] | None:
     if model not in map(Path, results.job.input.model):
         return None
     rows = results.splits(run).test.rows
-    truth = load_model(model).evidence.matrix_of(rows).truth(np.arange(len(rows)))
+    truth = load_model(model).counts.matrix_of(rows).truth(np.arange(len(rows)))
     return truth[:, 1:].sum(axis=1).tolist()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from selor.errors import InputError
-from selor.model.saving import load_model
+from selor.loading.load import load_model
 from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import Run
 from workflow.lib.present.results import Results, carrier, table_script
@@ -40,13 +40,13 @@ def _steer(results: Results, each: Run, names: list[str]) -> pd.DataFrame:
     """The answers that cited any of the names, with the rule and prediction `_after` the ban."""
     model = load_model(results.file("model", each))
     remember_embeddings(model, f"{results.file('features', each)}/test.safetensors")
-    if each.spurious and not any(atom.value in names for atom in model.evidence.pool.atoms):
+    if each.spurious and not any(atom.value in names for atom in model.counts.pool.atoms):
         names = []  # too few texts have the word for it to be an atom
     try:
         steered = model.without(names)
     except InputError as error:
         raise InputError(f"Config key experiments.steering.ban: {error}") from error
-    banned = {model.evidence.pool.atoms[number - 1] for number in steered.banned}
+    banned = {model.counts.pool.atoms[number - 1] for number in steered.banned}
     rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(each)])
     after = steered.explain(results.splits(each).test.frame.iloc[rows]).to_frame(index=False)
     return results.answers(each).iloc[rows].join(after.set_index(rows).add_suffix("_after"))

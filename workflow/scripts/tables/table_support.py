@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from selor.evaluation.rule_quality import supports
 from workflow.lib.dag.paths import Run
+from workflow.lib.evaluation.rule_quality import supports
 from workflow.lib.present.results import Results, table_script
 from workflow.lib.present.tables import with_seeds
 

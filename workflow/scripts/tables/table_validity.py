@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from selor.evaluation.rule_quality import check_rules, distances
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import Run
+from workflow.lib.evaluation.rule_quality import check_rules, distances
 from workflow.lib.present.results import OURS, Results, table_script
 from workflow.lib.present.tables import MISSING
 
@@ -61,9 +61,11 @@ def _on_main_run(results: Results, each: Run) -> Iterator[dict[str, object]]:
     }
     if each.rows == results.base(each).rows:  # a backbone's own cap gives it other test rows
         measures["agreement"] = pd.Series(predictions == base[: len(answers)])
-        guidance = results.probabilities(results.base(each))
+        base_probabilities = results.probabilities(results.base(each))
         own = results.probabilities(results.explained(each))
-        measures["distance"] = pd.Series(distances(results.rules(each), own, guidance, test.rows))
+        measures["distance"] = pd.Series(
+            distances(results.rules(each), own, base_probabilities, test.rows)
+        )
     if "support" in answers:
         measures["no_support"] = answers["support"] == 0
     for measure, values in measures.items():

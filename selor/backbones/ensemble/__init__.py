@@ -1,0 +1,1 @@
+"""The default backbone: boosted trees, a forest and a linear model of words."""

@@ -1,0 +1,146 @@
+"""The default backbone: boosted trees, a forest and a linear model of words, weighted and added."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from selor.backbones.ensemble.cells import CellRanks
+from selor.backbones.ensemble.trees import Trees
+from selor.backbones.interface import Attributions, LogitDrops, Source, logit_drops_of
+from selor.backbones.terms import TermEncoder, TermSources
+from selor.data.rows import Rows
+from selor.data.threads import each_part
+from selor.io.files import SavedFiles, write_json
+
+_FLOOR = 0.02  # the share of a forest's probability that is spread over all classes
+_CHANGES_AT_ONCE = 2**18
+_ROWS_A_THREAD = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    slopes: np.ndarray  # (terms, outputs)
+    start: np.ndarray  # (outputs,)
+
+    def predict(self, weights: np.ndarray) -> np.ndarray:
+        return weights @ self.slopes + self.start
+
+
+def as_scores(member: str, outputs: np.ndarray, n_outputs: int) -> np.ndarray:
+    """(..., n_outputs): a member's outputs on a scale where they add up: logits, or the value."""
+    if member == "forest" and n_outputs > 1:
+        return np.log(outputs + _FLOOR / n_outputs)
+    if outputs.shape[-1] < n_outputs:
+        return np.concatenate([np.zeros_like(outputs), outputs], axis=-1)
+    return outputs
+
+
+def _predictions(scores: np.ndarray) -> np.ndarray:
+    if scores.shape[1] == 1:
+        return scores
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleBackbone:
+    """Without members, it says the same of every row, and every rule is "always"."""
+
+    name: ClassVar[str] = "blend"
+    cells: CellRanks
+    terms: TermEncoder
+    members: dict[str, Trees | Linear]
+    weights: dict[str, float]
+    start: list[float]  # one for each class, or one in regression
+    # For each text column, the mean of what it adds to the words' outputs.
+    usual: list[list[float]]
+    gain: float = 0.0  # in nats a held-out row, over the class shares; it is not saved
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        scores = np.tile(self.start, (len(rows), 1))
+        ranks = self.cells.transform(rows)
+        for name, member in self.members.items():
+            outputs = member.predict(self.terms.transform(rows) if name == "words" else ranks)
+            scores += self.weights[name] * as_scores(name, outputs, len(self.start))
+        return _predictions(scores)
+
+    @cached_property
+    def _terms(self) -> TermSources:
+        return TermSources.of(self.terms)
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        columns = ((column, None) for column in self.cells.columns)
+        return [*self._terms.sources, *columns]
+
+    def attribute(self, rows: Rows) -> Attributions:
+        ranks = self.cells.transform(rows)
+        weights = self.terms.transform(rows) if "words" in self.members else None
+        scores = np.full((len(rows), len(self.start)), self.start)
+        size = (len(self.cells) + 2 * getattr(weights, "nnz", 0) // len(rows) + 1) * len(self.start)
+        step = max(64, _CHANGES_AT_ONCE // size)
+
+        def logit_drops(part: slice) -> list[LogitDrops]:
+            found = []
+            for first in range(part.start, part.stop, step):
+                own = slice(first, min(first + step, part.stop))
+                terms = None if weights is None else weights[own]
+                parts = self._logit_drops(ranks[own], terms, scores[own])
+                found += [(first + part[0], *part[1:]) for part in parts]
+            return found
+
+        parts = chain(*each_part(logit_drops, len(rows), _ROWS_A_THREAD))
+        return Attributions.of(_predictions(scores), scores, parts, len(self.sources))
+
+    def _logit_drops(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[LogitDrops]:
+        """The logit drops of some rows. The members' scores are added to `scores`."""
+        n_outputs, found = len(self.start), []
+        of_cells = np.zeros((len(ranks), len(self.cells.columns), n_outputs))
+        for name, member in self.members.items():
+            weight = self.weights[name]
+            if isinstance(member, Trees):
+                outputs, changes = member.changes(ranks, self.cells.owners)
+                without = as_scores(name, outputs[:, None] + changes, n_outputs)
+                of_cells += weight * (without - as_scores(name, outputs, n_outputs)[:, None])
+            else:
+                outputs = member.predict(weights)
+                rows, sources, changes = self._terms.changes(
+                    weights, member.slopes[weights.indices]
+                )
+                texts = sources < len(self.terms.codes)
+                changes[texts] += np.array(self.usual)[sources[texts]]
+                found.append((rows, sources, weight * as_scores(name, changes, n_outputs)))
+            scores += weight * as_scores(name, outputs, n_outputs)
+        rows, columns = np.nonzero(of_cells.any(axis=2))
+        found.append((rows, len(self._terms.sources) + columns, of_cells[rows, columns]))
+        return [
+            (rows, sources, logit_drops_of(changes, scores[rows]))
+            for rows, sources, changes in found
+        ]
+
+    def to(self, device: str) -> Self:
+        return self
+
+    def save(self, folder: Path) -> None:
+        description: dict[str, Any] = {"cells": asdict(self.cells), "terms": self.terms.codes}
+        description |= {"weights": self.weights, "start": self.start, "usual": self.usual}
+        write_json(folder / "guide.json", description)
+        for name, member in self.members.items():
+            parts = asdict(member).items()
+            arrays = {part: np.ascontiguousarray(own) for part, own in parts if own is not None}
+            save_file(arrays, folder / f"guide_{name}.safetensors")
+
+    @classmethod
+    def load(cls, files: SavedFiles) -> Self:
+        saved = files.json("guide.json")
+        members: dict[str, Trees | Linear] = {}
+        for name in saved["weights"]:
+            kind: Any = Linear if name == "words" else Trees
+            members[name] = kind(**files.arrays(f"guide_{name}.safetensors"))
+        cells, terms = CellRanks(**saved["cells"]), TermEncoder(saved["terms"])
+        return cls(cells, terms, members, saved["weights"], saved["start"], saved["usual"])

@@ -1,0 +1,49 @@
+"""Fitting whichever backbone a user asks for."""
+
+from typing import Any
+
+import numpy as np
+
+from selor.backbones.interface import Backbone, BackboneSettings, is_encoder, is_scikit_learn
+from selor.data.rows import Rows
+from selor.errors import require_full
+from selor.rules.task import Task
+
+
+def is_frozen(backbone: Any) -> bool:
+    """Whether it is or holds a fitted model, which the rules are to explain."""
+    if isinstance(backbone, type) or not hasattr(backbone, "get_params"):
+        return False
+    from selor.backbones.frozen import frozen_inside
+
+    return frozen_inside(backbone) is not None
+
+
+def fit_backbone(
+    settings: BackboneSettings, rows: Rows, targets: np.ndarray, task: Task, seed: int
+) -> Backbone:
+    """The fitted backbone. `targets` are as `task` encodes them.
+
+    Unless it is frozen, its likeliest class follows the task's class weights and threshold. Each
+    kind is imported only when it is asked for, because torch takes seconds to load.
+    """
+    model = settings.model
+    if is_frozen(model):
+        from selor.backbones.frozen import FrozenBackbone
+
+        return FrozenBackbone.of(model, rows, targets, task)
+    task = task.tilted(targets)
+    if is_scikit_learn(model):
+        from selor.backbones.scikit_learn import ScikitLearnBackbone
+
+        return ScikitLearnBackbone.fit(model, rows, targets, task, seed)
+    if model == "auto":
+        from selor.backbones.ensemble.fitting import fit_ensemble
+
+        return fit_ensemble(rows, targets, task, seed, settings.progress)
+    require_full("torch", "transformers" * is_encoder(model))
+    from selor.backbones.networks.fitting import TrainedBase
+    from selor.backbones.networks.model import NetworkBackbone
+
+    trained = TrainedBase.fit(settings, rows, targets, task, seed, allow_probe=True)
+    return NetworkBackbone.fit(trained.featuriser, trained.base, rows, targets)

@@ -1,0 +1,1 @@
+"""Torch networks as backbones, and the loop that trains all of SELOR's networks."""

@@ -1,0 +1,282 @@
+"""A user's scikit-learn estimator as the backbone."""
+
+import copy
+import io
+import logging
+import pickle
+import pkgutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from types import FunctionType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import clone, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from selor.backbones.features import TableEncoder
+from selor.backbones.interface import Attributions, Source
+from selor.backbones.occlusion import Occlusion
+from selor.backbones.terms import TermEncoder
+from selor.data.arrays import with_short_indices
+from selor.data.rows import Rows
+from selor.errors import InputError, import_extra
+from selor.io.files import SavedFiles, write_json
+from selor.rules.task import Classification, Regression, Task, task_from_dict, task_to_dict
+
+log = logging.getLogger(__name__)
+
+
+_TERMS = 50_000
+_DENSE_TERMS = 2000
+_DIGITS = 9  # later ones vary with the batch in some estimators, and would decide ties
+_TRIED_ROWS = 50_000
+_SCALINGS, _FLOOR = 100, 1e-6
+_TRUSTED_CLASSES = ("sklearn.", "numpy.")
+_TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.")  # others may open files
+# Boosting holds these if a column is categorical. What a partial calls is vetted by itself.
+_TRUSTED_NAMES = ("functools.partial", "sklearn.utils.validation.check_array")
+
+
+def spread_rows(count: int) -> np.ndarray:
+    """Rows that stand for all, to try an estimator on."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:_TRIED_ROWS])
+
+
+def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
+    """The cells with plain types, as a pipeline's own encoders expect them."""
+    frame = rows.frame.copy()
+    for name in rows.schema.columns("category"):
+        frame[name] = frame[name].astype(object)
+    for name in rows.schema.columns("text"):
+        frame[name] = frame[name].fillna("")
+    return frame.iloc[:, 0] if form == "texts" else frame
+
+
+def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
+    """Amounts in the user's units. Classes as numbers, which all accept, unless some are named."""
+    if isinstance(task, Regression):
+        return task.decode(targets[:, None])
+    params = estimator.get_params().items()
+    named = any(name.endswith("class_weight") and isinstance(value, dict) for name, value in params)
+    return np.array(task.labels)[targets] if named else targets
+
+
+def _note_if_fitted(estimator: Any) -> None:
+    with suppress(NotFittedError):
+        check_is_fitted(estimator)
+        if get_tags(estimator).requires_fit:
+            log.warning(
+                f"The backbone {type(estimator).__name__} is already fitted, but a copy is fitted "
+                "anew, so the rules will not explain your model. To explain it as it is, give "
+                "backbone=sklearn.frozen.FrozenEstimator(model)."
+            )
+
+
+def _forms(estimator: Any, rows: Rows) -> list[str]:
+    """The forms of input to try, in turn."""
+    if not any(hasattr(part, "steps") for part in (estimator, *estimator.get_params().values())):
+        return ["numbers"]
+    # Given a frame, a text vectoriser would read the column names as its documents.
+    lone_text = list(rows.schema.kinds.values()) == ["text"]
+    return [*(["texts"] if lone_text else []), "frame", "numbers"]
+
+
+@dataclass(frozen=True, eq=False)
+class ScikitLearnBackbone:
+    """A pipeline gets the rows as they are if it can take them; anything else gets numbers."""
+
+    name: ClassVar[str] = "estimator"
+    estimator: Any
+    form: str  # "frame", "texts" or "numbers"
+    table: TableEncoder
+    terms: TermEncoder
+    task: Task
+    occlusion: Occlusion = field(default_factory=Occlusion)
+
+    @classmethod
+    def fit(cls, estimator: Any, rows: Rows, targets: np.ndarray, task: Task, seed: int) -> Self:
+        wanted = "regressor" if task.n_outputs == 1 else "classifier"
+        if not hasattr(estimator, "get_params") or isinstance(estimator, type):
+            raise InputError(f"The backbone {estimator!r} is not an instance of a {wanted}.")
+        if is_regressor(estimator) != (task.n_outputs == 1) or not hasattr(estimator, "predict"):
+            raise InputError(f"The backbone {type(estimator).__name__} must be a {wanted} here.")
+        _note_if_fitted(estimator)
+        params = estimator.get_params().items()
+        unseeded = {
+            name: seed % 2**32
+            for name, value in params
+            if name.rpartition("__")[2] == "random_state" and value is None
+        }
+        failures = []
+        for form in _forms(estimator, rows):
+            table, terms = TableEncoder({}), TermEncoder({})
+            if form == "numbers":
+                limit = _TERMS if get_tags(estimator).input_tags.sparse else _DENSE_TERMS
+                table, terms = TableEncoder.fit(rows, "standard"), TermEncoder.fit(rows, limit)
+            backbone = cls(clone(estimator).set_params(**unseeded), form, table, terms, task)
+            try:
+                backbone.estimator.fit(
+                    backbone._inputs(rows), _own_targets(estimator, targets, task)
+                )
+            except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
+                failures.append(error)
+            else:
+                if isinstance(task, Classification) and task.weights:
+                    weights = task.weights / backbone.own_weights(rows, targets)
+                    backbone = replace(backbone, task=replace(task, weights=weights.tolist()))
+                return replace(backbone, occlusion=Occlusion.fit(rows, targets, task.n_outputs))
+        cause = failures[-2:][0]  # that on the frame, where there was one
+        raise InputError(
+            f"The backbone {type(estimator).__name__} could not be fitted ({cause}). "
+            "Correct it, or use backbone='auto'."
+        ) from cause
+
+    def _inputs(self, rows: Rows) -> Any:
+        if self.form != "numbers":
+            return _raw(rows, self.form)
+        table = self.table.transform(rows).astype(np.float64)
+        if not len(self.terms):
+            return table if table.shape[1] else np.zeros((len(rows), 1))
+        both = sparse.csr_matrix(sparse.hstack([table, self.terms.transform(rows)]))
+        both = with_short_indices(both)
+        return both if get_tags(self.estimator).input_tags.sparse else both.toarray()
+
+    def own_weights(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
+        """The class weights that the estimator's probabilities show, however it came by them.
+
+        Without them, its mean probability of each class would be that class's share of the rows.
+        """
+        places = spread_rows(len(rows))
+        shares = self._shares(self._inputs(rows.take(places))) + _FLOOR
+        wanted = np.bincount(targets[places], minlength=shares.shape[1]) + _FLOOR * len(places)
+        weights = np.ones(len(wanted))
+        for _ in range(_SCALINGS):
+            plain = shares / weights
+            weights *= (plain / plain.sum(axis=1, keepdims=True)).sum(axis=0) / wanted
+        return weights / weights.mean()
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return self._answer(lambda: self._predictions(rows))
+
+    def _shares(self, inputs: Any) -> np.ndarray:
+        return np.asarray(self._outputs(inputs), np.float64)
+
+    def _predictions(self, rows: Rows) -> np.ndarray:
+        return self._weighed(self._outputs(self._inputs(rows)))
+
+    def _answer(self, asking: Callable[[], np.ndarray]) -> np.ndarray:
+        try:
+            return asking().round(_DIGITS)
+        except InputError:
+            raise
+        except Exception as error:  # each library has errors of its own
+            raise InputError(
+                f"The backbone {type(self.estimator).__name__} cannot read these rows ({error}). "
+                "Let it handle missing cells and unseen categories, or use backbone='auto'."
+            ) from error
+
+    def _weighed(self, outputs: np.ndarray) -> np.ndarray:
+        if isinstance(self.task, Regression) or self.task.weights is None:
+            return outputs.astype(np.float64)
+        return self.task.consequents(self.task.weighed(outputs))
+
+    @property
+    def sources(self) -> list[Source]:
+        return self.occlusion.sources
+
+    def attribute(self, rows: Rows) -> Attributions:
+        return self.occlusion.attribute(rows, self.predict)
+
+    def _outputs(self, inputs: Any) -> np.ndarray:
+        if isinstance(self.task, Regression):
+            amounts = np.asarray(self.estimator.predict(inputs), np.float64)
+            if not np.isfinite(amounts).all():
+                raise ValueError("it predicts NaN or infinity")
+            return self.task.encode(amounts).reshape(-1, 1)
+        if hasattr(self.estimator, "predict_proba"):
+            return self.estimator.predict_proba(inputs)
+        if not hasattr(self.estimator, "decision_function"):
+            classes = getattr(self.estimator, "classes_", np.array(self.task.labels))
+            return np.reshape(self.estimator.predict(inputs), (-1, 1)) == classes
+        margins = self.estimator.decision_function(inputs)
+        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        return softmax(margins, axis=1)
+
+    def to(self, device: str) -> Self:
+        return self
+
+    def save(self, folder: Path) -> None:
+        skops = import_extra("skops.io", "skops")
+        try:
+            skops.dump(_with_plain_names(self.estimator), folder / "guide.skops")
+        except OSError:
+            raise
+        except Exception as error:  # whatever an object raises when it is taken apart
+            raise InputError(
+                f"The backbone {type(self.estimator).__name__} holds something that cannot be "
+                f"saved ({error}). Replace that part, or keep the model with joblib, among people "
+                "you trust."
+            ) from error
+        _vetted_types(folder / "guide.skops")  # a model that would not load is not written
+        description = {"form": self.form, "table": self.table.codes, "terms": self.terms.codes}
+        more = {"task": task_to_dict(self.task), "occlusion": asdict(self.occlusion)}
+        write_json(folder / "guide.json", description | more)
+
+    @classmethod
+    def load(cls, files: SavedFiles) -> Self:
+        path, saved = files.folder / "guide.skops", files.json("guide.json")
+        estimator = import_extra("skops.io", "skops").load(path, trusted=_vetted_types(path))
+        table, terms = TableEncoder(saved["table"]), TermEncoder(saved["terms"])
+        task, occlusion = task_from_dict(saved["task"]), Occlusion(**saved["occlusion"])
+        return cls(estimator, saved["form"], table, terms, task, occlusion)
+
+
+def _with_plain_names(estimator: Any) -> Any:
+    """A copy in which each pandas Index, by which transformers often name columns, is a list."""
+    indexes: list[pd.Index] = []
+
+    class Finder(pickle.Pickler):
+        def persistent_id(self, part: Any) -> int | None:
+            if isinstance(part, pd.Index):
+                indexes.append(part)
+            return (
+                0 if isinstance(part, pd.Index | pd.DataFrame | pd.Series | FunctionType) else None
+            )
+
+    Finder(io.BytesIO()).dump(estimator)
+    return copy.deepcopy(estimator, {id(index): index.tolist() for index in indexes})
+
+
+def _is_trusted(name: str) -> bool:
+    if name in _TRUSTED_NAMES or not name.startswith(_TRUSTED_CLASSES):
+        return name in _TRUSTED_NAMES
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"The backbone holds {name}, which is not in the installed release. "
+            "Install the scikit-learn and NumPy that saved the model, or fit it again."
+        ) from error
+    # Judged by where it is defined, since a module also offers whatever it imports.
+    home = f"{getattr(found, '__module__', '')}."
+    return home.startswith(_TRUSTED_CLASSES if isinstance(found, type) else _TRUSTED_FUNCTIONS)
+
+
+def _vetted_types(path: Path) -> list[str]:
+    """The file's types beyond those that skops trusts, if all are scikit-learn's or NumPy's."""
+    types = import_extra("skops.io", "skops").get_untrusted_types(file=path)
+    if foreign := [name for name in types if not _is_trusted(name)]:
+        raise InputError(
+            f"The backbone holds {', '.join(foreign)}, which could run any code when a model is "
+            "loaded. A saved backbone may have only classes of scikit-learn and NumPy: replace "
+            "these, or keep the model with joblib, among people you trust."
+        )
+    return types

@@ -1,0 +1,164 @@
+"""The explanation of one row."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from selor.base.formatting import amount_texts
+from selor.columns.schema import Schema
+from selor.data.words import STOP_WORDS
+from selor.errors import InputError
+from selor.rules.notation import name_text
+from selor.rules.rule import Rule
+
+_PRINTED_NAMES = 5
+
+
+def word_name(word: str, schema: Schema) -> str:
+    """A word as it is listed beside columns: in quotes, if one of several has its name."""
+    return f'"{word}"' if word in schema.kinds and len(schema.kinds) > 1 else word
+
+
+def listed_names(names: Sequence[str]) -> str:
+    return ", ".join(map(name_text, names))
+
+
+def _percent(share: Any) -> str:
+    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One prediction, the rule that it follows from, and what else decided it.
+
+    Attributes
+    ----------
+    rule : Rule
+    prediction : label or float
+    support : int
+        The rows given to ``fit`` that the rule covers.
+    probability : float
+        Of the predicted class. None in regression. With ``class_weight`` it is the weighted share
+        that decides; `rate` is then how often the class occurs.
+    class_counts : dict
+        ``support``, by label. None in regression.
+    spread : float
+        The standard deviation of the covered rows' targets. None in classification.
+    contrast : Explanation or None
+        With ``explain(X, contrast=True)``, the strongest rule that is also true of the row but
+        speaks for another class. None if the row has no such rule.
+    uncited : tuple of str
+        The columns and words outside the rule without which the backbone's decision would turn,
+        strongest first; usually none. In regression, those without which its value would move by
+        over half the target's standard deviation. Neural consequents do not work it out, and
+        always give none.
+    base_rate : float
+        The predicted class's share of all training rows. None in regression.
+    weighted : bool
+        Whether the model has class weights.
+    threshold : float or None
+        The probability from which the model predicts this class, if it was given one.
+    """
+
+    rule: Rule
+    prediction: Any
+    support: int
+    probability: float | None = None
+    class_counts: dict[Any, int] | None = None
+    spread: float | None = None
+    contrast: "Explanation | None" = None
+    uncited: tuple[str, ...] = ()
+    base_rate: float | None = field(default=None, compare=False, repr=False)
+    weighted: bool = field(default=False, compare=False, repr=False)
+    threshold: float | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def rate(self) -> float | None:
+        """The predicted class's share of the covered training rows, without any weights."""
+        if self.class_counts is None or not self.support:
+            return None
+        return self.class_counts[self.prediction] / self.support
+
+    def interval(self, share: float = 0.9) -> tuple[float, float]:
+        """In regression, the range that holds the middle `share` of the covered rows' targets.
+
+        A new row's target tends to lie in it more often, as its rule is chosen to centre on it.
+        """
+        if self.class_counts is not None:
+            raise InputError("Only an amount has an interval. Classes have `class_counts`.")
+        if not (isinstance(share, Real) and 0 < share < 1):
+            raise InputError(f"The share must lie between 0 and 1, such as 0.9, not {share!r}.")
+        if "_targets" not in vars(self):
+            raise InputError(
+                "An interval needs the training targets, which scorecards, lists and pickled "
+                "explanations do not keep. Ask a SelorRegressor to explain the row, or go by "
+                "`spread`."
+            )
+        if not len(targets := vars(self)["_targets"]()):
+            return math.nan, math.nan
+        # Weibull's quantiles hold the share of new rows, where others hold that of the counted.
+        low, high = np.quantile(targets, [(1 - share) / 2, (1 + share) / 2], method="weibull")
+        return float(f"{low:.13g}"), float(f"{high:.13g}")  # without the rounding of standardising
+
+    def __str__(self) -> str:
+        stated, names = f"{self.rule} => {self.outcome} ({self.grounds})", self._printed_uncited
+        if not names:
+            return stated
+        more = len(names) - _PRINTED_NAMES
+        return f"{stated}; also decided by {listed_names(names[:_PRINTED_NAMES])}" + (
+            f" and {more} more" if more > 0 else ""
+        )
+
+    @property
+    def _printed_uncited(self) -> list[str]:
+        columns = self.rule._names if len(self.rule._names) > 1 else ()
+        return [name for name in self.uncited if name not in STOP_WORDS or name in columns]
+
+    @property
+    def outcome(self) -> str:
+        """The prediction, as it is printed."""
+        if self.class_counts is None:
+            return amount_texts(self.prediction, self.spread)[0]
+        return str(self.prediction)
+
+    @property
+    def grounds(self) -> str:
+        """What the prediction rests on, as it is printed."""
+        if self.class_counts is None:
+            spread = amount_texts(self.prediction, self.spread)[1]
+            return f"spread {spread}; " * bool(spread) + f"{self.support:,} training rows"
+        counted = f"{self.class_counts[self.prediction]:,} of {self.support:,} training rows"
+        if self.weighted and self.support:
+            return f"{_percent(self.rate)} against {_percent(self.base_rate)} overall; {counted}"
+        return f"{self._printed_probability}; {counted}"
+
+    @property
+    def _printed_probability(self) -> str:
+        least = f", threshold {self.threshold:g}" if self.threshold else ""
+        digits = 3 if self.threshold and self.threshold < 0.1 else 2
+        return f"probability {self.probability:.{digits}f}{least}"
+
+    @property
+    def printed_outcome(self) -> str:
+        """`outcome`, in quotes if it would break a line."""
+        return self.outcome if self.outcome.isprintable() else json.dumps(self.outcome)
+
+    @property
+    def cited(self) -> tuple[Rule, ...]:
+        """The rules that the explanation rests on. Only a scorecard's has several."""
+        return (self.rule,)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _repr_html_(self) -> str:
+        from selor.base.display import Row, notebook_html
+
+        # The rows that it came from are no field: it compares, prints and is stored without them.
+        origin, place = vars(self).get("_origin", (None, 0))
+        return notebook_html([Row(self, [], 0) if origin is None else origin._shown(place)])

@@ -1,0 +1,240 @@
+"""What `explain` returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Protocol, Self, overload
+
+import numpy as np
+import pandas as pd
+
+from selor.base.explanation import Explanation, listed_names
+from selor.columns.schema import Schema
+from selor.data.frames import OneRow
+from selor.rules.connectives import Connective
+from selor.rules.counts import TrainingCounts
+from selor.rules.pool import Pool
+from selor.rules.task import Classification, Regression, Task
+
+if TYPE_CHECKING:
+    from selor.base.display import Row
+
+_SHOWN_ROWS = 10
+
+
+class Counts(Protocol):
+    """What explanations read of the `TrainingCounts`, or of a rule list or a scorecard."""
+
+    @property
+    def schema(self) -> Schema: ...
+    @property
+    def task(self) -> Task: ...
+    @property
+    def pool(self) -> Pool: ...
+    @property
+    def connective(self) -> Connective: ...
+    @property
+    def totals(self) -> np.ndarray: ...
+
+
+def distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` along the first axis with its inverse, which is many times slower."""
+    if len(rules) == 1:
+        return rules, np.zeros(1, np.int64)
+    order = np.lexsort(rules.T[::-1])
+    ordered, new = rules[order], np.ones(len(rules), bool)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    places = np.empty(len(rules), np.int64)
+    places[order] = new.cumsum() - 1
+    return ordered[new], places
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanations(Sequence[Explanation]):
+    """One `Explanation` for each row. Rows share their rules, so each is worked out once."""
+
+    counts: Counts
+    numbers: np.ndarray  # (distinct rules, length) atom numbers
+    sums: np.ndarray  # (distinct rules, sums)
+    consequents: np.ndarray  # (distinct rules, n_outputs)
+    chosen: np.ndarray  # (rows,) each row's place among the distinct rules
+    contrasts: "Explanations | None" = None  # for the same rows; "always" stands for none
+    uncited: np.ndarray | None = None  # (rows,) tuples of names; None if the model cannot tell
+    given: pd.DataFrame | OneRow | None = None  # the rows as they came
+    labels: pd.Index | None = None  # X's index, if it does more than count from 0
+    _worked_out: list[Explanation] = field(default_factory=list)  # copies and slices share it
+
+    @classmethod
+    def of(
+        cls,
+        counts: TrainingCounts,
+        rules: np.ndarray,
+        consequents: Callable[[np.ndarray, np.ndarray, TrainingCounts], np.ndarray],
+    ) -> Self:
+        """From each row's rule as atom numbers, and what follows from rules and their sums."""
+        numbers, chosen = distinct_rows(rules)
+        sums = counts.sums(numbers)
+        return cls(counts, numbers, sums, consequents(numbers, sums, counts), chosen)
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The number of the class that each distinct rule predicts."""
+        assert isinstance(self.counts.task, Classification)
+        return self.counts.task.decide(self.consequents)
+
+    @property
+    def predictions(self) -> np.ndarray:
+        """The label or amount that each distinct rule predicts."""
+        task = self.counts.task
+        if isinstance(task, Regression):
+            return task.decode(self.consequents)
+        return np.array(task.labels)[self.classes]
+
+    @property
+    def sides(self) -> np.ndarray:
+        """What each distinct rule speaks for: a class's number, or 1 for a high amount."""
+        if isinstance(self.counts.task, Regression):
+            return (self.consequents[:, 0] > 0).astype(int)
+        return self.classes
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """Each distinct rule's probability of its class."""
+        return self.consequents[np.arange(len(self.consequents)), self.classes]
+
+    @cached_property
+    def cells(self) -> pd.DataFrame | None:
+        """The rows as they were given, under X's index."""
+        frame = pd.DataFrame(self.given) if isinstance(self.given, OneRow) else self.given
+        return frame if frame is None or self.labels is None else frame.set_axis(self.labels)
+
+    @property
+    def _index(self) -> pd.Index:
+        if self.labels is not None:
+            return self.labels
+        return self.given.index if isinstance(self.given, pd.DataFrame) else pd.RangeIndex(1)
+
+    @property
+    def _distinct(self) -> list[Explanation]:
+        if not self._worked_out:
+            self._worked_out[:] = self._explained()
+        return self._worked_out
+
+    def _explained(self) -> list[Explanation]:
+        pool, task = self.counts.pool, self.counts.task
+        rules = (pool.rule(row, self.counts.connective.name) for row in self.numbers.tolist())
+        fields: dict[str, list[Any]] = {
+            "rule": [rule._read_by(self.counts.schema.by_name) for rule in rules],
+            "prediction": self.predictions.tolist(),
+            "support": task.support(self.sums).astype(int).tolist(),
+        }
+        if isinstance(task, Regression):
+            fields["spread"] = task.spread(self.sums).tolist()
+        else:
+            counts = self.sums.astype(int).tolist()
+            fields["probability"] = self.probabilities.tolist()
+            fields["class_counts"] = [dict(zip(task.labels, row, strict=True)) for row in counts]
+            everyone = task.consequents(self.counts.totals[None])[0]
+            fields["base_rate"] = everyone[self.classes].tolist()
+            fields["weighted"] = [task.weights is not None] * len(counts)
+            own, least = task.threshold or (None, None)
+            fields["threshold"] = [least if c == own else None for c in self.classes.tolist()]
+        rows = zip(*fields.values(), strict=True)
+        found = [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
+        if isinstance(task, Regression) and isinstance(self.counts, TrainingCounts):
+            for explanation, numbers in zip(found, self.numbers, strict=True):
+                vars(explanation)["_targets"] = partial(self.counts.covered_targets, numbers)
+        return found
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @overload
+    def __getitem__(self, place: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, place: slice) -> Self: ...
+    def __getitem__(self, place: int | slice) -> Explanation | Self:
+        if isinstance(place, slice):
+            contrasts = None if self.contrasts is None else self.contrasts[place]
+            uncited = None if self.uncited is None else self.uncited[place]
+            cells = None if self.cells is None else self.cells.iloc[place]
+            labels = None if self.labels is None else self.labels[place]
+            parts: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "given": cells}
+            return replace(self, chosen=self.chosen[place], labels=labels, **parts)
+        own: dict[str, Any] = {} if self.given is None else {"_origin": (self, place)}
+        if self.uncited is not None and self.uncited[place]:
+            own["uncited"] = self.uncited[place]
+        if self.contrasts is not None and (contrast := self.contrasts[place]).rule.atoms:
+            own["contrast"] = contrast
+        shared = self._distinct[self.chosen[place]]
+        if not own:
+            return shared
+        explanation = object.__new__(type(shared))  # several times faster than `replace`
+        vars(explanation).update(vars(shared), **own)
+        return explanation
+
+    def _as_printed(self) -> Self:
+        """Without the stop words among the uncited names."""
+        if self.uncited is None:
+            return self
+        names = (tuple(explanation._printed_uncited) for explanation in self)
+        return replace(self, uncited=np.fromiter(names, object, len(self)))
+
+    def _shown(self, place: int) -> "Row":
+        from selor.base.display import Row
+
+        if self.cells is None:
+            return Row(self[place], [], 0)
+        (values,), kinds = self.cells.iloc[[place]].to_dict("records"), self.counts.schema.kinds
+        return Row.of(self[place], values, kinds, label=self.cells.index[place])
+
+    def _repr_html_(self) -> str:
+        from selor.base.display import notebook_html
+
+        shown = range(min(len(self), _SHOWN_ROWS))
+        return notebook_html(list(map(self._shown, shown)), len(self) - _SHOWN_ROWS)
+
+    def __repr__(self) -> str:
+        more = [f"... and {left:,} more"] if (left := len(self) - _SHOWN_ROWS) > 0 else []
+        return "\n".join([*map(str, self[:_SHOWN_ROWS]), *more]) or "no explanations"
+
+    def to_frame(self, index: bool = True) -> pd.DataFrame:
+        """One row for each explanation, with the rule as printed.
+
+        The columns are prediction, probability (in regression, spread), rule and support; with
+        class weights also rate and base_rate. With contrasts they follow again as
+        contrast_prediction and so on, empty where a row has none. Last comes uncited, with commas
+        between its names, if the model works that out.
+
+        Parameters
+        ----------
+        index : bool, default=True
+            True keeps X's index, so that ``X.join(...)`` matches the rows. False numbers the rows
+            from 0.
+        """
+        frame = self._rule_frame()
+        if self.uncited is not None:
+            printed = {names: listed_names(names) for names in set(self.uncited)}
+            frame["uncited"] = pd.array([printed[names] for names in self.uncited], "str")
+        if not index or self.given is None:
+            return frame
+        return frame.set_axis(self._index)
+
+    def _rule_frame(self) -> pd.DataFrame:
+        certainty = "spread" if isinstance(self.counts.task, Regression) else "probability"
+        distinct = pd.DataFrame(
+            [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],
+            columns=["prediction", certainty, "rule", "support"],
+        )
+        if getattr(self.counts.task, "weights", None):
+            distinct["rate"] = np.array([e.rate for e in self._distinct], np.float64)
+            distinct["base_rate"] = [e.base_rate for e in self._distinct]
+        frame = distinct.take(self.chosen).reset_index(drop=True)
+        if self.contrasts is None:
+            return frame
+        # Nullable types, or the empty cells would turn whole numbers and Booleans into floats.
+        contrasts = self.contrasts.to_frame()
+        exact = contrasts.select_dtypes(["integer", "bool"])
+        contrasts[exact.columns] = exact.convert_dtypes()
+        found = np.count_nonzero(self.contrasts.numbers, axis=1)[self.contrasts.chosen] > 0
+        return frame.join(contrasts[found].add_prefix("contrast_"))

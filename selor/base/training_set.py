@@ -1,0 +1,83 @@
+"""The training rows and their atoms, with which the fit of every model starts."""
+
+import logging
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import regex
+
+from selor.base.priors import penalties_of
+from selor.data.rows import Rows
+from selor.rules.connectives import Connective
+from selor.rules.counts import TrainingCounts
+from selor.rules.pool import Pool
+from selor.rules.task import Task
+
+log = logging.getLogger(__name__)
+
+
+_UNSPACED = regex.compile(  # runs that are longer than most words
+    "|".join(rf"(?P<{name}>\p{{{name}}}{{12}})" for name in ("Thai", "Lao", "Khmer", "Myanmar"))
+)
+_SAMPLE = 500
+_SHARE = 0.1  # of a column's cells
+_FEW_CATEGORIES = 100
+
+# torch takes seconds to load, so the functions that need a network import it themselves.
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What `fit` was given, checked and read. `RuleEstimator._start_fit` makes it."""
+
+    rows: Rows  # those to learn from, without the excluded columns and words
+    targets: np.ndarray  # as the task encodes them, with extreme amounts moved to the usual range
+    weights: np.ndarray  # all above 0
+    # A rule's counts go over all rows, also those of weight 0, and keep extreme targets as they are.
+    all_rows: Rows
+    all_targets: np.ndarray
+    task: Task
+    pool: Pool
+    connective: Connective
+    atom_penalties: Mapping[Any, float] | None
+    hidden_words: tuple[str, ...]
+    columns: tuple[str, ...]  # all of X's, in their order
+    seed: int
+
+    @cached_property
+    def penalties(self) -> np.ndarray | None:
+        """What the user charges for citing each atom of the pool."""
+        given = self.pool, self.atom_penalties, self.columns
+        return penalties_of(*given, "atom_penalties", self.rows.schema)
+
+    def counts(self) -> TrainingCounts:
+        counted = self.all_rows, self.all_targets
+        return TrainingCounts.of(*counted, self.task, self.pool, self.connective)
+
+
+def warn_of_unspaced_scripts(rows: Rows) -> None:
+    """Without spaces, a text looks like a category of its own, so varied categories count too."""
+    for name in rows.schema.columns("text", "category"):
+        cells = rows.frame[name].dropna()
+        repeated = cells.nunique() <= min(_FEW_CATEGORIES, len(cells) / 2)
+        if repeated and rows.schema.kinds[name] == "category":
+            continue
+        sample = cells.iloc[:: max(1, len(cells) // _SAMPLE)].tolist()
+        found = [match.lastgroup for cell in sample if (match := _UNSPACED.search(str(cell)))]
+        if len(found) > _SHARE * len(sample):
+            log.warning(
+                "Column %r is in the %s script, which SELOR cannot split into words: it reads all "
+                "between two spaces as one word. Put spaces between the words with a segmenter.",
+                name,
+                found[0],
+            )
+
+
+def automatic_support(rows: int, n_outputs: int, rare: bool | np.bool_ = False) -> int:
+    # Any one word or high-cardinality value is `rare`, so their rules must make do with fewer rows.
+    support = math.sqrt(rows / max(2, n_outputs)) / (12 if rare else 2)
+    return min(rows, int(np.clip(support, 3, 50)))

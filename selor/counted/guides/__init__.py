@@ -1,1 +1,0 @@
-"""The models whose prediction for a row the search tries to match."""

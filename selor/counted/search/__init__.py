@@ -1,1 +1,0 @@
-"""The search for each row's rule, with its compiled kernels."""

@@ -1,1 +1,0 @@
-"""Rows as the arrays that a backbone reads. Nothing here imports torch."""

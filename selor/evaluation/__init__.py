@@ -1,1 +1,0 @@
-"""Measures of predictions and of explanations."""

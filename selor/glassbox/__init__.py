@@ -1,0 +1,1 @@
+"""Rule lists and scorecards: models that consist of nothing but their rules."""

@@ -1,0 +1,144 @@
+"""The estimator that rule lists and scorecards extend: printing, SQL and recourse."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from selor.base.estimator import RuleClassifier, RuleEstimator
+from selor.base.explanation import Explanation
+from selor.base.inputs import own_index
+from selor.base.parameters import Check, Number, names_in
+from selor.base.training_set import TrainingSet, automatic_support
+from selor.data.frames import OneRow, as_frame
+from selor.errors import InputError, suggest
+from selor.glassbox.fitting import GlassboxSettings
+from selor.glassbox.model import GlassboxModel
+from selor.glassbox.recourse import changes_of, with_cells
+from selor.rules.sql_dialects import dialect_named
+from selor.rules.task import Classification
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GlassboxEstimator(RuleEstimator[GlassboxModel]):
+    max_rules: int = 60
+
+    _checks: ClassVar[dict[str, Check]] = RuleEstimator._checks | {
+        "max_rules": Number(1, whole=True)
+    }
+
+    def _settings(self, training: TrainingSet) -> GlassboxSettings:
+        support = self.min_support
+        if support == "auto":
+            support = automatic_support(len(training.rows), training.task.n_outputs)
+        return GlassboxSettings(
+            int(self.max_rules), int(self.max_length), int(support), bool(self.verbose)
+        )
+
+    @property
+    def rules_(self) -> list[Explanation]:
+        """The rules in order. A scorecard's have ``points``, and a list's end with "always"."""
+        check_is_fitted(self)
+        return list(self.model_.shown_rules)
+
+    def to_text(self) -> str:
+        """The whole model, to be applied by hand."""
+        check_is_fitted(self)
+        return self.model_.to_text()
+
+    def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
+        """The whole model as one expression, which gives what `predict` does.
+
+        A notice names each column that must be cleaned first, and says how.
+
+        Parameters
+        ----------
+        dialect : {"duckdb", "sqlite", "postgresql"}, default="duckdb"
+            Only DuckDB can test words.
+        probability_of : label, optional
+            Give this class's probability instead, as `predict_proba` does.
+        """
+        check_is_fitted(self)
+        model, number = self.model_, None
+        if probability_of is not None:
+            if not isinstance(model.task, Classification):
+                raise InputError("A regression has no probabilities. Leave out probability_of.")
+            number = _number_of(probability_of, model.task)
+        writer = dialect_named(dialect, model.schema.by_name, model.doubles)
+        writer.require_distinct(model.schema.kinds, self.model_.columns)
+        return self.model_.sql(writer, number)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """In a notebook, the rules once there are any, and until then scikit-learn's diagram."""
+        if not hasattr(self, "model_"):
+            return super()._repr_html_
+        return self.model_.to_html
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if not hasattr(self, "model_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
+    def recourse(self, X: Any, change: str | Sequence[str], to: Any = None) -> pd.DataFrame:
+        """X with the fewest and then the smallest changes that turn each row's decision.
+
+        The search is exact. A row is left as it is where it needs no change, or none helps.
+
+        Parameters
+        ----------
+        X : as in `fit`
+        change : str or list of str
+            The columns that may change. A change is measured in the column's standard deviations
+            or its share of the ordered levels; another category, or a filled gap, counts 1.
+        to : label, optional
+            The class to reach. With two classes, the default is the one that the threshold does
+            not name or, without a threshold, the commoner.
+
+        Returns
+        -------
+        DataFrame
+            With X's index and columns.
+
+        Raises
+        ------
+        InputError
+            If the columns' cuts and categories make over 100,000 combinations.
+        """
+        aligned, model = self._aligned(X), self.model_
+        task, names = model.task, names_in(change)
+        assert isinstance(task, Classification)
+        if not names:
+            raise InputError(f"Name the columns that may change, as in {model.columns[:1]}.")
+        for name in set(names).difference(model.columns):
+            raise InputError(f"change names {name!r}, no column. {suggest(name, model.columns)}")
+        if to is None and task.n_outputs > 2:
+            raise InputError(f"Name the class to reach, as in to={task.labels[0]!r}.")
+        wanted = 1 - model.flagged if to is None else _number_of(to, task)
+        cited = [name for name in model.schema.kinds if name in names]
+        changes = changes_of(model, model.read(aligned), cited, wanted)
+        if isinstance(X, pd.DataFrame):
+            frame = X.copy()
+        else:
+            frame = (
+                pd.DataFrame(aligned) if isinstance(aligned, OneRow) else as_frame(aligned).copy()
+            )
+            frame = (
+                frame if (index := own_index(X, model.columns)) is None else frame.set_axis(index)
+            )
+        headers = list(aligned if isinstance(aligned, OneRow) else aligned.columns)
+        for name, cells in changes.items():
+            if cells:
+                place = headers.index(name)
+                frame.isetitem(place, with_cells(frame.iloc[:, place], cells).array)
+        return frame
+
+
+def _number_of(label: Any, task: Classification) -> int:
+    if label not in task.labels:
+        raise InputError(f"{label!r} is none of the classes, {task.labels}.")
+    return task.labels.index(label)

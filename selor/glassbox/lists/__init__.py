@@ -1,0 +1,1 @@
+"""Rule lists: the first rule that holds of a row decides it."""

@@ -1,0 +1,1 @@
+"""Scorecards: every rule that holds of a row adds its points."""

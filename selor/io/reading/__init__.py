@@ -1,1 +1,0 @@
-"""Files to cells. Only `table` goes on from there, to columns of a kind."""

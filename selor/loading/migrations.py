@@ -1,0 +1,154 @@
+"""Turning models of formats 1 to 3 into today's objects, so that they give their old answers.
+
+`MigratedFiles` shows each old file in today's layout, and `migrated_model` then changes what needs
+the whole model. A model that an earlier release opened and saved again has that release's format
+number, but keeps some of its older ways. So most steps go by what a file holds.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from selor.base.model import FittedModel, SelorModel
+from selor.columns.column import Column
+from selor.columns.kinds import ON_A_LINE
+from selor.columns.schema import Dialect, Schema
+from selor.counted.model import CountedChooser
+from selor.data.rows import Rows
+from selor.io.files import SavedFiles
+from selor.rules.counts import TrainingCounts
+
+Saved = dict[str, Any]
+
+_SPELLINGS = {",": "9,9", "dmy": "99/99/9999", "mdy": "99/99/9999"}  # by convention
+_TREES = ("guide_boosting.safetensors", "guide_forest.safetensors")
+
+
+def _with_schema(saved: Saved) -> Saved:
+    """Format 1 has only the kinds of the columns, and format 2 also their profiles."""
+    if "schema" in saved:
+        return saved
+    columns = []
+    for name, profile in saved.get("profiles", {}).items():
+        kind, known = saved["columns"][name], profile["missing"] is not None
+        fields = {key: profile[key] for key in ("categories", "order", "single")}
+        fields |= {"spelt_gaps": kind == "category" and bool(profile["missing"])}
+        fields |= {"name": name, "kind": kind, "profile": profile if known else None}
+        columns.append(Column.from_dict(fields))
+    schema = Schema(saved["columns"]).with_columns(columns)
+    texts = (replace(schema.by_name[name], folds=False) for name in schema.columns("text"))
+    return saved | {"schema": schema.with_columns(texts).to_dict()}
+
+
+def _list(saved: Saved) -> Saved:
+    """Format 2 did not measure the columns, so its recourse measures the rows that it is given."""
+    return {"measures": {}, "further": {}} | _with_schema(saved)
+
+
+def _search(saved: Saved) -> Saved:
+    """Formats 1 and 2 had no price on a rule's variance, and format 1 counted all rows."""
+    settings = {"sample": 0, "spread_penalty": 0} | saved["settings"]
+    settings.pop("min_word_z", None)  # its effect is in the saved arrays
+    return saved | {"settings": settings}
+
+
+def _with_terms(saved: Saved) -> Saved:
+    """Format 1 had no terms of emoji."""
+    terms = {column: {"emoji": False} | code for column, code in saved.get("terms", {}).items()}
+    return saved | {"terms": terms}
+
+
+def _backbone(saved: Saved) -> Saved:
+    """Format 1 has nothing for attributions, and format 2 ran an encoder on batches of rows."""
+    saved = {"usual": [], "centre": None, "singly": False} | _with_terms(saved)
+    return saved | {"occlusion": saved.get("occlusion") or {}}
+
+
+_JSON_STEPS: dict[str, Callable[[Saved], Saved]] = {
+    "evidence.json": _with_schema,
+    "list.json": _list,
+    "search.json": _search,
+    "features.json": _with_terms,
+    "guide.json": _backbone,
+    "guide_frozen.json": lambda saved: {"stand_ins": {}} | saved,
+}
+
+
+class MigratedFiles(SavedFiles):
+    """The files of a model of any format, as today's code would have written them."""
+
+    def json(self, name: str) -> Any:
+        absent = name == "guide.json" and not (self.folder / name).exists()  # a network of format 1
+        return _JSON_STEPS.get(name, dict)({} if absent else super().json(name))
+
+    def arrays(self, name: str) -> dict[str, Any]:
+        """Format 1 stored a value for every node and output of its trees."""
+        arrays = super().arrays(name)
+        if name in _TREES and "offsets" not in arrays:
+            from selor.backbones.ensemble.trees import Trees
+
+            return vars(Trees.from_dense(**arrays))
+        return arrays
+
+    def header(self, name: str) -> Any:
+        """Format 1 read every encoder as BERT is read, and its generator had no settings."""
+        saved = {"encoder": None, "generator": {}} | super().header(name)
+        if not saved["encoder"] and (tokenizer := self.folder / "tokenizer").exists():
+            from selor.backbones.tokens import load_pretrained
+
+            saved["encoder"] = {"size": load_pretrained("AutoConfig", tokenizer).hidden_size}
+        return saved
+
+
+class ChooserWithoutAttributions(CountedChooser):
+    """Counted SELOR of format 1, whose rules match the backbone's prediction and nothing else."""
+
+    finds_uncited: ClassVar[bool] = False
+
+    def choose(
+        self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray
+    ) -> tuple[np.ndarray, None]:
+        predictions = self.backbone.predict(rows)
+        return self._search(counts.matrix_of(rows), counts, allowed, predictions, None), None
+
+
+def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
+    """A model that was built from `MigratedFiles`, with the steps that no single file shows."""
+    chooser = getattr(model, "chooser", None)
+    if isinstance(chooser, CountedChooser) and not chooser.citations:
+        model = replace(model, chooser=ChooserWithoutAttributions(**vars(chooser)))
+    if (version := manifest["selor_format"]) >= 3:
+        return model
+    # The schema did not yet list every category that an atom names.
+    pool = model.counts.pool if isinstance(model, SelorModel) else model.pool
+    schema = pool.known_to(model.schema)
+    return model.with_schema(with_noted_reading(schema, manifest["notes"], version))
+
+
+def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:
+    """With the description of its file that `selor fit` kept among a model's notes."""
+    match notes.get("reading"):
+        case {"columns": {"columns": [*read]} as file, "target": {"columns": [target]}}:
+            gaps = file.get("gaps", [])
+        case _:
+            return schema
+    if not {own["name"] for own in read}.issuperset(schema.kinds):  # copied from another model
+        return schema
+    # The notes tell neither how sure the encoding was, nor which columns held the codes.
+    shared = {"gaps": gaps, "from_file": True, "spelt_gaps": True, "guessed_encoding": True}
+    columns = [
+        Column.from_dict(own | shared | {"missing": [*own.get("missing", ()), *gaps]})
+        for own in [*read, target]
+    ]
+    dialect = Dialect(file["delimiter"], favours_western=version == 1)
+    schema = schema.spelt_as(Schema.of(columns, target=target["name"], dialect=dialect))
+    described = []
+    for name, own in schema.by_name.items():
+        listed = next(column for column in columns if column.name == name).with_typed_categories()
+        # Strays were not counted, but each became a missing cell.
+        strays = own.profile.missing if own.profile and own.kind in ON_A_LINE else 0.0
+        own = replace(own, strays=strays, odd_spelling=_SPELLINGS.get(own.convention or "", ""))
+        described.append(own.knowing(listed.categories))
+    return schema.with_columns(described)

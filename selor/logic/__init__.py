@@ -1,1 +1,0 @@
-"""Atoms, rules and exact counting. Nothing here imports torch."""

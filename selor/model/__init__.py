@@ -1,1 +1,0 @@
-"""A fitted model: its parameters, inputs and priors, and fitting and saving it."""

@@ -1,0 +1,1 @@
+"""Atoms and rules: their notation, their SQL, and their exact counts over the training rows."""

@@ -1,0 +1,120 @@
+"""Exact counts of any rule over the training rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from selor.columns.schema import Schema
+from selor.data.arrays import offsets_of
+from selor.data.rows import Rows
+from selor.data.threads import in_parts
+from selor.io.files import SavedFiles, write_json
+from selor.rules.connectives import Connective, connective_named
+from selor.rules.matrix import TrueMatrix, unpacked
+from selor.rules.pool import NULL, Pool
+from selor.rules.task import Task, task_from_dict, task_to_dict
+
+_WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
+_STEPS_A_THREAD = 64
+
+
+@dataclass(frozen=True)
+class TrainingCounts:
+    """The training rows' true matrix and targets, with the atoms and connective that read them.
+
+    Each class starts on a word of its own, so a class count is a popcount over a range of words.
+    """
+
+    schema: Schema
+    task: Task
+    pool: Pool
+    connective: Connective
+    matrix: TrueMatrix
+    starts: np.ndarray  # (groups + 1,) the first word of each class
+    targets: np.ndarray  # (slots,)
+
+    @classmethod
+    def of(
+        cls, rows: Rows, targets: np.ndarray, task: Task, pool: Pool, connective: Connective
+    ) -> Self:
+        pool = connective.usable(pool, rows.schema)
+        groups = task.groups(targets)
+        sizes = np.bincount(groups, minlength=task.n_outputs)
+        starts = offsets_of(-(-sizes // 64))
+        order = np.argsort(groups, kind="stable")
+        slots = np.empty(len(rows), np.int64)
+        slots[order] = np.arange(len(rows)) + (starts * 64 - offsets_of(sizes))[groups[order]]
+        by_slot = np.zeros(starts[-1] * 64, targets.dtype)
+        by_slot[slots] = targets
+        matrix = TrueMatrix.of(pool, rows, slots, connective.ordered)
+        return cls(
+            pool.known_to(rows.schema, rows), task, pool, connective, matrix, starts, by_slot
+        )
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The task's sums over all the training rows."""
+        return self.sums(np.array([[NULL]]))[0]
+
+    def matrix_of(self, rows: Rows) -> TrueMatrix:
+        """The true matrix of other rows, over the same atoms."""
+        return TrueMatrix.of(self.pool, rows, keep_order=self.connective.ordered)
+
+    def sums(self, rules: np.ndarray) -> np.ndarray:
+        """The task's sums over the covered training rows, for (rules, length) atom numbers."""
+        rules = np.ascontiguousarray(rules, dtype=np.int64)
+        step = max(1, _WORDS_AT_ONCE // self.matrix.bits.shape[1])
+
+        def tally(part: slice) -> np.ndarray:
+            own = rules[part]
+            covers = (
+                self.connective.cover(self.matrix, own[start : start + step])
+                for start in range(0, max(1, len(own)), step)
+            )
+            return np.concatenate([self.task.tally(c, self.starts, self.targets) for c in covers])
+
+        return in_parts(tally, len(rules), _STEPS_A_THREAD * step)
+
+    def covered_targets(self, rule: np.ndarray) -> np.ndarray:
+        """In regression, the targets of the rows that a rule covers, in the user's units."""
+        (cover,) = self.connective.cover(self.matrix, np.array([rule], np.int64))
+        return self.task.decode(self.targets[unpacked(cover, len(self.targets)), None])
+
+    def tidy(
+        self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rules chosen for `rows` of `matrix` as printed, and each atom's old place."""
+        rules = self.connective.simplify(self.matrix, rules)
+        order = self.connective.order(rules, matrix, rows)
+        return np.take_along_axis(rules, order, axis=1), order
+
+    def save(self, folder: Path) -> None:
+        description = {
+            "schema": self.schema.to_dict(),
+            "task": task_to_dict(self.task),
+            "connective": self.connective.name,
+            "atoms": self.pool.to_list(),
+        }
+        write_json(folder / "evidence.json", description)
+        arrays = self.matrix.to_arrays() | {"starts": self.starts, "targets": self.targets}
+        save_file(arrays, folder / "evidence.safetensors")
+
+    @classmethod
+    def load(cls, files: SavedFiles) -> Self:
+        saved, arrays = files.json("evidence.json"), files.arrays("evidence.safetensors")
+        return cls(
+            Schema.from_dict(saved["schema"]),
+            task_from_dict(saved["task"]),
+            Pool.from_list(saved["atoms"]),
+            connective_named(saved["connective"]),
+            TrueMatrix.from_arrays(arrays),
+            arrays["starts"],
+            arrays["targets"],
+        )

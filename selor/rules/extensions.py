@@ -1,0 +1,314 @@
+"""Counts for the rule search: the sums of a rule's extensions, remembered across rows.
+
+Sums are class counts, or in regression n, the sum of targets and the sum of their squares. Last
+comes a variance among the rows: of the backbone's log-odds of their commonest class, or of targets.
+
+The training rows in bands of like rows, so that bit counts give a rule's mean and variance.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from selor.data.arrays import offsets_of
+from selor.rules.compiling import kernel_helper, kernel_part
+from selor.rules.counts import TrainingCounts
+from selor.rules.kernels import ONE, count_both, count_groups, lowest_bit, popcount
+from selor.rules.matrix import unpacked
+from selor.rules.task import Regression, log_weights
+
+_BANDS = 8  # of each class
+_MOST_BANDS = 64
+_ATOMS_AT_ONCE = 64
+_FLOOR = 0.01  # risks far under this are all alike
+
+
+_MEMO_BYTES = 2**23
+_SPARSE = 4  # a cover with bits in under a quarter of its words is read word by word
+_FEW = 4
+_LOGS = 512
+_MOST_VARIANCE = 2.0  # times that of all the winsorised targets
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """The variance of plain probabilities shrinks near 0 and 1, and would favour too sure rules."""
+    return np.log((probabilities + _FLOOR) / (1 - probabilities + _FLOOR))
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """The search counts a rule's rows in each band, and takes each row for its band's mean."""
+
+    bands: np.ndarray  # (slots,) each row's band; -1 for a slot without a row
+    band_classes: np.ndarray  # (bands,) all 0 in regression
+    band_means: np.ndarray  # (values, bands)
+
+    @classmethod
+    def of_predictions(cls, counts: TrainingCounts, predictions: np.ndarray) -> Self:
+        """By class, and by the backbone's `log_odds` of it. The values are those of each class."""
+        classes = counts.targets[counts.matrix.slots]
+        each = int(np.clip(_MOST_BANDS // predictions.shape[1], 1, _BANDS))
+        odds = log_odds(predictions)
+        shares = (1 + odds[np.arange(len(classes)), classes] / log_odds(np.ones(1))) / 2
+        return cls._of(counts, classes, (shares * each).astype(int).clip(0, each - 1), odds.T)
+
+    @classmethod
+    def of_targets(cls, counts: TrainingCounts) -> Self:
+        """In regression. No band is wide or holds many rows. The values are y and its square."""
+        y, ends = counts.targets[counts.matrix.slots], np.linspace(0, 1, _MOST_BANDS // 3)
+        edges = np.union1d(np.quantile(y, ends), y.min() + ends * np.ptp(y))
+        steps = edges.searchsorted(y, side="right")
+        return cls._of(counts, np.zeros(len(y), np.int64), steps, np.array([y, y * y]))
+
+    @classmethod
+    def _of(
+        cls, counts: TrainingCounts, classes: np.ndarray, steps: np.ndarray, values: np.ndarray
+    ) -> Self:
+        used, numbers = np.unique(classes * _MOST_BANDS + steps, return_inverse=True)
+        bands = np.full(len(counts.targets), -1, np.int32)
+        bands[counts.matrix.slots] = numbers
+        means = np.array([np.bincount(numbers, own) for own in values]) / np.bincount(numbers)
+        return cls(bands, used // _MOST_BANDS, means)
+
+    def laid_out(
+        self, bits: np.ndarray, words: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The first fields of a `Counter`, from the `bits` in these `words` of the true matrix."""
+        bands = self.bands.reshape(-1, 64)[words].ravel()
+        sizes = np.bincount(bands[bands >= 0], minlength=len(self.band_classes))
+        starts = offsets_of(-(-sizes // 64))
+        places = np.arange(sizes.sum()) + np.repeat(
+            64 * starts[:-1] - offsets_of(sizes)[:-1], sizes
+        )
+        origins, filled = np.zeros(64 * starts[-1], np.int64), np.zeros(64 * starts[-1], bool)
+        origins[places], filled[places] = np.argsort(bands, kind="stable")[-len(places) :], True
+        laid = np.empty((len(bits), starts[-1]), np.uint64)
+        for first in range(0, len(bits), _ATOMS_AT_ONCE):
+            own = slice(first, first + _ATOMS_AT_ONCE)
+            truth = unpacked(bits[own], len(bands)).take(origins, axis=1) & filled
+            laid[own] = np.packbits(truth, axis=1, bitorder="little").view("<u8")
+        return laid, starts, self.band_classes, self.band_means
+
+
+class Counter(NamedTuple):
+    """The training bits, and a memo of fixed size in which a new rule may replace an old one."""
+
+    bits: np.ndarray  # (atoms, words)
+    starts: np.ndarray  # the first word of each class, or of each of its `Bands`
+    classes: np.ndarray  # (bands,) the class of each; empty without bands
+    means: np.ndarray  # (values, bands)
+    targets: np.ndarray  # (slots,) in regression, else empty
+    keys: np.ndarray  # (atoms,) random words; a rule's key is the XOR of its atoms' keys
+    known: np.ndarray  # (places,) the key of the rule in each place of the memo
+    sums: np.ndarray  # (places, sums + 1)
+    weights: np.ndarray  # (sums,) those of the classes, or ones
+    prior: np.ndarray  # (sums,) how the one row that smooths the class counts is shared out
+    logs: (
+        np.ndarray
+    )  # (sums, counts) a memo of `summarise_rule` for small counts; 0 is not yet known
+    most_variance: float  # that a test of significance assumes; infinite unless a target is extreme
+
+
+def _sampled_words(starts: np.ndarray, most: int) -> list[np.ndarray]:
+    """For each class its words, or a fixed random choice of them if it has over `most`."""
+    rng = np.random.default_rng(0)
+    return [low + np.sort(rng.permutation(high - low)[:most]) for low, high in pairwise(starts)]
+
+
+def counter_of(
+    counts: TrainingCounts, expected_rules: int, sample: int = 0, bands: Bands | None = None
+) -> Counter:
+    """With a `sample`, it counts at most so many rows of a class, and weighs them up to all."""
+    task, bits, starts = counts.task, counts.matrix.bits, counts.starts
+    if isinstance(task, Regression):
+        targets, tilts, most = (
+            counts.targets,
+            np.ones(3),
+            _MOST_VARIANCE if task.usual else np.inf,
+        )
+    else:
+        targets, tilts, most = np.zeros(0), task.tilts, np.inf
+    weights, n_outputs = np.exp(log_weights(task)) * tilts, len(tilts)
+    words = np.arange(bits.shape[1])
+    if 0 < sample < 64 * np.diff(starts).max():
+        parts = _sampled_words(starts, -(-sample // 64))
+        words, starts = np.concatenate(parts), offsets_of(list(map(len, parts)))
+        bits = bits.take(words, axis=1)
+        if len(targets):
+            targets = targets.reshape(-1, 64)[words].ravel()
+        else:
+            weights *= counts.totals.clip(1) / count_groups(bits[:1], starts)[0].clip(1)
+    layout = bits, starts, np.zeros(0, np.int64), np.zeros((n_outputs, 0))
+    if bands is not None:
+        layout = bands.laid_out(bits, words)
+    places = 2 ** (
+        max(2, min(expected_rules, _MEMO_BYTES // (8 * n_outputs + 16))).bit_length() - 1
+    )
+    keys = np.random.default_rng(0).integers(1, 2**64, len(counts.pool), np.uint64)
+    memo = np.zeros(places, np.uint64), np.empty((places, n_outputs + 1))
+    logs = np.zeros((n_outputs, _LOGS))
+    return Counter(*layout, targets, keys, *memo, weights, tilts / n_outputs, logs, most)
+
+
+@kernel_helper
+def count_extensions(
+    counter: Counter, rule: np.ndarray, atoms: np.ndarray, sums: np.ndarray
+) -> None:
+    """Write into `sums[i]` the sums of `rule AND atoms[i]`.
+
+    NULL may pad `rule`, or be an atom. No other atom may occur twice, as its keys would cancel.
+    """
+    bits, starts, targets = counter.bits, counter.starts, counter.targets
+    keys, known, memo = counter.keys, counter.known, counter.sums
+    base = keys[0]
+    for atom in rule:
+        base ^= keys[atom] if atom else np.uint64(0)
+    last = np.uint64(len(known) - 1)
+    missed = np.empty(len(atoms), np.int64)
+    misses = 0
+    for i, atom in enumerate(atoms):
+        key = base ^ keys[atom] if atom else base
+        if known[key & last] == key:
+            for s in range(memo.shape[1]):
+                sums[i, s] = memo[key & last, s]
+        else:
+            missed[misses] = i
+            misses += 1
+    if not misses:
+        return
+
+    cover = bits[0]
+    for atom in rule:
+        if atom:
+            cover = _both(cover, bits[atom])
+    if len(targets) and not len(counter.classes):
+        _sum_targets(bits, cover, targets, atoms, missed[:misses], sums)
+    else:
+        counts = np.empty((len(atoms), len(starts) - 1))
+        _count_groups(bits, cover, starts, atoms, missed[:misses], counts)
+        for i in missed[:misses]:
+            _sum_groups(counter, counts[i], sums[i])
+    for i in missed[:misses]:
+        key = base ^ keys[atoms[i]] if atoms[i] else base
+        known[key & last] = key
+        for s in range(memo.shape[1]):
+            memo[key & last, s] = sums[i, s]
+
+
+@kernel_part
+def _variance(n: float, total: float, squares: float) -> float:
+    return max(0.0, squares / n - (total / n) ** 2) if n else 0.0
+
+
+@kernel_part
+def _sum_groups(counter: Counter, counts: np.ndarray, sums: np.ndarray) -> None:
+    """Write the `sums` of rows with these `counts` by band or, without bands, by class."""
+    classes, means, n_outputs = counter.classes, counter.means, len(sums) - 1
+    n, total, squares, top = 0.0, 0.0, 0.0, 0
+    if len(counter.targets):
+        for band, count in enumerate(counts):
+            n, total = n + count, total + count * means[0, band]
+            squares += count * means[1, band]
+        sums[0], sums[1], sums[2] = n, total, squares
+    else:
+        for c in range(n_outputs):
+            sums[c] = 0.0 if len(classes) else counts[c]
+        for band, own in enumerate(classes):
+            sums[own] += counts[band]
+            top = own if sums[own] > sums[top] else top
+        for band, own in enumerate(classes):
+            count, said = counts[band] * counter.weights[own], means[top, band]
+            n, total, squares = n + count, total + count * said, squares + count * said * said
+    sums[n_outputs] = _variance(n, total, squares)
+
+
+@kernel_helper
+def _both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    both = np.empty(len(first), np.uint64)
+    for w in range(len(first)):
+        both[w] = first[w] & second[w]
+    return both
+
+
+@kernel_helper
+def _used_words(cover: np.ndarray) -> np.ndarray:
+    """As `np.flatnonzero`, but without a branch to mispredict."""
+    words, size = np.empty(len(cover), np.int64), 0
+    for w in range(len(cover)):
+        words[size] = w
+        size += cover[w] != 0
+    return words[:size]
+
+
+@kernel_part
+def _count_in_all_words(
+    bits: np.ndarray,
+    cover: np.ndarray,
+    starts: np.ndarray,
+    atoms: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for i in wanted:
+        for c in range(len(starts) - 1):
+            low, high = starts[c], starts[c + 1]
+            sums[i, c] = count_both(cover[low:high], bits[atoms[i], low:high])
+
+
+@kernel_helper
+def _count_groups(
+    bits: np.ndarray,
+    cover: np.ndarray,
+    starts: np.ndarray,
+    atoms: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    groups, used = len(starts) - 1, 0
+    for word in range(len(cover)):
+        used += cover[word] != 0
+    # Listing the words takes longer than a few counts over all of them.
+    if (used * _SPARSE > len(cover) or len(wanted) < _FEW) and len(cover) > 16 * groups:
+        _count_in_all_words(bits, cover, starts, atoms, wanted, sums)
+        return
+    words = _used_words(cover)
+    ends, place = np.empty(groups + 1, np.uint64), 0
+    for c in range(groups + 1):
+        while place < len(words) and words[place] < starts[c]:
+            place += 1
+        ends[c] = place
+    # One running count over all words, as a loop for each of many groups would be mispredicted.
+    running = np.empty(len(words) + 1, np.int64)
+    running[0] = 0
+    for i in wanted:
+        atom, total = atoms[i], 0
+        for place in range(len(words)):
+            w = np.uint64(words[place])  # unsigned: no test for a negative index
+            total += popcount(cover[w] & bits[atom, w])
+            running[place + 1] = total
+        for c in range(groups):
+            sums[i, c] = running[ends[c + 1]] - running[ends[c]]
+
+
+@kernel_helper
+def _sum_targets(
+    bits: np.ndarray,
+    cover: np.ndarray,
+    targets: np.ndarray,
+    atoms: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    words = _used_words(cover)
+    for i in wanted:
+        n, total, squares = 0, 0.0, 0.0
+        for w in words:
+            rest = cover[w] & bits[atoms[i], w]
+            while rest:
+                y = targets[np.uint64(w * 64 + lowest_bit(rest))]
+                rest &= rest - ONE
+                n, total, squares = n + 1, total + y, squares + y * y
+        sums[i, 0], sums[i, 1], sums[i, 2] = n, total, squares
+        sums[i, 3] = _variance(float(n), total, squares)

@@ -1,0 +1,219 @@
+"""Atoms, lists and cards as SQL, as far as all databases agree.
+
+Values as SQL writes them.
+
+What a database must do to cells that are written as a model's training cells were.
+"""
+
+import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from selor.columns.column import CONVENTIONS, Column
+from selor.columns.names import listed
+from selor.columns.values import numbers_among
+from selor.errors import InputError
+from selor.rules.atom import PRESENCE_OPS, SET_OPS, WORD_OPS, Atom
+from selor.rules.notation import Level
+
+_TYPES = {
+    "number": "plain numbers",
+    "date": "dates like 2024-01-31",
+    "time": "times like 22:30:00",
+    "duration": "intervals",
+}
+
+
+_NAN = "'NaN'::float8"
+_EXACT = 2**53  # the model rounds larger whole numbers to 64-bit floats
+
+
+def quoted(text: str, mark: str) -> str:
+    if "\0" in text:
+        raise InputError(f"SQL cannot hold the NUL character in {text!r}. Remove it from the data.")
+    return mark + text.replace(mark, mark * 2) + mark
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, pd.Timestamp):
+        return f"TIMESTAMP '{value.isoformat(sep=' ')}'"
+    if isinstance(value, datetime.time):
+        return f"TIME '{value.isoformat()}'"
+    if isinstance(value, pd.Timedelta):
+        seconds = f"{value / pd.Timedelta(seconds=1):.6f}".rstrip("0").rstrip(".")
+        return f"INTERVAL '{seconds} seconds'"
+    if isinstance(value, str):
+        return quoted(value, "'")
+    text = repr(value)
+    if text in ("inf", "-inf"):
+        return f"CAST('{text}' AS DOUBLE PRECISION)"
+    # Without an exponent a long literal is a DECIMAL, which may round to another double.
+    return f"{text}e0" if isinstance(value, float) and len(text) > 15 and "e" not in text else text
+
+
+def nearest_single(cut: float) -> tuple[float, float]:
+    """The 32-bit number nearest to a cut: its binary value, and the value that it prints as."""
+    with np.errstate(over="ignore"):
+        single = np.float32(cut)
+    return float(single), float(str(single))
+
+
+def strays(cut: float) -> bool:
+    """Whether a 32-bit number lies on one side of the cut as stored and on the other as printed."""
+    stored, printed = nearest_single(cut)
+    return (stored < cut) != (printed < cut)
+
+
+def gaps_of(column: Column) -> list[Any]:
+    """What stands for a missing cell, and fits the type that the column has in a database."""
+    if column.holds_strings:
+        return list(dict.fromkeys([*column.gaps, *column.missing]))
+    numeric = column.kind == "number" or {type(own) for own in column.categories} & {int, float}
+    numbers = map(float, numbers_among(column.gaps) if numeric else ())
+    return [
+        int(number) if number.is_integer() and abs(number) < 1e15 else number for number in numbers
+    ]
+
+
+def cleaning_steps(column: Column) -> list[str]:
+    """What a database's cells need, if they are written as those at fit were."""
+    steps, kind, odd = [], column.kind, column.odd_spelling
+    if column.unit:
+        steps.append(f"drop the unit {column.unit.strip()!r}")
+    if kind == "category" and odd:
+        steps.append(f"spell each value as the rules do, not as in {odd!r}")
+    elif odd:
+        how = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
+        how += " (5% is 0.05)" if "%" in odd else ""
+        steps.append(f"turn cells of the form {odd!r}{how} into {_TYPES[kind]}")
+    left = [gap for gap in column.missing if not (gaps_of(column) and numbers_among((gap,)))]
+    if left and not column.holds_strings:
+        steps.append(f"set {listed(left, 20)} to NULL")
+    return steps + [f"set cells that are no {kind} to NULL"] * bool(column.strays)
+
+
+@dataclass(frozen=True)
+class Dialect(ABC):
+    """`columns` says how a model reads some columns, and `doubles` which need 64 bits."""
+
+    title: ClassVar[str]
+    ignores_case: ClassVar[bool] = True  # of the ASCII letters in names, even in quotes
+    any_nan: ClassVar[str | None] = None  # tests a cell of any type for NaN, if there is one
+    columns: Mapping[str, Column]
+    doubles: Collection[str] = ()
+
+    def name(self, column: str) -> str:
+        return quoted(column, '"')
+
+    def cell(self, name: str) -> str:
+        """The column's cell, or NULL where it is a code or spelling of a missing one."""
+        cell, column = self.name(name), self.columns.get(name)
+        if column and column.padded and column.holds_strings:
+            cell = f"TRIM({cell})"
+        for gap in gaps_of(column) if column else ():
+            cell = f"NULLIF({cell}, {self.value(gap)})"
+        return cell
+
+    def value(self, value: Any) -> str:
+        return literal(value)
+
+    def require_distinct(self, cited: Iterable[str], columns: Iterable[str]) -> None:
+        """Refuse to cite a column whose name the database cannot tell from another's."""
+        for name, other in product(cited, columns) if self.ignores_case else ():
+            if name != other and name.encode().lower() == other.encode().lower():
+                raise InputError(
+                    f"{self.title} ignores the case of names, so it cannot tell the column "
+                    f"{name!r} from {other!r}. Rename one and fit again, or use 'postgresql'."
+                )
+
+    def _is_nan(self, name: str) -> str | None:
+        """A test for NaN, which the model takes for a missing cell. None if it cannot occur."""
+        cell, column = self.name(name), self.columns.get(name)
+        if column is None:  # it may hold anything, also the string "NaN"
+            return self.any_nan and self.any_nan.format(cell)
+        numeric = column.kind == "number" or {*map(type, column.categories)} & {int, float}
+        return f"{cell} = {_NAN}" if self.any_nan and numeric else None
+
+    def condition(self, atom: Atom) -> str:
+        """A database takes NaN for a number, and for the largest."""
+        test = self._condition(atom)
+        values = atom.value if atom.op in SET_OPS else [atom.value]
+        numeric = all(type(value) in (int, float) for value in values)
+        if self.any_nan and numeric and atom.op in (">=", "!=", "not in"):
+            return f"{test} AND {self.name(atom.column)} <> {_NAN}"
+        return test
+
+    def _condition(self, atom: Atom) -> str:
+        name = self.cell(atom.column)
+        if atom.op in PRESENCE_OPS:
+            nan = self._is_nan(atom.column)
+            missing = f"({name} IS NULL OR {nan})" if nan else f"{name} IS NULL"
+            return missing if atom.op == "is missing" else f"NOT {missing}"
+        if atom.op in WORD_OPS:
+            return self._contains(atom) if atom.op == "contains" else f"NOT {self._contains(atom)}"
+        if atom.op in SET_OPS:
+            return f"{name} {atom.op.upper()} ({', '.join(map(self.value, atom.value))})"
+        if isinstance(atom.value, Level):  # a database would compare the names by the alphabet
+            levels = atom.value.passing(atom.op)
+            return f"{name} IN ({', '.join(map(self.value, levels))})" if levels else "FALSE"
+        if atom.op in ("<", ">=") and atom.kind == "number" and _EXACT <= abs(atom.value) < 2**64:
+            return f"CAST({name} AS DOUBLE PRECISION) {atom.op} {atom.value:.16e}"
+        if atom.op in ("<", ">="):
+            return self._threshold(atom)
+        return f"{name} {'=' if atom.op == '==' else '<>'} {self.value(atom.value)}"
+
+    def _threshold(self, atom: Atom) -> str:
+        name = self.cell(atom.column)
+        if atom.kind == "number" and atom.column not in self.doubles and self._misreads(atom.value):
+            name = f"CAST(CAST({name} AS TEXT) AS DOUBLE PRECISION)"
+        return f"{name} {atom.op} {self.value(atom.value)}"
+
+    @abstractmethod
+    def _misreads(self, cut: float) -> bool:
+        """Whether a plain comparison could put a 32-bit cell on the other side than `holds`."""
+
+    def _contains(self, atom: Atom) -> str:
+        raise self._no_words(atom)
+
+    def in_order(self, atoms: Sequence[Atom]) -> str:
+        raise self._no_words(atoms[0])
+
+    def _no_words(self, atom: Atom) -> InputError:
+        return InputError(
+            f"{self.title} cannot split a text into words as the model does, so it cannot test "
+            f"{str(atom)!r}. Use the dialect 'duckdb', or fit without the column {atom.column!r}."
+        )
+
+    def case(self, branches: Sequence[tuple[Sequence[Atom], Any]]) -> str:
+        """The value of the first branch whose atoms all hold. The last branch has none."""
+        *tested, (_, otherwise) = branches
+        lines = [
+            f"  WHEN {self._all(atoms)} THEN {self.value(value)}"
+            for atoms, value in tested or branches
+        ]
+        return "\n".join(["CASE", *lines, f"  ELSE {self._typed(otherwise)}", "END"])
+
+    def total(self, terms: Sequence[tuple[Sequence[Atom], float]]) -> str:
+        """The sum of the values of the terms whose atoms all hold. The last term has none."""
+        *tested, (_, start) = terms
+        lines = [
+            f"  + CASE WHEN {self._all(atoms)} THEN {self.value(value)} ELSE 0 END"
+            for atoms, value in tested
+        ]
+        return "\n".join([f"({self._typed(start)}", *lines]) + ")"
+
+    def _all(self, atoms: Sequence[Atom]) -> str:
+        return " AND ".join(map(self.condition, atoms)) or "TRUE"
+
+    def _typed(self, value: Any) -> str:
+        """One double makes doubles of all the decimals beside it."""
+        text = self.value(value)
+        return f"CAST({text} AS DOUBLE PRECISION)" if isinstance(value, float) else text

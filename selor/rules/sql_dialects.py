@@ -1,0 +1,149 @@
+"""The three dialects. Only DuckDB can split words as the model does."""
+
+import logging
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selor.columns.column import Column
+from selor.columns.splitting import FOLDING, LINE_ENDS, NEGATIONS, Splitter
+from selor.errors import InputError, suggest
+from selor.rules.atom import Atom
+from selor.rules.notation import Level, threshold_text
+from selor.rules.sql import Dialect, cleaning_steps, literal, nearest_single, quoted, strays
+
+log = logging.getLogger(__name__)
+
+
+_ESCAPES = {ord(end): f"\\x{{{ord(end):x}}}" for end in LINE_ENDS}  # as RE2 reads them
+
+
+class DuckDB(Dialect):
+    title = "DuckDB"
+    any_nan = "typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS TEXT) LIKE '%nan'"
+
+    def _condition(self, atom: Atom) -> str:
+        if not isinstance(atom.value, Level) or atom.value.order:
+            return super()._condition(atom)
+        # Only an ENUM has the order that such a rule lacks. DuckDB refuses this for other types.
+        name = self.name(atom.column)
+        cell, cut = f"CAST({name} AS TEXT)", literal(str(atom.value))
+        return f" {atom.op} ".join(f"list_position(enum_range({name}), {x})" for x in (cell, cut))
+
+    def _misreads(self, cut: float) -> bool:
+        if "e" in literal(cut):
+            return strays(cut)
+        return nearest_single(cut)[1] < cut  # DuckDB rounds a decimal to the column's 32 bits
+
+    def _splitter(self, column: str) -> Splitter:
+        return self.columns[column].splitter if column in self.columns else FOLDING
+
+    def _words(self, column: str, words: str, in_a_row: bool) -> tuple[str, list[str]]:
+        """SQL for a text's words, each between two spaces, and `words` as it would have them."""
+        splitter = self._splitter(column)
+        wanted, pattern, signs = splitter.words(words), splitter.pattern, splitter.replacements
+        if splitter.sentence_ends and in_a_row and wanted[1:] and wanted[0] in NEGATIONS:
+            pattern += f"|[{splitter.sentence_ends.translate(_ESCAPES)}]"
+        old, new = literal("".join(signs)), literal("".join(signs.values()))
+        text = f"lower(translate(nfc_normalize({self.cell(column)}), {old}, {new}))"
+        found = f"regexp_extract_all(nfc_normalize({text}), {literal(pattern)})"
+        text = f"' ' || array_to_string({found}, '  ') || ' '"
+        wanted = list(map(splitter.fold, wanted))
+        foldings = splitter.foldings_into(" ".join(wanted))
+        single = {letter: own for letter, own in foldings.items() if len(own) == 1}
+        text = f"translate({text}, {literal(''.join(single))}, {literal(''.join(single.values()))})"
+        for letter in sorted(foldings.keys() - single):
+            text = f"replace({text}, {literal(letter)}, {literal(foldings[letter])})"
+        return f"nfc_normalize({text})", wanted
+
+    def _contains(self, atom: Atom) -> str:
+        text, words = self._words(atom.column, atom.value, in_a_row=True)
+        phrase = literal("".join(f" {word} " for word in words))
+        # A text without words joins to NULL, which only a missing text may give.
+        found = f"coalesce(contains({text}, {phrase}), FALSE)"
+        return f"CASE WHEN {self.cell(atom.column)} IS NOT NULL THEN {found} END"
+
+    def in_order(self, atoms: Sequence[Atom]) -> str:
+        all_words = " ".join(atom.value for atom in atoms)
+        text, words = self._words(atoms[0].column, all_words, in_a_row=False)
+        # No word holds a wildcard.
+        return f"{text} LIKE {literal('%' + ''.join(f' {word} %' for word in words))}"
+
+
+class PostgreSQL(Dialect):
+    title = "PostgreSQL"
+    ignores_case = False
+    any_nan = "pg_typeof({0})::text ~ 'real|double|numeric' AND {0}::text = 'NaN'"
+
+    def _misreads(self, cut: float) -> bool:
+        return strays(cut)
+
+
+class SQLite(Dialect):
+    """Dates and times are ISO strings here, and a 32-bit number is widened when it is stored."""
+
+    title = "SQLite"
+
+    def name(self, column: str) -> str:
+        # In double quotes, the name of a column that is not there would pass as a string.
+        return quoted(column, "`")
+
+    def value(self, value: Any) -> str:
+        if value in (np.inf, -np.inf):
+            return "9e999" if value > 0 else "-9e999"
+        return literal(value)
+
+    def _misreads(self, cut: float) -> bool:
+        return strays(cut)
+
+    def _threshold(self, atom: Atom) -> str:
+        name = self.cell(atom.column)
+        if atom.kind == "date":
+            return self._date_threshold(name, atom.op, atom.value)
+        if atom.kind == "time":  # the shortest spelling sorts before all others of that time
+            return f"{name} {atom.op} '{threshold_text(atom.value)}'"
+        if atom.kind == "duration":
+            raise InputError(
+                f"SQLite has no type for durations, so it cannot test {str(atom)!r}. Use another "
+                f"dialect, or fit on {atom.column!r} as a number, such as its seconds."
+            )
+        plain = f"{name} {atom.op} {self.value(atom.value)}"
+        if atom.column in self.doubles or not self._misreads(atom.value):
+            return plain
+        stored, printed = nearest_single(atom.value)
+        if (printed < atom.value) == (atom.op == "<"):
+            return f"({plain} OR {name} = {literal(stored)})"
+        return f"({plain} AND {name} <> {literal(stored)})"
+
+    def _date_threshold(self, name: str, op: str, cut: pd.Timestamp) -> str:
+        # Given the whole cell, datetime() would round 23:59:59.9999 up to the next day, and would
+        # not read the offsets +0100 and +01.
+        zone = f"ltrim(substr({name}, 11), 'T :.0123456789')"
+        local = f"substr({name}, 1, min(19, length({name}) - length({zone})))"
+        minutes = f"substr({zone}, 1, 1) || substr(replace({zone}, ':', ''), 4, 2)"
+        back = f"-60 * CAST(substr({zone}, 1, 3) AS INT) - CAST({minutes} AS INT)"
+        whole = f"datetime({local}, ({back}) || ' minutes')"
+        second, _, fraction = cut.isoformat(sep=" ").partition(".")
+        if not fraction:
+            return f"{whole} {op} '{second}'"
+        return f"({whole}, CAST('0' || substr({name}, 20) AS REAL)) {op} ('{second}', 0.{fraction})"
+
+
+DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "sqlite": SQLite, "postgresql": PostgreSQL}
+
+
+def dialect_named(
+    name: str, columns: Mapping[str, Column], doubles: Collection[str] = ()
+) -> Dialect:
+    """The dialect, after a notice of each of the `columns` that SQL cannot read as a model does."""
+    if str(name).lower() not in DIALECTS:
+        raise InputError(f"{name!r} is not a dialect of SQL. {suggest(name, DIALECTS)}")
+    for column in columns.values():
+        if steps := cleaning_steps(column):
+            log.warning(
+                f"SQL cannot read {column.name!r} as the model does, if it is written as it was "
+                f"at fit. Clean it first: {'; '.join(steps)}."
+            )
+    return DIALECTS[name.lower()](columns, doubles)

@@ -1,1 +1,0 @@
-"""Scorecards: every rule that holds adds its points."""

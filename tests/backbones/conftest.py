@@ -1,0 +1,1 @@
+from tests.fixtures.counted import fit, mixed  # noqa: F401

@@ -1,0 +1,1 @@
+from tests.fixtures.neural import fit, fitted, reviews, table  # noqa: F401

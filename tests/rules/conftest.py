@@ -1,0 +1,1 @@
+from tests.fixtures.counts import counted  # noqa: F401

@@ -1,0 +1,1 @@
+"""Checks of any method's rules: faithfulness, stability, precision and planted rules."""
