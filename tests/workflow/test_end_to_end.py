@@ -392,7 +392,7 @@ def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     for method in ("selor_supported", "selor_counted", "rcn"):
         run = plan.run("adult", method)
         answers = fit(given, Fits(plan).settings(run)).answer(splits.test.frame)
-        main = pd.read_parquet(Selection(plan, [run]).answers[0])
+        main = pd.read_parquet(Selection(plan, [run]).files("answers.parquet")[0])
         pd.testing.assert_frame_equal(
             answers, main.drop(columns=["label", "estimator_error"], errors="ignore")
         )

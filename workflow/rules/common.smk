@@ -1,5 +1,6 @@
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from workflow.lib.dag.config import RECORDING, WHERE_JOBS_RUN
@@ -39,6 +40,12 @@ RESULTS, WORK, LOGS = plan.results, plan.work, f"{plan.results}/logs"
 CONDA = str(ROOT / "envs" / "selor.yaml")
 EXPERIMENTS = config["experiments"]
 
+# A table or figure selects the runs that it reads. These selections are used in several files.
+select = partial(Selection, plan)
+MAIN_RUNS = select(plan.main())
+ESTIMATOR_RUNS = select(plan.estimated())
+MARKED_RUNS = select(plan.seeded(plan.marked(plan.explaining)))
+
 # Scripts import `workflow` and `baselines` from here, before any installed package of that name.
 os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")])))
 
@@ -61,8 +68,9 @@ def figure(name):
     return {suffix: f"{WORK}/_figures/{name}.{suffix}" for suffix in ("png", "pdf", "csv", "md")}
 
 
-def made_by(script, settings):
-    """The params of a table or figure."""
+def made_by(script, runs=None, **more):
+    """The params of a table or figure: its script, the runs that it reads, and further settings."""
+    settings = runs.settings(**more) if runs else more
     return {"script": script, "settings": settings, "code": code(script)}
 
 
@@ -78,12 +86,6 @@ def downloaded(wildcards):
 
 def downloaded_marks(wildcards):
     return [] if settings.local_marks(wildcards) else f"{WORK}/{wildcards.dataset}/download_marks"
-
-
-def marked(runs):
-    """The inputs of a table or figure of the marked rows."""
-    answers = runs.files("marked.parquet")
-    return {"split": runs.splits, "marked": runs.paths(f"{SPLIT}/marked"), "answers": answers}
 
 
 def place(pattern, w):
@@ -122,7 +124,7 @@ def kept(wildcards):
     with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
     return {
         "tables": tables + [rules.table_claims.output.by_seed] * ("table_claims" in names),
-        "marked": Selection(plan, with_marks).paths(f"{SPLIT}/marked"),
+        **select(with_marks).inputs("marked"),
     }
 
 

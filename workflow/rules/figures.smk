@@ -1,8 +1,5 @@
-# Each figure's script says what it shows. All use the first rule's environment and resources.
-# `runs` are those of the rule that follows it.
-
-
 rule draw_figure1b:
+    """The raters' judgement of explanations (human precision) against the model's confidence."""
     input:
         **ratings("table6"),
     output:
@@ -14,112 +11,138 @@ rule draw_figure1b:
     resources:
         **machine.needs(),
     params:
-        **made_by("figures/figure1b", {}),
+        **made_by("figures/figure1b"),
     script:
         "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.estimated())
-
-
-use rule draw_figure1b as draw_figure5 with:
+rule draw_figure5:
+    """The consequent estimator's score against the length of the rule."""
     input:
-        split=runs.splits,
-        estimator_scores=runs.paths(f"{NEURAL}/estimator_scores.parquet"),
+        **ESTIMATOR_RUNS.inputs("split", "estimator_scores"),
     output:
         **figure("figure5"),
     log:
         f"{LOGS}/figure5.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("figures/figure5", runs.settings()),
+        **made_by("figures/figure5", ESTIMATOR_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, rules=plan.sweep("rules", ["selor"]) + plan.bases("rules"))
+RULE_COUNT_RUNS = select(rules=plan.sweep("rules", ["selor"]) + plan.bases("rules"))
 
 
-use rule draw_figure1b as draw_figure6 with:
+rule draw_figure6:
+    """SELOR's macro-F1 against the number of rules that pretrain its estimator."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **RULE_COUNT_RUNS.inputs("split", "answers"),
     output:
         **figure("figure6"),
     log:
         f"{LOGS}/figure6.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("figures/figure6", runs.settings()),
+        **made_by("figures/figure6", RULE_COUNT_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(
-    plan, **{name: plan.sweep(name, plan.selors) + plan.bases(name) for name in ("length", "words")}
-)
+SIZE_RUNS = select(**{n: plan.sweep(n, plan.selors) + plan.bases(n) for n in ("length", "words")})
 
 
-use rule draw_figure1b as draw_figure7 with:
+rule draw_figure7:
+    """SELOR's macro-F1 against the rule length and the number of atoms."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **SIZE_RUNS.inputs("split", "answers"),
     output:
         **figure("figure7"),
     log:
         f"{LOGS}/figure7.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("figures/figure7", runs.settings()),
+        **made_by("figures/figure7", SIZE_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(
-    plan, plan.sweep("noise", [*plan.scored(["base", *plan.self_explaining]), *plan.custom])
-)
+NOISE_METHODS = [*plan.scored(["base", *plan.self_explaining]), *plan.custom]
+NOISE_RUNS = select(plan.sweep("noise", NOISE_METHODS))
 
 
-use rule draw_figure1b as draw_figure_noise with:
+rule draw_figure_noise:
+    """Each method's macro-F1 against the share of flipped training labels."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **NOISE_RUNS.inputs("split", "answers"),
     output:
         **figure("figure_noise"),
     log:
         f"{LOGS}/figure_noise.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("figures/figure_noise", runs.settings()),
+        **made_by("figures/figure_noise", NOISE_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.main())
-
-
-use rule draw_figure1b as draw_figure_reported with:
+rule draw_figure_reported:
+    """Our macro-F1 beside the paper's, on each data set that both have."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **MAIN_RUNS.inputs("split", "answers"),
     output:
         **figure("figure_reported"),
     log:
         f"{LOGS}/figure_reported.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("figures/figure_reported", runs.settings()),
+        **made_by("figures/figure_reported", MAIN_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, confidence=plan.seeded(plan.marked(plan.explaining)), **plan.marked_sweeps())
-sweep_seeds = EXPERIMENTS["rationales"]["sweep_seeds"] or config["sweep_seeds"]
+MARKED_SWEEPS = select(confidence=MARKED_RUNS.runs, **plan.marked_sweeps())
+MARKED_SEEDS = EXPERIMENTS["rationales"]["sweep_seeds"] or config["sweep_seeds"]
 
 
-use rule draw_figure1b as draw_figure_rationales with:
+rule draw_figure_rationales:
+    """The share of cited words that readers marked, by confidence, rule length and atom count."""
     input:
-        **marked(runs),
+        **MARKED_SWEEPS.inputs("split", "marked"),
+        answers=MARKED_SWEEPS.files("marked.parquet"),
     output:
         **figure("figure_rationales"),
     log:
         f"{LOGS}/figure_rationales.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("figures/figure_rationales", runs.settings(sweep_seeds=sweep_seeds)),
+        **made_by("figures/figure_rationales", MARKED_SWEEPS, sweep_seeds=MARKED_SEEDS),
+    script:
+        "../scripts/{params.script}.py"
 
 
 rule publish_figure:
     """Copy a figure out of `work/`. The report reads the original, so deleting a copy spares it."""
     input:
-        png=f"{WORK}/_figures/{{figure}}.png",
-        pdf=f"{WORK}/_figures/{{figure}}.pdf",
-        csv=f"{WORK}/_figures/{{figure}}.csv",
-        md=f"{WORK}/_figures/{{figure}}.md",
+        **figure("{figure}"),
     output:
         png=report(f"{RESULTS}/figures/{{figure}}.png", category="Figures"),
         pdf=f"{RESULTS}/figures/{{figure}}.pdf",

@@ -1,11 +1,10 @@
-runs = Selection(plan, **plan.rated())
+STUDY_RUNS = select(**plan.rated())
 
 
 rule write_study_sheets:
     """Blinded workbooks for raters, and their key."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **STUDY_RUNS.inputs("split", "answers"),
     output:
         sheets=directory(f"{RESULTS}/studies/sheets"),
         key=directory(f"{RESULTS}/studies/key"),
@@ -16,7 +15,7 @@ rule write_study_sheets:
     resources:
         **machine.needs(),
     params:
-        settings=runs.settings(studies=EXPERIMENTS["studies"], seed=config["seeds"][0]),
+        settings=STUDY_RUNS.settings(studies=EXPERIMENTS["studies"], seed=config["seeds"][0]),
         code=code("write_study_sheets"),
     script:
         "../scripts/write_study_sheets.py"
@@ -33,22 +32,23 @@ EXHIBITS = (
 )
 FIGURES = [name for name in EXHIBITS if name.startswith("figure")]
 TABLES = [name for name in EXHIBITS if name not in FIGURES]
-trained = of_kind(BASE, NETWORK, GENERATED)
-runs = Selection(plan, [run for run in plan.main() + plan.regression() if run.method in trained])
+FILES = {name: figure(name) if name in FIGURES else table(name) for name in EXHIBITS}
+CSV_FILES = {name: files["csv"] for name, files in FILES.items()}
+TRAINED = of_kind(BASE, NETWORK, GENERATED)
+REPORT_RUNS = select(plan.main() + plan.regression()).only(TRAINED)
 # Where jobs run is no part of the results, and must not make the report stale.
-hidden = (*WHERE_JOBS_RUN, *RECORDING, "results_dir")
-shown = {key: value for key, value in config.items() if key not in hidden}
+HIDDEN_KEYS = (*WHERE_JOBS_RUN, *RECORDING, "results_dir")
+SHOWN_CONFIG = {key: value for key, value in config.items() if key not in HIDDEN_KEYS}
 
 
 rule write_report:
     """Every table and figure on one offline page, with what produced them."""
     input:
-        split=runs.splits,
-        training=runs.files("training.json"),
+        **REPORT_RUNS.inputs("split", "training"),
         claims=rules.table_claims.output.csv,
-        pages=[(figure if name in FIGURES else table)(name)["md"] for name in EXHIBITS],
+        pages=[FILES[name]["md"] for name in EXHIBITS],
         records=record_files(config),
-        images=[figure(name)["png"] for name in FIGURES],
+        images=[FILES[name]["png"] for name in FIGURES],
     output:
         html=f"{RESULTS}/report.html",
     log:
@@ -58,24 +58,18 @@ rule write_report:
     resources:
         **machine.needs(),
     params:
-        settings=runs.settings(config=shown),
+        settings=REPORT_RUNS.settings(config=SHOWN_CONFIG),
         code=code("write_report"),
     script:
         "../scripts/write_report.py"
-
-
-CSV_FILES = {name: (figure if name in FIGURES else table)(name)["csv"] for name in EXHIBITS}
-runs = Selection(plan, plan.main())
 
 
 rule record:
     """Keep this run in `record_dir`, or add its seeds to a record that is there."""
     input:
         unpack(kept),
-        split=runs.splits,
-        training=Selection(plan, [run for run in runs.runs if run.method in trained]).files(
-            "training.json"
-        ),
+        **MAIN_RUNS.inputs("split"),
+        **MAIN_RUNS.only(TRAINED).inputs("training"),
     log:
         f"{LOGS}/record.log",
     localrule: True
@@ -84,7 +78,7 @@ rule record:
     resources:
         **machine.needs(),
     params:
-        settings=lambda wildcards, runs=runs: runs.settings(
+        settings=lambda wildcards: MAIN_RUNS.settings(
             **record_settings(config, recorded_exhibits(config, CSV_FILES))
         ),
     script:

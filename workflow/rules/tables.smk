@@ -1,13 +1,7 @@
-# Each table's script says what it shows. All use the first rule's environment and resources.
-# `runs` are those of the rules that follow it.
-
-
-runs = Selection(plan, plan.first(None, ["majority"]))
-
-
 rule table8:
+    """The size of each data set's splits."""
     input:
-        split=runs.splits,
+        **select(plan.first(None, ["majority"])).inputs("split"),
     output:
         **table("table8"),
     log:
@@ -17,307 +11,347 @@ rule table8:
     resources:
         **machine.needs(),
     params:
-        **made_by("tables/table8", runs.settings()),
+        **made_by("tables/table8", select(plan.first(None, ["majority"]))),
     script:
         "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.main())
-
-
-use rule table8 as table9 with:
+rule table9:
+    """Every method's macro-F1, beside the paper's."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **MAIN_RUNS.inputs("split", "answers"),
     output:
         **table("table9"),
     log:
         f"{LOGS}/table9.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table9", runs.settings(epochs=plan.epochs())),
+        **made_by("tables/table9", MAIN_RUNS, epochs=plan.epochs()),
+    script:
+        "../scripts/{params.script}.py"
 
 
-use rule table8 as table_pr_auc with:
+rule table_pr_auc:
+    """Every method's areas under the precision-recall and ROC curves."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **MAIN_RUNS.inputs("split", "answers"),
     output:
         **table("table_pr_auc"),
     log:
         f"{LOGS}/table_pr_auc.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_pr_auc", runs.settings()),
+        **made_by("tables/table_pr_auc", MAIN_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-use rule table8 as collect_metrics with:
+rule collect_metrics:
+    """The test scores and predictions of each main run."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **MAIN_RUNS.inputs("split", "answers"),
     output:
         metrics=report(f"{RESULTS}/metrics.csv", category="Metrics"),
         predictions=directory(f"{RESULTS}/predictions"),
     log:
         f"{LOGS}/collect_metrics.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/collect_metrics", runs.settings()),
+        **made_by("tables/collect_metrics", MAIN_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.main(["forest", *plan.selors]))
-
-
-use rule table8 as table11 with:
+rule table11:
+    """SELOR's scores beside those of a random forest."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **select(plan.main(["forest", *plan.selors])).inputs("split", "answers"),
     output:
         **table("table11"),
     log:
         f"{LOGS}/table11.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table11", runs.settings()),
+        **made_by("tables/table11", select(plan.main(["forest", *plan.selors]))),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.first(None, plan.explaining and ["base", *plan.explaining]))
+EXPLAINER_RUNS = select(plan.first(None, ["base", *plan.explaining]) if plan.explaining else [])
+VALIDITY_RUNS = select(plan.seeded(EXPLAINER_RUNS.runs))
 
 
-use rule table8 as table_explanations with:
+rule table_explanations:
+    """All methods' explanations of the same rows, recounted as rules."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **EXPLAINER_RUNS.inputs("split", "answers"),
     output:
         **table("table_explanations"),
     log:
         f"{LOGS}/table_explanations.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_explanations", runs.settings(rows=config["explainers"]["rows"])),
+        **made_by("tables/table_explanations", EXPLAINER_RUNS, rows=config["explainers"]["rows"]),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.seeded(runs.runs))
-
-
-use rule table8 as table_validity with:
+rule table_validity:
+    """Whether each method's rules find a planted rule, ignore noise and hold on test rows."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
-        scores=[
-            f"{WORK}/{folder}/{batch}.parquet"
-            for folder in plan.made_tables()
-            for batch in fits.tested
-        ],
+        **VALIDITY_RUNS.inputs("split", "answers"),
+        scores=[f"{WORK}/{t}/{batch}.parquet" for t in plan.made_tables() for batch in fits.tested],
     output:
         **table("table_validity"),
     log:
         f"{LOGS}/table_validity.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_validity", runs.settings(validity=EXPERIMENTS["validity"])),
+        **made_by("tables/table_validity", VALIDITY_RUNS, validity=EXPERIMENTS["validity"]),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.explained())
-sampled = Selection(plan, plan.estimated())
-
-
-use rule table8 as table_support with:
+rule table_support:
+    """How many training rows each method's rules cover, and the estimator's error on them."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
-        estimator_scores=sampled.paths(f"{NEURAL}/estimator_scores.parquet"),
+        **select(plan.explained()).inputs("split", "answers"),
+        **ESTIMATOR_RUNS.inputs("estimator_scores"),
     output:
         **table("table_support"),
     log:
         f"{LOGS}/table_support.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_support", runs.settings(sampled=sampled.settings()["runs"])),
+        **made_by("tables/table_support", select(plan.explained()), sampled=ESTIMATOR_RUNS.fields),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.seeded(plan.marked(plan.explaining)))
-
-
-use rule table8 as table_rationales with:
+rule table_rationales:
+    """How often human readers marked the words that each method cites."""
     input:
-        **marked(runs),
+        **MARKED_RUNS.inputs("split", "marked"),
+        answers=MARKED_RUNS.files("marked.parquet"),
     output:
         **table("table_rationales"),
     log:
         f"{LOGS}/table_rationales.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_rationales", runs.settings()),
+        **made_by("tables/table_rationales", MARKED_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.connectives())
-
-
-use rule table8 as table_connectives with:
+rule table_connectives:
+    """SELOR's macro-F1 under each logical connective."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **select(plan.connectives()).inputs("split", "answers"),
     output:
         **table("table_connectives"),
     log:
         f"{LOGS}/table_connectives.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_connectives", runs.settings()),
+        **made_by("tables/table_connectives", select(plan.connectives())),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.stability())
-
-
-use rule table8 as table_stability with:
+rule table_stability:
+    """How much the explanations of different seeds agree."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
-        model=Selection(plan, [run for run in runs.runs if run.method in plan.selors]).files(
-            "model"
-        ),
+        **select(plan.stability()).inputs("split", "answers"),
+        **select(plan.stability()).only(plan.selors).inputs("model"),
     output:
         **table("table_stability"),
     log:
         f"{LOGS}/table_stability.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_stability", runs.settings()),
+        **made_by("tables/table_stability", select(plan.stability())),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.edited())
+EDIT_RUNS = select(plan.edited())
 
 
-use rule table8 as table14 with:
+rule table14:
+    """SELOR's explanations of a text before and after it is edited."""
     input:
-        split=runs.splits,
-        model=runs.files("model"),
-        features=[features(run) for run in runs.runs],
-        base=runs.paths(f"{SEEDED}/base/base.safetensors"),
+        **EDIT_RUNS.inputs("split", "model"),
+        features=[features(run) for run in EDIT_RUNS.runs],
+        **EDIT_RUNS.inputs("base"),
     output:
         **table("table14"),
     log:
         f"{LOGS}/table14.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table14", runs.settings(cases=EXPERIMENTS["edits"]["cases"])),
+        **made_by("tables/table14", EDIT_RUNS, cases=EXPERIMENTS["edits"]["cases"]),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.first("clusters", plan.selors))
+CLUSTER_RUNS = select(plan.first("clusters", plan.selors))
 
 
-use rule table8 as table_clusters with:
+rule table_clusters:
+    """Clusters of test rows that have similar explanations."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
-        model=runs.files("model"),
-        embeddings=runs.paths(f"{SEEDED}/base/embeddings.safetensors"),
+        **CLUSTER_RUNS.inputs("split", "answers", "model", "embeddings"),
     output:
         **table("table_clusters"),
     log:
         f"{LOGS}/table_clusters.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_clusters", runs.settings(count=EXPERIMENTS["clusters"]["count"])),
+        **made_by("tables/table_clusters", CLUSTER_RUNS, count=EXPERIMENTS["clusters"]["count"]),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.steering())
+STEERING_RUNS = select(plan.steering())
 
 
-use rule table8 as table_steering with:
+rule table_steering:
+    """What banning an atom does to the rows whose rules cited it."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
-        model=runs.files("model"),
-        features=[features(run) for run in runs.runs],
+        **STEERING_RUNS.inputs("split", "answers", "model"),
+        features=[features(run) for run in STEERING_RUNS.runs],
     output:
         **table("table_steering"),
     log:
         f"{LOGS}/table_steering.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_steering", runs.settings(steering=EXPERIMENTS["steering"])),
+        **made_by("tables/table_steering", STEERING_RUNS, steering=EXPERIMENTS["steering"]),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.first("cost", ["base"]))
+COST_RUNS = select(plan.first("cost", ["base"]))
+COST_FILES = [f"{SEEDED}/cost/{batch}.parquet" for batch in fits.timed]
 
 
-use rule table8 as table_cost with:
+rule table_cost:
+    """The time that each method takes to train and to explain."""
     input:
-        **{
-            f"cost_{n}": runs.paths(f"{SEEDED}/cost/{name}.parquet")
-            for n, name in enumerate(fits.timed)
-        },
-        split=runs.splits,
+        **{f"cost_{n}": COST_RUNS.paths(path) for n, path in enumerate(COST_FILES)},
+        **COST_RUNS.inputs("split"),
     output:
         **table("table_cost"),
     log:
         f"{LOGS}/table_cost.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_cost", runs.settings()),
+        **made_by("tables/table_cost", COST_RUNS),
+    script:
+        "../scripts/{params.script}.py"
 
 
-runs = Selection(plan, plan.regression())
-
-
-use rule table8 as table_regression with:
+rule table_regression:
+    """SELOR's errors on a numeric target."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
+        **select(plan.regression()).inputs("split", "answers"),
     output:
         **table("table_regression"),
     log:
         f"{LOGS}/table_regression.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by("tables/table_regression", runs.settings()),
+        **made_by("tables/table_regression", select(plan.regression())),
+    script:
+        "../scripts/{params.script}.py"
 
 
-use rule table8 as table6 with:
-    input:
-        **ratings("table6"),
-    output:
-        **table("table6"),
-    log:
-        f"{LOGS}/table6.log",
-    params:
-        **made_by("tables/ratings", {"study": "table6"}),
+for study in ("table6", "table10", "table12", "table13"):
+
+    rule:
+        """The results of one rater study, or the paper's if no sheets were returned."""
+        name:
+            study
+        input:
+            **ratings(study),
+        output:
+            **table(study),
+        log:
+            f"{LOGS}/{study}.log",
+        conda:
+            CONDA
+        resources:
+            **machine.needs(),
+        params:
+            **made_by("tables/ratings", study=study),
+        script:
+            "../scripts/{params.script}.py"
 
 
-use rule table8 as table10 with:
-    input:
-        **ratings("table10"),
-    output:
-        **table("table10"),
-    log:
-        f"{LOGS}/table10.log",
-    params:
-        **made_by("tables/ratings", {"study": "table10"}),
-
-
-use rule table8 as table12 with:
-    input:
-        **ratings("table12"),
-    output:
-        **table("table12"),
-    log:
-        f"{LOGS}/table12.log",
-    params:
-        **made_by("tables/ratings", {"study": "table12"}),
-
-
-use rule table8 as table13 with:
-    input:
-        **ratings("table13"),
-    output:
-        **table("table13"),
-    log:
-        f"{LOGS}/table13.log",
-    params:
-        **made_by("tables/ratings", {"study": "table13"}),
-
-
-runs = Selection(
-    plan,
+DEFAULTS = {
+    "rules": config["sampling"]["rules"],
+    "length": config["max_length"],
+    "words": config["atoms"]["words"],
+}
+CLAIM_RUNS = select(
     main=plan.main(["base", "forest", "senn", "senn_original", "rcn", "selor"]),
     noise=plan.sweep("noise", ["base", "selor"]),
     connectives=plan.connectives(),
-    **{name: plan.sweep(name, ["selor"]) for name in ("rules", "length", "words")},
+    **{name: plan.sweep(name, ["selor"]) for name in DEFAULTS},
 )
 
 
-use rule table8 as table_claims with:
+rule table_claims:
+    """Each claim of the paper, with our value and a verdict."""
     input:
-        split=runs.splits,
-        answers=runs.answers,
-        estimator_scores=sampled.paths(f"{NEURAL}/estimator_scores.parquet"),
+        **CLAIM_RUNS.inputs("split", "answers"),
+        **ESTIMATOR_RUNS.inputs("estimator_scores"),
         table_stability=rules.table_stability.output.csv,
         table_cost=rules.table_cost.output.csv,
         table10=rules.table10.output.csv,
@@ -327,15 +361,11 @@ use rule table8 as table_claims with:
         by_seed=f"{WORK}/_claims/claims_by_seed.csv",
     log:
         f"{LOGS}/table_claims.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
     params:
-        **made_by(
-            "tables/table_claims",
-            runs.settings(
-                defaults={
-                    "rules": config["sampling"]["rules"],
-                    "length": config["max_length"],
-                    "words": config["atoms"]["words"],
-                },
-                sampled=sampled.settings()["runs"],
-            ),
-        ),
+        **made_by("tables/table_claims", CLAIM_RUNS, defaults=DEFAULTS, sampled=ESTIMATOR_RUNS.fields),
+    script:
+        "../scripts/{params.script}.py"

@@ -23,7 +23,7 @@ def config(*entries, preset="quick"):
 
 
 def folders(runs):
-    return set(Selection(Plan(config()), runs).answers)
+    return set(Selection(Plan(config()), runs).files("answers.parquet"))
 
 
 def dry_run(folder, *entries):

@@ -5,8 +5,18 @@ from dataclasses import asdict
 from typing import Any
 
 from workflow.lib.dag.methods import SEARCHED, method_named, of_kind
-from workflow.lib.dag.paths import SPLIT, Run
+from workflow.lib.dag.paths import NEURAL, SEEDED, SPLIT, Run
 from workflow.lib.dag.plan import Plan
+
+# The files that scripts read, by input name: those in a run's folder, and those that runs share.
+_FILES = {"answers": "answers.parquet", "model": "model", "training": "training.json"}
+_PATHS = {
+    "split": SPLIT + "/split",
+    "marked": SPLIT + "/marked",
+    "base": SEEDED + "/base/base.safetensors",
+    "embeddings": SEEDED + "/base/embeddings.safetensors",
+    "estimator_scores": NEURAL + "/estimator_scores.parquet",
+}
 
 
 class Selection:
@@ -16,6 +26,9 @@ class Selection:
         self.plan, self.groups = plan, groups or {"runs": runs or []}
         self.runs = list(dict.fromkeys(run for group in self.groups.values() for run in group))
 
+    def only(self, methods: list[str]) -> "Selection":
+        return Selection(self.plan, [run for run in self.runs if run.method in methods])
+
     def paths(self, pattern: str) -> list[str]:
         return [f"{self.plan.work}/{run.path(pattern)}" for run in self.runs]
 
@@ -24,13 +37,12 @@ class Selection:
         folders = (run.path(method_named(run.method).kind.folder) for run in self.runs)
         return [f"{self.plan.work}/{folder}/{name}" for folder in folders]
 
-    @property
-    def splits(self) -> list[str]:
-        return self.paths(SPLIT + "/split")
+    def inputs(self, *names: str) -> dict[str, list[str]]:
+        return {n: self.files(_FILES[n]) if n in _FILES else self.paths(_PATHS[n]) for n in names}
 
     @property
-    def answers(self) -> list[str]:
-        return self.files("answers.parquet")
+    def fields(self) -> list[dict[str, Any]]:
+        return [asdict(run) for run in self.runs]
 
     def _departures(self) -> Iterator[str]:
         """For a caption, the ways in which these runs save work that the paper does."""
@@ -56,7 +68,7 @@ class Selection:
         sources, runs = self.plan.config["sources"], self.runs
         return more | {
             "departures": list(self._departures()),
-            "runs": [asdict(run) for run in runs],
+            "runs": self.fields,
             "groups": {name: [*map(runs.index, group)] for name, group in self.groups.items()},
             "positive": {run.dataset: sources[run.dataset].get("positive_label") for run in runs},
             "preset": self.plan.config["preset"],
