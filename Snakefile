@@ -26,5 +26,5 @@ include: "workflow/rules/targets.smk"
 rule all:
     """Every table and figure, the rater sheets, metrics.csv and report.html."""
     input:
-        [list(table(name).values()) for name in TABLES],
+        [list(table(name).values()) for name in EXHIBITS if name not in FIGURES],
         list(TARGETS.values()),

@@ -13,8 +13,7 @@ rule featurise:
     resources:
         **machine.needs(trainings=0.2, gpu="frozen"),
     params:
-        settings=settings.features,
-        code=code("stages/featurise"),
+        **stage("featurise", settings.features),
     script:
         "../scripts/stages/featurise.py"
 
@@ -34,8 +33,7 @@ rule fine_tune_encoder:
     resources:
         **machine.needs(trainings=1, gpu=True),
     params:
-        settings=settings.fine_tuning,
-        code=code("stages/fine_tune_encoder"),
+        **stage("fine_tune_encoder", settings.fine_tuning),
     script:
         "../scripts/stages/fine_tune_encoder.py"
 
@@ -70,13 +68,9 @@ rule train_base:
     resources:
         **machine.needs(trainings=1, gpu=True),
     params:
-        settings=fits.settings,
-        code=code("stages/train_base"),
+        **stage("train_base", fits.settings),
     script:
         "../scripts/stages/train_base.py"
-
-
-BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
 
 
 rule embed_pretrained:
@@ -95,7 +89,6 @@ rule embed_pretrained:
     resources:
         **machine.needs(trainings=0.2, gpu=True),
     params:
-        settings=settings.precision,
-        code=code("stages/embed_pretrained"),
+        **stage("embed_pretrained", settings.precision),
     script:
         "../scripts/stages/embed_pretrained.py"

@@ -16,8 +16,7 @@ rule fit_reference:
     resources:
         **machine.needs(trainings=1),
     params:
-        settings=fits.settings,
-        code=code("stages/fit_classifier"),
+        **stage("fit_classifier", fits.settings),
     script:
         "../scripts/stages/fit_classifier.py"
 
@@ -60,8 +59,7 @@ rule train_rcn:
     resources:
         **machine.needs(trainings=1, gpu=True),
     params:
-        settings=fits.settings,
-        code=code("stages/fit_with_backbone"),
+        **stage("fit_with_backbone", fits.settings),
     script:
         "../scripts/stages/fit_with_backbone.py"
 
@@ -96,8 +94,7 @@ rule run_lime:
     resources:
         **machine.needs(trainings=0.5, gpu=True),
     params:
-        settings=fits.post_hoc,
-        code=code("stages/fit_with_backbone"),
+        **stage("fit_with_backbone", fits.post_hoc),
     script:
         "../scripts/stages/fit_with_backbone.py"
 

@@ -1,27 +1,14 @@
 import os
 import re
 from functools import partial
-from pathlib import Path
 
 from workflow.lib.dag.config import RECORDING, WHERE_JOBS_RUN
 from workflow.lib.dag.digest import code_digest
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.machine import Machine
 from workflow.lib.dag.methods import BASE, GENERATED, NETWORK, POST_HOC, of_kind
-from workflow.lib.dag.paths import (
-    ATOMS,
-    COUNTED,
-    FEATURES,
-    GENERATOR,
-    LABELS,
-    NEURAL,
-    SAMPLE,
-    SEEDED,
-    SPLIT,
-    SPURIOUS,
-    TUNED,
-    Run,
-)
+from workflow.lib.dag.paths import ATOMS, COUNTED, FEATURES, GENERATOR, LABELS, NEURAL, SAMPLE
+from workflow.lib.dag.paths import SEEDED, SPLIT, SPURIOUS, TUNED, Run
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.recording import record_files, record_settings, recorded_exhibits
 from workflow.lib.dag.selection import Selection
@@ -39,6 +26,7 @@ machine.cap_resources()
 RESULTS, WORK, LOGS = plan.results, plan.work, f"{plan.results}/logs"
 CONDA = str(ROOT / "envs" / "selor.yaml")
 EXPERIMENTS = config["experiments"]
+BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
 
 # A table or figure selects the runs that it reads. These selections are used in several files.
 select = partial(Selection, plan)
@@ -55,13 +43,17 @@ if stand_in := job_shell(machine.forks):
 
 def code(script):
     """The digest of a script's code, worked out only if one of its jobs is wanted."""
-    return lambda wildcards: code_digest(".".join(["workflow", "scripts", *Path(script).parts]))
+    return lambda wildcards: code_digest(f"workflow.scripts.{script}".replace("/", "."))
+
+
+def stage(script, settings):
+    """The params of a job that runs a script in `scripts/stages/`. A change in either reruns it."""
+    return {"settings": settings, "code": code(f"stages/{script}")}
 
 
 def table(name):
     path = f"{RESULTS}/tables/{name}"
-    csv = report(f"{path}.csv", category="Tables")
-    return {"csv": csv, "md": f"{path}.md", "tex": f"{path}.tex"}
+    return dict(csv=report(f"{path}.csv", category="Tables"), md=f"{path}.md", tex=f"{path}.tex")
 
 
 def figure(name):
@@ -78,14 +70,6 @@ def ratings(study):
     """The sheets that raters returned and, if there are any, the key that reads them."""
     returned = returned_files(config["ratings_dir"], study)
     return {"returned": returned, "key": f"{RESULTS}/studies/key" if returned else []}
-
-
-def downloaded(wildcards):
-    return [] if settings.local_files(wildcards) else f"{WORK}/{wildcards.dataset}/download"
-
-
-def downloaded_marks(wildcards):
-    return [] if settings.local_marks(wildcards) else f"{WORK}/{wildcards.dataset}/download_marks"
 
 
 def place(pattern, w):

@@ -10,8 +10,7 @@ rule download_data:
     resources:
         **machine.needs(trainings=2),
     params:
-        settings=settings.download,
-        code=code("stages/download_data"),
+        **stage("download_data", settings.download),
     script:
         "../scripts/stages/download_data.py"
 
@@ -19,7 +18,7 @@ rule download_data:
 rule read_data:
     """Read a data set's files into one labelled table, and record their checksums."""
     input:
-        download=downloaded,
+        download=lambda w: [] if settings.local_files(w) else place("{dataset}/download", w),
     output:
         data=directory(f"{WORK}/{{dataset}}/data"),
     log:
@@ -29,8 +28,7 @@ rule read_data:
     resources:
         **machine.needs(),
     params:
-        settings=settings.reading,
-        code=code("stages/read_data"),
+        **stage("read_data", settings.reading),
     script:
         "../scripts/stages/read_data.py"
 
@@ -48,8 +46,7 @@ rule split_data:
     resources:
         **machine.needs(),
     params:
-        settings=settings.split,
-        code=code("stages/split_data"),
+        **stage("split_data", settings.split),
     script:
         "../scripts/stages/split_data.py"
 
@@ -66,7 +63,6 @@ rule fetch_encoder:
     resources:
         **machine.needs(),
     params:
-        settings=settings.encoder,
-        code=code("stages/fetch_encoder"),
+        **stage("fetch_encoder", settings.encoder),
     script:
         "../scripts/stages/fetch_encoder.py"

@@ -15,8 +15,7 @@ rule score_estimator:
     resources:
         **machine.needs(pretrainings=0.5, gpu=True),
     params:
-        settings=settings.estimator,
-        code=code("stages/score_estimator"),
+        **stage("score_estimator", settings.estimator),
     script:
         "../scripts/stages/score_estimator.py"
 
@@ -39,8 +38,7 @@ rule measure_cost:
         **machine.needs(trainings=1.5, pretrainings=0.2, gpu=True),
         slurm_extra="--exclusive",
     params:
-        settings=fits.cost,
-        code=code("stages/measure_cost"),
+        **stage("measure_cost", fits.cost),
     script:
         "../scripts/stages/measure_cost.py"
 
@@ -57,8 +55,7 @@ rule recover_planted_rule:
     resources:
         **machine.needs(trainings=0.5, pretrainings=2, gpu=True),
     params:
-        settings=fits.validity,
-        code=code("stages/recover_planted_rule"),
+        **stage("recover_planted_rule", fits.validity),
     script:
         "../scripts/stages/recover_planted_rule.py"
 
@@ -77,7 +74,6 @@ rule add_noise_columns:
     resources:
         **machine.needs(trainings=0.5, pretrainings=2, gpu=True),
     params:
-        settings=fits.validity,
-        code=code("stages/add_noise_columns"),
+        **stage("add_noise_columns", fits.validity),
     script:
         "../scripts/stages/add_noise_columns.py"

@@ -8,14 +8,13 @@ use rule download_data as download_marks with:
         f"{LOGS}/download_marks/{{dataset}}.log",
     params:
         settings=settings.marks,
-        code=code("stages/download_data"),
 
 
 rule read_marks:
     """Join each text's readers, and leave out the texts that are training rows."""
     input:
         split=rules.split_data.output.split,
-        download=downloaded_marks,
+        download=lambda w: [] if settings.local_marks(w) else place("{dataset}/download_marks", w),
     output:
         marked=directory(f"{WORK}/{SPLIT}/marked"),
     log:
@@ -25,8 +24,7 @@ rule read_marks:
     resources:
         **machine.needs(),
     params:
-        settings=settings.marked,
-        code=code("stages/read_marks"),
+        **stage("read_marks", settings.marked),
     script:
         "../scripts/stages/read_marks.py"
 
@@ -48,8 +46,7 @@ rule embed_marked:
     resources:
         **machine.needs(trainings=0.1, gpu=True),
     params:
-        settings=settings.features,
-        code=code("stages/embed_marked"),
+        **stage("embed_marked", settings.features),
     script:
         "../scripts/stages/embed_marked.py"
 
@@ -70,8 +67,7 @@ rule explain_marked_selor:
     resources:
         **machine.needs(trainings=0.1, gpu=True),
     params:
-        settings=fits.marked_rows,
-        code=code("stages/explain_marked"),
+        **stage("explain_marked", fits.marked_rows),
     script:
         "../scripts/stages/explain_marked.py"
 
@@ -107,8 +103,7 @@ rule answer_marked_network:
     resources:
         **machine.needs(trainings=0.2, gpu=True),
     params:
-        settings=fits.marked,
-        code=code("stages/answer_marked"),
+        **stage("answer_marked", fits.marked),
     script:
         "../scripts/stages/answer_marked.py"
 

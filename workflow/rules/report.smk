@@ -31,7 +31,6 @@ EXHIBITS = (
     *("table_regression", "table6", "figure1b", "table10", "table12", "table13"),
 )
 FIGURES = [name for name in EXHIBITS if name.startswith("figure")]
-TABLES = [name for name in EXHIBITS if name not in FIGURES]
 FILES = {name: figure(name) if name in FIGURES else table(name) for name in EXHIBITS}
 CSV_FILES = {name: files["csv"] for name, files in FILES.items()}
 TRAINED = of_kind(BASE, NETWORK, GENERATED)

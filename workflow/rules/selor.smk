@@ -11,8 +11,7 @@ rule build_atoms:
     resources:
         **machine.needs(),
     params:
-        settings=settings.atoms,
-        code=code("stages/build_atoms"),
+        **stage("build_atoms", settings.atoms),
     script:
         "../scripts/stages/build_atoms.py"
 
@@ -30,8 +29,7 @@ rule sample_rules:
     resources:
         **machine.needs(trainings=0.5),
     params:
-        settings=settings.sampling,
-        code=code("stages/sample_rules"),
+        **stage("sample_rules", settings.sampling),
     script:
         "../scripts/stages/sample_rules.py"
 
@@ -52,8 +50,7 @@ rule pretrain_estimator:
     resources:
         **machine.needs(pretrainings=1, gpu=True),
     params:
-        settings=settings.estimator,
-        code=code("stages/pretrain_estimator"),
+        **stage("pretrain_estimator", settings.estimator),
     script:
         "../scripts/stages/pretrain_estimator.py"
 
@@ -77,8 +74,7 @@ rule train_generator:
     resources:
         **machine.needs(trainings=1, pretrainings=1, gpu=True),
     params:
-        settings=fits.generator,
-        code=code("stages/train_generator"),
+        **stage("train_generator", fits.generator),
     script:
         "../scripts/stages/train_generator.py"
 
@@ -102,8 +98,7 @@ rule explain_selor:
     resources:
         **machine.needs(trainings=0.1, gpu=True),
     params:
-        settings=settings.saved,
-        code=code("stages/explain_selor"),
+        **stage("explain_selor", settings.saved),
     script:
         "../scripts/stages/explain_selor.py"
 
@@ -127,7 +122,6 @@ rule fit_counted:
     resources:
         **machine.needs(trainings=0.2, gpu=True),
     params:
-        settings=fits.counted,
-        code=code("stages/fit_counted"),
+        **stage("fit_counted", fits.counted),
     script:
         "../scripts/stages/fit_counted.py"

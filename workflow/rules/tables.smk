@@ -205,15 +205,12 @@ rule table_stability:
         "../scripts/{params.script}.py"
 
 
-EDIT_RUNS = select(plan.edited())
-
-
 rule table14:
     """SELOR's explanations of a text before and after it is edited."""
     input:
-        **EDIT_RUNS.inputs("split", "model"),
-        features=[features(run) for run in EDIT_RUNS.runs],
-        **EDIT_RUNS.inputs("base"),
+        **select(plan.edited()).inputs("split", "model"),
+        features=[features(run) for run in plan.edited()],
+        base=[place(f"{SEEDED}/base/base.safetensors", run) for run in plan.edited()],
     output:
         **table("table14"),
     log:
@@ -223,7 +220,7 @@ rule table14:
     resources:
         **machine.needs(),
     params:
-        **made_by("tables/table14", EDIT_RUNS, cases=EXPERIMENTS["edits"]["cases"]),
+        **made_by("tables/table14", select(plan.edited()), cases=EXPERIMENTS["edits"]["cases"]),
     script:
         "../scripts/{params.script}.py"
 
@@ -366,6 +363,8 @@ rule table_claims:
     resources:
         **machine.needs(),
     params:
-        **made_by("tables/table_claims", CLAIM_RUNS, defaults=DEFAULTS, sampled=ESTIMATOR_RUNS.fields),
+        **made_by(
+            "tables/table_claims", CLAIM_RUNS, defaults=DEFAULTS, sampled=ESTIMATOR_RUNS.fields
+        ),
     script:
         "../scripts/{params.script}.py"

@@ -35,9 +35,7 @@ _DATA = {
 def _file(module: str) -> Path | None:
     if home := _HOMES.get(module.partition(".")[0]):
         path = home.joinpath(*module.split("."))
-        return next(
-            (f for f in (path.with_suffix(".py"), path / "__init__.py") if f.exists()), None
-        )
+        return next(filter(Path.exists, (path.with_suffix(".py"), path / "__init__.py")), None)
     return None
 
 

@@ -61,8 +61,7 @@ class Fits:
 
     @property
     def timed(self) -> dict[str, list[str]]:
-        plan = self.plan
-        return self._batches(["base", "forest", *plan.explaining, *plan.custom])
+        return self._batches(["base", "forest", *self.plan.explaining, *self.plan.custom])
 
     @property
     def tested(self) -> dict[str, list[str]]:

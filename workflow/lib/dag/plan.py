@@ -242,10 +242,8 @@ class Plan:
 
     def steering(self) -> list[Run]:
         """On texts, the models that learned a planted word; and the main runs to compare or ban."""
-        runs, ban = (
-            self.first("steering", self.selors),
-            self.config["experiments"]["steering"]["ban"],
-        )
+        runs = self.first("steering", self.selors)
+        ban = self.config["experiments"]["steering"]["ban"]
         texts = _swept(run for run in runs if self.is_text(run.dataset))
         main = [run for run in runs if run in texts or ban.get(run.dataset)]
         return [*(replace(run, spurious=SPURIOUS) for run in texts), *main]
@@ -266,10 +264,8 @@ class Plan:
         }
 
     def regression(self) -> list[Run]:
-        config = self.config
-        names = dict.fromkeys(
-            [*config["experiments"]["regression"]["datasets"], *config["datasets"]]
-        )
+        extra = self.config["experiments"]["regression"]["datasets"]
+        names = dict.fromkeys([*extra, *self.config["datasets"]])
         methods = ["base", *self.selors]
         runs = (self.run(d, m) for d in names if self.task(d) == "regress" for m in methods)
-        return self.seeded(_swept(runs), config["sweep_seeds"])
+        return self.seeded(_swept(runs), self.config["sweep_seeds"])

@@ -10,10 +10,9 @@ from workflow.lib.dag.plan import Plan
 
 # The files that scripts read, by input name: those in a run's folder, and those that runs share.
 _FILES = {"answers": "answers.parquet", "model": "model", "training": "training.json"}
-_PATHS = {
+_SHARED = {
     "split": SPLIT + "/split",
     "marked": SPLIT + "/marked",
-    "base": SEEDED + "/base/base.safetensors",
     "embeddings": SEEDED + "/base/embeddings.safetensors",
     "estimator_scores": NEURAL + "/estimator_scores.parquet",
 }
@@ -25,6 +24,7 @@ class Selection:
     def __init__(self, plan: Plan, runs: list[Run] | None = None, **groups: list[Run]) -> None:
         self.plan, self.groups = plan, groups or {"runs": runs or []}
         self.runs = list(dict.fromkeys(run for group in self.groups.values() for run in group))
+        self.fields = [asdict(run) for run in self.runs]
 
     def only(self, methods: list[str]) -> "Selection":
         return Selection(self.plan, [run for run in self.runs if run.method in methods])
@@ -38,11 +38,7 @@ class Selection:
         return [f"{self.plan.work}/{folder}/{name}" for folder in folders]
 
     def inputs(self, *names: str) -> dict[str, list[str]]:
-        return {n: self.files(_FILES[n]) if n in _FILES else self.paths(_PATHS[n]) for n in names}
-
-    @property
-    def fields(self) -> list[dict[str, Any]]:
-        return [asdict(run) for run in self.runs]
+        return {n: self.files(_FILES[n]) if n in _FILES else self.paths(_SHARED[n]) for n in names}
 
     def _departures(self) -> Iterator[str]:
         """For a caption, the ways in which these runs save work that the paper does."""
