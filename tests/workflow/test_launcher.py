@@ -24,7 +24,7 @@ SNAKEFILE = ["--snakefile", str(ROOT / "Snakefile")]
         ("table8 --config a=1 b=2 table9 -n", "table8 table9 --config a=1 b=2 -n"),
         ("--configfile a.yaml b.json table9", "table9 --configfile a.yaml b.json"),
         ("--sdm conda apptainer table9 figure5", "table9 figure5 --sdm conda apptainer"),
-        ("--rerun-triggers mtime metrics.csv", "metrics.csv --rerun-triggers mtime"),
+        ("--rerun-triggers mtime metrics", "metrics --rerun-triggers mtime"),
     ],
 )
 def test_a_swallowed_target_moves_to_the_front(typed, passed):

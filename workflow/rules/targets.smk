@@ -5,10 +5,9 @@ TARGETS = {
     "metrics": list(rules.collect_metrics.output),
     "report": list(rules.write_report.output),
 }
-ALIASES = {"metrics.csv": TARGETS["metrics"], "report.html": TARGETS["report"]}
 
 
-for target, files in (TARGETS | ALIASES).items():
+for target, files in TARGETS.items():
 
     rule:
         name:
