@@ -1,5 +1,5 @@
 rule featurise:
-    """Encode or tokenise every row once; a frozen encoder also embeds it."""
+    """Encode or tokenise every row once. With a frozen encoder, also compute its embedding."""
     input:
         split=rules.split_data.output.split,
         encoder=encoder,
@@ -19,7 +19,7 @@ rule featurise:
 
 
 rule fine_tune_encoder:
-    """Fine-tune an encoder once, for all seeds and methods, which then hold it frozen."""
+    """Fine-tune an encoder once. All seeds and methods then use it with frozen weights."""
     input:
         split=rules.split_data.output.split,
         encoder=rules.fetch_encoder.output.folder,
@@ -48,7 +48,7 @@ use rule featurise as featurise_fine_tuned with:
 
 
 rule train_base:
-    """Train the backbone with a plain head."""
+    """Train the base model, which is the backbone with an ordinary prediction layer."""
     input:
         split=rules.split_data.output.split,
         features=features,
@@ -74,7 +74,7 @@ rule train_base:
 
 
 rule embed_pretrained:
-    """Embed the training rows with the encoder as it was published, alike for all seeds."""
+    """Embed the training rows with the encoder before fine-tuning. All seeds share the result."""
     input:
         split=rules.split_data.output.split,
         features=features,

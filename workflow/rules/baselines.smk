@@ -1,8 +1,6 @@
-# One rule for each kind of baseline. Others of the kind use it under a name of their own.
-
-
+# Each kind of baseline has one full rule. Other baselines of that kind reuse it under a new name.
 rule fit_reference:
-    """The majority class, or a strong ordinary model: boosted trees or logistic regression."""
+    """Fit a classifier without a backbone, such as the majority class or the reference model."""
     input:
         split=rules.split_data.output.split,
     output:

@@ -28,13 +28,13 @@ CONDA = str(ROOT / "envs" / "selor.yaml")
 EXPERIMENTS = config["experiments"]
 BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
 
-# A table or figure selects the runs that it reads. These selections are used in several files.
+# A table or figure selects the runs that it reads. Several files use these three selections.
 select = partial(Selection, plan)
 MAIN_RUNS = select(plan.main())
 ESTIMATOR_RUNS = select(plan.estimated())
 MARKED_RUNS = select(plan.seeded(plan.marked(plan.explaining)))
 
-# Scripts import `workflow` and `baselines` from here, before any installed package of that name.
+# Make scripts import `workflow` and `baselines` from this project, not from an installed package.
 os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")])))
 
 if stand_in := job_shell(machine.forks):
@@ -42,12 +42,12 @@ if stand_in := job_shell(machine.forks):
 
 
 def code(script):
-    """The digest of a script's code, worked out only if one of its jobs is wanted."""
+    """A param that changes with a script's code. It is computed only for jobs that are needed."""
     return lambda wildcards: code_digest(f"workflow.scripts.{script}".replace("/", "."))
 
 
 def stage(script, settings):
-    """The params of a job that runs a script in `scripts/stages/`. A change in either reruns it."""
+    """The params of a script in `scripts/stages/`. New settings or new code rerun its jobs."""
     return {"settings": settings, "code": code(f"stages/{script}")}
 
 
@@ -61,19 +61,19 @@ def figure(name):
 
 
 def made_by(script, runs=None, **more):
-    """The params of a table or figure: its script, the runs that it reads, and further settings."""
+    """The params of a table or figure: its script, the runs that it reads and other settings."""
     settings = runs.settings(**more) if runs else more
     return {"script": script, "settings": settings, "code": code(script)}
 
 
 def ratings(study):
-    """The sheets that raters returned and, if there are any, the key that reads them."""
+    """The sheets that raters returned and, if there are any, the key that unblinds them."""
     returned = returned_files(config["ratings_dir"], study)
     return {"returned": returned, "key": f"{RESULTS}/studies/key" if returned else []}
 
 
 def place(pattern, w):
-    """The path of an intermediate, for a job's wildcards or for a run."""
+    """The path under `work/` that a pattern gives for a job's wildcards or for a `Run`."""
     return f"{WORK}/{w.path(pattern) if isinstance(w, Run) else pattern.format(**w)}"
 
 
@@ -84,7 +84,7 @@ def encoder(w):
 
 
 def features(w):
-    """An encoder that was fine-tuned has seen the labels, so its features depend on their noise."""
+    """The encoded rows. A fine-tuned encoder saw the labels, so it has a set per noise level."""
     return place(f"{TUNED}/features" if settings.fine_tunes_first(w) else FEATURES, w)
 
 
@@ -93,17 +93,17 @@ def embedded_marks(w):
 
 
 def row_embeddings(wildcards):
-    """Those from which the atoms' embeddings are made."""
+    """The training rows' embeddings, from which the atoms' embeddings are computed."""
     pretrained = settings.embeds_as_pretrained(wildcards)
     path = f"{SPLIT}/pretrained_{{backbone}}" if pretrained else f"{SEEDED}/base/embeddings"
     return place(f"{path}.safetensors", wildcards)
 
 
-def kept(wildcards):
-    """What `record` keeps. As these are its inputs, none can be from other code or settings."""
+def files_to_record(wildcards):
+    """The files that `record` stores. They are inputs, so Snakemake first rebuilds stale ones."""
     names = recorded_exhibits(config, CSV_FILES)
-    own = record_settings(config, names)
-    record_to_extend(own["folder"], own["config"])  # a conflict must not wait for the last job
+    record = record_settings(config, names)
+    record_to_extend(record["folder"], record["config"])  # Report a conflict before any job runs.
     tables = [rules.collect_metrics.output.metrics, *map(CSV_FILES.get, names)]
     with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
     return {

@@ -1,5 +1,5 @@
 rule download_data:
-    """Fetch a data set that is not on this machine. Compute nodes often have no network."""
+    """Download a data set. The job is local, because compute nodes often have no network."""
     output:
         folder=directory(f"{WORK}/{{dataset}}/download"),
     log:
@@ -34,7 +34,7 @@ rule read_data:
 
 
 rule split_data:
-    """Split into training, validation and test rows, alike for all seeds and methods."""
+    """Split the rows into training, validation and test sets, which all seeds and methods share."""
     input:
         data=rules.read_data.output.data,
     output:

@@ -1,5 +1,5 @@
 rule score_estimator:
-    """Score the estimator on held-out rules, beside one trained on single atoms (NE-1)."""
+    """Score the estimator, and one trained on single atoms (NE-1), on held-out rules."""
     input:
         evidence=rules.build_atoms.output.evidence,
         sample=rules.sample_rules.output.sample,
@@ -61,7 +61,7 @@ rule recover_planted_rule:
 
 
 rule add_noise_columns:
-    """Fit every explaining method to a real table with columns of noise added."""
+    """Fit every explaining method to a real table to which random columns were added."""
     input:
         split=rules.split_data.output.split,
     output:

@@ -140,7 +140,7 @@ rule draw_figure_rationales:
 
 
 rule publish_figure:
-    """Copy a figure out of `work/`. The report reads the original, so deleting a copy spares it."""
+    """Copy a figure out of `work/`. Deleting the copy rebuilds neither figure nor report."""
     input:
         **figure("{figure}"),
     output:

@@ -1,7 +1,5 @@
-# Rows in which readers marked words, and each method's answers to them (docs/rationales.md).
-
-
 use rule download_data as download_marks with:
+    """Download the texts in which human readers marked words (docs/rationales.md)."""
     output:
         folder=directory(f"{WORK}/{{dataset}}/download_marks"),
     log:
@@ -11,7 +9,7 @@ use rule download_data as download_marks with:
 
 
 rule read_marks:
-    """Join each text's readers, and leave out the texts that are training rows."""
+    """Combine all readers' marks on each text, and drop the texts that are in the training set."""
     input:
         split=rules.split_data.output.split,
         download=lambda w: [] if settings.local_marks(w) else place("{dataset}/download_marks", w),
@@ -30,7 +28,7 @@ rule read_marks:
 
 
 rule embed_marked:
-    """Let a frozen encoder read the marked rows once, for all seeds and methods."""
+    """Embed the marked rows with a frozen encoder. All seeds and methods share the result."""
     input:
         marked=rules.read_marks.output.marked,
         split=rules.split_data.output.split,

@@ -2,7 +2,7 @@ STUDY_RUNS = select(**plan.rated())
 
 
 rule write_study_sheets:
-    """Blinded workbooks for raters, and their key."""
+    """Write the raters' blinded workbooks, and the key that says which method each line shows."""
     input:
         **STUDY_RUNS.inputs("split", "answers"),
     output:
@@ -21,7 +21,7 @@ rule write_study_sheets:
         "../scripts/write_study_sheets.py"
 
 
-# In the order of the report.
+# Every table and figure, in the order in which the report shows them.
 EXHIBITS = (
     *("figure_reported", "table_claims", "table_rationales", "figure_rationales"),
     *("table8", "table9", "table_pr_auc", "table11"),
@@ -35,13 +35,13 @@ FILES = {name: figure(name) if name in FIGURES else table(name) for name in EXHI
 CSV_FILES = {name: files["csv"] for name, files in FILES.items()}
 TRAINED = of_kind(BASE, NETWORK, GENERATED)
 REPORT_RUNS = select(plan.main() + plan.regression()).only(TRAINED)
-# Where jobs run is no part of the results, and must not make the report stale.
+# These keys do not affect the results, so changing one must not rebuild the report.
 HIDDEN_KEYS = (*WHERE_JOBS_RUN, *RECORDING, "results_dir")
 SHOWN_CONFIG = {key: value for key, value in config.items() if key not in HIDDEN_KEYS}
 
 
 rule write_report:
-    """Every table and figure on one offline page, with what produced them."""
+    """Put every table and figure on one offline page, with the config, versions and hardware."""
     input:
         **REPORT_RUNS.inputs("split", "training"),
         claims=rules.table_claims.output.csv,
@@ -64,9 +64,9 @@ rule write_report:
 
 
 rule record:
-    """Keep this run in `record_dir`, or add its seeds to a record that is there."""
+    """Store this run's results in `record_dir`, or add its seeds to an existing record."""
     input:
-        unpack(kept),
+        unpack(files_to_record),
         **MAIN_RUNS.inputs("split"),
         **MAIN_RUNS.only(TRAINED).inputs("training"),
     log:

@@ -35,7 +35,7 @@ rule sample_rules:
 
 
 rule pretrain_estimator:
-    """Teach the consequent estimator the sampled rules' counts."""
+    """Train the consequent estimator to predict each sampled rule's class shares and coverage."""
     input:
         evidence=rules.build_atoms.output.evidence,
         sample=rules.sample_rules.output.sample,
@@ -56,7 +56,7 @@ rule pretrain_estimator:
 
 
 rule train_generator:
-    """Train the antecedent generator through the frozen estimator."""
+    """Train the antecedent generator, with the frozen estimator scoring the rules that it picks."""
     input:
         split=rules.split_data.output.split,
         features=features,
@@ -104,7 +104,7 @@ rule explain_selor:
 
 
 rule fit_counted:
-    """Counted SELOR: search exact counts for the rule that best matches the base model."""
+    """Fit Counted SELOR, which uses exact counts to find rules that match the base model."""
     input:
         split=rules.split_data.output.split,
         features=features,

@@ -331,7 +331,8 @@ for study in ("table6", "table10", "table12", "table13"):
             "../scripts/{params.script}.py"
 
 
-DEFAULTS = {
+# The value that each swept setting has in the main runs.
+MAIN_VALUES = {
     "rules": config["sampling"]["rules"],
     "length": config["max_length"],
     "words": config["atoms"]["words"],
@@ -340,7 +341,7 @@ CLAIM_RUNS = select(
     main=plan.main(["base", "forest", "senn", "senn_original", "rcn", "selor"]),
     noise=plan.sweep("noise", ["base", "selor"]),
     connectives=plan.connectives(),
-    **{name: plan.sweep(name, ["selor"]) for name in DEFAULTS},
+    **{name: plan.sweep(name, ["selor"]) for name in MAIN_VALUES},
 )
 
 
@@ -364,7 +365,7 @@ rule table_claims:
         **machine.needs(),
     params:
         **made_by(
-            "tables/table_claims", CLAIM_RUNS, defaults=DEFAULTS, sampled=ESTIMATOR_RUNS.fields
+            "tables/table_claims", CLAIM_RUNS, defaults=MAIN_VALUES, sampled=ESTIMATOR_RUNS.fields
         ),
     script:
         "../scripts/{params.script}.py"

@@ -1,4 +1,5 @@
-# A table's rule is its own target. Each of these asks for each of its files, so that any missing one is made again.
+# Targets other than the tables, whose rules are targets already. Each lists all of its files, so
+# that Snakemake rebuilds any one that is missing.
 TARGETS = {
     **{name: expand(rules.publish_figure.output, figure=name) for name in FIGURES},
     "study_sheets": list(rules.write_study_sheets.output),
