@@ -43,7 +43,7 @@ if stand_in := job_shell(machine.forks):
 
 def code(script):
     """A param that changes with a script's code. It is computed only for jobs that are needed."""
-    return lambda wildcards: code_digest(f"workflow.scripts.{script}".replace("/", "."))
+    return lambda wildcards: code_digest(".".join(["workflow", "scripts", *script.split("/")]))
 
 
 def stage(script, settings):
