@@ -26,7 +26,7 @@ torch: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --find-links .venv/torch --index-url '$(TORCH_INDEX)' $(TORCH)
 	rm -r .venv/torch
 
-$(READY): pyproject.toml envs/requirements.txt envs/snakemake.sh $(if $(TORCH_INDEX),torch) | $(BIN)/python
+$(READY): pyproject.toml selor/__init__.py envs/requirements.txt envs/snakemake.sh $(if $(TORCH_INDEX),torch) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev]'
 	cp envs/snakemake.sh $(BIN)/snakemake
 	$(BIN)/python -m selor.warm_up

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from selor.columns.kinds import ON_A_LINE
+from selor.columns.kinds import ORDERED_KINDS
 from selor.data.rows import Rows
 from selor.rules.atom import Atom
 from selor.rules.cuts import thresholds
@@ -15,7 +15,7 @@ Cuts = Mapping[str, list[Any]]  # ascending, for each column of numbers or dates
 
 
 def quartile_cuts(training: Rows) -> Cuts:
-    columns = training.schema.columns(*ON_A_LINE)
+    columns = training.schema.columns(*ORDERED_KINDS)
     return {name: thresholds(training.frame[name], 4) for name in columns}
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from selor.columns.kinds import ON_A_LINE, category_places, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, category_places, on_number_line
 from selor.data.arrays import Ragged, offsets_of, with_short_indices
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -89,7 +89,7 @@ class Design:
         """One side of a tree's split, for a cell that is not missing."""
         for name, values in self.values.items():
             kind = self.kinds[name]
-            width = 1 if kind in ON_A_LINE else len(values)
+            width = 1 if kind in ORDERED_KINDS else len(values)
             if feature >= width:
                 feature -= width
             elif kind == "text":

@@ -13,7 +13,7 @@ import pandas as pd
 
 from selor.backbones.networks.runtime import Progress
 from selor.columns.column import Column, convert
-from selor.columns.kinds import ON_A_LINE
+from selor.columns.kinds import ORDERED_KINDS
 from selor.data.rows import Rows
 from selor.io.files import read_json, write_json
 from selor.rules.atom import Atom
@@ -56,7 +56,7 @@ class Neighbourhood:
     def __init__(self, row: pd.DataFrame, training: Rows, cuts: Cuts) -> None:
         schema = training.schema
         self.order = list(schema.kinds)
-        self.columns = schema.columns(*ON_A_LINE, "category")
+        self.columns = schema.columns(*ORDERED_KINDS, "category")
         self.own = len(training)
         self.donors = {
             name: convert(pd.concat([training.frame[name], row[name]]), schema.kinds[name])

@@ -21,7 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 import selor
 from benchmarks.data import NAMES, Data, MissingDataError, load
 from selor.base.metrics import classification_scores
-from selor.columns.kinds import ON_A_LINE, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, on_number_line
 from selor.columns.schema import Schema
 
 SMALL_TABLES = ["titanic", "penguins_raw", "bank_marketing", "telco_churn", "wine_quality_red"]
@@ -40,7 +40,7 @@ def reference(data: Data) -> Pipeline:
         return make_pipeline(columns, LogisticRegression(C=10, max_iter=1000))
     one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
     columns = make_column_transformer(
-        (FunctionTransformer(_numbers), schema.columns(*ON_A_LINE)),
+        (FunctionTransformer(_numbers), schema.columns(*ORDERED_KINDS)),
         (one_hot, schema.columns("category")),
     )
     regress = data.task == "regress"

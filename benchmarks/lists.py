@@ -25,7 +25,7 @@ from sklearn.preprocessing import FunctionTransformer
 import selor
 from benchmarks.accuracy import SMALL_TABLES, reference, scores
 from benchmarks.data import NAMES, Data, MissingDataError, load
-from selor.columns.kinds import ON_A_LINE, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, on_number_line
 from selor.columns.schema import Schema
 from selor.errors import import_extra
 from selor.io.files import atomic_file, read_json, write_json
@@ -61,7 +61,7 @@ def ebm(data: Data, light: bool = True) -> Any:
     schema = Schema.infer(data.X)
 
     def cells(X: pd.DataFrame) -> pd.DataFrame:
-        numbers = {name: on_number_line(X[name]) for name in schema.columns(*ON_A_LINE)}
+        numbers = {name: on_number_line(X[name]) for name in schema.columns(*ORDERED_KINDS)}
         return X[schema.columns("category")].astype("str").astype(object).assign(**numbers)
 
     glassbox = import_extra("interpret.glassbox", "benchmarks")

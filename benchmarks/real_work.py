@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.data import Data, load
-from benchmarks.reasons import guide_of
+from benchmarks.reasons import backbone_of
 from selor import SelorClassifier
 from workflow.lib.evaluation.faithfulness import deletion_drops
 
@@ -117,10 +117,12 @@ def _on_intents(model: SelorClassifier, test: Data) -> Result:
     started = time.process_time()
     rules = [model.explain(few[row : row + 1])[0].rule for row in range(len(few))]
     seconds = (time.process_time() - started) / len(few)
-    drops = deletion_drops(guide_of(model), lambda _: rules, few, few.columns[0])
+    drops = deletion_drops(backbone_of(model), lambda _: rules, few, few.columns[0])
     return {
         "accuracy": model.score(test.X, test.y),
-        "the backbone's": np.mean(model.classes_[guide_of(model)(test.X).argmax(axis=1)] == test.y),
+        "the backbone's": np.mean(
+            model.classes_[backbone_of(model)(test.X).argmax(axis=1)] == test.y
+        ),
         "share of the best drop": drops["cited"].sum() / drops["best"].sum(),
         "processor seconds a text": seconds,
     }

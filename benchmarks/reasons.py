@@ -29,7 +29,7 @@ class Method:
     uncited: Uncited | None = None
 
 
-def guide_of(model: Any) -> Predict:
+def backbone_of(model: Any) -> Predict:
     """Altered rows are unlike the training rows on purpose, so it gives no notice of that."""
     return lambda X: model.model_.chooser.backbone.predict(Rows(X, model.model_.schema))
 
@@ -40,20 +40,20 @@ def _selor(train: Data, seed: int, **params: Any) -> Method:
     def each(name: str) -> Callable[[pd.DataFrame], list[Any]]:
         return lambda X: [getattr(explanation, name) for explanation in model.explain(X)]
 
-    reader = guide_of(model) if model.consequent == "counted" else model.predict_proba
+    reader = backbone_of(model) if model.consequent == "counted" else model.predict_proba
     return Method(model.predict_proba, each("rule"), reader, each("uncited"))
 
 
 def _post_hoc(kind: Any, settings: Any, train: Data, seed: int) -> Method:
     """An explainer of counted SELOR's default backbone."""
     model = selor.SelorClassifier(random_state=seed).fit(train.X, train.y)
-    explainer = kind(guide_of(model), model.model_.read(train.X), settings, seed)
+    explainer = kind(backbone_of(model), model.model_.read(train.X), settings, seed)
 
     def explain(X: pd.DataFrame) -> list[Rule]:
         rows = Split(model.model_.read(X), np.zeros(len(X), np.int64))
         return [reason.rule for reason in explainer.explain(rows, np.arange(len(X)))]
 
-    return Method(guide_of(model), explain, guide_of(model))
+    return Method(backbone_of(model), explain, backbone_of(model))
 
 
 METHODS: dict[str, Callable[[Data, int], Method]] = {

@@ -16,7 +16,7 @@ import pandas as pd
 
 import selor
 from benchmarks.data import NAMES, Data, MissingDataError, load
-from benchmarks.reasons import METHODS, guide_of, reasons
+from benchmarks.reasons import METHODS, backbone_of, reasons
 from selor.rules.rule import Rule
 from workflow.lib.evaluation.planted import (
     FLIPPED,
@@ -99,7 +99,7 @@ def like_rows(data: Data, seed: int) -> dict[str, float]:
             "median spread over the target's": np.median([e.spread for e in found]) / train.y.std(),
             "in the 90% interval": np.mean((low <= test.y) & (test.y <= high)),
         }
-    both = model.predict_proba(test.X), guide_of(model)(test.X)
+    both = model.predict_proba(test.X), backbone_of(model)(test.X)
     gaps = distances([e.rule for e in found], *both, model.model_.read(test.X))
     return measures | {"distance": np.nanmean(gaps)}
 

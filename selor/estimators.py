@@ -83,7 +83,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         """
 
         fit = self._fit_neural if self.consequent == "neural" else self._fit_counted
-        return self._adopt(fit(X, y, groups), {})
+        return self._set_fitted(fit(X, y, groups), {})
 
     @property
     def _backbone_settings(self) -> BackboneSettings:
@@ -121,7 +121,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         The backbone still sees them, so this is no guarantee of fairness; `exclude` hides them.
         """
         check_is_fitted(self)
-        return copy.copy(self)._adopt(self.model_.without(names), self.notes_)
+        return copy.copy(self)._set_fitted(self.model_.without(names), self.notes_)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -88,18 +88,17 @@ def test_mistakes_are_named(params, cause):
         SelorClassifier(**params).fit(X[["debt"]], RARE)
 
 
-def test_a_frame_has_x_s_index_on_request(balanced):
+def test_a_frame_keeps_x_s_index(balanced):
     shuffled = X[:40].sample(frac=1, random_state=0)
     found = balanced.explain(shuffled)
-    joined = shuffled.join(found.to_frame(index=True))
-    assert joined.prediction.tolist() == balanced.predict(shuffled).tolist()
-    assert found[5:8].to_frame(index=True).index.equals(shuffled.index[5:8])
-    assert balanced.explain(X.iloc[7]).to_frame(index=True).index.tolist() == [7]
-    with pytest.warns(UserWarning, match="index=True"):
-        assert found.to_frame().index.tolist() == list(range(40))
     with warnings.catch_warnings(action="error"):
-        assert found.to_frame(index=False).index.tolist() == list(range(40))
-        balanced.explain(X[:40])[5:].to_frame()
+        joined = shuffled.join(found.to_frame())
+    assert joined.prediction.tolist() == balanced.predict(shuffled).tolist()
+    assert found[5:8].to_frame().index.equals(shuffled.index[5:8])
+    assert balanced.explain(X[:40])[5:8].to_frame().index.tolist() == [5, 6, 7]
+    assert balanced.explain(X.iloc[7]).to_frame().index.tolist() == [7]
+    assert balanced.explain(X.iloc[7].to_dict()).to_frame().index.tolist() == [0]
+    assert found.to_frame(index=False).index.tolist() == list(range(40))
 
 
 @pytest.mark.parametrize(

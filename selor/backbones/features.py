@@ -15,7 +15,7 @@ from safetensors.numpy import load_file, save_file
 
 from selor.backbones.terms import TermEncoder
 from selor.backbones.tokens import TokenEncoder
-from selor.columns.kinds import ON_A_LINE, category_places, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, category_places, on_number_line
 from selor.data.arrays import Ragged
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
@@ -74,7 +74,7 @@ class TableEncoder:
         if scaling not in get_args(Scaling):
             raise InputError(f"{scaling!r} is not a scaling. {suggest(scaling, get_args(Scaling))}")
         codes = {}
-        for name in rows.schema.columns(*ON_A_LINE, "category"):
+        for name in rows.schema.columns(*ORDERED_KINDS, "category"):
             cells = rows.frame[name]
             if rows.schema.kinds[name] == "category":
                 code = {"categories": cells.value_counts().index[:_MAX_CATEGORIES].tolist()}

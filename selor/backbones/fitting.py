@@ -32,7 +32,7 @@ def fit_backbone(
         from selor.backbones.frozen import FrozenBackbone
 
         return FrozenBackbone.of(model, rows, targets, task)
-    task = task.tilted(targets)
+    task = task.threshold_as_weights(targets)
     if is_scikit_learn(model):
         from selor.backbones.scikit_learn import ScikitLearnBackbone
 

@@ -19,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from selor.backbones.features import TableEncoder
 from selor.backbones.interface import Attributions
 from selor.backbones.occlusion import Occlusion, stand_in_rows, with_changes
-from selor.backbones.scikit_learn import ScikitLearnBackbone, spread_rows
+from selor.backbones.scikit_learn import ScikitLearnBackbone, trial_rows
 from selor.backbones.terms import TermEncoder
 from selor.columns.column import convert
 from selor.columns.kinds import category_places, plain
@@ -135,8 +135,10 @@ class FrozenBackbone(ScikitLearnBackbone):
         given = dict(rows.frame.dtypes) | rows.schema.dtypes
         dtypes = {name: given[name] for name in _columns(_names(reader), rows)}
         if isinstance(task, Classification):
-            task = replace(task, weights=task.tilts.tolist() if task.threshold else None)
-        tried, failures = rows.take(spread_rows(len(rows))), []
+            task = replace(
+                task, weights=task.threshold_factors.tolist() if task.threshold else None
+            )
+        tried, failures = rows.take(trial_rows(len(rows))), []
         for form in _forms(reader, rows):
             estimator = clone(backbone) if wrapped else inner
             frozen = cls(estimator, form, TableEncoder({}), TermEncoder({}), task, dtypes=dtypes)
@@ -192,14 +194,14 @@ class FrozenBackbone(ScikitLearnBackbone):
     def _with_occlusion(self, rows: Rows, targets: np.ndarray) -> Self:
         occlusion = Occlusion.fit(rows, targets, self.task.n_outputs)
         stand_ins = {
-            name: own_cells(rows, name, dtype).take(stand_in_rows(rows, name)).tolist()
+            name: original_cells(rows, name, dtype).take(stand_in_rows(rows, name)).tolist()
             for name, dtype in self.dtypes.items()
             if name in occlusion.stand_ins and name not in occlusion.words and keeps_more(dtype)
         }
         return replace(self, occlusion=occlusion, stand_ins=stand_ins)
 
     def _frame(self, rows: Rows) -> pd.DataFrame:
-        columns = {name: own_cells(rows, name, dtype) for name, dtype in self.dtypes.items()}
+        columns = {name: original_cells(rows, name, dtype) for name, dtype in self.dtypes.items()}
         return pd.DataFrame({name: own.reset_index(drop=True) for name, own in columns.items()})
 
     def _in_form(self, frame: pd.DataFrame) -> Any:
@@ -273,7 +275,7 @@ class FrozenBackbone(ScikitLearnBackbone):
         return cls(**vars(ScikitLearnBackbone.load(files)), **saved)
 
 
-def own_cells(rows: Rows, name: str, dtype: Any) -> pd.Series:
+def original_cells(rows: Rows, name: str, dtype: Any) -> pd.Series:
     """A column as it was given, if it has the `dtype` of fit. Else it is read, and cast to that."""
     given = rows.given_cells(name)
     if given is not None:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from selor.backbones.interface import Attributions, LogitDrops, Source, logit_drops_of
 from selor.columns.column import convert
-from selor.columns.kinds import ON_A_LINE, plain
+from selor.columns.kinds import ORDERED_KINDS, plain
 from selor.data.arrays import count_cells
 from selor.data.rows import Rows, cut_words
 from selor.rules.informative import sums_of_all, term_sums, z_scores
@@ -98,7 +98,7 @@ class Occlusion:
     @classmethod
     def fit(cls, rows: Rows, targets: np.ndarray, n_outputs: int) -> Self:
         count, stand_ins, informative, words = len(rows), {}, {}, {}
-        for name in rows.schema.columns(*ON_A_LINE, "category"):
+        for name in rows.schema.columns(*ORDERED_KINDS, "category"):
             places, shares, ranks = _usual_places(rows.frame[name], rows.schema.kinds[name])
             usual = map(_plain, rows.frame[name].take(places).tolist())
             stand_ins[name] = list(zip(usual, shares.tolist(), strict=True))

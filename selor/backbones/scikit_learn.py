@@ -45,7 +45,7 @@ _TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.")  # other
 _TRUSTED_NAMES = ("functools.partial", "sklearn.utils.validation.check_array")
 
 
-def spread_rows(count: int) -> np.ndarray:
+def trial_rows(count: int) -> np.ndarray:
     """Rows that stand for all, to try an estimator on."""
     return np.sort(np.random.default_rng(0).permutation(count)[:_TRIED_ROWS])
 
@@ -130,7 +130,7 @@ class ScikitLearnBackbone:
                 failures.append(error)
             else:
                 if isinstance(task, Classification) and task.weights:
-                    weights = task.weights / backbone.own_weights(rows, targets)
+                    weights = task.weights / backbone.implied_class_weights(rows, targets)
                     backbone = replace(backbone, task=replace(task, weights=weights.tolist()))
                 return replace(backbone, occlusion=Occlusion.fit(rows, targets, task.n_outputs))
         cause = failures[-2:][0]  # that on the frame, where there was one
@@ -149,12 +149,12 @@ class ScikitLearnBackbone:
         both = with_short_indices(both)
         return both if get_tags(self.estimator).input_tags.sparse else both.toarray()
 
-    def own_weights(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
+    def implied_class_weights(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
         """The class weights that the estimator's probabilities show, however it came by them.
 
         Without them, its mean probability of each class would be that class's share of the rows.
         """
-        places = spread_rows(len(rows))
+        places = trial_rows(len(rows))
         shares = self._shares(self._inputs(rows.take(places))) + _FLOOR
         wanted = np.bincount(targets[places], minlength=shares.shape[1]) + _FLOOR * len(places)
         weights = np.ones(len(wanted))

@@ -72,7 +72,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return tags
 
     @abstractmethod
-    def _checked(self, y: Any, rows: int) -> np.ndarray: ...
+    def _check_y(self, y: Any, rows: int) -> np.ndarray: ...
 
     @abstractmethod
     def _task(self, y: np.ndarray) -> Task: ...
@@ -98,7 +98,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         """
         self._check_parameters()
         frame = inputs.training_frame(X)
-        y = self._checked(y, len(frame))
+        y = self._check_y(y, len(frame))
         weights = weights_of(sample_weight, len(y))
         kept = np.flatnonzero(weights)
         # Amounts are standardised by the rows that have a weight, but every label is a class.
@@ -152,7 +152,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             seed=int(seed),
         )
 
-    def _adopt(self, model: Fitted, notes: Mapping[str, Any]) -> Self:
+    def _set_fitted(self, model: Fitted, notes: Mapping[str, Any]) -> Self:
         self.model_: Fitted = model
         self.notes_ = dict(notes)
         self.n_features_in_ = len(model.columns)
@@ -166,8 +166,8 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             check_is_fitted(self)
         return inputs.aligned(X, self.model_.columns, type(self).__name__)
 
-    def _truth(self, y: Any, rows: int) -> np.ndarray:
-        return self._checked(as_at_fit(y, self.model_.schema, self.model_.task), rows)
+    def _true_targets(self, y: Any, rows: int) -> np.ndarray:
+        return self._check_y(as_at_fit(y, self.model_.schema, self.model_.task), rows)
 
     def predict(self, X: Any) -> np.ndarray:
         """For each row, the prediction of the rule that `explain` gives it."""
@@ -196,7 +196,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             aligned = as_frame(aligned, next(iter(model.schema.kinds), model.columns[0]))
         elif aligned is X:
             aligned = X.copy(deep=False)  # later changes to X must not show
-        return replace(explanations, given=aligned, labels=inputs.own_index(X, model.columns))
+        return replace(explanations, given=aligned, labels=inputs.custom_index(X, model.columns))
 
     def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
         """The model's rules, and how each does on the rows of X.
@@ -223,7 +223,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             scorecard adds ``position``, and a scorecard ``points``.
         """
         X = self._aligned(X)
-        y = None if y is None else self._truth(y, inputs.row_count(X))
+        y = None if y is None else self._true_targets(y, inputs.row_count(X))
         return self.model_.rule_table(self.model_.read(X), y, unseen)
 
     def summary(self, X: Any) -> pd.DataFrame:
@@ -265,7 +265,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     class_weight: Any
     threshold: Any
 
-    def _checked(self, y: Any, rows: int) -> np.ndarray:
+    def _check_y(self, y: Any, rows: int) -> np.ndarray:
         return labels_of(y, rows)
 
     def set_params(self, **params: Any) -> Self:
@@ -297,11 +297,13 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on these rows."""
         found = self.predict(X)
-        return float(accuracy_score(self._truth(y, len(found)), found, sample_weight=sample_weight))
+        return float(
+            accuracy_score(self._true_targets(y, len(found)), found, sample_weight=sample_weight)
+        )
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):
-    def _checked(self, y: Any, rows: int) -> np.ndarray:
+    def _check_y(self, y: Any, rows: int) -> np.ndarray:
         return values_of(y, rows)
 
     def _task(self, y: np.ndarray) -> Task:
@@ -312,4 +314,6 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on these rows."""
         found = self.predict(X)
-        return float(r2_score(self._truth(y, len(found)), found, sample_weight=sample_weight))
+        return float(
+            r2_score(self._true_targets(y, len(found)), found, sample_weight=sample_weight)
+        )

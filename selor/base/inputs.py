@@ -96,7 +96,7 @@ def row_count(X: Any) -> int:
     return 1 if isinstance(X, OneRow) else len(X)
 
 
-def own_index(X: Any, columns: Sequence[str]) -> pd.Index | None:
+def custom_index(X: Any, columns: Sequence[str]) -> pd.Index | None:
     """The labels of X's rows, unless it has none or they only count from 0."""
     if not isinstance(X, pd.DataFrame | pd.Series):
         return None

@@ -25,7 +25,7 @@ from selor.rules.rule import Rule
 
 
 @dataclass(frozen=True)
-class Allowed:
+class AllowedData:
     """What is left of the training rows and their atoms."""
 
     rows: Rows
@@ -41,7 +41,7 @@ def apply_priors(
     extra_atoms: Any,
     settings: AtomSettings,
     target: Target | None = None,
-) -> Allowed:
+) -> AllowedData:
     """A name in `exclude` is a column if there is one, else a word of the texts, else an atom.
 
     `target` is that of `build_pool`.
@@ -70,7 +70,7 @@ def apply_priors(
     if hidden:
         # Where a word was cut, its neighbours meet, and would be a phrase that the text lacks.
         pool = Pool(atom for atom in pool.atoms if len(atom.words) < 2 or atom in phrases)
-    return Allowed(
+    return AllowedData(
         rows, hidden, without_names(pool, banned, frame.columns, "exclude", rows.schema), extra
     )
 

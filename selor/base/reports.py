@@ -36,7 +36,7 @@ def chosen_rules_table(
     unseen: bool | None,
 ) -> pd.DataFrame:
     """One line for each rule that explains one of the rows, the most used first."""
-    task, targets = encoded(training.task, y, len(rows))
+    task, targets = encode_targets(training.task, y, len(rows))
     given = TrainingCounts.of(rows, targets, task, training.pool, training.connective)
     count = len(explanations.numbers)
     sums = {
@@ -46,7 +46,7 @@ def chosen_rules_table(
     if y is not None and unseen is None and not (unseen := not _were_seen(given, training)):
         warn_of_training_rows()
     each_once = replace(explanations, chosen=np.arange(count), uncited=None)
-    table = measured(each_once, sums, task, y is not None, unseen)
+    table = measure_rules(each_once, sums, task, y is not None, unseen)
     return table.sort_values(["chosen", "support"], ascending=False, ignore_index=True)
 
 
@@ -55,7 +55,7 @@ def warn_of_training_rows() -> None:
 
 
 @np.errstate(invalid="ignore", divide="ignore")  # a rule of a list may get none of the rows
-def measured(
+def measure_rules(
     rules: Explanations, sums: dict[str, np.ndarray], task: Task, known: bool, unseen: bool | None
 ) -> pd.DataFrame:
     """What each rule states, and what its `sums` show if the rows' targets are `known`."""
@@ -78,7 +78,7 @@ def measured(
     return table
 
 
-def encoded(task: Task, y: np.ndarray | None, rows: int) -> tuple[Task, np.ndarray]:
+def encode_targets(task: Task, y: np.ndarray | None, rows: int) -> tuple[Task, np.ndarray]:
     """Labels that the training rows lack share one more class, which no rule predicts."""
     if isinstance(task, Regression):
         return task, np.zeros(rows) if y is None else task.encode(y)

@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
     )
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
     model.fit(X, y, groups=groups, **({"sample_weight": weights} if weight else {}))
-    model.model_ = model.model_.with_schema(model.model_.schema.spelt_as(training.schema))
+    model.model_ = model.model_.with_schema(model.model_.schema.with_spellings_of(training.schema))
     model.save(options.out)
     following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {following}")

@@ -112,7 +112,7 @@ class Column:
         typed = tuple(typed_value(str(category)) for category in self.categories)
         return replace(self, categories=typed) if is_typed(typed) else self
 
-    def knowing(self, values: Iterable[Category], others: Iterable[Category] = ()) -> Self:
+    def with_categories(self, values: Iterable[Category], others: Iterable[Category] = ()) -> Self:
         """With these categories too, and with those of the `others` that it would then misread."""
         column = replace(self, categories=tuple(dict.fromkeys([*self.categories, *values])))
         rest = [value for value in others if value not in column._known]
@@ -136,7 +136,7 @@ class Column:
         # A new row is like a training row that was left out, which then has one twin fewer.
         unseen = 1 - counts[counts > 2].iloc[:often].sum() / max(1, counts.sum())
         own = replace(self, spelt_gaps=True, profile=Profile.of(cells, "category", float(unseen)))
-        return own.knowing([*values[:often], *self.order], values[often:])
+        return own.with_categories([*values[:often], *self.order], values[often:])
 
     def read(self, cells: pd.Series | list[Any]) -> Any:
         """Cells of any dtype in the form of this kind, as `kinds.as_series` takes it."""

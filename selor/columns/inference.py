@@ -20,7 +20,7 @@ from selor.columns.code_pages import foreign_letters
 from selor.columns.column import STRAY_SHARE, Column
 from selor.columns.conventions import Clues, undecided_order
 from selor.columns.dates import HOURS_OR_MINUTES, read_dates, read_durations, read_times
-from selor.columns.kinds import ISO_DATE, ON_A_LINE, Kind, categories_of, is_single, order_of
+from selor.columns.kinds import ISO_DATE, ORDERED_KINDS, Kind, categories_of, is_single, order_of
 from selor.columns.names import words
 from selor.columns.numbers import COMMA, UNADORNED, common_unit, has_codes, read_numbers
 from selor.columns.values import Values
@@ -87,7 +87,7 @@ def _beside_strings(name: str, cells: pd.Series) -> Column:
     strings, others = (categories_of(cells[mask]).values for mask in (spelt, ~spelt))
     twins = set(strings).intersection(map(spelling, others))
     rest = [*strings, *(own for own in others if spelling(own) not in twins)]
-    return Column(name, "category").knowing(sorted(twins), rest if twins else ())
+    return Column(name, "category").with_categories(sorted(twins), rest if twins else ())
 
 
 def warn_if_measured(cells: pd.Series) -> None:
@@ -102,7 +102,7 @@ def warn_if_measured(cells: pd.Series) -> None:
         numbered = len(texts) > max(100, span / 2) and values.filled.all()  # as 1, 2, 3, ... are
         if _CODE_WORDS.intersection(words(name)) or numbered or widths.min() == widths.max() > 2:
             return
-    if (kind := _spelt_column(name, values, lambda _: None).kind) in ON_A_LINE:
+    if (kind := _spelt_column(name, values, lambda _: None).kind) in ORDERED_KINDS:
         log.warning(
             f"{name!r} holds strings, so it is read as categories and gets no thresholds, "
             f"though they look like {kind}s. Convert it with {_CONVERTERS[kind]}, "
@@ -140,7 +140,7 @@ def _settled(clues: Clues, column: Column, values: Values) -> Column:
             raise InputError(f"{doubt} {fix}")
         clues.note(f"{doubt} Read it as a category. {fix}")
         column = replace(column, kind="category")
-    if column.kind not in ON_A_LINE:
+    if column.kind not in ORDERED_KINDS:
         return describe_labels(column, values)
     convention = column.convention or clues.convention(column, same_dialect=False)
     return _with_spellings(replace(column, convention=convention), values)

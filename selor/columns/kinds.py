@@ -10,7 +10,7 @@ import pyarrow as pa
 from pandas.api import types
 
 Kind = Literal["number", "category", "date", "time", "duration", "text"]
-ON_A_LINE: tuple[Kind, ...] = ("number", "date", "time", "duration")
+ORDERED_KINDS: tuple[Kind, ...] = ("number", "date", "time", "duration")
 Category = str | bool | int | float
 
 TIME = pd.ArrowDtype(pa.time64("us"))
@@ -145,7 +145,7 @@ def as_series(cells: Any) -> pd.Series:
 
 
 def kind_on_line(cells: pd.Series) -> Kind:
-    """Which of `ON_A_LINE` converted cells are."""
+    """Which of `ORDERED_KINDS` converted cells are."""
     if cells.dtype == TIME:
         return "time"
     return (
@@ -154,7 +154,7 @@ def kind_on_line(cells: pd.Series) -> Kind:
 
 
 def on_number_line(cells: pd.Series) -> np.ndarray:
-    """Converted numbers as they are, and the rest of `ON_A_LINE` as seconds; NaN if missing.
+    """Converted numbers as they are, and the rest of `ORDERED_KINDS` as seconds; NaN if missing.
 
     Dates count from 1970, and clock times from midnight.
     """

@@ -70,7 +70,7 @@ class Schema:
         """With these descriptions. Which columns are read stays as it is."""
         return replace(self, described=self.described | {own.name: own for own in columns})
 
-    def spelt_as(self, file: "Schema") -> Self:
+    def with_spellings_of(self, file: "Schema") -> Self:
         """This schema of typed rows, with the spellings of the file that they were read from."""
 
         def joined(spelt: Column) -> Column:

@@ -17,7 +17,16 @@ from selor.counted.objective import (
     rule_loss,
     summarise_rule,
 )
-from selor.counted.steps import BACKED, REFUSED, UNJUDGED, Criteria, Memos, Steps, judge, open_steps
+from selor.counted.steps import (
+    BACKED,
+    REFUSED,
+    UNJUDGED,
+    Criteria,
+    SearchCache,
+    Steps,
+    judge,
+    open_steps,
+)
 from selor.data.threads import in_parts
 from selor.rules.compiling import kernel, kernel_helper, kernel_part
 from selor.rules.counts import TrainingCounts
@@ -38,7 +47,7 @@ class _Beam(NamedTuple):
     backed: np.ndarray  # (beam,) whether any atom speaks for the rule's prediction
 
 
-class _Room(NamedTuple):
+class _Workspace(NamedTuple):
     """Working space, made once for all rows. Atom numbers are unsigned: they index faster."""
 
     holds: np.ndarray  # (atoms,) whether the row satisfies each
@@ -58,21 +67,23 @@ def matching_rules(
     predictions: np.ndarray,
     criteria: Criteria,
     drivers: Drivers | None = None,
-    memos: Memos | None = None,
+    memos: SearchCache | None = None,
 ) -> np.ndarray:
     """(rows, max_length): for each row of `matrix`, the rule whose counts best match its predictions.
 
     `predictions` is (rows, n_outputs): class probabilities, or the standardised value.
     """
     opposed = np.full(len(matrix), -1)
-    return _search(counts, matrix, predictions, opposed, criteria, drivers, memos or Memos())
+    return _search(counts, matrix, predictions, opposed, criteria, drivers, memos or SearchCache())
 
 
 def opposing_rules(
     counts: TrainingCounts, matrix: TrueMatrix, classes: np.ndarray, criteria: Criteria
 ) -> np.ndarray:
     """(rows, max_length): for each row, its surest rule for another class than `classes[row]`."""
-    return _search(counts, matrix, np.zeros((len(matrix), 0)), classes, criteria, None, Memos())
+    return _search(
+        counts, matrix, np.zeros((len(matrix), 0)), classes, criteria, None, SearchCache()
+    )
 
 
 def _search(
@@ -82,7 +93,7 @@ def _search(
     opposed: np.ndarray,
     criteria: Criteria,
     drivers: Drivers | None,
-    memos: Memos,
+    memos: SearchCache,
 ) -> np.ndarray:
     given = drivers or no_drivers(len(matrix), len(criteria.costs))
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
@@ -114,9 +125,9 @@ def _new_beams(n_outputs: int, length: int) -> tuple[_Beam, _Beam]:
     return first, second
 
 
-def _room_of(criteria: Criteria, drivers: Drivers) -> _Room:
+def _room_of(criteria: Criteria, drivers: Drivers) -> _Workspace:
     atoms, length = len(criteria.costs), criteria.max_length
-    return _Room(
+    return _Workspace(
         np.empty(atoms, np.bool_),
         np.empty(atoms, np.uint32),
         np.empty(atoms, np.uint32),
@@ -151,7 +162,7 @@ def _extend(
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
-    room: _Room,
+    room: _Workspace,
     parent: np.ndarray,
     atoms: np.ndarray,
     beam: _Beam,
@@ -205,7 +216,7 @@ def _extend(
 
 @kernel_part
 def _try_pairs(
-    counter: Counter, steps: Steps, criteria: Criteria, goal: Goal, room: _Room, beam: _Beam
+    counter: Counter, steps: Steps, criteria: Criteria, goal: Goal, room: _Workspace, beam: _Beam
 ) -> None:
     pairs, size = criteria.pairs, 0
     for p in range(len(pairs)):
@@ -235,7 +246,7 @@ def _search_row(
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
-    room: _Room,
+    room: _Workspace,
     atoms: np.ndarray,
     beams: tuple[_Beam, _Beam],
     lowest: float,
@@ -276,7 +287,7 @@ def _choose(
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
-    room: _Room,
+    room: _Workspace,
     atoms: np.ndarray,
     always: np.ndarray,
     best: np.ndarray,
@@ -307,7 +318,7 @@ def _search_rows(
     steps: Steps,
     criteria: Criteria,
     drivers: Drivers,
-    room: _Room,
+    room: _Workspace,
     by_word: np.ndarray,
     slots: np.ndarray,
     goals: np.ndarray,

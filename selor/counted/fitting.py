@@ -8,7 +8,7 @@ import numpy as np
 
 from selor.backbones.fitting import fit_backbone, is_frozen
 from selor.backbones.interface import Backbone, BackboneSettings
-from selor.backbones.scikit_learn import spread_rows
+from selor.backbones.scikit_learn import trial_rows
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
 from selor.counted.model import CountedChooser, cited_sources, negated_atoms
@@ -77,7 +77,7 @@ def fit_counted_chooser(
 def match_frozen_model(model: SelorModel, rows: Rows, targets: np.ndarray) -> SelorModel:
     """Match the rules' class weights to a frozen model's decisions, and warn if they still differ."""
     chooser: Any = model.chooser
-    task, backbone, places = model.counts.task, chooser.backbone, spread_rows(len(rows))
+    task, backbone, places = model.counts.task, chooser.backbone, trial_rows(len(rows))
     said = backbone.predict(tried := rows.take(places))
     if isinstance(task, Regression):
         _note_other_scale(task.decode(said), task.decode(targets[places, None]))
@@ -85,7 +85,7 @@ def match_frozen_model(model: SelorModel, rows: Rows, targets: np.ndarray) -> Se
     named = said.argmax(axis=1)
     kept = _kept_by_class(model, tried, named)
     if _falls_short(kept, named) and task.weights is None and task.threshold is None:
-        weights = backbone.task.weighed(backbone.own_weights(rows, targets))
+        weights = backbone.task.weighed(backbone.implied_class_weights(rows, targets))
         weights = weights / weights[targets].mean()
         weighted = Classification(task.labels, weights.tolist())
         # The search remembers counts under the old weights, which a copy forgets.

@@ -21,7 +21,7 @@ from selor.columns.splitting import NEGATIONS
 from selor.counted.beam import matching_rules, opposing_rules
 from selor.counted.objective import Drivers, in_leading_columns
 from selor.counted.settings import SearchSettings, search_criteria
-from selor.counted.steps import Criteria, Memos
+from selor.counted.steps import Criteria, SearchCache
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.io.files import SavedFiles, write_json
@@ -72,8 +72,8 @@ class CountedChooser:
         return rules, uncited_names(found, cited, self.backbone.sources, counts)
 
     @cached_property
-    def _memos(self) -> Memos:
-        return Memos(int(self.settings.sample), bands=self.bands)
+    def _memos(self) -> SearchCache:
+        return SearchCache(int(self.settings.sample), bands=self.bands)
 
     def _search(
         self,

@@ -112,7 +112,7 @@ def _uncertainty(counts: TrainingCounts) -> float:
     """The nats that there are to explain, up to a half. Where one class is rare they are few."""
     if isinstance(counts.task, Regression):
         return 0.5
-    everyone = counts.task.weighed(counts.sums(np.array([[NULL]]))) * counts.task.tilts
+    everyone = counts.task.weighed(counts.sums(np.array([[NULL]]))) * counts.task.threshold_factors
     return min(0.5, float(entr(counts.task.consequents(everyone)).sum()))
 
 

@@ -151,7 +151,7 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
     return BACKED if backed else ONE_WAY
 
 
-class Memos:
+class SearchCache:
     """For searches with the same demands on a rule. A memo changes their speed, never their result.
 
     One memo is kept. A search that finds it in use makes its own.
@@ -162,7 +162,7 @@ class Memos:
         self._idle: list[tuple[Any, Counter, Steps]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Memos, (self._sample, self._rules, self._bands)
+        return SearchCache, (self._sample, self._rules, self._bands)
 
     @contextmanager
     def lent(self, counts: TrainingCounts) -> Iterator[tuple[Counter, Steps]]:

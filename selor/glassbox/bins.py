@@ -75,7 +75,7 @@ def histogram(
             sums[ids[at], 1] += real
 
 
-class Test(NamedTuple):
+class BinTest(NamedTuple):
     """An atom as the search handles it."""
 
     feature: int
@@ -145,13 +145,13 @@ class Bins:
             np.where(hidden, np.inf, costs[np.array(numbers, np.int64)]).reshape(-1, 2),
         )
 
-    def atom(self, test: Test) -> Atom:
+    def atom(self, test: BinTest) -> Atom:
         atoms = [atom for b in test.named if (atom := self.names[b][test.side])]
         if len(atoms) == 1:
             return atoms[0]
         return set_atom(atoms[0].column, test.side == PLAIN, [atom.value for atom in atoms])
 
-    def penalty(self, tests: Sequence[Test]) -> float:
+    def penalty(self, tests: Sequence[BinTest]) -> float:
         return sum(max(self.penalties[b, test.side] for b in test.named) for test in tests)
 
     def sorted(self, rows: Rows) -> "Binned":
@@ -195,12 +195,12 @@ class Binned:
         return Binned(self.bins, bits[:-1], bits[-1], by_row)
 
     @cached_property
-    def cover(self) -> Callable[[Test], np.ndarray]:
+    def cover(self) -> Callable[[BinTest], np.ndarray]:
         """From a test to the rows that pass it."""
         return lru_cache(_COVERS_KEPT)(partial(_cover, self.bins, self.bits))
 
 
-def _cover(bins: Bins, bits: np.ndarray, test: Test) -> np.ndarray:
+def _cover(bins: Bins, bits: np.ndarray, test: BinTest) -> np.ndarray:
     start, end = bins.starts[test.feature : test.feature + 2]
     if bins.kinds[test.feature] == ORDERED:
         (at,) = test.named

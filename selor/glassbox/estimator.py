@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from selor.base.estimator import RuleClassifier, RuleEstimator
 from selor.base.explanation import Explanation
-from selor.base.inputs import own_index
+from selor.base.inputs import custom_index
 from selor.base.parameters import Check, Number, names_in
 from selor.base.training_set import TrainingSet, automatic_support
 from selor.data.frames import OneRow, as_frame
@@ -128,7 +128,9 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
                 pd.DataFrame(aligned) if isinstance(aligned, OneRow) else as_frame(aligned).copy()
             )
             frame = (
-                frame if (index := own_index(X, model.columns)) is None else frame.set_axis(index)
+                frame
+                if (index := custom_index(X, model.columns)) is None
+                else frame.set_axis(index)
             )
         headers = list(aligned if isinstance(aligned, OneRow) else aligned.columns)
         for name, cells in changes.items():

@@ -16,9 +16,9 @@ import pandas as pd
 from selor.base.explanation import Explanation
 from selor.base.explanations import Explanations
 from selor.base.model import FittedModel
-from selor.base.reports import encoded, measured, warn_of_training_rows
+from selor.base.reports import encode_targets, measure_rules, warn_of_training_rows
 from selor.base.training_set import TrainingSet
-from selor.columns.kinds import ON_A_LINE, as_printed
+from selor.columns.kinds import ORDERED_KINDS, as_printed
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.io.files import SavedFiles, write_json
@@ -92,7 +92,7 @@ class GlassboxModel(FittedModel):
         atoms = Pool(atom for rule in rules for atom in rule.atoms)
         cited = {atom.column for atom in atoms.atoms}
         schema = rows.schema.select(name for name in rows.schema.kinds if name in cited)
-        schema = atoms.known_to(schema, rows)
+        schema = atoms.add_categories_to(schema, rows)
         words = {word for atom in atoms.atoms for word in atom.words}
         schema = schema.with_columns(
             replace(column, spellings=tuple(word for word in column.spellings if word in words))
@@ -107,7 +107,7 @@ class GlassboxModel(FittedModel):
             doubles=[name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())],
             measures={
                 name: measure_of(rows.cells[name].line, schema.kinds[name])
-                for name in schema.columns(*ON_A_LINE)
+                for name in schema.columns(*ORDERED_KINDS)
             },
             hidden_words=training.hidden_words,
             given_columns=training.columns,
@@ -193,14 +193,14 @@ class GlassboxModel(FittedModel):
         }
 
     def rule_table(self, rows: Rows, y: np.ndarray | None, unseen: bool | None) -> pd.DataFrame:
-        task, targets = encoded(self.task, y, len(rows))
+        task, targets = encode_targets(self.task, y, len(rows))
         sums = self._sums(rows, targets, task)
         if y is not None and unseen is None:
             # Only the counts are left to compare, so the training rows are known only as a whole.
             unseen = not np.allclose(sums[self._counted_where][:, : self.sums.shape[1]], self.sums)
             if not unseen:
                 warn_of_training_rows()
-        table = measured(self.listed, sums, task, y is not None, unseen)
+        table = measure_rules(self.listed, sums, task, y is not None, unseen)
         table.insert(0, "position", table.pop("position"))
         return table
 

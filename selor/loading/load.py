@@ -55,7 +55,7 @@ def load(folder: PathLike, device: str = "cpu") -> "SelorEstimator | GlassboxEst
     task = "Classifier" if isinstance(model.task, Classification) else "Regressor"
     estimator = getattr(selor, family + task)
     arguments = params_from_json(manifest["params"], estimator().get_params())
-    return estimator(**arguments)._adopt(model, manifest["notes"])
+    return estimator(**arguments)._set_fitted(model, manifest["notes"])
 
 
 def load_model(folder: PathLike) -> SelorModel:

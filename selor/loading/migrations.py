@@ -13,7 +13,7 @@ import numpy as np
 
 from selor.base.model import FittedModel, SelorModel
 from selor.columns.column import Column
-from selor.columns.kinds import ON_A_LINE
+from selor.columns.kinds import ORDERED_KINDS
 from selor.columns.schema import Dialect, Schema
 from selor.counted.model import CountedChooser
 from selor.data.rows import Rows
@@ -123,7 +123,7 @@ def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
         return model
     # The schema did not yet list every category that an atom names.
     pool = model.counts.pool if isinstance(model, SelorModel) else model.pool
-    schema = pool.known_to(model.schema)
+    schema = pool.add_categories_to(model.schema)
     return model.with_schema(with_noted_reading(schema, manifest["notes"], version))
 
 
@@ -143,12 +143,12 @@ def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -
         for own in [*read, target]
     ]
     dialect = Dialect(file["delimiter"], favours_western=version == 1)
-    schema = schema.spelt_as(Schema.of(columns, target=target["name"], dialect=dialect))
+    schema = schema.with_spellings_of(Schema.of(columns, target=target["name"], dialect=dialect))
     described = []
     for name, own in schema.by_name.items():
         listed = next(column for column in columns if column.name == name).with_typed_categories()
         # Strays were not counted, but each became a missing cell.
-        strays = own.profile.missing if own.profile and own.kind in ON_A_LINE else 0.0
+        strays = own.profile.missing if own.profile and own.kind in ORDERED_KINDS else 0.0
         own = replace(own, strays=strays, odd_spelling=_SPELLINGS.get(own.convention or "", ""))
-        described.append(own.knowing(listed.categories))
+        described.append(own.with_categories(listed.categories))
     return schema.with_columns(described)

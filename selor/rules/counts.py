@@ -52,7 +52,13 @@ class TrainingCounts:
         by_slot[slots] = targets
         matrix = TrueMatrix.of(pool, rows, slots, connective.ordered)
         return cls(
-            pool.known_to(rows.schema, rows), task, pool, connective, matrix, starts, by_slot
+            pool.add_categories_to(rows.schema, rows),
+            task,
+            pool,
+            connective,
+            matrix,
+            starts,
+            by_slot,
         )
 
     def __len__(self) -> int:

@@ -123,14 +123,14 @@ def counter_of(
     """With a `sample`, it counts at most so many rows of a class, and weighs them up to all."""
     task, bits, starts = counts.task, counts.matrix.bits, counts.starts
     if isinstance(task, Regression):
-        targets, tilts, most = (
+        targets, factors, most = (
             counts.targets,
             np.ones(3),
             _MOST_VARIANCE if task.usual else np.inf,
         )
     else:
-        targets, tilts, most = np.zeros(0), task.tilts, np.inf
-    weights, n_outputs = np.exp(log_weights(task)) * tilts, len(tilts)
+        targets, factors, most = np.zeros(0), task.threshold_factors, np.inf
+    weights, n_outputs = np.exp(log_weights(task)) * factors, len(factors)
     words = np.arange(bits.shape[1])
     if 0 < sample < 64 * np.diff(starts).max():
         parts = _sampled_words(starts, -(-sample // 64))
@@ -149,7 +149,7 @@ def counter_of(
     keys = np.random.default_rng(0).integers(1, 2**64, len(counts.pool), np.uint64)
     memo = np.zeros(places, np.uint64), np.empty((places, n_outputs + 1))
     logs = np.zeros((n_outputs, _LOGS))
-    return Counter(*layout, targets, keys, *memo, weights, tilts / n_outputs, logs, most)
+    return Counter(*layout, targets, keys, *memo, weights, factors / n_outputs, logs, most)
 
 
 @kernel_helper

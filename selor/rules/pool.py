@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.columns.kinds import ON_A_LINE, category_places
+from selor.columns.kinds import ORDERED_KINDS, category_places
 from selor.columns.schema import Schema
 from selor.columns.splitting import LITERAL, folded, split_words
 from selor.data.frames import DEFAULT_TEXT_COLUMN
@@ -74,13 +74,13 @@ class Pool:
             for test, own in tests.items()
         }
 
-    def known_to(self, schema: Schema, rows: Rows | None = None) -> Schema:
+    def add_categories_to(self, schema: Schema, rows: Rows | None = None) -> Schema:
         """The schema with the categories that atoms name, and those of `rows` that are alike."""
         named: dict[str, list[Any]] = {name: [] for name in schema.columns("category")}
         for atom in self.atoms:
             named.get(atom.column, []).extend(atom.categories)
         return schema.with_columns(
-            own.knowing(values, rows.cells[name].coded.values if rows else ())
+            own.with_categories(values, rows.cells[name].coded.values if rows else ())
             for name, values in named.items()
             if not set(values).issubset((own := schema.by_name[name]).categories)
         )
@@ -111,7 +111,9 @@ class Pool:
         except ValueError:
             return None
         column = schema.by_name.get(level.column) if schema else None
-        if not (column and (column.order or column.kind in ON_A_LINE) and level.op in ("==", "!=")):
+        if not (
+            column and (column.order or column.kind in ORDERED_KINDS) and level.op in ("==", "!=")
+        ):
             return None
         if level.value not in column.order:  # periods, times and durations have no fixed levels
             return None if column.order or column.kind == "number" else []
@@ -162,7 +164,7 @@ def _cuts(cells: pd.Series, schema: Schema, parts: int, target: Target | None) -
     if order := schema.order(name):
         places = category_places(cells, order)
         cells = pd.Series(np.where(places < 0, np.nan, places))
-    elif schema.kinds[name] not in ON_A_LINE:
+    elif schema.kinds[name] not in ORDERED_KINDS:
         return []
     columns = len(schema.kinds)
     cuts = target_cuts(cells, parts, *target, columns) if target else thresholds(cells, parts)

@@ -75,18 +75,18 @@ class Classification:
         return self.threshold[0] if self.threshold else int(counts[1] <= counts[0])
 
     @property
-    def tilts(self) -> np.ndarray:
+    def threshold_factors(self) -> np.ndarray:
         """Factors with a mean of 1, under which the likeliest class is the one that is decided."""
         if self.threshold is None:
             return np.ones(self.n_outputs)
         own, least = self.threshold[0], self.threshold[1] * (1 - _ROUNDING)
         return 2 * np.where(np.arange(2) == own, 1 - least, least)
 
-    def tilted(self, targets: np.ndarray) -> "Classification":
+    def threshold_as_weights(self, targets: np.ndarray) -> "Classification":
         """The task that a backbone learns, in which class weights stand for the threshold."""
         if self.threshold is None:
             return self
-        weights = self.weighed(self.tilts)
+        weights = self.weighed(self.threshold_factors)
         return Classification(self.labels, (weights / weights[targets].mean()).tolist())
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:
@@ -150,7 +150,7 @@ class Regression:
         values = consequents[:, 0].astype(np.float64) * self.scale + self.mean
         return np.where(np.abs(values) < _ROUNDING * abs(self.mean), 0.0, values)
 
-    def tilted(self, targets: np.ndarray) -> Self:
+    def threshold_as_weights(self, targets: np.ndarray) -> Self:
         return self
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:

@@ -137,7 +137,7 @@ def test_a_value_names_what_moved_it_far_and_the_strongest_first():
     assert {(e.rule, e.uncited) for e in explanations} == {(Rule(), ("c", "b"))}
 
 
-def test_a_rule_cites_what_the_guide_reads_and_not_its_twin(fit):
+def test_a_rule_cites_what_the_backbone_reads_and_not_its_twin(fit):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"twin": rng.random(400) < 0.5})
     X["read"] = X["twin"]

@@ -110,7 +110,7 @@ ESTIMATORS = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_a_users_estimator_guides_and_is_saved(fit, mixed, name, tmp_path):
+def test_a_users_estimator_backbones_and_is_saved(fit, mixed, name, tmp_path):
     estimator, columns = ESTIMATORS[name]
     X, y = mixed[0][columns or list(mixed[0])], np.where(mixed[1] > 1.5, "high", "low")
     model = fit(X[:700], y[:700], estimator)
@@ -158,7 +158,7 @@ def test_an_unfit_backbone_is_refused(fit, mixed, backbone, message):
         fit(mixed[0], mixed[1] > 1.5, backbone)
 
 
-def test_a_network_guides_alike_in_any_batch_and_after_loading(fit, mixed, tmp_path):
+def test_a_network_backbones_alike_in_any_batch_and_after_loading(fit, mixed, tmp_path):
     import selor
 
     X, y = mixed[0], mixed[1] > 1.5

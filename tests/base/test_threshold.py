@@ -77,7 +77,7 @@ def test_a_probability_at_the_threshold_is_decided_for_its_class(own):
     task = Classification(["a", "b"], threshold=[own, 0.25])
     shares = counted_consequents(np.array([[100, 301], [100, 302]])[:, :: 1 - 2 * own], task)
     assert shares[0, own] == 0.25
-    assert task.decide(shares).tolist() == (shares * task.tilts).argmax(axis=1).tolist()
+    assert task.decide(shares).tolist() == (shares * task.threshold_factors).argmax(axis=1).tolist()
     assert task.decide(shares).tolist() == [own, 1 - own]
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from selor.base.saving import save_model
 from selor.counted.fitting import fit_counted_chooser
-from selor.counted.model import contrast_rules
 from selor.counted.settings import SearchSettings
 from selor.errors import InputError
 from selor.loading.load import load_model
@@ -113,17 +112,17 @@ def test_a_contrast_holds_and_speaks_for_another_class(fitted):
     arguments = rows, counts, np.ones(len(counts.pool), bool), predicted
     if y.dtype.kind == "f":
         with pytest.raises(InputError, match="another class"):
-            model.chooser.contrast(*arguments)
+            model.chooser.contrasts(*arguments)
         return
-    found = model.chooser.contrast(*arguments)
-    np.testing.assert_array_equal(found, contrast_rules(*arguments, SearchSettings()))
+    contrasts = model.chooser.contrasts(*arguments)
+    found = contrasts.numbers[contrasts.chosen]
     assert found.any(axis=1).mean() > 0.5
     for row in np.flatnonzero(found.any(axis=1))[:40]:
         rule = counts.pool.rule(found[row])
         covered = pd.Series(y[rule.covers(X)]).value_counts()
         assert rule.covers(new)[row]
         assert covered.sum() >= model.chooser.settings.min_support
-        assert covered.max() > counts.get(given[row].prediction, 0)
+        assert covered.max() > covered.get(given[row].prediction, 0)
 
 
 @pytest.mark.parametrize(("generate", "least"), [(planted_xor, 0.95), (planted_conjunction, 0.85)])
@@ -166,8 +165,8 @@ def test_penalties_must_match_the_atoms(fitted):
         )
 
 
-def test_the_default_guide_does_not_import_torch():
-    code = "import sys, selor.counted.fitting, selor.counted.backbones.blend_fitting\n"
+def test_the_default_backbone_does_not_import_torch():
+    code = "import sys, selor.counted.fitting, selor.backbones.ensemble.fitting\n"
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
 
 

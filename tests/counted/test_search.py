@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from selor.columns.schema import Schema
 from selor.counted.beam import matching_rules, opposing_rules
-from selor.counted.steps import Criteria, Memos
+from selor.counted.steps import Criteria, SearchCache
 from selor.data.rows import Rows
 from selor.rules import extensions
 from selor.rules.connectives import And
@@ -194,9 +194,9 @@ def test_neither_the_size_nor_the_past_of_a_memo_changes_the_rules(classes):
     rng = np.random.default_rng(0)
     goals = rng.dirichlet([1] * classes, 1500) if classes else rng.normal(size=(1500, 1))
     found = []
-    criteria, kept = terms_of(counts, beam=3), Memos()
+    criteria, kept = terms_of(counts, beam=3), SearchCache()
     matching_rules(counts, matrix, goals[::-1], criteria, memos=kept)
-    for memos in (Memos(rules=0), Memos(rules=1500), Memos(), kept):
+    for memos in (SearchCache(rules=0), SearchCache(rules=1500), SearchCache(), kept):
         found.append(matching_rules(counts, matrix, goals, criteria, memos=memos))
     assert found[0][:, 2].any()
     for other in found[1:]:

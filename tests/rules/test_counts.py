@@ -124,7 +124,7 @@ def test_partners_equal_the_dense_product(counted, allow_implied):
 
 
 @pytest.mark.parametrize(("connective", "task"), [("or", "classify"), ("ordered_and", "regress")])
-def test_saved_evidence_counts_alike(counted, connective, task, tmp_path):
+def test_saved_counts_stay_the_same(counted, connective, task, tmp_path):
     counts = counted(100, connective, task)[2]
     counts.save(tmp_path)
     opened = TrainingCounts.load(SavedFiles(tmp_path))

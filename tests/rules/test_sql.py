@@ -3,11 +3,11 @@ import sqlite3
 import numpy as np
 import pandas as pd
 import pytest
-from tests.logic.test_rule import NASTY
 
 import selor
 from selor import Atom, InputError, Rule
 from tests.fixtures.databases import DIALECTS, opened
+from tests.rules.test_rule import NASTY
 
 
 @pytest.fixture(scope="module", params=DIALECTS)

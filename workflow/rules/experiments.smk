@@ -1,7 +1,7 @@
 rule score_estimator:
     """Score the estimator, and one trained on single atoms (NE-1), on held-out rules."""
     input:
-        evidence=rules.build_atoms.output.evidence,
+        counts=rules.build_atoms.output.counts,
         sample=rules.sample_rules.output.sample,
         embeddings=row_embeddings,
         estimator=rules.pretrain_estimator.output.estimator,

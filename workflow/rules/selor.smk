@@ -3,7 +3,7 @@ rule build_atoms:
     input:
         split=rules.split_data.output.split,
     output:
-        evidence=directory(f"{WORK}/{ATOMS}/evidence"),
+        counts=directory(f"{WORK}/{ATOMS}/counts"),
     log:
         f"{LOGS}/build_atoms/{ATOMS}.log",
     conda:
@@ -19,7 +19,7 @@ rule build_atoms:
 rule sample_rules:
     """Draw frequent rules of each length, balanced by class, to pretrain the estimator."""
     input:
-        evidence=rules.build_atoms.output.evidence,
+        counts=rules.build_atoms.output.counts,
     output:
         sample=f"{WORK}/{SAMPLE}/sampled_rules.parquet",
     log:
@@ -37,7 +37,7 @@ rule sample_rules:
 rule pretrain_estimator:
     """Train the consequent estimator to predict each sampled rule's class shares and coverage."""
     input:
-        evidence=rules.build_atoms.output.evidence,
+        counts=rules.build_atoms.output.counts,
         sample=rules.sample_rules.output.sample,
         embeddings=row_embeddings,
     output:
@@ -61,7 +61,7 @@ rule train_generator:
         split=rules.split_data.output.split,
         features=features,
         base=BASE_MODEL,
-        evidence=rules.build_atoms.output.evidence,
+        counts=rules.build_atoms.output.counts,
         estimator=rules.pretrain_estimator.output.estimator,
     output:
         generator=f"{WORK}/{GENERATOR}/generator.safetensors",
@@ -84,7 +84,7 @@ rule explain_selor:
     input:
         split=rules.split_data.output.split,
         features=features,
-        evidence=rules.build_atoms.output.evidence,
+        counts=rules.build_atoms.output.counts,
         estimator=rules.pretrain_estimator.output.estimator,
         generator=rules.train_generator.output.generator,
     output:

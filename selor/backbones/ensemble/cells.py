@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.columns.kinds import ON_A_LINE
+from selor.columns.kinds import ORDERED_KINDS
 from selor.columns.schema import Schema
 from selor.data.holding_out import fold_numbers
 from selor.data.rows import Places, Rows, places_of
@@ -97,7 +97,7 @@ class CellRanks:
     @classmethod
     def fit(cls, rows: Rows, crossings: list[list[dict[str, Any]]]) -> Self:
         steps, categories = {}, {}
-        for name in rows.schema.columns(*ON_A_LINE):
+        for name in rows.schema.columns(*ORDERED_KINDS):
             values = rows.cells[name].line
             values = np.sort(values[np.isfinite(values)])
             distinct = np.unique(values)

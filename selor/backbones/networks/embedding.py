@@ -21,7 +21,7 @@ from selor.backbones.networks.encoders import (
 )
 from selor.backbones.networks.runtime import has_bfloat16, seeded
 from selor.backbones.networks.training import Execution
-from selor.backbones.networks.user_modules import OwnTower, describe, rebuild
+from selor.backbones.networks.user_modules import UserTower, describe, rebuild
 from selor.errors import InputError
 from selor.io.files import PathLike
 
@@ -207,7 +207,7 @@ class EmbeddingNetwork(nn.Module):
                     "The encoder reads the texts, and no other column is left for the backbone "
                     "module. Give the encoder or the module."
                 )
-            own = OwnTower(module, featuriser, self.size if self.towers else None, self.size)
+            own = UserTower(module, featuriser, self.size if self.towers else None, self.size)
             self.towers["own"], self.size = own, own.size
         elif features or not self.towers:
             self.towers["table"] = TableTower(dense_layers(features or 1, settings))

@@ -29,7 +29,7 @@ _LAYERS: dict[str, type[nn.Module]] = {
 }
 
 
-class OwnTower(nn.Module):
+class UserTower(nn.Module):
     """A copy of the user's module, over the table or else over the dense term weights.
 
     A linear layer follows where its output must have another `size`, or is very narrow.

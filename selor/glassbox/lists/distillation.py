@@ -166,7 +166,7 @@ class DistillationSet:
         return self.stats * ~self.held[self.origins, None]
 
 
-def smoothest(
+def linear_if_as_good(
     backbone: Backbone, rows: Rows, targets: np.ndarray, task: Task, seed: int
 ) -> Backbone:
     """A logistic regression in place of the default backbone, if it predicts about as well."""

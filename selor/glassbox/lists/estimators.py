@@ -52,7 +52,7 @@ class RuleListEstimator(GlassboxEstimator):
         training = self._start_fit(X, y, groups, GLASSBOX_ATOMS)
         wanted = BackboneSettings(self.backbone, True, str(self.device), bool(self.verbose))
         model, backbone = fit_list(training, wanted, self._settings(training))
-        self._adopt(model, {})
+        self._set_fitted(model, {})
         return backbone
 
 

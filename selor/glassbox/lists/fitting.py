@@ -15,7 +15,7 @@ from selor.base.training_set import TrainingSet
 from selor.data.rows import Rows, exclude_words
 from selor.glassbox.bins import Bins
 from selor.glassbox.fitting import Covers, GlassboxSettings
-from selor.glassbox.lists.distillation import DistillationSet, smoothest
+from selor.glassbox.lists.distillation import DistillationSet, linear_if_as_good
 from selor.glassbox.lists.model import RuleList
 from selor.glassbox.lists.search import CandidateList, Problem, Search
 from selor.rules.atom import Atom
@@ -41,10 +41,16 @@ def fit_list(
 ) -> tuple[RuleList, Callable[[Any], np.ndarray]]:
     """The list, and its backbone as a function from raw rows to (rows, n_outputs) predictions."""
     rows, targets, task, seed = training.rows, training.targets, training.task, training.seed
-    bins, tilted = Bins.of(training.pool, rows, training.penalties), task.tilted(targets)
+    bins, weighted_task = (
+        Bins.of(training.pool, rows, training.penalties),
+        task.threshold_as_weights(targets),
+    )
     backbone = fit_backbone(wanted, rows, targets, task, seed)
-    backbone, rng = smoothest(backbone, rows, targets, tilted, seed), np.random.default_rng(seed)
-    distilled = DistillationSet.of(rows, targets, tilted, backbone.predict, rng)
+    backbone, rng = (
+        linear_if_as_good(backbone, rows, targets, weighted_task, seed),
+        np.random.default_rng(seed),
+    )
+    distilled = DistillationSet.of(rows, targets, weighted_task, backbone.predict, rng)
     flagged = -1
     if isinstance(task, Classification) and task.n_outputs == 2:
         flagged = task.flagged(np.bincount(targets))
@@ -52,7 +58,11 @@ def fit_list(
 
     def predict(X: Any) -> np.ndarray:
         outputs = backbone.predict(exclude_words(Rows(X, rows.schema), training.hidden_words))
-        return outputs if isinstance(task, Regression) else normalize(outputs / task.tilts, "l1")
+        return (
+            outputs
+            if isinstance(task, Regression)
+            else normalize(outputs / task.threshold_factors, "l1")
+        )
 
     return RuleList.counted(rules, training), predict
 

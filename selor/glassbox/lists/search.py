@@ -12,7 +12,7 @@ from functools import reduce
 
 import numpy as np
 
-from selor.glassbox.bins import ORDERED, Binned, Test, histogram
+from selor.glassbox.bins import ORDERED, Binned, BinTest, histogram
 from selor.glassbox.lists import kernels
 from selor.glassbox.lists.distillation import Loss
 
@@ -25,7 +25,7 @@ _HEAT = 0.5  # at first, in prices of an atom
 
 @dataclass(frozen=True, eq=False)
 class CandidateRule:
-    tests: tuple[Test, ...]
+    tests: tuple[BinTest, ...]
     cover: np.ndarray  # (words,)
     price: float
     penalty: float  # the user's, for each real row that it decides
@@ -60,10 +60,10 @@ class Problem:
     flagged: int = -1  # the class that needs reasons, if there is one
     closing_price: float = 0.0  # for leaving that class to the closing "always"
 
-    def rows_of(self, tests: Sequence[Test], among: np.ndarray) -> np.ndarray:
+    def rows_of(self, tests: Sequence[BinTest], among: np.ndarray) -> np.ndarray:
         return reduce(np.bitwise_and, map(self.binned.cover, tests), among)
 
-    def rule(self, tests: Sequence[Test]) -> CandidateRule:
+    def rule(self, tests: Sequence[BinTest]) -> CandidateRule:
         members = sum(len(test.named) - 1 for test in tests)
         price = self.atom_price * len(tests) + self.member_price * members
         cover = self.rows_of(tests, self.binned.everyone)
@@ -104,7 +104,7 @@ class Problem:
         return self.candidate(candidate.rules[:place] + candidate.rules[place + 1 :], candidate)
 
     def inserted(
-        self, candidate: CandidateList, place: int, tests: Sequence[Test]
+        self, candidate: CandidateList, place: int, tests: Sequence[BinTest]
     ) -> CandidateList:
         return self.candidate(
             [*candidate.rules[:place], self.rule(tests), *candidate.rules[place:]], candidate
@@ -116,7 +116,7 @@ class Problem:
         return int((worths - candidate.costs)[:-1].argmin())
 
     def placings(
-        self, candidate: CandidateList, tests: Sequence[Test]
+        self, candidate: CandidateList, tests: Sequence[BinTest]
     ) -> tuple[np.ndarray, np.ndarray]:
         """For a new rule above each old one, the change in the loss and the sums of its rows."""
         rows = self.rows_of(tests, self.binned.everyone)
@@ -174,19 +174,19 @@ class Search:
         found = self._written(rest, tests, min(place, len(rest.rules) - 1), losses)
         return found if found and found.total < rest.total else rest
 
-    def _some(self, tests: Sequence[Test]) -> list[Test]:
+    def _some(self, tests: Sequence[BinTest]) -> list[BinTest]:
         count = min(self.rng.binomial(len(tests), 0.5), self.problem.max_length - 1)
         return [tests[place] for place in self.rng.permutation(len(tests))[:count]]
 
     def _written(
-        self, candidate: CandidateList, tests: list[Test], place: int, losses: np.ndarray
+        self, candidate: CandidateList, tests: list[BinTest], place: int, losses: np.ndarray
     ) -> CandidateList | None:
         """The list with one more rule, begun from these tests, place and outcomes' losses."""
         problem, patience = self.problem, self.rng.uniform(0.3, 1)
         while (room := problem.max_length - len(tests)) > 0:
             if not self._extend(candidate, tests, place, losses, patience if room > 1 else 0.0):
                 break
-        settled: set[Test] = set()
+        settled: set[BinTest] = set()
         for sweep in range(_SWEEPS + 1):
             changes, sums = problem.placings(candidate, tests)
             if not tests or changes[0] == np.inf:
@@ -206,7 +206,7 @@ class Search:
     def _extend(
         self,
         candidate: CandidateList,
-        tests: list[Test],
+        tests: list[BinTest],
         place: int,
         losses: np.ndarray,
         patience: float = 0.0,
@@ -232,5 +232,5 @@ class Search:
         )
         if gain <= (sums[-1, 0] + problem.atom_price if tests else -np.inf):
             return False
-        tests.append(Test(feature, side, tuple(named.nonzero()[0].tolist())))
+        tests.append(BinTest(feature, side, tuple(named.nonzero()[0].tolist())))
         return True

@@ -43,7 +43,9 @@ class ScorecardEstimator(GlassboxEstimator):
         )
 
         training = self._start_fit(X, y, groups, GLASSBOX_ATOMS, sample_weight=sample_weight)
-        return self._adopt(fit_card(training, self._settings(training), self.monotonic_cst), {})
+        return self._set_fitted(
+            fit_card(training, self._settings(training), self.monotonic_cst), {}
+        )
 
     @property
     def intercept_(self) -> float:

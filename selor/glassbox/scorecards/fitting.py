@@ -23,7 +23,7 @@ from selor.errors import InputError, suggest
 from selor.glassbox.bins import Binned, Bins
 from selor.glassbox.fitting import Covers, GlassboxSettings
 from selor.glassbox.scorecards.model import Scorecard, decimals_of
-from selor.glassbox.scorecards.points import Fit, Response
+from selor.glassbox.scorecards.points import PointsFit, Response
 from selor.glassbox.scorecards.search import CandidateCard, Search, holds_of
 from selor.rules.atom import PRESENCE_OPS, Atom
 from selor.rules.pool import Pool
@@ -220,7 +220,7 @@ def learn_card(
         card = search.revised(card)
     fit = card.fit
     if response.regression:  # its ridge went by the noise that was left before the last rule
-        fit = Fit.of(fit.holds, response, fit.points)
+        fit = PointsFit.of(fit.holds, response, fit.points)
     points = share * fit.points[1:]
     added = points @ fit.holds[1:]
     intercept = optimize.minimize_scalar(lambda start: response.losses(start + added).sum()).x

@@ -48,7 +48,7 @@ class Response:
 
 
 @dataclass(frozen=True)
-class Fit:
+class PointsFit:
     """Its first rule is "always", whose points are the intercept and may be negative."""
 
     holds: np.ndarray  # (rules, rows) as 0 and 1, in single precision for speed

@@ -11,17 +11,28 @@ from itertools import combinations
 
 import numpy as np
 
-from selor.glassbox.bins import CATEGORIES, OPPOSITE, ORDERED, PLAIN, Binned, Bins, Test, histogram
-from selor.glassbox.scorecards.points import Fit, Response, ridges
+from selor.glassbox.bins import (
+    CATEGORIES,
+    OPPOSITE,
+    ORDERED,
+    PLAIN,
+    Binned,
+    Bins,
+    BinTest,
+    histogram,
+)
+from selor.glassbox.scorecards.points import PointsFit, Response, ridges
 from selor.rules.matrix import unpacked
 
 MEMBER_PRICE = 1.0  # in nats, for each category of a set after the first
 
-Found = tuple[float, int, Test]  # the worth of a rule, the place of its parent, and its last test
+Found = tuple[
+    float, int, BinTest
+]  # the worth of a rule, the place of its parent, and its last test
 Worths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of rules, by their sums and penalties
 
 
-Tests = tuple[Test, ...]
+BinTests = tuple[BinTest, ...]
 
 _PARENTS = 6  # the best rules of each length, which are extended
 _KNOWN_PARENTS = 6  # and so many parts of the card's own rules
@@ -70,7 +81,7 @@ class Candidates:
             for place in np.argsort(-best, axis=None, kind="stable")[:most].tolist():
                 feature, parent = divmod(place, best.shape[1])
                 at = starts[feature] + worth[starts[feature] : starts[feature + 1], parent].argmax()
-                yield best[feature, parent], parent, Test(feature, side, (int(at),))
+                yield best[feature, parent], parent, BinTest(feature, side, (int(at),))
 
     def _sets(self, sums: np.ndarray, worths: Worths) -> Iterator[Found]:
         """The best set is a run of the categories, in the order of their mean slopes."""
@@ -87,9 +98,9 @@ class Candidates:
                 worth = worths(covered, np.maximum.accumulate(penalties[order])) - prices
                 for parent, last in enumerate(worth.argmax(axis=0).tolist()):
                     members = tuple(sorted((start + order[: last + 1, parent]).tolist()))
-                    yield worth[last, parent], parent, Test(feature, side, members)
+                    yield worth[last, parent], parent, BinTest(feature, side, members)
 
-    def joins(self, tests: tuple[Test, ...], new: Test) -> bool:
+    def joins(self, tests: tuple[BinTest, ...], new: BinTest) -> bool:
         """Two thresholds of a column make a range, but other tests of it only one simpler test."""
         ordered = self.bins.kinds[new.feature] == ORDERED
         return all(
@@ -97,22 +108,22 @@ class Candidates:
         )
 
 
-def covers(binned: Binned, rules: Sequence[Tests]) -> np.ndarray:
+def covers(binned: Binned, rules: Sequence[BinTests]) -> np.ndarray:
     """(rules, words): the bits of the rows that each rule holds of."""
     return np.array(
         [reduce(np.bitwise_and, map(binned.cover, own), binned.everyone) for own in rules]
     )
 
 
-def holds_of(binned: Binned, rules: Sequence[Tests]) -> np.ndarray:
+def holds_of(binned: Binned, rules: Sequence[BinTests]) -> np.ndarray:
     """(rules, rows) as 0 and 1."""
     return unpacked(covers(binned, rules), len(binned.by_row)).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class CandidateCard:
-    rules: tuple[Tests, ...]  # the first has no tests
-    fit: Fit
+    rules: tuple[BinTests, ...]  # the first has no tests
+    fit: PointsFit
 
 
 @dataclass(frozen=True)
@@ -122,13 +133,13 @@ class Search:
     max_length: int
     min_support: float
     rng: np.random.Generator
-    _counts: dict[Tests, np.ndarray] = field(default_factory=dict)  # by parent, for each bin
+    _counts: dict[BinTests, np.ndarray] = field(default_factory=dict)  # by parent, for each bin
 
     @cached_property
     def _candidates(self) -> Candidates:
         return Candidates(self.binned.bins, len(self.response.y), self.min_support)
 
-    def _histogram(self, parent: Tests, stats: np.ndarray) -> np.ndarray:
+    def _histogram(self, parent: BinTests, stats: np.ndarray) -> np.ndarray:
         """(bins, 2): the sums of (rows, 2) `stats` over the parent's rows."""
         (rows,), by_row = covers(self.binned, [parent]), self.binned.by_row
         sums, as_one = (
@@ -138,30 +149,30 @@ class Search:
         histogram(sums, rows, as_one, stats, np.ones((1, 1)), 0.0, by_row.ids, by_row.offsets)
         return sums[:-1]
 
-    def _sums(self, parent: Tests, stats: np.ndarray) -> np.ndarray:
+    def _sums(self, parent: BinTests, stats: np.ndarray) -> np.ndarray:
         if parent not in self._counts:
             self._counts[parent] = self._histogram(parent, np.ones_like(stats))[:, :1]
         return np.hstack([self._histogram(parent, stats), self._counts[parent]])
 
-    def _price(self, tests: Tests) -> float:
+    def _price(self, tests: BinTests) -> float:
         """Each further atom is the best of so many, which gains about this much by chance."""
         atom = math.log(1 + len(self.binned.bins.names))
         return atom * (len(tests) - 1) + MEMBER_PRICE * sum(len(own.named) - 1 for own in tests)
 
-    def fitted(self, rules: Sequence[Tests], start: np.ndarray | None = None) -> CandidateCard:
+    def fitted(self, rules: Sequence[BinTests], start: np.ndarray | None = None) -> CandidateCard:
         """The card of these rules, less those that get no points."""
         start = np.zeros(len(rules)) if start is None else start
-        fit = Fit.of(holds_of(self.binned, rules), self.response, start)
+        fit = PointsFit.of(holds_of(self.binned, rules), self.response, start)
         kept = np.append(0, 1 + np.flatnonzero(fit.points[1:] > 1e-6))
         if len(kept) < len(rules):
             return self.fitted([rules[place] for place in kept], fit.points[kept])
         return CandidateCard(tuple(rules), fit)
 
-    def _shortlist(self, card: CandidateCard, hints: Sequence[Tests]) -> list[Tests]:
+    def _shortlist(self, card: CandidateCard, hints: Sequence[BinTests]) -> list[BinTests]:
         stats = np.column_stack(card.fit.slopes) / np.float32(card.fit.unit)
         total, strength = float(stats[:, 1].sum()), card.fit.strength / card.fit.unit
-        found: list[Tests] = []
-        parents: list[Tests] = [()]
+        found: list[BinTests] = []
+        parents: list[BinTests] = [()]
         for length in range(1, self.max_length + 1):
             sums = np.stack([self._sums(parent, stats) for parent in parents], axis=1)
             best = self._candidates.best(sums, total, strength, 2 * _SHORTLIST)
@@ -178,7 +189,7 @@ class Search:
                 break
         return list(dict.fromkeys([*found, *hints]))
 
-    def grown(self, card: CandidateCard, hints: Sequence[Tests] = ()) -> CandidateCard | None:
+    def grown(self, card: CandidateCard, hints: Sequence[BinTests] = ()) -> CandidateCard | None:
         """The card with one more rule, which may be or extend a hint. None if no rule earns it."""
         if not len(self.binned.bins.names) or not (rules := self._shortlist(card, hints)):
             return None
@@ -193,12 +204,12 @@ class Search:
                 return self.fitted(longer, np.append(card.fit.points, 0))
         return None
 
-    def _simplest(self, card: CandidateCard, rule: Tests, worth: float) -> Tests:
+    def _simplest(self, card: CandidateCard, rule: BinTests, worth: float) -> BinTests:
         if not (simpler := _simpler(rule)) or (worths := self._worths(card, simpler)).max() < worth:
             return rule
         return self._simplest(card, simpler[worths.argmax()], worths.max())
 
-    def _worths(self, card: CandidateCard, rules: list[Tests]) -> np.ndarray:
+    def _worths(self, card: CandidateCard, rules: list[BinTests]) -> np.ndarray:
         """What each rule would gain beyond its price."""
         supports = np.bitwise_count(covers(self.binned, rules)).sum(axis=1)
         penalties = supports * np.array(list(map(self.binned.bins.penalty, rules)))
@@ -207,7 +218,7 @@ class Search:
             supports < self.min_support, -np.inf, worths - list(map(self._price, rules))
         )
 
-    def _beside(self, rules: Sequence[Tests], new: Tests) -> list[Tests] | None:
+    def _beside(self, rules: Sequence[BinTests], new: BinTests) -> list[BinTests] | None:
         """The rules and a new one, if no two are then twins.
 
         A threshold that lies just before the new one becomes the range between the two.
@@ -219,17 +230,17 @@ class Search:
                 return None
         return found
 
-    def _between(self, old: Tests, new: Tests) -> Tests:
+    def _between(self, old: BinTests, new: BinTests) -> BinTests:
         """The rule for the rows that one threshold has beyond another, if there may be one."""
         (wide, *more), (narrow, *further), bins = old, new, self.binned.bins
         if more or further or wide[:2] != narrow[:2] or bins.kinds[wide.feature] != ORDERED:
             return ()
         at = narrow.named[0] + (1 if narrow.side == PLAIN else -1)
-        rule = tuple(sorted((wide, Test(wide.feature, 1 - narrow.side, (at,)))))
+        rule = tuple(sorted((wide, BinTest(wide.feature, 1 - narrow.side, (at,)))))
         enough = np.bitwise_count(covers(self.binned, [rule])).sum() >= self.min_support
         return rule if enough and self.max_length > 1 and bins.penalty(rule) < np.inf else ()
 
-    def _twins(self, rules: Sequence[Tests], place: int) -> list[int]:
+    def _twins(self, rules: Sequence[BinTests], place: int) -> list[int]:
         """The places of the rules that hold of nearly the same rows as the one at `place`."""
         bits = covers(self.binned, rules)
         both, either = np.bitwise_count([bits & bits[place], bits | bits[place]]).sum(axis=2)
@@ -252,14 +263,14 @@ class Search:
         return card
 
 
-def _parts(rule: Tests, length: int) -> list[Tests]:
+def _parts(rule: BinTests, length: int) -> list[BinTests]:
     """Its tests, if it has so many, or all but one of them if it has one more."""
     if len(rule) == length + 1:
         return [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
     return [rule] * (len(rule) == length)
 
 
-def _simpler(rule: Tests) -> list[Tests]:
+def _simpler(rule: BinTests) -> list[BinTests]:
     """The rule without each of its tests in turn, and without each category of its sets."""
     found = _parts(rule, len(rule) - 1) if len(rule) > 1 else []
     for place, test in enumerate(rule):

@@ -21,6 +21,7 @@ from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.io.files import SavedFiles
+from selor.loading.migrations import MigratedFiles
 from selor.rules.task import Classification
 
 transformers = pytest.importorskip("transformers")
@@ -108,7 +109,9 @@ def test_a_backbone_saved_without_traits_answers_as_it_did(family, config, tmp_p
     save_tensors(tmp_path / "base", weights, {"task": "classify", "network": {}, "module": None})
     first = features.take(np.array([0]))
     expected = whole(input_ids=torch.tensor(first.tokens.ids).long()[None]).last_hidden_state[:, 0]
-    found = apply(BaseModel.load(tmp_path / "base", featuriser).backbone, first)
+    featuriser.save(tmp_path)
+    description = MigratedFiles(tmp_path).header("base")
+    found = apply(BaseModel.load(tmp_path / "base", featuriser, description).backbone, first)
     np.testing.assert_allclose(found, expected.detach(), atol=1e-6)
 
 

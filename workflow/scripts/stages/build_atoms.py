@@ -12,5 +12,5 @@ from workflow.lib.runtime.job import Job, script
 def main(job: Job) -> None:
     splits = Splits.of(job)
     given = Given(splits.task, Split(splits.train.rows, splits.train.targets), seed=0)
-    with atomic_folder(job.output.evidence) as folder:
+    with atomic_folder(job.output.counts) as folder:
         counts_for(given, job.settings).save(folder)

@@ -21,7 +21,7 @@ def main(job: Job) -> None:
     featuriser = load_featuriser(job)
     generator = Generator.load(job.input.generator, featuriser)
     chooser = NeuralChooser(featuriser, generator, ConsequentEstimator.load(job.input.estimator))
-    model = SelorModel(TrainingCounts.load(SavedFiles(job.input.evidence)), chooser)
+    model = SelorModel(TrainingCounts.load(SavedFiles(job.input.counts)), chooser)
     params = job.settings | {"require_support": bool(generator.settings.min_support)}
     test, saved = Splits.of(job).test, saved_copy(job, model, params)
     remember_embeddings(saved, Path(job.input.features, "test.safetensors"))

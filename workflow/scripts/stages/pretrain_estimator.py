@@ -15,7 +15,7 @@ from workflow.lib.runtime.job import Job, script
 
 def load_rules(job: Job) -> tuple[TrainingCounts, RuleSample]:
     sample = RuleSample.from_frame(pd.read_parquet(job.input.sample))
-    return TrainingCounts.load(SavedFiles(job.input.evidence)), sample
+    return TrainingCounts.load(SavedFiles(job.input.counts)), sample
 
 
 def pretrain(job: Job, longest: int | None = None) -> ConsequentEstimator:

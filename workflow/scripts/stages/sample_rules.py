@@ -9,6 +9,6 @@ from workflow.lib.runtime.job import Job, script, write_frame
 
 @script
 def main(job: Job) -> None:
-    counts = TrainingCounts.load(SavedFiles(job.input.evidence))
+    counts = TrainingCounts.load(SavedFiles(job.input.counts))
     sample = sampling_stage(counts, neural_settings(job.settings), job.seed)
     write_frame(job.output.sample, sample.to_frame())

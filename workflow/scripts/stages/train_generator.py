@@ -15,7 +15,7 @@ from workflow.lib.runtime.networks import load_given, record_training
 def main(job: Job) -> None:
     given, counts = (
         load_given(job, Splits.of(job)),
-        TrainingCounts.load(SavedFiles(job.input.evidence)),
+        TrainingCounts.load(SavedFiles(job.input.counts)),
     )
     generator, history = generator_stage(
         given.trained_base,
