@@ -9,6 +9,7 @@ validation: {anchors: warn, omitted_files: warn, unrecognized_links: warn}
 markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
   - pymdownx.superfences
+  - pymdownx.snippets: {base_path: !relative $config_dir, check_paths: true}
 plugins:
   - search
   - mkdocstrings:
@@ -56,3 +57,4 @@ nav:
   - reference.md
   - glossary.md
   - contributing.md
+  - Changelog: changelog.md
