@@ -18,7 +18,7 @@ def main(job: Job) -> None:
     results, settings = Results(job), job.settings
     hardware, versions = trained_with(job.input.training)
     files = {run.dataset: results.splits(run).about["provenance"]["files"] for run in results.runs}
-    data = {name: [file["sha256"] for file in own] for name, own in files.items()}
+    data = {name: [file["sha256"] for file in entries] for name, entries in files.items()}
     for folder in map(Path, dict.fromkeys(job.input.marked)):
         marks = read_json(folder / "marks.json")["files"]
         data[f"{folder.parents[1].name} marks"] = [file["sha256"] for file in marks]

@@ -1,4 +1,4 @@
-"""report.html: every table and figure on one offline page."""
+"""Write report.html, with every table and figure on one offline page."""
 
 import base64
 from datetime import UTC, datetime
@@ -46,16 +46,16 @@ def _section(page: Path, images: dict[str, str]) -> dict[str, object]:
 
 
 def _summary(frame: pd.DataFrame) -> dict[str, list[str]]:
-    """The claims under each heading, each with the runs that put it there."""
+    """Group the claims by their verdict's heading, each with the runs that gave that verdict."""
     headings, summary = frame["Verdict"].map(_HEADINGS).fillna(_OPEN), {}
     for heading in (*_HEADINGS.values(), _OPEN):
         if groups := list(frame[headings == heading].groupby("Claim", sort=False)):
-            summary[heading] = [f"{claim} ({'; '.join(own['Data'])})" for claim, own in groups]
+            summary[heading] = [f"{claim} ({'; '.join(runs['Data'])})" for claim, runs in groups]
     return summary
 
 
 def _live_verdicts(path: str) -> pd.DataFrame:
-    """With the columns that `_summary` takes."""
+    """Read this run's verdicts, with the columns that `_summary` takes."""
     frame = pd.read_csv(path, dtype=str, keep_default_na=False)
     where = (frame["dataset"] + " " + frame["backbone"]).str.strip()
     as_in_paper = (frame["paper_scale"] == "True") & (frame["data"] == "")
@@ -68,8 +68,8 @@ def _live_verdicts(path: str) -> pd.DataFrame:
     )
 
 
-def _account(record: Record) -> dict[str, object]:
-    """What a recorded run found: its verdicts and marks in short, and its other tables folded."""
+def _record_section(record: Record) -> dict[str, object]:
+    """Return a record's summary of verdicts, its marks, and its other tables to show folded."""
     verdicts, marks = views.verdicts(record), views.marks(record)
     folded = {
         "Every verdict, with its interval": verdicts,
@@ -81,7 +81,7 @@ def _account(record: Record) -> dict[str, object]:
         "config": record.config,
         "summary": _summary(verdicts) if len(verdicts) else {},
         "marks": _html(markdown_table(marks)) if len(marks) else "",
-        "folded": {title: _html(markdown_table(own)) for title, own in folded.items() if len(own)},
+        "folded": {name: _html(markdown_table(rows)) for name, rows in folded.items() if len(rows)},
     }
 
 
@@ -91,15 +91,15 @@ def main(job: Job) -> None:
     images = {Path(image).stem: image for image in job.input.images}
     hardware, versions = trained_with(job.input.training)
     folders = dict.fromkeys(Path(file).parent for file in job.input.records)
-    records = sorted(map(Record.load, folders), key=lambda own: -len(own.config["seeds"]))
+    records = sorted(map(Record.load, folders), key=lambda record: -len(record.config["seeds"]))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         scale=results.scale,
-        records=list(map(_account, records)),
+        records=list(map(_record_section, records)),
         about_marks=NOT_THE_QUESTION,
         summary=_summary(_live_verdicts(job.input.claims)),
         sections=[_section(Path(page), images) for page in job.input.pages],
-        data={each.dataset: results.splits(each).about["provenance"] for each in results.runs},
+        data={run.dataset: results.splits(run).about["provenance"] for run in results.runs},
         hardware=hardware,
         versions=versions,
         commit=commit(),

@@ -1,4 +1,4 @@
-"""Blinded workbooks for raters, and their key."""
+"""Write blinded workbooks for raters, and their key."""
 
 import logging
 from collections.abc import Callable
@@ -14,24 +14,24 @@ from workflow.lib.runtime.job import Job, script
 from workflow.lib.studies.designs import write_study_sheets
 
 OPTIONS: dict[str, Callable[[Run], str]] = {
-    "table6": lambda each: each.method,
-    "table10": lambda each: each.method,
-    "table12": lambda each: f"length {each.length}",
-    "table13": lambda each: f"{each.words} atoms",
+    "table6": lambda run: run.method,
+    "table10": lambda run: run.method,
+    "table12": lambda run: f"length {run.length}",
+    "table13": lambda run: f"{run.words} atoms",
 }
 
 
-def _items(results: Results, each: Run, option: str) -> pd.DataFrame:
-    answers = results.answers(each)
+def _items(results: Results, run: Run, option: str) -> pd.DataFrame:
+    answers = results.answers(run)
     return pd.DataFrame(
         {
-            "dataset": each.dataset,
+            "dataset": run.dataset,
             "row": answers.index,
-            "input": shown_inputs(results.splits(each), len(answers)),
+            "input": shown_inputs(results.splits(run), len(answers)),
             "option": option,
             "explanation": answers["rule"].replace("always", ""),
             "prediction": answers["prediction"],
-            "probability": None if is_post_hoc(each.method) else results.probabilities(each).max(1),
+            "probability": None if is_post_hoc(run.method) else results.probabilities(run).max(1),
             "status": answers["status"],
         }
     )
@@ -47,8 +47,8 @@ def _can_be_rated(study: str, items: pd.DataFrame) -> bool:
 def main(job: Job) -> None:
     results, studies = Results(job), {}
     for study, option in OPTIONS.items():
-        parts = [_items(results, each, option(each)) for each in results.group(study)]
-        items = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"dataset": []})
+        frames = [_items(results, run, option(run)) for run in results.group(study)]
+        items = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame({"dataset": []})
         if len(items := items.groupby("dataset").filter(partial(_can_be_rated, study))):
             studies[study] = items
         else:

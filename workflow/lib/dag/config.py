@@ -1,4 +1,4 @@
-"""Lay the user's settings over the preset's, and check them before any job runs."""
+"""Merge the user's settings into the preset's, and validate them before any job runs."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -19,14 +19,14 @@ Config = dict[str, Any]
 
 _PRESETS = ROOT / "workflow" / "presets"
 _SCHEMAS = ROOT / "workflow" / "schemas"
-_WORDS: dict[str, dict[str, Any]] = {
+_LITERALS: dict[str, dict[str, Any]] = {
     "boolean": {"true": True, "false": False},
     "null": {"null": None, "none": None, "": None},
 }
 WHERE_JOBS_RUN = ("device", "preload", "resources", "max_runtime", "partitions", "tf32")
 FOLDERS = ("data_dir", "results_dir", "ratings_dir", "record_dir")
 RECORDING = ("record_as", "record_dir", "record_exhibits")
-_NO_BEARING_ON_SCORES = {
+_IRRELEVANT_TO_SCORES = {
     *("preset", "datasets", "methods", "sources", "experiments", "custom_methods"),
     *(*FOLDERS, *RECORDING, *WHERE_JOBS_RUN),
 }
@@ -39,37 +39,37 @@ def _read(path: Path) -> Any:
 
 
 def preset_file(name: object) -> Path:
-    known = sorted(path.stem for path in _PRESETS.glob("*.yaml"))
-    if name not in known:
-        raise InputError(f"Config key preset: there is no preset {name!r}. {suggest(name, known)}")
+    names = sorted(path.stem for path in _PRESETS.glob("*.yaml"))
+    if name not in names:
+        raise InputError(f"Config key preset: there is no preset {name!r}. {suggest(name, names)}")
     return _PRESETS / f"{name}.yaml"
 
 
-def _typed(text: str) -> Any:
-    """The number or Boolean that a string spells, or else the string."""
+def _parse_scalar(text: str) -> Any:
+    """Return the number or Boolean that a string spells, or else the string."""
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
-    return _WORDS["boolean"].get(text.lower(), text)
+    return _LITERALS["boolean"].get(text.lower(), text)
 
 
 def _coerce(value: Any, schema: Any) -> Any:
-    """Values in the schema's types. Nested `--config` values are strings, and so is YAML's 1e-5."""
+    """Cast values to the schema's types: nested `--config` values and YAML's 1e-5 are strings."""
     if not isinstance(schema, dict):
         return value
     if isinstance(value, Mapping):
-        named, other = schema.get("properties", {}), schema.get("additionalProperties")
-        return {key: _coerce(part, named.get(key, other)) for key, part in value.items()}
+        properties, other = schema.get("properties", {}), schema.get("additionalProperties")
+        return {key: _coerce(part, properties.get(key, other)) for key, part in value.items()}
     if isinstance(value, list):
         return [_coerce(part, schema.get("items")) for part in value]
     types = schema.get("type", [])
     types = [types] if isinstance(types, str) else types
     if isinstance(value, str):
         if schema.get("x-any-type"):
-            return _typed(value)
+            return _parse_scalar(value)
         for name in types:
-            if value.lower() in _WORDS.get(name, {}):
-                return _WORDS[name][value.lower()]
+            if value.lower() in _LITERALS.get(name, {}):
+                return _LITERALS[name][value.lower()]
         if "array" in types:
             return _coerce([part.strip() for part in value.split(",")], schema)
     if {"number", "integer"} & set(types) and not isinstance(value, bool):
@@ -87,9 +87,9 @@ def _message(error: ValidationError) -> str:
     path = [str(part) for part in error.absolute_path]
     if error.validator == "additionalProperties":
         assert isinstance(error.schema, dict) and isinstance(error.instance, dict)
-        known = error.schema["properties"]
-        unknown = next(str(key) for key in error.instance if key not in known)
-        return f"Config key {'.'.join([*path, unknown])} is unknown. {suggest(unknown, known)}"
+        valid = error.schema["properties"]
+        unknown = next(str(key) for key in error.instance if key not in valid)
+        return f"Config key {'.'.join([*path, unknown])} is unknown. {suggest(unknown, valid)}"
     fix = "See its comment in config.yaml."
     if error.validator_value == "array":
         fix = f"Write a list, such as [{error.instance}]."
@@ -97,7 +97,7 @@ def _message(error: ValidationError) -> str:
 
 
 def _references(config: Config) -> Iterator[tuple[str, list[str], str]]:
-    """Each key that names entries of another, with the names and that other key."""
+    """Yield each key that refers to entries of a section, with those names and the section."""
     yield "datasets", config["datasets"], "sources"
     yield "priors", list(config["priors"]), "sources"
     for key in ("table_backbones", "text_backbones"):
@@ -113,29 +113,29 @@ def _check_methods(config: Config) -> None:
         raise InputError(f"Config key custom_methods: {taken[0]!r} is built in. Rename yours.")
     post_hoc = of_kind(POST_HOC)
     predicting = [*(name for name in BUILT_IN if name not in post_hoc), *config["custom_methods"]]
-    for key, names, known in (
+    for key, names, valid in (
         ("methods", config["methods"], predicting),
         ("explainers.methods", config["explainers"]["methods"], post_hoc),
     ):
         for name in names:
-            if name not in known:
-                raise InputError(f"Config key {key}: {name!r} is unknown. {suggest(name, known)}")
+            if name not in valid:
+                raise InputError(f"Config key {key}: {name!r} is unknown. {suggest(name, valid)}")
 
 
 def _check_backbones(config: Config) -> None:
-    for name, own in config["backbones"].items():
-        if own.get("frozen") and "encoder" not in own:
+    for name, backbone in config["backbones"].items():
+        if backbone.get("frozen") and "encoder" not in backbone:
             raise InputError(
                 f"Config key backbones.{name}.frozen is for a pretrained encoder, and this "
                 "backbone has none. Give it an encoder, or remove the key."
             )
-        fine_tuned = "encoder" in own and not own.get("frozen")
-        if own.get("atom_embeddings") == "pretrained" and not fine_tuned:
+        fine_tuned = "encoder" in backbone and not backbone.get("frozen")
+        if backbone.get("atom_embeddings") == "pretrained" and not fine_tuned:
             raise InputError(
                 f"Config key backbones.{name}.atom_embeddings: 'pretrained' needs an encoder that "
                 "is fine-tuned. Set it to 'base' for this backbone."
             )
-        if own.get("fine_tune_first") and not own.get("frozen"):
+        if backbone.get("fine_tune_first") and not backbone.get("frozen"):
             raise InputError(
                 f"Config key backbones.{name}.fine_tune_first is for an encoder that is frozen "
                 "afterwards. Give this backbone an encoder and frozen: true, or remove the key."
@@ -152,7 +152,7 @@ def _check_marks(config: Config) -> None:
 
 
 def checked(config: Mapping[str, Any]) -> Config:
-    """The config with its values in their proper types, or an error that names the bad key."""
+    """Return the config with its values cast, or raise an error that names the invalid key."""
     schema = _read(_SCHEMAS / "config.schema.yaml")
     schema["properties"]["sources"]["additionalProperties"] = _read(_SCHEMAS / "source.schema.yaml")
     result = _coerce(config, schema)
@@ -177,19 +177,19 @@ def _merged(base: Any, overlay: Any) -> Any:
     return base | {key: _merged(base.get(key), value) for key, value in overlay.items()}
 
 
-def _differences(given: Any, usual: Any) -> Any:
-    if not (isinstance(given, dict) and isinstance(usual, dict)):
-        return given
-    changed = (key for key in given if key not in usual or given[key] != usual[key])
-    return {key: _differences(given[key], usual.get(key)) for key in changed}
+def _differences(value: Any, default: Any) -> Any:
+    if not (isinstance(value, dict) and isinstance(default, dict)):
+        return value
+    changed = (key for key in value if key not in default or value[key] != default[key])
+    return {key: _differences(value[key], default.get(key)) for key in changed}
 
 
-def resolved(given: Mapping[str, Any]) -> Config:
-    """config.yaml, then the preset, then what the user gave.
+def resolved(user_config: Mapping[str, Any]) -> Config:
+    """Merge config.yaml, the preset and the user's settings, each overriding the one before.
 
     `configfile:` cannot do this, as Snakemake skips it in a workflow that is used as a module.
     """
-    defaults, overlay = _read(ROOT / "config.yaml"), dict(given)
+    defaults, overlay = _read(ROOT / "config.yaml"), dict(user_config)
     if overlay.keys() >= {"sources", "backbones", "experiments", "split_seed", "device"}:
         # A whole copy of config.yaml would undo the preset, so only its edits count.
         overlay = _differences(overlay, defaults)
@@ -201,22 +201,22 @@ def resolved(given: Mapping[str, Any]) -> Config:
 
 
 def assignments(key: str, value: Any) -> list[str]:
-    """A setting as `key=value`, or a section as one of those for each setting in it."""
+    """Format a setting as `key=value`, or a section as one such string for each setting."""
     if not isinstance(value, dict):
         return [f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
     return [text for name, part in value.items() for text in assignments(f"{key}.{name}", part)]
 
 
 def beyond_preset(config: Config) -> Config:
-    """The settings that differ from the preset's."""
+    """Return the settings that differ from the preset's."""
     return _differences(config, resolved({"preset": config["preset"]}))
 
 
 def changed_settings(config: Config) -> list[str]:
-    """As `key=value`, the settings that bear on scores and differ from the preset's."""
+    """List, as `key=value`, the settings that affect scores and differ from the preset's."""
     used = {*config["table_backbones"], *config["text_backbones"]}
     used.add(config["experiments"]["validity"]["backbone"])
-    backbones = {name: own for name, own in config["backbones"].items() if name in used}
+    backbones = {name: entry for name, entry in config["backbones"].items() if name in used}
     changed = beyond_preset(config | {"backbones": backbones})
-    keys = (key for key in changed if key not in _NO_BEARING_ON_SCORES)
+    keys = (key for key in changed if key not in _IRRELEVANT_TO_SCORES)
     return [text for key in keys for text in assignments(key, changed[key])]

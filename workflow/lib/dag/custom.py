@@ -10,7 +10,7 @@ from selor.errors import InputError
 from selor.io.files import sha256
 
 
-def _maker(name: str, path: str) -> Any:
+def _import_factory(name: str, path: str) -> Any:
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)
     try:
@@ -23,10 +23,10 @@ def _maker(name: str, path: str) -> Any:
 
 
 def new_classifier(name: str, entry: dict[str, Any]) -> Any:
-    """An unfitted classifier from an entry's `estimator` and `params`."""
+    """Build an unfitted classifier from an entry's `estimator` and `params`."""
     from sklearn.base import is_classifier  # slow to import, and most runs have no such entry
 
-    make = _maker(name, entry["estimator"])
+    make = _import_factory(name, entry["estimator"])
     try:
         classifier = make(**entry.get("params", {}))
     except TypeError as error:
@@ -42,7 +42,7 @@ def new_classifier(name: str, entry: dict[str, Any]) -> Any:
 
 
 def described(name: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """The entry, whether it explains, and its file's checksum, so that an edit reruns it."""
+    """Add to the entry whether it explains, and its file's checksum, so that edits rerun it."""
     explains = hasattr(new_classifier(name, entry), "explain")
-    file = getattr(inspect.getmodule(_maker(name, entry["estimator"])), "__file__", None)
+    file = getattr(inspect.getmodule(_import_factory(name, entry["estimator"])), "__file__", None)
     return entry | {"name": name, "explains": explains, "checksum": file and sha256(file)}

@@ -1,7 +1,7 @@
-"""A digest of the code that a script runs. Snakemake itself does not follow imports.
+"""Hash the code that a script runs, since Snakemake itself does not follow imports.
 
-It covers the top-level definitions that the script can reach, by name, in this project's modules.
-Comments, docstrings, layout and definitions that it cannot reach leave it unchanged.
+The digest covers the top-level definitions in this project that the script can reach by name.
+Comments, docstrings, layout and unreachable definitions do not affect it.
 """
 
 import ast
@@ -18,14 +18,14 @@ Name = tuple[str, str]  # a module, and a name in it or EVERYTHING
 EVERYTHING = "*"
 
 _HOMES = {"selor": Path(selor.__file__).parents[1], "baselines": ROOT, "workflow": ROOT}
-# Logs, devices, error wording and safe writing have no bearing on a result.
-_PLUMBING = {
+# Logging, devices, error messages and atomic writes do not affect a result.
+_IGNORED_MODULES = {
     "workflow.lib.runtime.job",
     "workflow.lib.runtime.devices",
     "selor.errors",
     "selor.io.files",
 }
-_DATA = {
+_DATA_FILES = {
     "workflow.lib.present.reported": "reported/*.csv",
     "workflow.scripts.write_report": "*.jinja",
 }
@@ -40,7 +40,7 @@ def _file(module: str) -> Path | None:
 
 
 def _imports(module: str, node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Name]]:
-    """Each name that an import binds, and what it stands for."""
+    """Yield each name that an import binds, with the definition that it refers to."""
     for alias in node.names:
         if isinstance(node, ast.Import):
             yield alias.asname or alias.name.partition(".")[0], (alias.name, EVERYTHING)
@@ -78,7 +78,7 @@ class _Module:
                 if name in self.statements:
                     yield self.name, name
             case _:
-                # Whatever makes an object of an annotated type is reached by its own name.
+                # Skip annotations: the code that creates such an object is reached by name.
                 hints = (getattr(node, "annotation", None), getattr(node, "returns", None))
                 for child in ast.iter_child_nodes(node):
                     if child not in hints:
@@ -106,26 +106,25 @@ def _parse(name: str, path: Path) -> _Module:
 
 @cache
 def _definition(name: Name) -> tuple[str, frozenset[Name]]:
-    """A name's code, and the names that it uses. Outside the project, a name is all there is."""
+    """Return a name's code and the names that it uses. Both are empty outside the project."""
     source, part = name
-    if source in _PLUMBING or not (path := _file(source)):
+    if source in _IGNORED_MODULES or not (path := _file(source)):
         return "", frozenset()
     module = _parse(source, path)
     if part == EVERYTHING:
         return "", frozenset((source, defined) for defined in module.statements)
     statements = module.statements.get(part, [])
     code = "\n".join(map(ast.unparse, statements))
-    if not part and source in _DATA:
-        code += "".join(
-            f.read_text("utf-8") for f in sorted(ROOT.glob(f"workflow/{_DATA[source]}"))
-        )
+    if not part and source in _DATA_FILES:
+        files = sorted(ROOT.glob(f"workflow/{_DATA_FILES[source]}"))
+        code += "".join(file.read_text("utf-8") for file in files)
     used = [use for statement in statements for use in module.uses(statement)]
     return code, frozenset([*used, *module.imported.get(part, []), (source, "")])
 
 
 @cache
 def code_digest(*starts: str) -> str:
-    """The digest of modules, or of names in them, given as "module" or "module:name"."""
+    """Return the digest of modules, or of names in them, given as "module" or "module:name"."""
     reached: set[Name] = set()
     waiting = {(start.partition(":")[0], start.partition(":")[2] or EVERYTHING) for start in starts}
     for module, _ in waiting:

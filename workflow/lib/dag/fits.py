@@ -21,24 +21,24 @@ class Fits:
         self.stages = StageSettings(plan.config)
 
     def settings(self, w: Any) -> Settings:
-        """All that `workflow.lib.methods.interface.fit` needs, with a digest of what it calls."""
+        """Return the settings for `methods.interface.fit`, with a digest of the code it calls."""
         method = method_named(w.method)
-        own = method.kind.settings(self.stages, w) | self.plan.custom.get(w.method, {})
+        params = method.kind.settings(self.stages, w) | self.plan.custom.get(w.method, {})
         code = {"wiring": f"workflow.lib.methods.{method.kind.wiring}"}
         if method.code:
             code["code"] = f"baselines.{method.code}"
         if method.options:
             code["options_class"] = f"{code['code'].partition(':')[0]}:{method.options}"
             sections = self.config["explainers"] if is_post_hoc(w.method) else self.config
-            own["options"] = sections.get(str(method.section), {})
+            params["options"] = sections.get(str(method.section), {})
         if method.kind is GENERATED:
-            own["generator"] = self.generator(w)["generator"]
-        return own | code | {"digest": code_digest(*code.values())}
+            params["generator"] = self.generator(w)["generator"]
+        return params | code | {"digest": code_digest(*code.values())}
 
     def generator(self, w: Any) -> Settings:
-        """The generator's settings, with those of the method's own section over them."""
-        own, section = self.stages.generator(w), method_named(w.method).section
-        return own | {"generator": own["generator"] | (self.config[section] if section else {})}
+        """Return the generator's settings, overridden by the method's config section."""
+        stage, section = self.stages.generator(w), method_named(w.method).section
+        return stage | {"generator": stage["generator"] | (self.config[section] if section else {})}
 
     def post_hoc(self, w: Any) -> Settings:
         return self.settings(w) | {"rows": self.config["explainers"]["rows"]}
@@ -50,11 +50,11 @@ class Fits:
         return self.settings(w) | self.marked_rows(w)
 
     def counted(self, w: Any) -> Settings:
-        own = {"saved": self.stages.saved(w), "rows": self.config["counted"]["rows"]}
-        return self.settings(w) | own
+        extra = {"saved": self.stages.saved(w), "rows": self.config["counted"]["rows"]}
+        return self.settings(w) | extra
 
     def _batches(self, methods: list[str]) -> dict[str, list[str]]:
-        """The methods by job. A custom one has its own, so that adding it reruns no other."""
+        """Group methods into jobs. A custom method runs alone, so adding it reruns no other."""
         custom = {name: [name] for name in methods if name in self.plan.custom}
         built_in = [name for name in dict.fromkeys(methods) if name not in custom]
         return ({"_built_in": built_in} if built_in else {}) | custom
@@ -67,8 +67,8 @@ class Fits:
     def tested(self) -> dict[str, list[str]]:
         return self._batches(self.plan.explaining)
 
-    def _several(self, run: Run, methods: list[str], post_hoc_rows: int) -> dict[str, Settings]:
-        """Each method's settings. LIME and Anchor are slow, and explain only a few rows."""
+    def _by_method(self, run: Run, methods: list[str], post_hoc_rows: int) -> dict[str, Settings]:
+        """Return each method's settings. LIME and Anchor are slow, so they explain few rows."""
         return {
             name: self.settings(replace(run, method=name))
             | ({"rows": post_hoc_rows} if is_post_hoc(name) else {})
@@ -76,26 +76,27 @@ class Fits:
         }
 
     def cost(self, w: Any) -> Settings:
-        own, run = self.config["experiments"]["cost"], self.plan.run(w.dataset, "base", w.backbone)
+        cost, run = self.config["experiments"]["cost"], self.plan.run(w.dataset, "base", w.backbone)
         names = [name for name in self.timed[w.batch] if self.plan.suits(w.dataset, name)]
-        methods = self._several(run, names, own["post_hoc_rows"])
+        methods = self._by_method(run, names, cost["post_hoc_rows"])
         backbone = self.config["backbones"][w.backbone]
         return {
             "methods": {name: with_epochs(settings, 1) for name, settings in methods.items()},
-            "rows": own["rows"],
+            "rows": cost["rows"],
             "threads": (self.config["resources"] | backbone.get("resources", {}))["threads"],
         }
 
     def validity(self, w: Any) -> Settings:
-        own = self.config["experiments"]["validity"]
-        # A table that was made for the test is no data set of the config, and has no priors.
+        validity = self.config["experiments"]["validity"]
+        # A synthetic table is not among the config's data sets, and has no priors.
         fits = Fits(Plan(self.config | {"sources": {"table": {}}, "priors": {}}))
-        run = fits.plan.run("table", "base", own["backbone"])
+        run = fits.plan.run("table", "base", validity["backbone"])
+        post_hoc_rows = self.config["explainers"]["rows"]
         return {
-            "methods": fits._several(run, self.tested[w.batch], self.config["explainers"]["rows"]),
+            "methods": fits._by_method(run, self.tested[w.batch], post_hoc_rows),
             "base": fits.settings(run),
             "features": fits.stages.features(run)["features"],
-            "rows": own["rows"],
-            "noise_columns": own["noise_columns"],
-            "altered_rows": own["altered_rows"],
+            "rows": validity["rows"],
+            "noise_columns": validity["noise_columns"],
+            "altered_rows": validity["altered_rows"],
         }

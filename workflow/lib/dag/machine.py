@@ -1,4 +1,4 @@
-"""What jobs ask of the machine or the cluster. None of it is a param, so none reruns a job.
+"""The resources that jobs request. None is a param, so changing one reruns no job.
 
 This is the one module that uses Snakemake's `workflow` object, which is not a public interface.
 """
@@ -14,28 +14,28 @@ from typing import Any
 from selor.errors import InputError
 from workflow.lib.dag.config import Config
 
-_LEAST_MINUTES = 20
+_MIN_MINUTES = 20
 _NO_LIMIT = 100  # jobs a second, which is Snakemake's default and which no local run reaches
 _DAY = 24 * 60
 
 
 @cache
 def local_gpus() -> int:
-    """The NVIDIA GPUs that this process may use, found without importing torch."""
+    """Count the NVIDIA GPUs that this process may use, without importing torch."""
     if not (program := shutil.which("nvidia-smi")):
         return 0
     listed = subprocess.run([program, "--list-gpus"], capture_output=True, text=True, check=False)
-    found = sum(line.startswith("GPU ") for line in listed.stdout.splitlines())
+    installed = sum(line.startswith("GPU ") for line in listed.stdout.splitlines())
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return found
-    return min(found, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
+        return installed
+    return min(installed, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
 
 
 class Machine:
     def __init__(self, config: Config, workflow: Any) -> None:
         self.config = config
         self.workflow = workflow
-        # Here a job takes a GPU from the others. On a cluster that is the scheduler's business.
+        # Local jobs compete for GPUs. On a cluster, the scheduler assigns them.
         workflow.resource_scopes.setdefault("gpu", "local")
         os.environ["SELOR_SNAKEMAKE_PID"] = str(os.getpid())  # so that jobs can end with it
         os.environ["SELOR_ON_CLUSTER"] = (
@@ -46,14 +46,14 @@ class Machine:
     def local(self) -> bool:
         """Whether jobs run on this machine.
 
-        The executor is not known while the Snakefile is read, nor in a dry run. Every remote one
-        needs `--jobs`, though, which Snakemake otherwise takes as another word for `--cores`.
+        The executor is unknown while the Snakefile is read, and in a dry run. Every remote executor
+        needs `--jobs`, though, which Snakemake otherwise treats as a synonym of `--cores`.
         """
         workflow = self.workflow
         if not workflow.is_main_process:
             return False
-        known = workflow.executor_plugin is not None and not workflow.dryrun
-        return workflow.local_exec if known else workflow.resource_settings.nodes is None
+        is_known = workflow.executor_plugin is not None and not workflow.dryrun
+        return workflow.local_exec if is_known else workflow.resource_settings.nodes is None
 
     def cap_resources(self) -> None:
         """Never run more jobs at once than this machine has cores or GPUs for."""
@@ -70,13 +70,13 @@ class Machine:
             self.workflow.register_resource("gpu", local_gpus())
 
     def lift_rate_limit(self) -> None:
-        """A limit on the rate of jobs leaves timers, for which Snakemake would wait as it exits."""
+        """Remove the job rate limiter, whose timers would delay Snakemake's exit."""
         rate = self.workflow.scheduling_settings.max_jobs_per_timespan
         if self.local and rate and rate.max_jobs >= _NO_LIMIT * rate.timespan:
             self.workflow.scheduler.job_rate_limiter = None
 
     def require_plain_path(self) -> None:
-        """Snakemake puts the path of Python into a cluster's job scripts without quotes."""
+        """Refuse a Python path that needs quotes, which a cluster's job scripts would lack."""
         workflow = self.workflow
         submits = workflow.is_main_process and workflow.executor_plugin and not workflow.dryrun
         if submits and not workflow.local_exec and shlex.quote(sys.executable) != sys.executable:
@@ -104,22 +104,23 @@ class Machine:
     def _backbone(self, w: Any) -> dict[str, Any]:
         return self.config["backbones"].get(w.get("backbone"), {})
 
-    def _given(self, w: Any) -> dict[str, Any]:
+    def _resources(self, w: Any) -> dict[str, Any]:
         return self.config["resources"] | self._backbone(w).get("resources", {})
 
     def threads(self, w: Any) -> int:
-        return self._given(w)["threads"]
+        return self._resources(w)["threads"]
 
     def threads_alone(self, w: Any) -> int:
-        """All cores here, so that no job runs beside; a cluster gives the node instead."""
+        """Claim all local cores, so that the job runs alone. A cluster reserves the node."""
         return self.all_cores() if self.local else self.threads(w)
 
     def _minutes(self, w: Any, trainings: float, pretrainings: float, attempt: int) -> int:
-        given = self._given(w)
-        minutes = given["runtime"]
+        limits = self._resources(w)
+        minutes = limits["runtime"]
         if minutes == "auto":
-            work = trainings * given["training_minutes"] + pretrainings * given["estimator_minutes"]
-            minutes = min(_DAY, max(_LEAST_MINUTES, round(work)))
+            work = trainings * limits["training_minutes"]
+            work += pretrainings * limits["estimator_minutes"]
+            minutes = min(_DAY, max(_MIN_MINUTES, round(work)))
         return min(minutes * attempt, self.config["max_runtime"] or max(_DAY, minutes))
 
     def _may_use_gpu(self, gpu: bool | str) -> set[bool]:
@@ -132,10 +133,10 @@ class Machine:
     def needs(
         self, trainings: float = 0, pretrainings: float = 0, gpu: bool | str = False
     ) -> dict[str, Any]:
-        """A rule's resources. Memory and time grow with each attempt.
+        """Return a rule's resources. Memory and time grow with each attempt.
 
-        Its work is counted in trainings of the base model and pretrainings of the estimator.
-        `gpu` says that it can use one, or names the key of the backbone under which it can.
+        Its work is counted in trainings of the base model and pretrainings of the estimator. `gpu`
+        is True if the rule can use a GPU, or the key of a backbone that decides whether it can.
         """
 
         def gpus(w: Any) -> int:
@@ -143,7 +144,7 @@ class Machine:
 
         def memory(w: Any, attempt: int) -> int:
             self.require_plain_path()  # `onstart` does not run in a workflow that is a module
-            return self._given(w)["mem_mb"] * attempt
+            return self._resources(w)["mem_mb"] * attempt
 
         needs: dict[str, Any] = {
             "mem_mb": memory,
@@ -151,8 +152,8 @@ class Machine:
         }
         if gpu:
             needs["gpu"] = gpus
-        # Without a partition of ours, the one in `--default-resources` must stay in force.
-        partitions, may = self.config["partitions"], self._may_use_gpu(gpu)
-        if any(partitions["gpu" if uses else "cpu"] for uses in may):
+        # If the config names no partition, the one in `--default-resources` must stay in force.
+        partitions, gpu_use = self.config["partitions"], self._may_use_gpu(gpu)
+        if any(partitions["gpu" if uses else "cpu"] for uses in gpu_use):
             needs["slurm_partition"] = lambda w: partitions["gpu" if gpus(w) else "cpu"]
         return needs

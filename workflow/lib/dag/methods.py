@@ -1,4 +1,4 @@
-"""The registry of methods. The plan, the rules and every comparison go by these entries."""
+"""The registry of methods, which the plan, the rules and every comparison read."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ class Kind:
 class Method:
     title: str
     kind: Kind
-    style: tuple[str, str]  # a colour and a marker, so that no line is told by its colour alone
+    style: tuple[str, str]  # a colour and a marker, so that lines differ by more than colour
     code: str | None = None  # a baseline's function or class, as "module:name" under baselines
     options: str | None = None  # the class of its settings, in the same module
     section: str | None = None  # the key of config.yaml that fills them, or its generator's
     tables_only: bool = False
-    swept: bool = True  # whether the experiments that train methods anew include it
+    swept: bool = True  # whether the experiments that retrain methods include it
 
 
 CLASSIFIER = Kind("baselines:classifier", StageSettings.nothing, backbone=False)
@@ -78,7 +78,7 @@ _CUSTOM_STYLES = [("#44AA99", "h"), ("#999933", "p"), ("#AA4499", "d"), ("#66110
 
 
 def method_named(name: str) -> Method:
-    """A built-in method's entry. Any other name is one of the config's `custom_methods`."""
+    """Return a built-in method's entry. Any other name is taken to be in `custom_methods`."""
     style = _CUSTOM_STYLES[sum(name.encode()) % len(_CUSTOM_STYLES)]
     return BUILT_IN.get(name) or Method(name, CUSTOM, style)
 
@@ -92,7 +92,7 @@ def is_post_hoc(name: str) -> bool:
 
 
 def titles(names: Iterable[str]) -> dict[str, str]:
-    """The titles of these methods, in the order of the tables."""
-    given = dict.fromkeys(names)
-    ordered = [*(name for name in BUILT_IN if name in given), *given]
+    """Map these methods to their titles, in the order of the tables."""
+    wanted = dict.fromkeys(names)
+    ordered = [*(name for name in BUILT_IN if name in wanted), *wanted]
     return {name: method_named(name).title for name in ordered}

@@ -1,4 +1,4 @@
-"""Where intermediates lie under `work/`. A path holds only the wildcards its content depends on."""
+"""The paths of intermediate files in `work/`. Each has only the wildcards that affect its file."""
 
 from dataclasses import asdict, dataclass
 
@@ -42,5 +42,5 @@ class Run:
 
     def path(self, pattern: str) -> str:
         generator = self.seed if self.generator is None else self.generator
-        own = {"noise": f"{self.noise:g}", "seed": self.base_seed, "generator": generator}
-        return pattern.format(**asdict(self) | own)
+        overrides = {"noise": f"{self.noise:g}", "seed": self.base_seed, "generator": generator}
+        return pattern.format(**asdict(self) | overrides)

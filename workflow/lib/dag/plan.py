@@ -65,12 +65,12 @@ class Plan:
         return self.config["text_backbones" if self.is_text(dataset) else "table_backbones"]
 
     def methods(self, among: Iterable[str]) -> list[str]:
-        """Those of `among` that the config selects."""
+        """Return the methods in `among` that the config selects."""
         selected = {*self.config["methods"], *self.config["explainers"]["methods"]}
         return [method for method in among if method in selected]
 
     def scored(self, among: Iterable[str]) -> list[str]:
-        """Those of `among` that are selected, and answer every test row."""
+        """Return the selected methods in `among` that predict every test row."""
         sampled = of_kind(SEARCHED) if self.config["counted"]["rows"] else []
         return [method for method in self.methods(among) if method not in sampled]
 
@@ -80,7 +80,7 @@ class Plan:
 
     @property
     def shares_stages(self) -> bool:
-        """Whether the seeds retrain only the generator, and all else has the first seed."""
+        """Whether seeds retrain only the generator, while other stages use the first seed."""
         return self.config["retrain"] == "generator"
 
     @property
@@ -93,15 +93,15 @@ class Plan:
         return [*self.methods(of_kind(POST_HOC)), *self.self_explaining]
 
     def datasets(self, experiment: str | None = None) -> list[str]:
-        """The selected classification data sets, or those of them that carry an experiment."""
+        """Return the selected classification data sets, optionally only an experiment's."""
         selected = [name for name in self.config["datasets"] if self.task(name) == "classify"]
         if experiment is None:
             return selected
-        carriers = self.config["experiments"][experiment].get("datasets", selected)
-        return [name for name in selected if name in carriers]
+        listed = self.config["experiments"][experiment].get("datasets", selected)
+        return [name for name in selected if name in listed]
 
     def run(self, dataset: str, method: str, backbone: str | None = None) -> Run:
-        """A method's main run with the first seed, by default on the first backbone."""
+        """Return a method's main run with the first seed, by default on the first backbone."""
         config = self.config
         backbone = backbone or self.backbones(dataset)[0]
         backbone = backbone if method_named(method).kind.backbone else NO_BACKBONE
@@ -126,7 +126,7 @@ class Plan:
         return not (method_named(method).tables_only and self.is_text(dataset))
 
     def first(self, experiment: str | None, methods: Iterable[str]) -> list[Run]:
-        """One run of each method on each of an experiment's data sets."""
+        """Return one run of each method on each of an experiment's data sets."""
         pairs = product(self.datasets(experiment), methods)
         return [self.run(*pair) for pair in pairs if self.suits(*pair)]
 
@@ -138,16 +138,16 @@ class Plan:
         return [replace(run, seed=seed) for run in runs for seed in seeds(run)]
 
     def estimated(self) -> list[Run]:
-        """A run for each consequent estimator that is scored."""
+        """Return a run for each consequent estimator that is scored."""
         return self.seeded(self.first("estimator", ["selor"]), 1 if self.shares_stages else None)
 
     def edited(self) -> list[Run]:
-        """The SELORs that explain edited texts."""
+        """Return the SELOR runs that explain edited texts."""
         runs = self.first("edits", self.methods(of_kind(GENERATED, SEARCHED)))
         return [run for run in runs if self.is_text(run.dataset)]
 
     def main(self, methods: Iterable[str] | None = None) -> list[Run]:
-        """Every data set, backbone, selected method and seed."""
+        """Return a run for every data set, backbone, selected method and seed."""
         runs = (
             self.run(dataset, method, backbone)
             for dataset in self.datasets()
@@ -160,7 +160,7 @@ class Plan:
     def varied(
         self, runs: Iterable[Run], points: Iterable[Mapping[str, Any]], seeds: int | None = None
     ) -> list[Run]:
-        """Each run at each point. A point that is the main run has all seeds, at no cost."""
+        """Return each run at each point. A point equal to the main run reuses all its seeds."""
         varied, seeds = [], seeds or self.config["sweep_seeds"]
         for run, point in product(_swept(runs), points):
             changed = replace(run, **point)
@@ -168,7 +168,7 @@ class Plan:
         return list(dict.fromkeys(varied))
 
     def sweep(self, field: str, methods: Iterable[str]) -> list[Run]:
-        """The main runs, and the same with each value of the experiment named like the field."""
+        """Return the main runs, and their variants for each value in `experiments.<field>`."""
         runs = self.first(field, methods)
         if field == "words":
             runs = [run for run in runs if self.is_text(run.dataset)]
@@ -176,12 +176,12 @@ class Plan:
         return self.varied(runs, [{}, *({field: value} for value in values)])
 
     def bases(self, field: str) -> list[Run]:
-        """The base model's main runs on the data sets of a sweep."""
+        """Return the base model's main runs on the data sets of a sweep."""
         datasets = dict.fromkeys(run.dataset for run in self.sweep(field, ["base"]))
         return self.seeded(self.run(dataset, "base") for dataset in datasets)
 
     def connectives(self) -> list[Run]:
-        """A table has no words to negate or order, so it gets AND and OR alone."""
+        """Return a run for each connective. Tables have no words, so they get only AND and OR."""
         runs = []
         for run in self.first("connectives", ["selor"]):
             names = CONNECTIVES if self.is_text(run.dataset) else ("and", "or")
@@ -189,15 +189,15 @@ class Plan:
         return runs
 
     def epochs(self) -> dict[str, dict[str, int]]:
-        """By backbone, the epochs of each network that trains it."""
+        """Return, for each backbone, the number of epochs of each network that trains it."""
         stages, epochs = StageSettings(self.config), {}
         for run in self.main(of_kind(BASE, NETWORK, GENERATED)):
             stage = "generator" if method_named(run.method).kind is GENERATED else run.method
             epochs[run.backbone, stage] = stages.training(run, stage)["epochs"]
-        return {b: {s: n for (own, s), n in epochs.items() if own == b} for b, _ in epochs}
+        return {b: {s: n for (name, s), n in epochs.items() if name == b} for b, _ in epochs}
 
     def made_tables(self) -> list[str]:
-        """The folders of the tables with a planted rule, or with added columns of noise."""
+        """Return the folders of the tables with a planted rule or with added noise columns."""
         real = [r for r in self.first("validity", ["majority"]) if not self.is_text(r.dataset)]
         tables = ["_planted/xor", "_planted/conjunction"]
         tables += [run.path(SPLIT + "/added_noise") for run in real]
@@ -205,9 +205,9 @@ class Plan:
         return [f"{table}/seed{seed}" for table in tables for seed in seeds]
 
     def stability(self) -> list[Run]:
-        """Runs that differ in the seed of all stages, then in that of the generator alone.
+        """Return runs that differ in the seed of all stages, then in the generator's alone.
 
-        It takes two seeds to compare, so a single one gets the next as its partner.
+        A comparison takes two seeds, so a single seed is paired with the next integer.
         """
         seeds = self.config["seeds"]
         seeds = seeds if len(seeds) > 1 else [seeds[0], seeds[0] + 1]
@@ -221,27 +221,27 @@ class Plan:
         ]
 
     def explained(self) -> list[Run]:
-        """All seeds of every method that gives rules. LIME and Anchor get the first backbone."""
+        """Return all runs that give rules. LIME and Anchor use only the first backbone."""
         post_hoc = self.seeded(self.first(None, self.methods(of_kind(POST_HOC))))
         runs = post_hoc + (self.main(self.self_explaining) if self.self_explaining else [])
         return sorted(runs, key=lambda run: self.datasets().index(run.dataset))
 
     def marked(self, methods: Iterable[str]) -> list[Run]:
-        """One run of each method on each data set that has marked rows."""
+        """Return one run of each method on each data set that has marked rows."""
         sources, folder = self.config["sources"], self.config["data_dir"]
         runs = self.first(None, methods)
         return [run for run in runs if has_marks(run.dataset, sources[run.dataset], folder)]
 
     def marked_sweeps(self) -> dict[str, list[Run]]:
-        """On those data sets, the SELORs at each rule length and each number of atoms."""
-        own, runs = self.config["experiments"]["rationales"], self.marked(self.selors)
+        """Return the SELOR runs on marked data sets, by rule length and by number of atoms."""
+        grid, runs = self.config["experiments"]["rationales"], self.marked(self.selors)
         return {
-            field: self.varied(runs, [{}, *({field: v} for v in own[key])], own["sweep_seeds"])
+            field: self.varied(runs, [{}, *({field: v} for v in grid[key])], grid["sweep_seeds"])
             for field, key in (("length", "lengths"), ("words", "words"))
         }
 
     def steering(self) -> list[Run]:
-        """On texts, the models that learned a planted word; and the main runs to compare or ban."""
+        """Return the text runs with a planted word, and the main runs to compare or to ban in."""
         runs = self.first("steering", self.selors)
         ban = self.config["experiments"]["steering"]["ban"]
         texts = _swept(run for run in runs if self.is_text(run.dataset))
@@ -249,7 +249,7 @@ class Plan:
         return [*(replace(run, spurious=SPURIOUS) for run in texts), *main]
 
     def rated(self) -> dict[str, list[Run]]:
-        """For each rater study, the runs whose explanations it shows."""
+        """Return, for each rater study, the runs whose explanations it shows."""
         compared = self.methods([*of_kind(POST_HOC), "senn", "rcn", "selor"])
         studies = {
             "table6": self.first("studies", self.methods(["selor", "senn"])),

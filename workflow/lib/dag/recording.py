@@ -12,14 +12,14 @@ MANIFEST = "record.yaml"
 
 
 def record_files(config: Config) -> list[str]:
-    """Those of the project's own records, and of the ones in `record_dir`."""
-    homes = {RECORDED, Path(config["record_dir"]).expanduser().resolve()}
-    folders = (path.parent for home in homes for path in home.glob(f"[!.]*/{MANIFEST}"))
+    """List the files of the project's records, and of those in `record_dir`."""
+    roots = {RECORDED, Path(config["record_dir"]).expanduser().resolve()}
+    folders = (path.parent for root in roots for path in root.glob(f"[!.]*/{MANIFEST}"))
     return sorted(str(file) for folder in folders for file in folder.iterdir())
 
 
 def recorded_exhibits(config: Config, files: Mapping[str, str]) -> list[str]:
-    """Table 9, and those that the config names or, by default, whose CSV `files` are there."""
+    """List Table 9 and the exhibits that the config names, or else those whose `files` exist."""
     if not config["record_as"]:
         raise InputError("The target record needs a name for the run: --config record_as=NAME.")
     names = config["record_exhibits"]
@@ -34,7 +34,7 @@ def recorded_exhibits(config: Config, files: Mapping[str, str]) -> list[str]:
 
 
 def record_settings(config: Config, exhibits: list[str]) -> dict[str, Any]:
-    """The record's folder, the settings that its parts share, and what this part selects."""
+    """Return the record's folder, the settings its parts share, and this part's selection."""
     local = (*FOLDERS, *RECORDING, *WHERE_JOBS_RUN)
     shared = {key: value for key, value in beyond_preset(config).items() if key not in local}
     selected = {key: config[key] for key in ("datasets", "methods", "seeds")}

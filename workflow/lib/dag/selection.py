@@ -19,7 +19,7 @@ _SHARED = {
 
 
 class Selection:
-    """Each list of files has one for each run, in the order in which `Results` reads them."""
+    """A list of runs. Each list of files has one per run, in the order that `Results` expects."""
 
     def __init__(self, plan: Plan, runs: list[Run] | None = None, **groups: list[Run]) -> None:
         self.plan, self.groups = plan, groups or {"runs": runs or []}
@@ -33,7 +33,7 @@ class Selection:
         return [f"{self.plan.work}/{run.path(pattern)}" for run in self.runs]
 
     def files(self, name: str) -> list[str]:
-        """The file of that name in each run's own folder."""
+        """Return the path of the named file in each run's folder."""
         folders = (run.path(method_named(run.method).kind.folder) for run in self.runs)
         return [f"{self.plan.work}/{folder}/{name}" for folder in folders]
 
@@ -41,7 +41,7 @@ class Selection:
         return {n: self.files(_FILES[n]) if n in _FILES else self.paths(_SHARED[n]) for n in names}
 
     def _departures(self) -> Iterator[str]:
-        """For a caption, the ways in which these runs save work that the paper does."""
+        """Yield a caption's sentences on the shortcuts that these runs take, unlike the paper."""
         for name in dict.fromkeys(run.backbone for run in self.runs):
             backbone = self.plan.config["backbones"].get(name, {})
             if first := backbone.get("fine_tune_first"):

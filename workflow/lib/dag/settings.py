@@ -1,4 +1,4 @@
-"""Each stage's params: exactly the settings that it uses, so that others never rerun it.
+"""Each stage's params: only the settings that it uses, so that no other setting reruns it.
 
 Each function takes a job's wildcards or a `Run`. Its result is one dict, since Snakemake compares
 params as a set and would miss two of them swapping values.
@@ -42,10 +42,10 @@ class StageSettings:
         return _only(self._source(w), "files", "download")
 
     def reading(self, w: Any) -> Settings:
-        """Local files count by content: a copy or a touch is no change, and an older file is."""
-        whereabouts = ("path", "bundled", "download", "prefer_download")
+        """Identify local files by checksum, so that only a change of content reruns the job."""
+        location = ("path", "bundled", "download", "prefer_download")
         return {
-            "source": _without(self._source(w), "split", "marks", "positive_label", *whereabouts),
+            "source": _without(self._source(w), "split", "marks", "positive_label", *location),
             "checksums": [_checksum(path) for path in self.local_files(w) or []],
         }
 
@@ -85,9 +85,8 @@ class StageSettings:
         backbone = self._backbone(w)
         keys = ("numbers", "terms", "max_tokens", "frozen", "segments")
         precision = backbone.get("frozen", False) and backbone.get("mixed_precision", False)
-        features = _only(backbone, *keys) | (
-            {"fine_tuned": True} if self.fine_tunes_first(w) else {}
-        )
+        fine_tuned = {"fine_tuned": True} if self.fine_tunes_first(w) else {}
+        features = _only(backbone, *keys) | fine_tuned
         rows = _only(backbone, "learning_rows")
         return {"features": features, "mixed_precision": precision, **rows}
 
@@ -155,7 +154,7 @@ class StageSettings:
         }
 
     def neural(self, w: Any) -> Settings:
-        """Those of all four stages, for a job that runs them in a row."""
+        """Return the settings of all four stages, for a job that runs them in sequence."""
         stages = self.atoms(w) | self.sampling(w) | self.estimator(w) | self.generator(w)
         prior = self._prior(w, "ban", "extra_atoms", "penalties")
         return stages | {"prior": prior, "as_pretrained": self.embeds_as_pretrained(w)}
@@ -169,13 +168,13 @@ class StageSettings:
         }
 
     def listed(self, w: Any) -> Settings:
-        own = self.config["rule_list"] | {"max_length": self.config["max_length"]}
-        return {"list": own, "prior": self.config["priors"].get(w.dataset, {})}
+        params = self.config["rule_list"] | {"max_length": self.config["max_length"]}
+        return {"list": params, "prior": self.config["priors"].get(w.dataset, {})}
 
     def card(self, w: Any) -> Settings:
         return {"list": self.config["scorecard"], "prior": self.config["priors"].get(w.dataset, {})}
 
     def saved(self, w: Any) -> Settings:
-        """The parameters that a saved model shows, as the library names them."""
-        own = "bag" if is_text(self._source(w)) else "mlp"
-        return {"backbone": self._backbone(w).get("encoder", own), **self._length(w)}
+        """Return the parameters that a saved model shows, under the library's names."""
+        default = "bag" if is_text(self._source(w)) else "mlp"
+        return {"backbone": self._backbone(w).get("encoder", default), **self._length(w)}

@@ -1,4 +1,4 @@
-"""Downloads a data set: an archive or single files by URL and checksum, or Kaggle's files."""
+"""Download a data set: an archive or single files by URL and checksum, or files from Kaggle."""
 
 import logging
 import shutil
@@ -39,16 +39,16 @@ class _Failure(Exception):
 
 
 class _TransientFailure(_Failure):
-    """A failure that another attempt may not meet."""
+    """A failure that may not recur on another attempt."""
 
 
 def download(
     name: str, spec: Spec, folder: PathLike, cache_dir: PathLike | None = None
 ) -> list[Path]:
-    """Replace `folder` by one that holds the data set's files, or leave it as it is on failure.
+    """Replace `folder` by one with the data set's files, or leave it unchanged on failure.
 
-    Whatever is fetched stays in `cache_dir` (by default the user's cache folder), so a second call
-    needs no network.
+    Downloads are kept in `cache_dir` (by default the user's cache folder), so a second call needs
+    no network.
     """
     if "download" not in spec:
         raise InputError(f"The data set {name!r} has no download. {remedy(name, spec)}")
@@ -122,7 +122,7 @@ def _from_archive(spec: Spec, cache: Path, folder: Path) -> None:
 
 
 def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
-    """The name and content of each regular file of a zip or tar archive."""
+    """Yield the name and content of each regular file in a zip or tar archive."""
     if zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
             for entry in zipped.infolist():
@@ -138,21 +138,21 @@ def _members(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
 
 def _from_kaggle(spec: Spec, cache: Path, folder: Path) -> None:
     competition = spec["download"]["kaggle"]
-    kept, names = cache / f"kaggle-{competition}", file_names(spec)
-    if not all((kept / name).is_file() for name in names):
+    cached, names = cache / f"kaggle-{competition}", file_names(spec)
+    if not all((cached / name).is_file() for name in names):
         # kagglehub leaves a cut-off archive behind, so it works in a folder that is thrown away.
-        with tempfile.TemporaryDirectory(dir=cache) as scratch, atomic_folder(kept) as staging:
+        with tempfile.TemporaryDirectory(dir=cache) as scratch, atomic_folder(cached) as staging:
             fetched = _competition_folder(competition, scratch)
             for name in names:
                 if not (fetched / name).is_file():
                     raise _Failure(f"the Kaggle competition {competition} has no file {name}")
                 shutil.copyfile(fetched / name, staging / name)
     for name in names:
-        shutil.copyfile(kept / name, folder / name)
+        shutil.copyfile(cached / name, folder / name)
 
 
 def _requests_time_out() -> AbstractContextManager[object]:
-    """kagglehub sets no timeout and has no option for one, so a silent server would hang it."""
+    """Force a timeout on kagglehub, which has none and would hang on a silent server."""
     send = HTTPAdapter.send
 
     def timed(adapter: HTTPAdapter, request: Any, **options: Any) -> requests.Response:
@@ -196,7 +196,7 @@ def _competition_folder(competition: str, scratch: str) -> Path:
 
 def _check_sums(spec: Spec, folder: Path) -> None:
     for file in spec["files"]:
-        if "sha256" in file and (found := content_sha256(folder / file["name"])) != file["sha256"]:
+        if "sha256" in file and (actual := content_sha256(folder / file["name"])) != file["sha256"]:
             raise _Failure(
-                f"{file['name']} has the wrong checksum (sha256 {found}, not {file['sha256']})"
+                f"{file['name']} has the wrong checksum (sha256 {actual}, not {file['sha256']})"
             )

@@ -1,4 +1,4 @@
-"""Turns a data set's files into one labelled frame, as its entry under `sources` describes."""
+"""Load a data set's files into one labelled frame, as its entry under `sources` describes."""
 
 import logging
 from collections.abc import Sequence
@@ -48,13 +48,13 @@ class Dataset:
 
 
 def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
-    """Read the files that `sources.local_files` or `download.download` gave."""
+    """Read the files that `sources.local_files` or `download.download` returned."""
     if spec["target"] in spec.get("text_columns", []):
         raise InputError(
             f"sources.{name} has {spec['target']!r} as both its target and a text column. "
             "Take it out of text_columns."
         )
-    load = _load_own if "path" in spec else _load_published
+    load = _load_user_table if "path" in spec else _load_published
     frame, schema, records = load(name, spec, [Path(file) for file in files])
     texts = schema.columns("text")
     frame = frame.assign(**{column: frame[column].astype("str").fillna("") for column in texts})
@@ -72,8 +72,8 @@ def load_dataset(name: str, spec: Spec, files: Sequence[PathLike]) -> Dataset:
     return Dataset(frame, provenance, schema)
 
 
-def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
-    """A user's table, read and screened as the command line does it."""
+def _load_user_table(name: str, spec: Spec, files: list[Path]) -> _Loaded:
+    """Read and screen a user's table in the same way as the command line does."""
     from selor.columns.names import match_columns
     from selor.data.training_data import prepare
     from selor.io.table import read_table
@@ -81,49 +81,47 @@ def _load_own(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     (path,), (file_name,) = files, file_names(spec)
     with refusing_damage(name, spec, path):
         checksum = content_sha256(path)
-    amounts = spec.get("task") == "regress" or "sign_labels" in spec
-    given = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
-    given[spec["target"]] = "number" if amounts else "category"
-    table = read_table(path, given, encoding=spec.get("encoding"), target=spec["target"])
+    numeric = spec.get("task") == "regress" or "sign_labels" in spec
+    kinds = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
+    kinds[spec["target"]] = "number" if numeric else "category"
+    table = read_table(path, kinds, encoding=spec.get("encoding"), target=spec["target"])
     (target,) = match_columns([spec["target"]], table.schema.kinds).values()
-    if "labels" in spec and not amounts:
+    if "labels" in spec and not numeric:
         cells = table.frame[target]
         values = respell(list(spec["labels"]), list(cells.cat.categories))
         classes = cells.astype("str").map(dict(zip(values, spec["labels"].values(), strict=True)))
         table = replace(table, frame=table.frame.assign(**{target: classes}))
-    training = prepare(table, target, "regress" if amounts else "classify")
+    training = prepare(table, target, "regress" if numeric else "classify")
     for notice in [*table.notices, *training.notices]:
-        logger.warning(
-            "%s: %s", path.name, notice.replace("--encoding", f"sources.{name}.encoding")
-        )
+        message = notice.replace("--encoding", f"sources.{name}.encoding")
+        logger.warning("%s: %s", path.name, message)
     if reserved := sorted({LABEL, PART}.intersection(training.X.columns)):
         raise InputError(f"The column name {reserved[0]!r} in {path} is reserved. Rename it.")
 
     frame = training.X.join(training.y).assign(**{PART: file_name})
     spec = {key: value for key, value in spec.items() if key != "labels"} | {"target": target}
     record = {"name": file_name, "sha256": checksum, "rows": len(table.frame)}
-    schema = Schema.of(
-        map(_spelling, training.schema.by_name.values()), dialect=table.schema.dialect
-    )
+    columns = map(_column_format, training.schema.by_name.values())
+    schema = Schema.of(columns, dialect=table.schema.dialect)
     return _labelled(name, spec, _kept_rows(name, spec, frame)), schema, [record]
 
 
-def _spelling(column: Column) -> Column:
-    """How the file spells a column, without the values of rows that may become test rows."""
+def _column_format(column: Column) -> Column:
+    """Keep a column's format, but drop its categories, which may come from future test rows."""
     if column.kind == "text":  # here a missing text is an empty one
         return Column(column.name, "text", categories=("",))
-    return replace(column, categories=tuple(own for own in column.categories if own in MISSING))
+    return replace(column, categories=tuple(name for name in column.categories if name in MISSING))
 
 
 def _load_published(name: str, spec: Spec, files: list[Path]) -> _Loaded:
-    parts, records = [], []
+    frames, records = [], []
     for file_name, path in zip(file_names(spec), files, strict=True):
         with refusing_damage(name, spec, path):
             checksum = content_sha256(path)
-            part = read_published(path, spec)
-        parts.append(part.assign(**{PART: file_name}))
-        records.append({"name": file_name, "sha256": checksum, "rows": len(part)})
-    frame = pd.concat(parts, ignore_index=True)
+            rows = read_published(path, spec)
+        frames.append(rows.assign(**{PART: file_name}))
+        records.append({"name": file_name, "sha256": checksum, "rows": len(rows)})
+    frame = pd.concat(frames, ignore_index=True)
 
     kinds: dict[str, Kind]
     if texts := filled_text_columns(name, spec, frame):
@@ -153,7 +151,7 @@ def _kept_rows(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _labelled(name: str, spec: Spec, frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with `LABEL` in place of the target column."""
+    """Return the frame with `LABEL` instead of the target column."""
     column: str = spec["target"]
     target, features = frame[column], frame.drop(columns=column)
     if spec.get("task") == "regress":

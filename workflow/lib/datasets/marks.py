@@ -1,4 +1,4 @@
-"""Rows in which readers marked the words that tell the class (docs/rationales.md)."""
+"""Rows in which human readers marked the words that indicate the class (docs/rationales.md)."""
 
 import html
 import logging
@@ -51,12 +51,12 @@ class MarkedRows:
 
 
 def words_of(frame: pd.DataFrame, schema: Schema) -> list[list[str]]:
-    """Each row's words, through all its text columns."""
+    """Return each row's words, across all its text columns."""
     texts = frame[schema.columns("text")].fillna("").to_numpy()
     return [split_words(" ".join(cells)) for cells in texts]
 
 
-def _read_own(name: str, path: Path, schema: Schema) -> tuple[pd.DataFrame, pd.Series]:
+def _read_user_file(name: str, path: Path, schema: Schema) -> tuple[pd.DataFrame, pd.Series]:
     from selor.columns.names import match_columns
     from selor.io.table import read_table
 
@@ -105,7 +105,7 @@ def _read_published(
 
 
 def _checked(path: Path, texts: list[list[str]], marked: pd.Series) -> Iterator[set[str]]:
-    """Each line's marked words. One that its text lacks is a slip, and would count as a miss."""
+    """Yield each line's marked words. Refuse a word that the text lacks, as it skews scores."""
     for number, (words, cell) in enumerate(zip(texts, marked, strict=True), 1):
         where = f"Row {number} of {path}, not counting the header and blank lines,"
         if not words:
@@ -126,20 +126,20 @@ def read_marks(
 
     Two texts are the same if they have the same words in the same order.
     """
-    parts, records = [], []
+    frames, records = [], []
     for file_name, path in zip(file_names(spec), files, strict=True):
         with refusing_damage(name, spec, path):
             checksum = content_sha256(path)
-        own = "path" in spec
-        frame, marked = (
-            _read_own(name, path, schema) if own else _read_published(name, spec, path, schema)
-        )
+        if "path" in spec:
+            frame, marked = _read_user_file(name, path, schema)
+        else:
+            frame, marked = _read_published(name, spec, path, schema)
         texts = words_of(frame, schema)
         frame = frame.assign(**{_READERS: pd.Series([*_checked(path, texts, marked)], frame.index)})
-        parts.append(frame.set_axis([" ".join(words) for words in texts]))
+        frames.append(frame.set_axis([" ".join(words) for words in texts]))
         records.append({"name": file_name, "sha256": checksum, "rows": len(frame)})
 
-    lines = pd.concat(parts)
+    lines = pd.concat(frames)
     if not any(lines[_READERS]):
         raise InputError(f"No word is marked in {files[0]}. {remedy(name, spec)}")
     rows = lines[~lines.index.duplicated()]
@@ -162,7 +162,7 @@ def _credit(spec: Spec, records: list[dict[str, Any]]) -> str:
         return records[0]["name"]
     credit = spec.get("credit", "published files")
     pairs = zip(spec["files"], records, strict=True)
-    if altered := [file["name"] for file, found in pairs if file["sha256"] != found["sha256"]]:
+    if altered := [file["name"] for file, record in pairs if file["sha256"] != record["sha256"]]:
         log.warning("%s does not have its published checksum.", " and ".join(altered))
         return f"altered or incomplete files of {credit}"
     return credit

@@ -39,7 +39,7 @@ class Part:
 
 
 class Splits:
-    """`noise` is the share of training labels to flip. The other parts' stay clean."""
+    """A data set's three parts. `noise` is the share of labels to flip, in training rows only."""
 
     def __init__(self, folder: PathLike, noise: float = 0) -> None:
         self.folder = Path(folder)

@@ -1,4 +1,4 @@
-"""Reads a published data set's files, strictly in the layout that its entry gives."""
+"""Read a published data set's files, strictly in the layout that its entry gives."""
 
 import csv
 import json
@@ -38,12 +38,12 @@ def refusing_damage(name: str, spec: Spec, path: Path) -> Iterator[None]:
 
 
 def _unescaped(match: re.Match[str]) -> str:
-    """Half of a surrogate pair is no character, and becomes the replacement sign."""
+    """Decode JSON escapes. A lone surrogate becomes the replacement character."""
     return json.loads(f'"{match[0]}"').encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_published(path: Path, spec: Spec) -> pd.DataFrame:
-    """Every cell as a string. The layout is never guessed, so damage shows as an error."""
+    """Read every cell as a string. The layout is never guessed, so damage raises an error."""
     layout, target = spec.get("layout", {}), spec["target"]
     complete = spec.get("keep", {}).get("complete", False)
     frame = pd.read_csv(
@@ -72,8 +72,8 @@ def read_published(path: Path, spec: Spec) -> pd.DataFrame:
         wrong |= values.notna() & ~values.isin(list(spec["labels"]))
     if wrong.any():
         row = int(wrong.to_numpy().argmax())
-        found = "no label" if pd.isna(values[row]) else f"the unknown label {values[row][:40]!r}"
-        raise _LayoutError(f"row {row + 1} has {found}")
+        fault = "no label" if pd.isna(values[row]) else f"the unknown label {values[row][:40]!r}"
+        raise _LayoutError(f"row {row + 1} has {fault}")
     for column in frame.columns.intersection(spec.get("text_columns", [])):
         if layout.get("escapes"):
             frame[column] = frame[column].str.replace(_ESCAPES, _unescaped, regex=True)
@@ -83,7 +83,7 @@ def read_published(path: Path, spec: Spec) -> pd.DataFrame:
 
 
 def filled_text_columns(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]:
-    """The text columns that hold something in every file."""
+    """Return the text columns that have some text in every file."""
     wanted, filled = spec.get("text_columns", []), []
     for column in wanted:
         if column in frame:
@@ -99,7 +99,7 @@ def filled_text_columns(name: str, spec: Spec, frame: pd.DataFrame) -> list[str]
 
 
 def with_kinds(frame: pd.DataFrame, spec: Spec) -> pd.DataFrame:
-    """Features as numbers where every cell is one, and otherwise as categories."""
+    """Convert each feature to numbers if all its cells are numeric, and else to categories."""
     features = {}
     for column in frame.columns.drop([spec["target"], PART]):
         try:

@@ -1,4 +1,4 @@
-"""Finds a data set's files on this machine. The Snakefile imports it, so it stays light."""
+"""Find a data set's files on this machine. The Snakefile imports this, so it must load fast."""
 
 import gzip
 import hashlib
@@ -26,19 +26,19 @@ def is_text(spec: Spec) -> bool:
 
 
 def may_have_words(spec: Spec) -> bool:
-    """The reader can find a text column in a user's table."""
+    """Whether rows may have words. A user's table may hold a text column that is not declared."""
     return is_text(spec) or "path" in spec
 
 
 def file_names(spec: Spec) -> list[str]:
-    """The names of a data set's files, in the order in which their rows are joined."""
+    """Return the names of a data set's files, in the order in which their rows are joined."""
     if "path" in spec:
         return [Path(spec["path"]).name]
     return [file["name"] for file in spec["files"]]
 
 
 def local_files(name: str, spec: Spec, data_dir: PathLike | None) -> list[Path] | None:
-    """A data set's files on this machine, or None if they have to be downloaded.
+    """Return a data set's files on this machine, or None if they have to be downloaded.
 
     `data_dir/<name>/` comes first, then the spec's `path`, then the bundled copy.
     """
@@ -66,7 +66,7 @@ def local_files(name: str, spec: Spec, data_dir: PathLike | None) -> list[Path] 
 
 
 def marks_of(spec: Spec) -> Spec | None:
-    """The entry of a data set's marked rows. A user's own `path` replaces the published files."""
+    """Return the entry of a data set's marks. A user's `path` replaces the published files."""
     if not (marks := spec.get("marks")):
         return None
     return ({"path": marks["path"]} if "path" in marks else marks) | {"are_marks": True}
@@ -78,7 +78,7 @@ def marks_folder(name: str) -> str:
 
 
 def has_marks(name: str, spec: Spec, data_dir: PathLike | None) -> bool:
-    """A data set that `data_dir` supplies downloads nothing, so its marks must be there too."""
+    """Whether marks are available. A data set in `data_dir` must have its marks there too."""
     if not (marks := marks_of(spec)):
         return False
     if "path" in marks or not data_dir:
@@ -88,18 +88,18 @@ def has_marks(name: str, spec: Spec, data_dir: PathLike | None) -> bool:
 
 
 def files_in(folder: PathLike, spec: Spec) -> list[Path]:
-    """A data set's files in a folder, each plain or gzipped."""
-    found = {name: _find(Path(folder), name) for name in file_names(spec)}
-    if absent := [name for name, path in found.items() if path is None]:
+    """Return the paths of a data set's files in a folder, each plain or gzipped."""
+    paths = {name: _find(Path(folder), name) for name in file_names(spec)}
+    if absent := [name for name, path in paths.items() if path is None]:
         raise InputError(
-            f"The folder {folder} lacks {' and '.join(absent)}. Put {' and '.join(found)} there, "
+            f"The folder {folder} lacks {' and '.join(absent)}. Put {' and '.join(paths)} there, "
             "plain or gzipped (.gz), or move the folder away to use the data set's own source."
         )
-    return [path for path in found.values() if path]
+    return [path for path in paths.values() if path]
 
 
 def content_sha256(path: Path) -> str:
-    """The checksum of what a file holds, the same whether or not it is gzipped."""
+    """Return the checksum of a file's content, after decompressing it if it is gzipped."""
     if path.suffix != ".gz":
         return sha256(path)
     with gzip.open(path) as file:
@@ -107,7 +107,7 @@ def content_sha256(path: Path) -> str:
 
 
 def remedy(name: str, spec: Spec) -> str:
-    """The sentences that end a message about files that cannot be had: what to put where."""
+    """Return the advice that ends an error about unavailable files: what to put where."""
     key = f"sources.{name}" + ".marks" * ("are_marks" in spec)
     if "path" in spec:
         supply = f"Set {key}.path to a complete file."

@@ -22,11 +22,11 @@ _DEFAULT_SHARE = 0.1
 def split_dataset(
     frame: pd.DataFrame, split_spec: Mapping[str, Any], seed: int, *, task: str, paper_data: bool
 ) -> dict[str, pd.DataFrame]:
-    """Shuffled `train`, `validation` and `test` frames, with every class in `train`.
+    """Return shuffled `train`, `validation` and `test` frames, with every class in `train`.
 
-    The rows of the file `held_out`, or else a share `validation + test` of all rows, are set
-    aside and then divided in the ratio `validation : test`. `order` lists the files in the order
-    in which their rows are joined before that.
+    The rows of the file `held_out`, or else a share `validation + test` of all rows, are held out
+    and then divided in the ratio `validation : test`. `order` lists the files in the order in which
+    their rows are joined before that.
     """
     if "order" in split_spec:
         frame = _in_order(frame, split_spec["order"])
@@ -66,7 +66,7 @@ def split_dataset(
 
 
 def cap_rows(frame: pd.DataFrame, limit: int | None, seed: int, task: str) -> pd.DataFrame:
-    """At most `limit` rows, stratified, and with every class if that many fit. None keeps all."""
+    """Sample at most `limit` stratified rows, with every class if possible. None keeps all."""
     if limit is not None and limit < 1:
         raise InputError(f"A limit on rows must be at least 1, not {limit}.")
     if limit is not None and limit < len(frame):
@@ -75,9 +75,9 @@ def cap_rows(frame: pd.DataFrame, limit: int | None, seed: int, task: str) -> pd
 
 
 def flip_labels(labels: pd.Series, share: float, seed: int) -> pd.Series:
-    """A copy in which `round(share * rows)` labels have moved to a random other class.
+    """Return a copy with `round(share * rows)` labels moved to a random other class.
 
-    With one seed, a larger share keeps the flips of a smaller one, so that the points of a noise
+    For a fixed seed, a larger share keeps the flips of a smaller one, so that the points of a noise
     sweep differ only by the added noise.
     """
     if not 0 <= share <= 1:
@@ -102,16 +102,16 @@ def _share_of(rows: int, share: float) -> int:
 
 
 def _from_file(frame: pd.DataFrame, name: str, key: str) -> pd.Series:
-    if not (found := frame[PART] == name).any():
+    if not (in_file := frame[PART] == name).any():
         raise InputError(
             f"split.{key} is {name!r}, but no row comes from a file of that name. "
             + suggest(name, frame[PART].unique())
         )
-    return found
+    return in_file
 
 
 def _in_order(frame: pd.DataFrame, order: list[str]) -> pd.DataFrame:
-    """The rows of the listed files, then those of any other."""
+    """Put the rows of the listed files first, in that order, and any others after them."""
     listed = [frame[_from_file(frame, name, "order")] for name in order]
     return pd.concat([*listed, frame[~frame[PART].isin(order)]])
 
@@ -124,22 +124,22 @@ def _by_file(frame: pd.DataFrame, held_out: str, seed: int) -> tuple[pd.DataFram
 def _divide(
     frame: pd.DataFrame, size: int, seed: int, task: str, *, every_class: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`size` stratified rows and the rest, both shuffled; `every_class` is about the former."""
-    layers = strata(frame[LABEL], task)
-    counts = np.bincount(layers)
+    """Split off `size` stratified rows, with `every_class` if asked, and shuffle both parts."""
+    stratum = strata(frame[LABEL], task)
+    counts = np.bincount(stratum)
     every_class = every_class and task == "classify"
     if 0 < len(counts) <= min(size, len(frame) - size) and counts.min() >= 2:
         first, rest = train_test_split(
-            np.arange(len(frame)), train_size=size, stratify=layers, random_state=seed
+            np.arange(len(frame)), train_size=size, stratify=stratum, random_state=seed
         )
-        if not every_class or len(np.unique(layers[first])) == len(counts):
+        if not every_class or len(np.unique(stratum[first])) == len(counts):
             return frame.iloc[first], frame.iloc[rest]
 
     # scikit-learn refuses, or loses, very rare classes. Spreading each class evenly over [0, 1)
     # makes every prefix of the rows stratified.
     rng = np.random.default_rng(seed)
-    rank = pd.Series(rng.permutation(len(frame))).groupby(layers).rank().to_numpy() - 1
-    position = (rank + rng.random(len(counts))[layers]) / counts[layers]
+    rank = pd.Series(rng.permutation(len(frame))).groupby(stratum).rank().to_numpy() - 1
+    position = (rank + rng.random(len(counts))[stratum]) / counts[stratum]
     if every_class:
         position = position - (rank == 0)
     first, rest = np.split(np.argsort(position, kind="stable"), [size])

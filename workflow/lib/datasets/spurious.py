@@ -1,4 +1,4 @@
-"""A word that predicts the class of the training rows, and says nothing of the test rows."""
+"""Plant a word that predicts the class in the training rows, but not in the test rows."""
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,9 @@ from workflow.lib.datasets.splitting import LABEL
 def with_spurious_word(
     parts: dict[str, pd.DataFrame], column: str, word: str, share: float, seed: int
 ) -> dict[str, pd.DataFrame]:
-    """Start a `share` of the texts with the word: in the test rows any, elsewhere one class's.
+    """Prepend the word to a `share` of all test texts, and of one class's texts elsewhere.
 
-    That class is the last by name. An encoder that cuts a long text short still sees its start.
+    That class is the last by name. The word comes first so that truncation cannot remove it.
     """
     rng, planted = np.random.default_rng(seed), {}
     for name, rows in parts.items():

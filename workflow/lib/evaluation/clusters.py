@@ -1,4 +1,4 @@
-"""Groups of rows with like explanations, so that weak groups stand out."""
+"""Cluster rows by the similarity of their explanations, so that weak clusters stand out."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ _TOP_ATOMS = 5
 
 
 def embed_rules(rules: Sequence[Rule], pool: Pool, atom_embeddings: np.ndarray) -> np.ndarray:
-    """The mean of each rule's atoms; NULL's embedding for "always"."""
+    """Embed each rule as the mean of its atoms' embeddings. "always" gets that of NULL."""
     numbers = ([pool.numbers[atom] for atom in rule.atoms] or [NULL] for rule in rules)
-    return np.array([atom_embeddings[own].mean(axis=0) for own in numbers])
+    return np.array([atom_embeddings[atoms].mean(axis=0) for atoms in numbers])
 
 
 def describe_clusters(
@@ -27,7 +27,7 @@ def describe_clusters(
     clusters: int,
     seed: int,
 ) -> pd.DataFrame:
-    """One row for each k-means cluster, the least accurate first. Shares are fractions."""
+    """Describe each k-means cluster in a row, the least accurate first. Shares are fractions."""
     clusters = min(clusters, len(np.unique(embeddings, axis=0)))
     assigned = KMeans(clusters, n_init=4, random_state=seed).fit_predict(embeddings)
     records = []

@@ -1,6 +1,6 @@
-"""Whether a method's rules name the reason for its predictions, found by changing its input.
+"""Test whether a method's rules name the reasons for its predictions, by changing its input.
 
-A method is two functions of a raw frame, so nothing here trusts what it says of itself.
+A method is passed as two functions of a raw frame, so no check relies on its internals.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -18,12 +18,12 @@ Explain = Callable[[pd.DataFrame], Sequence[Rule]]
 Uncited = Callable[[pd.DataFrame], Sequence[Collection[str]]]
 
 MAIN_SHARE = 0.75  # of the largest effect
-_SUREST = 1e-6  # a probability of 0 or 1 has no log-odds
+_EPSILON = 1e-6  # a probability of 0 or 1 has no log-odds
 
 
 def _log_odds(probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    own = np.asarray(probabilities, np.float64)[np.arange(len(classes)), classes]
-    return logit(own.clip(_SUREST, 1 - _SUREST))
+    chosen = np.asarray(probabilities, np.float64)[np.arange(len(classes)), classes]
+    return logit(chosen.clip(_EPSILON, 1 - _EPSILON))
 
 
 def _columns(rule: Rule) -> set[str]:
@@ -39,7 +39,7 @@ def _with_cells(X: pd.DataFrame, column: str, cells: pd.Series) -> pd.DataFrame:
 def column_effects(
     predict: Predict, X: pd.DataFrame, training: pd.DataFrame, donors: int = 60, seed: int = 0
 ) -> pd.DataFrame:
-    """For each cell of X, the mean drop of the predicted class's log-odds when it is replaced.
+    """Return the mean drop in the predicted class's log-odds when each cell of X is replaced.
 
     The replacements are the cells of `donors` training rows, drawn anew for each row of X.
     """
@@ -63,7 +63,7 @@ def cites_main_driver(
     donors: int = 60,
     seed: int = 0,
 ) -> np.ndarray:
-    """For each row, whether its rule has a column with at least 3/4 of the largest effect."""
+    """Return whether each row's rule cites a column with at least 3/4 of the largest effect."""
     effects = column_effects(predict, X, training, donors, seed)
     main = effects.ge(MAIN_SHARE * effects.max(axis=1), axis=0) & (effects > 0)
     cited = [[column in _columns(rule) for column in X.columns] for rule in explain(X)]
@@ -94,16 +94,16 @@ def turned_predictions(
         columns += [column] * len(changes[-1])
     kept = np.sort(rng.permutation(len(columns))[:most])
     after = pd.concat(changes).take(kept)
-    table = pd.DataFrame({"row": after.index, "column": [columns[place] for place in kept]})
+    table = pd.DataFrame({"row": after.index, "column": [columns[index] for index in kept]})
     if table.empty:
         return table.assign(in_rule=False, named=False)
 
-    rows, places = np.unique(table["row"], return_inverse=True)
+    rows, positions = np.unique(table["row"], return_inverse=True)
     both = pd.concat([X.take(rows), after], ignore_index=True)
 
     def in_either(names: Sequence[Collection[str]]) -> np.ndarray:
-        cases = zip(table["column"], places, names[len(rows) :], strict=True)
-        return np.array([column in names[place] or column in own for column, place, own in cases])
+        cases = zip(table["column"], positions, names[len(rows) :], strict=True)
+        return np.array([column in names[i] or column in new for column, i, new in cases])
 
     in_rule = in_either([_columns(rule) for rule in explain(both)])
     named = in_rule | in_either(uncited(both)) if uncited else in_rule
@@ -113,10 +113,10 @@ def turned_predictions(
 def deletion_drops(
     predict: Predict, explain: Explain, X: pd.DataFrame, column: str
 ) -> pd.DataFrame:
-    """For each row, how far the predicted class's log-odds fall when words leave its text.
+    """Return how far each row's predicted log-odds fall when words are deleted from its text.
 
-    `cited` is the drop without the words of its rule, and `best` that without as many of the words
-    whose deletion alone costs most. A rule without words is set against the one strongest word.
+    `cited` is the drop without the words of its rule, and `best` the drop without equally many of
+    the individually strongest words. A rule without words is compared with the strongest word.
     """
 
     def drops(row: int, deletions: Sequence[Collection[str]]) -> np.ndarray:
@@ -127,17 +127,17 @@ def deletion_drops(
 
     cells, records = X[column].fillna("").tolist(), []
     for row, rule in enumerate(explain(X)):
-        held = [atom for atom in rule.atoms if (atom.column, atom.op) == (column, "contains")]
-        cited = {word for atom in held for word in atom.value.split()}
+        atoms = [atom for atom in rule.atoms if (atom.column, atom.op) == (column, "contains")]
+        cited = {word for atom in atoms for word in atom.value.split()}
         words = list(dict.fromkeys(split_words(cells[row])))
         order = np.argsort(-drops(row, [{word} for word in words]), kind="stable")
-        strongest = {words[place] for place in order[: max(1, len(cited))]}
+        strongest = {words[index] for index in order[: max(1, len(cited))]}
         records.append(drops(row, [cited, strongest]))
     return pd.DataFrame(records, columns=["cited", "best"])
 
 
 def kept_rules(first: Explain, second: Explain, X: pd.DataFrame) -> pd.DataFrame:
-    """For each row, whether two fits give it the same `columns`, and the same whole `rule`."""
+    """Return whether two fits give each row the same `columns`, and the same whole `rule`."""
     pairs = zip(first(X), second(X), strict=True)
     same = [(_columns(one) == _columns(other), one == other) for one, other in pairs]
     return pd.DataFrame(same, columns=["columns", "rule"])

@@ -25,10 +25,10 @@ class Planted:
     rule: Rule | None  # the conjunction that gives 1; None for XOR, which no one rule states
 
     def recovered(self, rules: Sequence[Rule], X: pd.DataFrame) -> float:
-        """How far `rules`, one for each row of X, show what was planted.
+        """Score how well `rules`, one for each row of X, recover the planted rule.
 
-        For XOR, the share that name both columns. For a conjunction, the share of its rows whose
-        rule is exactly it, in whatever words; NaN if it covers none of X.
+        For XOR, this is the share of rules that cite both columns. For a conjunction, it is the
+        share of its rows whose rule is equivalent to it, or NaN if it covers no row of X.
         """
         if len(rules) != len(X):
             raise InputError(f"Give one rule for each of the {len(X)} rows, not {len(rules)}.")
@@ -46,27 +46,27 @@ class Planted:
         )
 
 
-def _noise(rows: int, place: int, rng: np.random.Generator) -> np.ndarray:
-    """In turn: normal numbers, four categories, Booleans."""
-    if place % 3 == 0:
+def _noise(rows: int, index: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw normal numbers, four categories or Booleans, in turn as `index` grows."""
+    if index % 3 == 0:
         return rng.normal(size=rows).round(3)
-    return rng.choice(list("abcd"), rows) if place % 3 == 1 else rng.random(rows) < 0.5
+    return rng.choice(list("abcd"), rows) if index % 3 == 1 else rng.random(rows) < 0.5
 
 
 def with_noise_columns(
     frame: pd.DataFrame, count: int, seed: int
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A copy of the frame with `count` more columns that tell nothing, and their names."""
+    """Return a copy of the frame with `count` more columns of noise, and their names."""
     rng = np.random.default_rng([seed, 1])
     stem = "noise"
     while any(str(name).startswith(stem) for name in frame.columns):
         stem = f"more_{stem}"
-    columns = {f"{stem}_{place + 1}": _noise(len(frame), place, rng) for place in range(count)}
+    columns = {f"{stem}_{index + 1}": _noise(len(frame), index, rng) for index in range(count)}
     return frame.assign(**columns), list(columns)
 
 
 def _table(rows: int, columns: tuple[str, ...], seed: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Fair coins among noise, in a random order of columns; and which labels to flip."""
+    """Return fair coins and noise in a random order of columns, and a mask of labels to flip."""
     rng = np.random.default_rng([seed, 0])
     coins = pd.DataFrame({name: rng.random(rows) < 0.5 for name in columns})
     frame, _ = with_noise_columns(coins, _NOISE_COLUMNS, seed)
@@ -74,7 +74,7 @@ def _table(rows: int, columns: tuple[str, ...], seed: int) -> tuple[pd.DataFrame
 
 
 def planted_xor(rows: int, seed: int) -> Planted:
-    """The label is whether `a` and `b` differ, so that neither tells anything alone."""
+    """The label is whether `a` and `b` differ, so that neither predicts it alone."""
     X, flipped = _table(rows, ("a", "b"), seed)
     return Planted(X, ((X["a"] ^ X["b"]).to_numpy() ^ flipped).astype(np.int64), ("a", "b"), None)
 

@@ -13,7 +13,7 @@ from selor.rules.rule import Rule
 
 
 def _covers(rules: Sequence[Rule], rows: Rows) -> Iterator[np.ndarray]:
-    """For each rule, whether each of the rows satisfies it."""
+    """Yield, for each rule, a mask of the rows that it covers."""
     pool = Pool(atom for rule in rules for atom in rule.atoms)
     ordered = any(rule.connective == "ordered_and" for rule in rules)
     matrix = TrueMatrix.of(pool, rows, keep_order=ordered)
@@ -24,7 +24,7 @@ def _covers(rules: Sequence[Rule], rows: Rows) -> Iterator[np.ndarray]:
 
 
 def supports(rules: Sequence[Rule], rows: Rows) -> np.ndarray:
-    """The number of the rows that each rule covers."""
+    """Count the rows that each rule covers."""
     distinct = list(dict.fromkeys(rules))
     counts = dict(zip(distinct, map(np.count_nonzero, _covers(distinct, rows)), strict=True))
     return np.array([counts[rule] for rule in rules])
@@ -51,15 +51,15 @@ def check_rules(
 def distances(
     rules: Sequence[Rule], probabilities: np.ndarray, predictions: np.ndarray, rows: Rows
 ) -> np.ndarray:
-    """How unlike row `i` the other rows that `rules[i]` covers are; NaN if there are none.
+    """Measure how far row `i` is from the other rows that `rules[i]` covers; NaN if none.
 
-    That is the mean gap between the probability that the row gets of its class, and those that a
-    model of the whole row gives them. Both arrays are (rows, classes); only the first rows need
-    have a rule.
+    That is the mean gap between the row's probability of its predicted class and the backbone's
+    `predictions` of that class for those rows. Both arrays are (rows, classes). `rules` may be for
+    only the first rows.
     """
-    found = np.full(len(rules), np.nan)
+    gaps = np.full(len(rules), np.nan)
     for row, covered in enumerate(_covers(rules, rows)):
-        covered[row], own = False, probabilities[row].argmax()
+        covered[row], top = False, probabilities[row].argmax()
         if covered.any():
-            found[row] = np.abs(predictions[covered, own] - probabilities[row, own]).mean()
-    return found
+            gaps[row] = np.abs(predictions[covered, top] - probabilities[row, top]).mean()
+    return gaps

@@ -1,4 +1,4 @@
-"""How alike the explanations of several trainings are (C.6)."""
+"""How similar the explanations of several training runs are (the paper's appendix C.6)."""
 
 from collections.abc import Sequence
 from itertools import combinations, repeat
@@ -16,24 +16,24 @@ def _compare(first: Rule, second: Rule, candidates: int | None) -> list[float]:
     a, b = len(first.atoms), len(second.atoms)
     if not a + b:
         return [np.nan] * len(MEASURES)
-    found = [2 * len(set(first.atoms) & set(second.atoms)) / (a + b), first == second]
+    observed = [2 * len(set(first.atoms) & set(second.atoms)) / (a + b), first == second]
     if candidates is None:
-        return [*found, np.nan, np.nan]
-    return [*found, 2 * a * b / candidates / (a + b), (a == b) / comb(candidates, a)]
+        return [*observed, np.nan, np.nan]
+    return [*observed, 2 * a * b / candidates / (a + b), (a == b) / comb(candidates, a)]
 
 
 def stability(
     runs: Sequence[Sequence[Rule]], candidates: Sequence[int] | None = None
 ) -> pd.DataFrame:
-    """The `MEASURES` for each pair of runs over the same rows, indexed by the two runs' places.
+    """Return the `MEASURES` for each pair of runs on the same rows, indexed by their positions.
 
     A row's share is the number of atoms in both its rules, over the mean length of the two. Chance
     is what rules of the same lengths would share, if drawn from the row's `candidates` true atoms.
-    Two empty rules agree on nothing, so those rows are left out, and their share is `both_empty`.
+    Rows whose two rules are both empty are left out, and their share is `both_empty`.
     """
     records = {}
     for pair in combinations(range(len(runs)), 2):
         rows = zip(runs[pair[0]], runs[pair[1]], candidates or repeat(None), strict=False)
-        found = pd.DataFrame([_compare(*row) for row in rows], columns=MEASURES, dtype=float)
-        records[pair] = {**found.mean(), "both_empty": found["atoms_shared"].isna().mean()}
+        rates = pd.DataFrame([_compare(*row) for row in rows], columns=MEASURES, dtype=float)
+        records[pair] = {**rates.mean(), "both_empty": rates["atoms_shared"].isna().mean()}
     return pd.DataFrame.from_dict(records, orient="index")

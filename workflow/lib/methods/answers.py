@@ -16,7 +16,7 @@ PROBABILITY = "p:"  # followed by a class's label
 
 
 def predicted(task: Task, consequents: np.ndarray) -> pd.DataFrame:
-    """`prediction` and, for classes, each one's probability."""
+    """Return a frame of each row's `prediction` and, for classes, their probabilities."""
     frame = pd.DataFrame({"prediction": task.decode(consequents)})
     if isinstance(task, Classification):
         columns = [f"{PROBABILITY}{label}" for label in task.labels]
@@ -25,7 +25,7 @@ def predicted(task: Task, consequents: np.ndarray) -> pd.DataFrame:
 
 
 def reasoned(task: Task, reasons: Sequence[Reason]) -> pd.DataFrame:
-    """A baseline's explanations. `prediction` is the class that each explains."""
+    """Tabulate a baseline's explanations. `prediction` is the class that each explains."""
     assert isinstance(task, Classification)
     return pd.DataFrame(
         {
@@ -38,7 +38,7 @@ def reasoned(task: Task, reasons: Sequence[Reason]) -> pd.DataFrame:
 
 
 def explained(explanations: Explanations) -> pd.DataFrame:
-    """SELOR's predictions and rules, each with its true counts on the training rows."""
+    """Tabulate SELOR's predictions and rules, each with its exact training counts."""
     task, table = explanations.counts.task, explanations.to_frame(index=False)
     frame = predicted(task, explanations.consequents[explanations.chosen])
     frame = frame.assign(rule=table["rule"], status=OK, support=table["support"])
@@ -49,5 +49,5 @@ def explained(explanations: Explanations) -> pd.DataFrame:
 
 
 def write_answers(path: PathLike, labels: pd.Series, answers: pd.DataFrame) -> None:
-    """Row `i` of the file is test row `i`."""
+    """Write the answers with their labels. Row `i` of the file is test row `i`."""
     write_frame(path, pd.concat([labels[: len(answers)].rename("label"), answers], axis=1))

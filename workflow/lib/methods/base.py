@@ -1,4 +1,4 @@
-"""The base model."""
+"""Fit the base model: the backbone with a plain head."""
 
 from typing import Any
 
@@ -12,16 +12,16 @@ from workflow.lib.methods.answers import predicted
 from workflow.lib.methods.interface import Fitted, GivenBackbone
 
 
-def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+def fit(data: GivenBackbone, settings: dict[str, Any]) -> Fitted:
     training, validation = (
-        Examples(features_of(split), split.targets) for split in (given.training, given.validation)
+        Examples(features_of(split), split.targets) for split in (data.training, data.validation)
     )
-    how = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
+    options = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
     base, history = train_base(
-        given.featuriser, given.task, training, validation, *how, given.execution, given.encoder
+        data.featuriser, data.task, training, validation, *options, data.execution, data.encoder
     )
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
-        return predicted(given.task, base.predict(features_of(given.featurised(frame, features))))
+        return predicted(data.task, base.predict(features_of(data.featurised(frame, features))))
 
     return Fitted(answer, history, base)

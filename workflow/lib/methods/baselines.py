@@ -19,48 +19,46 @@ def _call(settings: Settings, *first: Any, **last: Any) -> Any:
     return pkgutil.resolve_name(settings["code"])(*first, **last)
 
 
-def classifier(given: Given, settings: Settings) -> Fitted:
-    """`code(task, training, options, seed)` gives a model with `predict`."""
-    model = _call(settings, given.task, given.training, seed=given.seed)
+def classifier(data: Given, settings: Settings) -> Fitted:
+    """Fit a baseline whose `code(task, training, options, seed)` returns a predictor."""
+    model = _call(settings, data.task, data.training, seed=data.seed)
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
-        return predicted(given.task, model.predict(given.unlabelled(frame)))
+        return predicted(data.task, model.predict(data.unlabelled(frame)))
 
     return Fitted(answer)
 
 
-def network(given: GivenBackbone, settings: Settings) -> Fitted:
-    """`code(task, training, validation, recipe, options)` gives a model that also explains."""
+def network(data: GivenBackbone, settings: Settings) -> Fitted:
+    """Fit a self-explaining network with `code(task, training, validation, recipe, options)`."""
     # Imported here, so that the classifiers' jobs need not load torch.
     from baselines.recipe import Recipe
     from selor.backbones.networks.embedding import NetworkSettings
     from selor.backbones.networks.training import TrainingSettings
 
-    how = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
-    recipe = Recipe(given.featuriser, *how, given.execution, given.encoder, given.trained)
-    model = _call(settings, given.task, given.training, given.validation, recipe)
+    options = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
+    recipe = Recipe(data.featuriser, *options, data.execution, data.encoder, data.trained)
+    model = _call(settings, data.task, data.training, data.validation, recipe)
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
-        split = given.featurised(frame, features)
-        reasons = reasoned(given.task, model.explain(split, np.arange(len(frame))))
-        return predicted(given.task, model.predict(split)).join(reasons.drop(columns="prediction"))
+        split = data.featurised(frame, features)
+        reasons = reasoned(data.task, model.explain(split, np.arange(len(frame))))
+        return predicted(data.task, model.predict(split)).join(reasons.drop(columns="prediction"))
 
-    return Fitted(
-        answer, model.history, model, lambda frame: model.predict(given.featurised(frame))
-    )
+    return Fitted(answer, model.history, model, lambda frame: model.predict(data.featurised(frame)))
 
 
-def post_hoc(given: GivenBackbone, settings: Settings) -> Fitted:
-    """`code(model, training rows, options, seed, checkpoints)` explains the base model."""
+def post_hoc(data: GivenBackbone, settings: Settings) -> Fitted:
+    """Explain the base model with `code(model, training rows, options, seed, checkpoints)`."""
 
     def base(frame: pd.DataFrame) -> np.ndarray:
-        return given.trained_base.predict(given.featuriser.transform(given.unlabelled(frame).rows))
+        return data.trained_base.predict(data.featuriser.transform(data.unlabelled(frame).rows))
 
-    checkpoints = given.execution.checkpoints
-    explainer = _call(settings, base, given.counted.rows, seed=given.seed, checkpoints=checkpoints)
+    checkpoints = data.execution.checkpoints
+    explainer = _call(settings, base, data.counted.rows, seed=data.seed, checkpoints=checkpoints)
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
-        reasons = explainer.explain(given.unlabelled(frame), np.arange(len(frame)))
-        return reasoned(given.task, reasons)
+        reasons = explainer.explain(data.unlabelled(frame), np.arange(len(frame)))
+        return reasoned(data.task, reasons)
 
     return Fitted(answer, predict=base)

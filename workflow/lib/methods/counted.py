@@ -11,10 +11,10 @@ from workflow.lib.methods.interface import Fitted, GivenBackbone
 from workflow.lib.methods.priors import counts_for, penalties_for
 
 
-def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
-    rows, targets = given.counted.rows, given.counted.targets
-    counts = counts_for(given, settings, (targets, given.task))
-    backbone = NetworkBackbone.fit(given.featuriser, given.trained_base, rows, targets)
+def fit(data: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+    rows, targets = data.counted.rows, data.counted.targets
+    counts = counts_for(data, settings, (targets, data.task))
+    backbone = NetworkBackbone.fit(data.featuriser, data.trained_base, rows, targets)
     search, penalties = SearchSettings(**settings["search"]), penalties_for(counts, settings)
     model = SelorModel(counts, fit_counted_chooser(backbone, rows, counts, search, penalties))
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), model=model)

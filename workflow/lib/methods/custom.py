@@ -1,4 +1,4 @@
-"""A researcher's own scikit-learn classifier."""
+"""Fit a user's scikit-learn classifier from `custom_methods`."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from workflow.lib.methods.interface import Fitted, Given
 
 
 def _scores(classifier: Any, X: pd.DataFrame) -> np.ndarray:
-    """(rows, classes): probabilities or, where there are none, shares that rank the rows alike."""
+    """Return (rows, classes) probabilities, or else scores that rank the rows in the same way."""
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(X)
     if hasattr(classifier, "decision_function"):
@@ -33,13 +33,13 @@ def _rules(classifier: Any, X: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def fit(given: Given, settings: dict[str, Any]) -> Fitted:
-    task, classifier = given.task, new_classifier(settings["name"], settings)
+def fit(data: Given, settings: dict[str, Any]) -> Fitted:
+    task, classifier = data.task, new_classifier(settings["name"], settings)
     seeds = [key for key in classifier.get_params() if key.split("__")[-1] == "random_state"]
-    classifier.set_params(**dict.fromkeys(seeds, given.seed))
+    classifier.set_params(**dict.fromkeys(seeds, data.seed))
     labels = task.decode(np.eye(task.n_outputs))
     try:
-        classifier.fit(given.training.rows.frame.copy(), labels[given.training.targets])
+        classifier.fit(data.training.rows.frame.copy(), labels[data.training.targets])
     except (ValueError, TypeError) as error:
         raise InputError(
             f"The custom method {settings['name']} cannot be fitted ({error}). It gets the raw "
@@ -48,7 +48,7 @@ def fit(given: Given, settings: dict[str, Any]) -> Fitted:
         ) from error
 
     def answer(frame: pd.DataFrame, features: Any = None) -> pd.DataFrame:
-        X, scores = given.unlabelled(frame).rows.frame, np.zeros((len(frame), task.n_outputs))
+        X, scores = data.unlabelled(frame).rows.frame, np.zeros((len(frame), task.n_outputs))
         scores[:, task.encode(classifier.classes_)] = _scores(classifier, X)
         answers = predicted(task, scores).assign(prediction=np.ravel(classifier.predict(X)))
         return answers.assign(**_rules(classifier, X)) if settings["explains"] else answers

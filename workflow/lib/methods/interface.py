@@ -1,4 +1,4 @@
-"""What every method is given, and what it gives back. Importing this does not import torch."""
+"""The inputs and the result of fitting any method. Importing this does not import torch."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class GivenBackbone(Given):
 
 class Answer(Protocol):
     def __call__(self, frame: pd.DataFrame, features: Features | None = None) -> pd.DataFrame:
-        """From raw rows to the columns of answers.parquet. `features` saves encoding them."""
+        """Map raw rows to the columns of answers.parquet. Pass `features` to skip encoding."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,6 @@ class Fitted:
     predict: Predict | None = None  # probabilities alone, where `answer` has none or is much slower
 
 
-def fit(given: Given, settings: dict[str, Any]) -> Fitted:
+def fit(data: Given, settings: dict[str, Any]) -> Fitted:
     """Fit the method that `Fits.settings` describes. Main runs and comparisons all call this."""
-    return pkgutil.resolve_name(settings["wiring"])(given, settings)
+    return pkgutil.resolve_name(settings["wiring"])(data, settings)

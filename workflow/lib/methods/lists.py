@@ -12,27 +12,27 @@ from workflow.lib.methods.answers import explained
 from workflow.lib.methods.interface import Fitted, Given
 
 
-def _fitted(kind: Any, given: Given, settings: dict[str, Any]) -> Callable[[pd.DataFrame], Any]:
-    """The function that explains a frame's rows."""
-    prior, schema = settings["prior"], given.training.rows.schema
-    columns, labels = list(schema.kinds), given.task.decode(np.eye(given.task.n_outputs))
+def _fitted(kind: Any, data: Given, settings: dict[str, Any]) -> Callable[[pd.DataFrame], Any]:
+    """Fit an estimator of this kind, and return a function that explains a frame's rows."""
+    prior, schema = settings["prior"], data.training.rows.schema
+    columns, labels = list(schema.kinds), data.task.decode(np.eye(data.task.n_outputs))
     model = kind(
         **settings["list"],
         text_columns=schema.columns("text"),
         exclude=prior.get("ban", []),
         extra_atoms=prior.get("extra_atoms", []),
         atom_penalties=prior.get("penalties"),
-        random_state=given.seed,
-    ).fit(given.training.rows.frame[columns], labels[given.training.targets])
+        random_state=data.seed,
+    ).fit(data.training.rows.frame[columns], labels[data.training.targets])
     return lambda frame: model.explain(frame[columns])
 
 
-def fit(given: Given, settings: dict[str, Any]) -> Fitted:
-    explain = _fitted(RuleListClassifier, given, settings)
+def fit(data: Given, settings: dict[str, Any]) -> Fitted:
+    explain = _fitted(RuleListClassifier, data, settings)
     return Fitted(lambda frame, features=None: explained(explain(frame)))
 
 
-def fit_card(given: Given, settings: dict[str, Any]) -> Fitted:
-    """A row's rule is its first reason, which claims nothing of the probability."""
-    explain = _fitted(ScorecardClassifier, given, settings)
+def fit_card(data: Given, settings: dict[str, Any]) -> Fitted:
+    """Fit a scorecard. A row's rule is its first reason, which states no probability."""
+    explain = _fitted(ScorecardClassifier, data, settings)
     return Fitted(lambda frame, features=None: explained(explain(frame)).assign(stated=np.nan))

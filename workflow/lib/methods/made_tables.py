@@ -1,4 +1,4 @@
-"""Fit every explaining method to a table that was made to test its rules."""
+"""Fit every explaining method to a synthetic table that tests its rules."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ _VALIDATION_FROM, _TEST_FROM = 0.7, 0.8
 
 @dataclass(frozen=True)
 class Tested:
-    """A fitted method, as the functions of raw rows that `selor.evaluation` takes."""
+    """A fitted method, as the functions of raw rows that `workflow.lib.evaluation` takes."""
 
     method: str
     fitted: Fitted
@@ -48,7 +48,7 @@ class Tested:
 def fit_all(
     job: Job, X: pd.DataFrame, y: np.ndarray, schema: Schema, wanted: np.ndarray | None = None
 ) -> Iterator[Tested]:
-    """Each method, with the last fifth of the shuffled rows held out.
+    """Fit and yield each method, with the last fifth of the shuffled rows held out.
 
     LIME and Anchor explain few rows, so only those that are `wanted` are held out.
     """
@@ -63,8 +63,8 @@ def fit_all(
         return Split(rows, task.encode(y[numbers]), featuriser.transform(rows))
 
     execution = replace(execution_of(job), checkpoints=None)  # the methods would share them
-    given = GivenBackbone(task, split(train), job.seed, split(validation), featuriser, execution)
-    given = replace(given, base=fit(given, job.settings["base"]).model)
+    data = GivenBackbone(task, split(train), job.seed, split(validation), featuriser, execution)
+    data = replace(data, base=fit(data, job.settings["base"]).model)
     frame = X.iloc[test if wanted is None else test[wanted[test]]]
-    for method, own in job.settings["methods"].items():
-        yield Tested(method, fit(given, own), X.iloc[train], frame[: own.get("rows")])
+    for method, params in job.settings["methods"].items():
+        yield Tested(method, fit(data, params), X.iloc[train], frame[: params.get("rows")])

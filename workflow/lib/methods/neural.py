@@ -1,4 +1,4 @@
-"""The paper's SELOR: the config's settings, as the stages of `selor.neural.fitting` take them."""
+"""Fit the paper's SELOR, by passing the config's settings to `selor.neural.fitting`."""
 
 from typing import Any
 
@@ -28,15 +28,13 @@ _SECTIONS = {
 
 
 def neural_settings(settings: dict[str, Any]) -> NeuralSettings:
-    """A job of one stage has only that stage's sections, and reads no other."""
-    given = {name: kind(**settings[name]) for name, kind in _SECTIONS.items() if name in settings}
-    return NeuralSettings(settings["max_length"], **given)
+    """Build the settings from the sections present. A job of one stage has only that stage's."""
+    stages = {name: kind(**settings[name]) for name, kind in _SECTIONS.items() if name in settings}
+    return NeuralSettings(settings["max_length"], **stages)
 
 
-def rule_examples(
-    given: GivenBackbone, counts: TrainingCounts
-) -> tuple[RuleExamples, RuleExamples]:
-    training, validation = given.training, given.validation
+def rule_examples(data: GivenBackbone, counts: TrainingCounts) -> tuple[RuleExamples, RuleExamples]:
+    training, validation = data.training, data.validation
     matrix = counts.matrix_of(validation.rows)
     return (
         RuleExamples(features_of(training), training.targets, counts.matrix),
@@ -47,24 +45,24 @@ def rule_examples(
 def estimator_errors(
     estimator: ConsequentEstimator, task: Task, rules: np.ndarray, sums: np.ndarray
 ) -> np.ndarray:
-    """How far each rule's estimated consequent is from its count; NaN if it covers no row."""
+    """Return each rule's gap between estimated and counted consequent; NaN without support."""
     distances = np.abs(estimator.estimate(rules)[0].cpu().numpy() - task.consequents(sums))
     return np.where(task.support(sums) > 0, distances.mean(axis=1), np.nan)
 
 
-def fit(given: GivenBackbone, settings: dict[str, Any]) -> Fitted:
-    counts, embeddings = counts_for(given, settings), None
+def fit(data: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+    counts, embeddings = counts_for(data, settings), None
     if settings["as_pretrained"]:
-        assert given.encoder is not None
-        how = given.trained_base.backbone.settings, given.encoder, given.execution
-        embeddings = pretrained_embeddings(given.featuriser, features_of(given.training), *how)
+        assert data.encoder is not None
+        options = data.trained_base.backbone.settings, data.encoder, data.execution
+        embeddings = pretrained_embeddings(data.featuriser, features_of(data.training), *options)
     chooser, history = fit_neural(
-        given.featuriser,
-        given.trained_base,
+        data.featuriser,
+        data.trained_base,
         counts,
-        *rule_examples(given, counts),
+        *rule_examples(data, counts),
         neural_settings(settings),
-        given.execution,
+        data.execution,
         penalties_for(counts, settings),
         embeddings,
     )

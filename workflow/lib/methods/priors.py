@@ -1,4 +1,4 @@
-"""The config's `priors`, applied by the library's own checks."""
+"""Apply the config's `priors`, with the library's checks."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,7 +16,7 @@ from workflow.lib.methods.interface import Given
 
 
 def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list[str]:
-    """All names or, in a sweep whose smaller vocabulary may lack some, those of the pool."""
+    """Return all names or, in a sweep whose smaller vocabulary lacks some, those in the pool."""
     if prior.get("strict"):
         return list(names)
     present = []
@@ -28,17 +28,17 @@ def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list
 
 
 def counts_for(
-    given: Given, settings: dict[str, Any], target: Target | None = None
+    data: Given, settings: dict[str, Any], target: Target | None = None
 ) -> TrainingCounts:
-    """The atoms that rules may cite, counted over the training rows. See `build_pool`."""
-    prior, rows = settings["prior"], given.counted.rows
+    """Build the atoms that rules may cite (`build_pool`), and count them on the training rows."""
+    prior, rows = settings["prior"], data.counted.rows
     conditions = [atom for text in prior.get("extra_atoms", []) for atom in Rule.parse(text).atoms]
     extra = [atom for condition in conditions for atom in extra_atoms_of(str(condition), rows)]
     pool = build_pool(rows, AtomSettings(**settings["atoms"]), extra, target)
     banned = _applicable(pool, prior.get("ban", []), prior)
     pool = without_names(pool, banned, rows.schema.kinds, "Config key priors")
     connective = connective_named(settings.get("connective", "and"))
-    return TrainingCounts.of(rows, given.counted.targets, given.task, pool, connective)
+    return TrainingCounts.of(rows, data.counted.targets, data.task, pool, connective)
 
 
 def penalties_for(counts: TrainingCounts, settings: dict[str, Any]) -> np.ndarray | None:

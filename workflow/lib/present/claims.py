@@ -10,13 +10,13 @@ NEEDS_PEOPLE, NOT_RUN = "needs people", "not run"
 
 
 def worded(verdict: str, as_in_paper: bool) -> str:
-    """With other models or data than the paper's, a verdict is on the run and not on the paper."""
+    """Add "here" to a verdict if the run's models or data are not the paper's."""
     return f"{verdict} here" if verdict in (HOLDS, DIFFERS) and not as_in_paper else verdict
 
 
 @dataclass(frozen=True)
 class Claim:
-    """It is true if its measure lies between `low` and `high`, both excluded."""
+    """A claim is true if its measure lies strictly between `low` and `high`."""
 
     text: str
     measure: str
@@ -29,7 +29,7 @@ class Claim:
         return ", ".join(bounds + [f"< {self.high:g}"] * (self.high < math.inf))
 
     def verdict(self, ours: Estimate) -> str:
-        """It holds or differs only if our whole interval does."""
+        """Return HOLDS or DIFFERS only if our whole interval is inside or outside the bounds."""
         if math.isnan(ours.value):
             return NOT_RUN
         if self.low < ours.low and ours.high < self.high:

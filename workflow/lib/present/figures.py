@@ -72,14 +72,14 @@ def panels(
 def draw_lines(
     axes: Axes, lines: Mapping[str, pd.DataFrame], labels: Mapping[str, str] | None = None
 ) -> None:
-    """Each method's `mean` and `standard_error` against its `value`.
+    """Plot each method's `mean` and `standard_error` against its `value`.
 
-    Methods can score exactly alike. So their marks stand side by side, and each line is drawn
+    Methods can have equal scores, so their markers are offset sideways, and each line is drawn
     thinner than the one under it.
     """
     for number, (method, line) in enumerate(lines.items()):
-        line, place = line.sort_values("value"), number - (len(lines) - 1) / 2
-        beside = offset_copy(axes.transData, cast(Figure, axes.figure), 4 * place, units="points")
+        line, shift = line.sort_values("value"), number - (len(lines) - 1) / 2
+        beside = offset_copy(axes.transData, cast(Figure, axes.figure), 4 * shift, units="points")
         axes.errorbar(
             line["value"],
             line["mean"],
@@ -99,7 +99,7 @@ def draw_lines(
 
 
 def legend_above(figure: Figure) -> None:
-    """One legend for all panels."""
+    """Draw one legend above all panels."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
@@ -124,8 +124,7 @@ def _plain_log_labels(figure: Figure) -> None:
 def write_figure(
     outputs: Any, figure: Figure, frame: pd.DataFrame, *, title: str, caption: str
 ) -> None:
-    """Write the figure to `outputs.png` and `.pdf`, the plotted numbers in `frame`
-    to `outputs.csv`, and the title and caption to `outputs.md`."""
+    """Write the PNG and PDF, the plotted `frame` as CSV, and the title and caption as Markdown."""
     _plain_log_labels(figure)
     for suffix, metadata in _WITHOUT_DATES.items():
         with atomic_file(getattr(outputs, suffix)) as temporary:

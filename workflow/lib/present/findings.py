@@ -27,8 +27,8 @@ class Finding(NamedTuple):
 
 def _by(runs: list[Run], key: Callable[[Run], Any]) -> dict[Any, list[Run]]:
     groups: dict[Any, list[Run]] = {}
-    for each in runs:
-        groups.setdefault(key(each), []).append(each)
+    for run in runs:
+        groups.setdefault(key(run), []).append(run)
     return groups
 
 
@@ -37,39 +37,40 @@ def _f1(results: Results, runs: list[Run]) -> pd.Series:
 
 
 def _paired(
-    claim: claims.Claim, dataset: str, backbone: str, own: pd.Series, other: pd.Series
+    claim: claims.Claim, dataset: str, backbone: str, first: pd.Series, second: pd.Series
 ) -> Finding:
-    return Finding(claim, dataset, backbone, difference(own, other), (own - other).dropna())
+    return Finding(claim, dataset, backbone, difference(first, second), (first - second).dropna())
 
 
-def _gap(results: Results, claim: claims.Claim, own: list[Run], other: list[Run]) -> Finding:
-    return _paired(claim, own[0].dataset, own[0].backbone, _f1(results, own), _f1(results, other))
+def _gap(results: Results, claim: claims.Claim, runs: list[Run], other: list[Run]) -> Finding:
+    scores = _f1(results, runs), _f1(results, other)
+    return _paired(claim, runs[0].dataset, runs[0].backbone, *scores)
 
 
 def rivals(scores: pd.DataFrame) -> Iterator[Finding]:
-    """SELOR against each rival on the same rows, from lines such as those of metrics.csv."""
+    """Compare SELOR with each rival on the same data, from rows like those of metrics.csv."""
     keys = ["dataset", "data", "method", "backbone"]
     groups: Any = scores.set_index("seed").groupby(keys, sort=False) if len(scores) else []
     cells: dict[Any, pd.Series] = {key: 100 * group["macro_f1"] for key, group in groups}
-    for (dataset, data, method, backbone), own in cells.items():
+    for (dataset, data, method, backbone), f1 in cells.items():
         for rival, claim in claims.RIVALS.items():
             key = dataset, data, rival
             other = cells.get((*key, backbone), cells.get((*key, NO_BACKBONE)))
             if method == "selor" and other is not None:
-                yield _paired(claim, dataset, backbone, own, other)
+                yield _paired(claim, dataset, backbone, f1, other)
 
 
 def marks(lines: pd.DataFrame) -> Iterator[Finding]:
-    """From table_rationales. As for the other claims, one seed gives no interval."""
-    own = lines[(lines["method"] == "selor") & lines["seed"].notna() & lines["gap"].notna()]
-    for (dataset, backbone), seeds in own.groupby(["dataset", "backbone"], sort=False):
+    """Yield findings from table_rationales. As for other claims, one seed gives no interval."""
+    selor = lines[(lines["method"] == "selor") & lines["seed"].notna() & lines["gap"].notna()]
+    for (dataset, backbone), seeds in selor.groupby(["dataset", "backbone"], sort=False):
         gap = rationales.estimate(seeds, "gap")
         ours = gap if len(seeds) > 1 else Estimate(gap.value)
         yield Finding(claims.MARKS, str(dataset), str(backbone), ours)
 
 
 def _sweep(results: Results, group: str, key: Callable[[Run], Any]) -> list[dict[Any, list[Run]]]:
-    """For each data set, the runs at each point."""
+    """Group each data set's runs by their point in the sweep."""
     return [_by(runs, key) for runs in _by(results.group(group), attrgetter("dataset")).values()]
 
 
@@ -111,7 +112,7 @@ def _estimator(results: Results) -> Iterator[Finding]:
 
 
 def _ours(results: Results, name: str) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """Our rows of another table, for each data set, with their backbone."""
+    """Yield each data set's name, backbone and rows among our rows of another table."""
     frame = pd.read_csv(results.job.input[name], dtype={"dataset": str, "backbone": str})
     if len(frame := frame[frame["source"] == OURS]):
         for dataset, group in frame.groupby("dataset", sort=False):
@@ -147,13 +148,13 @@ def _other_tables(results: Results) -> Iterator[Finding]:
 
 
 def findings(results: Results) -> list[Finding]:
-    """In the order of the claims. One that no run tests has a finding without a value."""
+    """List the findings in the order of the claims. An untested claim's finding has no value."""
     main = results.scores(results.group("main"))
-    found = [*rivals(main), *_estimator(results), *_sweeps(results), *_other_tables(results)]
+    tested = [*rivals(main), *_estimator(results), *_sweeps(results), *_other_tables(results)]
     main_length = claims.LENGTHS.get(results.settings["defaults"]["length"])
     return [
         finding
         for claim in claims.CLAIMS
         if claim is not main_length
-        for finding in [each for each in found if each.claim is claim] or [Finding(claim)]
+        for finding in [each for each in tested if each.claim is claim] or [Finding(claim)]
     ]

@@ -11,7 +11,7 @@ from scipy import stats
 
 @dataclass(frozen=True)
 class Estimate:
-    """Without an error, as from one seed alone, the interval's ends are NaN."""
+    """A value with its interval. Without a standard error, as with one seed, the ends are NaN."""
 
     value: float = math.nan
     error: float = math.nan  # the standard error
@@ -20,7 +20,7 @@ class Estimate:
     over: str = ""  # what was repeated to find the error
 
     def within(self, least: float, most: float) -> Self:
-        """With the interval cut to the values that the measure can take."""
+        """Clip the interval to the values that the measure can take."""
         low, high = np.clip([self.low, self.high], least, most).tolist()
         return replace(self, low=low, high=high)
 
@@ -28,8 +28,8 @@ class Estimate:
 def around(value: float, error: float, repeats: float, over: str) -> Estimate:
     if repeats < 2 or math.isnan(error):
         return Estimate(value)
-    reach = stats.t.ppf(0.975, repeats - 1) * error
-    return Estimate(value, error, value - reach, value + reach, over)
+    margin = stats.t.ppf(0.975, repeats - 1) * error
+    return Estimate(value, error, value - margin, value + margin, over)
 
 
 def mean_of(values: pd.Series, over: str = "seeds") -> Estimate:
@@ -37,30 +37,30 @@ def mean_of(values: pd.Series, over: str = "seeds") -> Estimate:
 
 
 def over_rows_and_seeds(means: pd.Series, errors: pd.Series, rows: pd.Series) -> Estimate:
-    """From each seed's mean over the same rows, its standard error, and the number of rows.
+    """Pool each seed's mean over the same rows, given its standard error and number of rows.
 
-    The variance over rows is that of one seed, as more seeds bring no new rows. That between the
-    seeds is added, with Satterthwaite's degrees of freedom. Both hold the part that differs by row
-    and seed at once, so the interval errs on the wide side.
+    The variance over rows is that of one seed, as more seeds bring no new rows. The variance
+    between seeds is added, with Satterthwaite's degrees of freedom. Both include the interaction of
+    rows and seeds, so the interval is conservative.
     """
-    known = means.notna()
-    means, errors, rows = means[known], errors[known], rows[known]
+    present = means.notna()
+    means, errors, rows = means[present], errors[present], rows[present]
     if means.empty or errors.isna().any():
         return Estimate(means.mean())
-    parts = [((errors**2).mean(), rows.min() - 1)]
+    terms = [((errors**2).mean(), rows.min() - 1)]
     if len(means) > 1:
-        parts.append((means.var() / len(means), len(means) - 1))
-    variance = sum(part for part, _ in parts)
-    freedom = variance**2 / sum(part**2 / own for part, own in parts) if variance else 1
+        terms.append((means.var() / len(means), len(means) - 1))
+    variance = sum(term for term, _ in terms)
+    freedom = variance**2 / sum(term**2 / dof for term, dof in terms) if variance else 1
     over = "rows and seeds" if len(means) > 1 else "rows"
     return around(means.mean(), math.sqrt(variance), freedom + 1, over)
 
 
 def difference(changed: pd.Series, main: pd.Series) -> Estimate:
-    """The mean of `changed` less that of `main`. Both are indexed by seed.
+    """Estimate the mean of `changed` minus that of `main`. Both are indexed by seed.
 
-    The seeds that they share are paired. A single run has no spread of its own, so it is taken
-    to vary as the other side's runs do, and is set against their mean.
+    Shared seeds are paired. A single run has no variance, so it is assumed to vary as the other
+    side's runs do, and is compared with their mean.
     """
     if (len(changed) == 1) == (len(main) == 1):
         return mean_of((changed - main).dropna())
@@ -71,9 +71,9 @@ def difference(changed: pd.Series, main: pd.Series) -> Estimate:
 
 
 def jackknife_error(pairs: pd.Series) -> float:
-    """The standard error of a mean over pairs of seeds, which are not independent.
+    """Return the standard error of a mean over pairs of seeds, which are not independent.
 
-    The index holds each pair's two seeds. Each seed is left out in turn, which takes three.
+    The index holds each pair's two seeds. Each seed is left out in turn, so three are needed.
     """
     seeds = {seed for pair in pairs.index for seed in pair}
     without = [pairs[[seed not in pair for pair in pairs.index]].mean() for seed in seeds]
@@ -81,7 +81,7 @@ def jackknife_error(pairs: pd.Series) -> float:
 
 
 def ratio(means: np.ndarray, errors: np.ndarray, repeats: int, over: str) -> Estimate:
-    """The first of two independent, positive means over the second, judged on a log scale."""
+    """Estimate the ratio of two independent, positive means, with an interval on a log scale."""
     value = means[0] / means[1]
     log = around(math.log(value), math.hypot(*errors / means), repeats, over)
     return Estimate(value, value * log.error, math.exp(log.low), math.exp(log.high), log.over)

@@ -10,7 +10,7 @@ FOLDER = Path(__file__).resolve().parents[2] / "reported"
 
 
 def reported(name: str) -> pd.DataFrame:
-    """One of the tables that workflow/reported/README.md lists."""
+    """Read one of the tables that workflow/reported/README.md lists."""
     names = sorted(path.stem for path in FOLDER.glob("*.csv"))
     if name not in names:
         raise InputError(f"The paper's numbers include no {name!r}. {suggest(name, names)}")

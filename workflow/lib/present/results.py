@@ -34,7 +34,7 @@ def listing(items: Iterable[object]) -> str:
 
 
 def summarise(frame: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
-    """The mean of a column over seeds, with its standard error."""
+    """Return the mean of a column over seeds, with its standard error."""
     groups = frame.groupby(by, sort=False)[column]
     return groups.agg(mean="mean", standard_error="sem", seeds="size").reset_index()
 
@@ -54,7 +54,7 @@ class Results:
         self.runs = [Run(**fields) for fields in job.settings["runs"]]
 
     def group(self, name: str) -> list[Run]:
-        return [self.runs[place] for place in self.settings["groups"][name]]
+        return [self.runs[index] for index in self.settings["groups"][name]]
 
     def file(self, kind: str, run: Run) -> str:
         return self.job.input[kind][self.runs.index(run)]
@@ -99,19 +99,19 @@ class Results:
         return next(r for r in self.runs if (r.dataset, r.seed, r.method) == wanted)
 
     def explained(self, run: Run) -> Run:
-        """The model that a run's rules are about: its own, if that answered every test row."""
+        """Return the run that the rules explain: the base, if they are post hoc or sampled."""
         few = len(self.answers(run)) < len(self.splits(run).test.frame)
         return self.base(run) if few or is_post_hoc(run.method) else run
 
     def estimator_scores(self) -> pd.DataFrame:
-        """Those of the runs in the setting `sampled`, with each one's data, backbone and seed."""
+        """Read the estimator scores of the `sampled` runs, with data set, backbone and seed."""
         runs = zip(self.settings["sampled"], self.job.input.estimator_scores, strict=True)
         keys = ["dataset", "backbone", "seed"]
         frames = [_read(path).assign(**{key: run[key] for key in keys}) for run, path in runs]
         return pd.concat(frames) if frames else pd.DataFrame(columns=[*keys, "estimator", "atoms"])
 
     def scores(self, runs: Iterable[Run] | None = None) -> pd.DataFrame:
-        """One row for each run: its fields, the mark on its data, and its test scores."""
+        """Return one row for each run: its fields, the note on its data, and its test scores."""
         records = []
         for run in self.runs if runs is None else runs:
             positive = self.labels(run).index(self.positive(run))
@@ -126,7 +126,7 @@ class Results:
         return pd.DataFrame(records)
 
     def mark(self, run: Run) -> str:
-        """How a run's data differs from the paper's; empty if it does not."""
+        """Describe how a run's data differs from the paper's; empty if it does not."""
         return "; ".join(filter(None, [self.splits(run).about["provenance"]["note"], _cap(run)]))
 
     def name(self, dataset: str) -> str:
@@ -146,17 +146,17 @@ class Results:
         return self.settings["preset"] == "paper" and set(changed) <= {"seeds", "sweep_seeds"}
 
     def grid(self) -> str:
-        """The sentences that end every caption: what ran, and what is not the paper's."""
-        parts, notes = [], []
+        """Return the end of every caption: what ran, and how it differs from the paper."""
+        items, notes = [], []
         for dataset in dict.fromkeys(run.dataset for run in self.runs):
             runs = [run for run in self.runs if run.dataset == dataset]
             shown = [run for run in runs if run.backbone != NO_BACKBONE] or runs
             details = listing(filter(None, map(_backbone_and_cap, shown)))
-            parts.append(f"{dataset} ({details})" if details else dataset)
+            items.append(f"{dataset} ({details})" if details else dataset)
             if note := self.splits(runs[0]).about["provenance"]["note"]:
                 notes.append(f"† {dataset}: {note}.")
         seeds = sorted({run.seed for run in self.runs})
-        ran = f": {listing(parts)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if parts else ""
+        ran = f": {listing(items)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if items else ""
         return " ".join([f"{self.scale}{ran}.", *notes, *self.settings["departures"]])
 
     def write(self, caption: str, frame: pd.DataFrame, shown: Shown | None = None) -> None:
@@ -164,19 +164,19 @@ class Results:
         write_table(self.job.output, frame, title=self.title, caption=caption, shown=shown)
 
     def record(self, run: Run, **values: Any) -> dict[str, Any]:
-        """A row of a table's CSV."""
+        """Build one row of a table's CSV."""
         names = {"dataset": run.dataset, "backbone": run.backbone, "method": run.method}
         return {"source": OURS, **names, **values, "data": self.mark(run)}
 
     def records(self, run: Run, frame: pd.DataFrame) -> pd.DataFrame:
-        """Rows of a table's CSV."""
+        """Build rows of a table's CSV, by adding the run's columns to a frame."""
         *first, last = (fields := self.record(run))
         return pd.DataFrame(fields | dict(frame))[
             [*first, *frame.columns.difference(first, sort=False), last]
         ]
 
     def panels(self, frame: pd.DataFrame, columns: dict[str, str]) -> dict[str, pd.DataFrame]:
-        """One panel for each data set, with the given columns under their headings."""
+        """Return one panel for each data set, with the given columns under their headings."""
         named = frame.assign(method=frame["method"].map(titles(frame["method"])))
         return {
             self.name(str(dataset)): group[list(columns)].rename(columns=columns)
@@ -189,12 +189,12 @@ def not_run(needs: str) -> str:
 
 
 def carrier(experiment: str, kind: str = "a data set") -> str:
-    """What an experiment needs of the config, for `not_run`."""
+    """Describe the data set that an experiment needs in the config, for `not_run`."""
     return f"{kind} that both datasets and experiments.{experiment}.datasets list"
 
 
 def table_script(title: str, needs: str) -> Callable[[Callable[[Results], None]], None]:
-    """Marks a table's last function as the one to run. Without runs, the table says its `needs`."""
+    """Decorate a table script's main function. Without runs, the table states its `needs`."""
 
     def mark(main: Callable[[Results], None]) -> None:
         def write(job: Job) -> None:

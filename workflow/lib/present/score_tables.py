@@ -15,13 +15,13 @@ _TABLE_BACKBONE = "dnn"  # the paper's
 
 
 def our_means(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Percentages, as the paper gives them."""
+    """Average a metric over seeds, in percent as in the paper."""
     means = summarise(scores.assign(value=100 * scores[metric]), [*_KEYS, "data"], "value")
     return means.assign(source=OURS, metric=metric)
 
 
 def beside(ours: pd.DataFrame, paper: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Our rows and the paper's on the same data sets, as a table's CSV holds them."""
+    """Join our rows and the paper's on the same data sets, in the format of a table's CSV."""
     datasets = list(ours["dataset"].unique())
     paper = paper[paper["dataset"].isin(datasets)].assign(source=REPORTED, metric=metric)
     frame = pd.concat([ours, paper]).sort_values(
@@ -32,14 +32,14 @@ def beside(ours: pd.DataFrame, paper: pd.DataFrame, metric: str) -> pd.DataFrame
 
 
 def with_original_senn(paper: pd.DataFrame) -> pd.DataFrame:
-    """The paper's rows, with its SENN for tables named as ours that is built alike."""
+    """Relabel the paper's SENN on tables as `senn_original`, our method of the same design."""
     original = (paper["method"] == "senn") & (paper["backbone"] == _TABLE_BACKBONE)
     original &= paper.get("source", REPORTED) == REPORTED
     return paper.assign(method=paper["method"].mask(original, "senn_original"))
 
 
 def by_method(frame: pd.DataFrame, name: Callable[[str], str]) -> pd.DataFrame:
-    """A line for each backbone and source. `name` gives that of one of our data sets."""
+    """Pivot to a row for each backbone and source. `name` gives our data sets' display names."""
     rows, frame = [], with_original_senn(frame)
     for (dataset, backbone, source), group in frame.groupby(
         ["dataset", "backbone", "source"], sort=False
@@ -64,9 +64,9 @@ def by_method(frame: pd.DataFrame, name: Callable[[str], str]) -> pd.DataFrame:
 
 def two_panels(results: Results, frame: pd.DataFrame, prefix: str = "") -> dict[str, pd.DataFrame]:
     plain = frame["backbone"] == NO_BACKBONE
-    parts = {"With a backbone": frame[~plain], "Without a backbone": frame[plain]}
+    panels = {"With a backbone": frame[~plain], "Without a backbone": frame[plain]}
     return {
-        prefix + name: by_method(part, results.name) for name, part in parts.items() if len(part)
+        prefix + name: by_method(rows, results.name) for name, rows in panels.items() if len(rows)
     }
 
 

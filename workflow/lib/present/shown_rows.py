@@ -1,4 +1,4 @@
-"""Test rows as people read them."""
+"""Format test rows for display."""
 
 import pandas as pd
 
@@ -7,7 +7,7 @@ from workflow.lib.present.tables import MISSING
 
 
 def shown_inputs(splits: Splits, limit: int | None = None) -> list[str]:
-    """The first test rows: a lone text as it is, and otherwise each cell under its column."""
+    """Format the first test rows: a single text as it is, and otherwise as `column: cell`."""
     frame = splits.test.frame[list(splits.schema.kinds)][:limit].astype(object)
     if list(splits.schema.kinds.values()) == ["text"]:
         return frame.iloc[:, 0].fillna("").tolist()

@@ -9,7 +9,7 @@ from workflow.lib.dag.methods import method_named
 from workflow.lib.present.figures import draw_lines, legend_above, panels, style, write_figure
 from workflow.lib.present.results import OURS, Results, carrier, not_run, summarise
 
-_LEAST_SPAN = 8  # points on the y axis, so that chance differences look small
+_MIN_SPAN = 8  # points on the y axis, so that chance differences look small
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Sweep:
     setting: str  # the field in which they differ
     label: str
     logarithmic: bool = False
-    flat: str | None = None  # a method that the setting does not touch, drawn as a level line
+    flat: str | None = None  # a method that the setting does not affect, drawn horizontally
 
 
 def draw_not_run(results: Results, title: str, needs: str) -> None:
@@ -46,7 +46,7 @@ def _points(results: Results, sweep: Sweep) -> pd.DataFrame:
 
 
 def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str) -> None:
-    """One panel for each sweep and data set, and one line for each method."""
+    """Draw one panel for each sweep and data set, and one line for each method."""
     ran = {
         sweep.setting: sweep
         for sweep in sweeps
@@ -69,7 +69,7 @@ def draw_sweeps(results: Results, sweeps: list[Sweep], title: str, caption: str)
         axes.set(title=results.name(str(dataset)), xlabel=sweep.label, ylabel="Test macro-F1 (%)")
         axes.set_xticks(values, [f"{value:,g}" for value in values])
         low, high = axes.get_ylim()
-        margin = max(0, _LEAST_SPAN - (high - low)) / 2
+        margin = max(0, _MIN_SPAN - (high - low)) / 2
         axes.set_ylim(low - margin, high + margin)
         grids.append(f"{sweep.label}: {', '.join(f'{value:g}' for value in values)}.")
     legend_above(figure)

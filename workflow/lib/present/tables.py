@@ -42,7 +42,7 @@ _WIDEST_UNWRAPPED = 24
 
 
 def with_error(mean: float, error: float, digits: int = 2) -> str:
-    """Mean ± error; the mean alone if there is no error to give."""
+    """Format mean ± error, or the mean alone if the error is missing."""
     if pd.isna(mean):
         return MISSING
     return f"{mean:z.{digits}f}" + ("" if pd.isna(error) else f" ± {error:.{digits}f}")
@@ -53,13 +53,13 @@ def interval_text(low: float, high: float, digits: int = 2) -> str:
 
 
 def mean_and_error(values: Iterable[float], digits: int = 2) -> str:
-    """Mean ± standard error of the values that are not missing; the mean alone for one."""
+    """Format the mean ± standard error of the non-missing values; a single value has no error."""
     present = pd.Series(list(values), dtype="Float64").dropna().astype(float)
     return with_error(present.mean(), present.std() / math.sqrt(len(present) or 1), digits)
 
 
 def with_seeds(values: pd.Series) -> str:
-    """The mean and, unless there is one value or all are 0, each of them in brackets."""
+    """Format the mean and, unless there is one value or all are 0, each value in brackets."""
     if values.isna().all():
         return MISSING
     each = ", ".join(with_error(value, math.nan, 1) for value in values)
@@ -71,7 +71,7 @@ def _one_line(text: str) -> str:
 
 
 def escape_markdown(text: str) -> str:
-    """One line of Markdown that renders as the given text, in a cell, heading or sentence."""
+    """Escape text as one line of Markdown, for a cell, heading or sentence."""
     return _MARKDOWN_INLINE.sub(
         lambda match: _MARKDOWN_ENTITIES.get(match[0], f"\\{match[0]}"), _one_line(text)
     )
@@ -93,13 +93,13 @@ def _latex_character(character: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    """LaTeX that prints the given text, under any engine and with no extra package."""
+    """Escape text for LaTeX, so that it prints under any engine and with no extra package."""
     escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
     return re.sub("-(?=-)", "-{}", escaped)
 
 
 def _decimals(floats: list[float]) -> int:
-    """Decimals for a whole column: none for counts, else about three significant digits."""
+    """Choose a column's decimals: none for counts, else about three significant digits."""
     finite = [abs(value) for value in floats if math.isfinite(value)]
     if all(value.is_integer() for value in finite):
         return 0
@@ -120,7 +120,7 @@ def _column_text(column: pd.Series) -> list[str]:
 
 
 def _columns(frame: pd.DataFrame) -> list[list[str]]:
-    """Each column as text, header first. A named index counts as columns."""
+    """Format each column as strings, header first. A named index counts as columns."""
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     return [[str(name), *_column_text(column)] for name, column in frame.items()]
@@ -147,7 +147,7 @@ def markdown_table(frame: pd.DataFrame) -> str:
 
 
 def _latex_alignment(columns: list[list[str]]) -> str:
-    """If the table is too wide, long columns wrap and share what the others leave."""
+    """Return the column format. In a wide table, long columns wrap and share the space left."""
     lengths = [max(map(len, column)) for column in columns]
     wide = sum(lengths) + 2 * len(columns) > _LINE_WIDTH
     wrapped = [length for length in lengths if wide and length > _WIDEST_UNWRAPPED]

@@ -1,8 +1,8 @@
-"""The tables of the README and the docs, made from the records.
+"""Update the tables of the README and the docs from the records.
 
-`python -m workflow.lib.records.documents` writes them anew. Each stands between a comment such as
-`<!-- recorded: five_seeds verdicts -Measure -->`, which names a record, one of `VIEWS` and any
-columns to leave out, and `<!-- end -->`.
+Run `python -m workflow.lib.records.documents`. Each table stands between a comment such as `<!--
+recorded: five_seeds verdicts -Measure -->`, which names a record, one of `VIEWS` and any columns to
+leave out, and `<!-- end -->`.
 """
 
 import re
@@ -23,7 +23,7 @@ _BLOCK = re.compile(r"^(<!-- recorded: (.+?) -->\n).*?^(<!-- end -->)$", re.MULT
 
 
 def _table(request: str, home: Path) -> str:
-    """For a request of a record, a view, and any columns to leave out."""
+    """Render the table for a request, which names a record, a view and any columns to omit."""
     name, view, *omitted = shlex.split(request)
     if view not in VIEWS:
         raise InputError(f"A record has no view {view!r}. {suggest(view, VIEWS)}")
@@ -33,7 +33,7 @@ def _table(request: str, home: Path) -> str:
 
 
 def refreshed(page: str, home: Path = RECORDED) -> str:
-    """The page, with a fresh table between each `<!-- recorded: ... -->` and `<!-- end -->`."""
+    """Return the page with a new table between each `<!-- recorded: -->` and `<!-- end -->`."""
     return _BLOCK.sub(lambda block: f"{block[1]}{_table(block[2], home)}{block[3]}", page)
 
 

@@ -43,7 +43,7 @@ class Record:
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        """Refuse a record in which a file is not as it was written."""
+        """Load a record, and refuse it if any file has changed since it was written."""
         folder = Path(folder)
         fix = "Restore the folder from version control, or delete it and record the run again."
         try:
@@ -62,7 +62,7 @@ class Record:
         return self.folder.name
 
     def table(self, name: str, per: Iterable[str] = ()) -> pd.DataFrame:
-        """A table's lines, if it was recorded. Of those that agree in `per`, the latest is kept."""
+        """Read a table, if it was recorded. Of rows that are equal in `per`, keep the latest."""
         if f"{name}.csv" not in self.files:
             return pd.DataFrame()
         frame = pd.read_csv(
@@ -72,7 +72,7 @@ class Record:
         return frame.drop_duplicates(list(per), keep="last") if per else frame
 
     def widest(self, name: str, per: list[str]) -> pd.DataFrame:
-        """Of a table whose seeds cannot be pooled, each `per` group from its part of most seeds."""
+        """Read a table that cannot pool seeds, each `per` group from its part with most seeds."""
         if (frame := self.table(name)).empty:
             return frame
         ranked = sorted(self.parts, key=lambda number: (len(self.parts[number]["seeds"]), number))
@@ -86,17 +86,17 @@ def _shared(config: Config) -> set[str]:
 
 
 def record_to_extend(folder: PathLike, config: Config) -> Record | None:
-    """The record in `folder`, if any. Seeds may be pooled only if they had the same settings."""
+    """Load the record in `folder`, if any. Its settings must match, since seeds are pooled."""
     if not Path(folder).exists():
         return None
     theirs, ours = _shared((old := Record.load(folder)).config), _shared(config)
     if theirs != ours:
-        recorded, given = (
-            ", ".join(sorted(own)) or "the preset's" for own in (theirs - ours, ours - theirs)
+        recorded, current = (
+            ", ".join(sorted(only)) or "the preset's" for only in (theirs - ours, ours - theirs)
         )
         raise InputError(
             f"The record {old.name} has other settings than this run: {recorded}, where this run "
-            f"has {given}. Choose another record_as, or take the record's settings with "
+            f"has {current}. Choose another record_as, or take the record's settings with "
             f"--configfile {old.folder / _CONFIG} and record_dir={old.folder.parent}."
         )
     return old
@@ -104,7 +104,7 @@ def record_to_extend(folder: PathLike, config: Config) -> Record | None:
 
 def _require_same_data(old: Record, part: dict[str, Any]) -> None:
     for dataset, checksums in part["data"].items():
-        if any(own["data"].get(dataset, checksums) != checksums for own in old.parts.values()):
+        if any(other["data"].get(dataset, checksums) != checksums for other in old.parts.values()):
             raise InputError(
                 f"The record {old.name} was made from other files of {dataset} than this run. "
                 "Choose another record_as, or use the same files."
@@ -118,7 +118,7 @@ def _replaces(new: Mapping[str, Any], old: Mapping[str, Any]) -> bool:
 def add_part(
     folder: PathLike, config: Config, part: dict[str, Any], tables: Mapping[str, PathLike]
 ) -> Record:
-    """Start a record or add to it. An earlier part that holds nothing more than this one goes.
+    """Start a record or add a part to it. Drop earlier parts that the new one fully contains.
 
     `config` has the settings that all parts share, and `tables` the CSV file of each name.
     """
@@ -127,7 +127,7 @@ def add_part(
         frames: dict[str, list[pd.DataFrame]] = {}
         if old := record_to_extend(folder, config):
             _require_same_data(old, part)
-            parts = {n: own for n, own in old.parts.items() if not _replaces(part, own)}
+            parts = {n: entry for n, entry in old.parts.items() if not _replaces(part, entry)}
             for name in old.files.keys() - {_CONFIG}:
                 lines = _as_written(old.folder / name)
                 frames[name] = [lines[lines[PART].astype(int).isin(parts)]]
@@ -145,7 +145,7 @@ def add_part(
             if len(lines):
                 write_text(staging / name, lines.to_csv(index=False, lineterminator="\n"))
         joined = {
-            key: list(dict.fromkeys(item for own in parts.values() for item in own[key]))
+            key: list(dict.fromkeys(item for entry in parts.values() for item in entry[key]))
             for key in (*_SELECTIONS, "swept_seeds")
         }
         _dump(staging / _CONFIG, config | {"sweep_seeds": len(joined.pop("swept_seeds"))} | joined)

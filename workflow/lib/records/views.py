@@ -1,4 +1,4 @@
-"""A record's tables as people read them, over the seeds of all its parts."""
+"""Format a record's tables for display, over the seeds of all its parts."""
 
 from collections.abc import Callable, Iterator
 
@@ -20,17 +20,17 @@ _CLAIM = ["claim", "dataset", "backbone"]
 
 
 def _named(record: Record, dataset: str, backbone: str = NO_BACKBONE) -> str:
-    """A data set, with a dagger unless it is the paper's, and the backbone that ran on it."""
+    """Label a data set, with a dagger unless it is the paper's, and its backbone."""
     metrics = record.table("metrics")
     other = metrics.loc[metrics["dataset"] == dataset, "data"].ne("").any()
     return dataset + " †" * bool(other) + f", {backbone}" * (backbone not in (NO_BACKBONE, ""))
 
 
 def _lines(record: Record, frame: pd.DataFrame) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
-    """The first cells and the lines of each method on each data set, in the order of the tables."""
-    for dataset, own in frame.groupby("dataset", sort=False) if len(frame) else ():
-        for method, title in titles(own["method"]).items():
-            for backbone, lines in own[own["method"] == method].groupby("backbone", sort=False):
+    """Yield the leading cells and the rows of each method on each data set, in table order."""
+    for dataset, rows in frame.groupby("dataset", sort=False) if len(frame) else ():
+        for method, title in titles(rows["method"]).items():
+            for backbone, lines in rows[rows["method"] == method].groupby("backbone", sort=False):
                 yield {"Data": _named(record, str(dataset), str(backbone)), "Method": title}, lines
 
 
@@ -79,31 +79,31 @@ def marks(record: Record) -> pd.DataFrame:
     if (lines := _marked_lines(record)).empty:
         return lines
     panels = [
-        rationales.shown(rationales.pooled(own)).assign(
-            Data=_named(record, str(dataset), own["backbone"].iloc[0])
+        rationales.shown(rationales.pooled(rows)).assign(
+            Data=_named(record, str(dataset), rows["backbone"].iloc[0])
         )
-        for dataset, own in lines.groupby("dataset", sort=False)
+        for dataset, rows in lines.groupby("dataset", sort=False)
     ]
     return pd.concat(panels).set_index("Data").reset_index()
 
 
 def _findings(record: Record) -> list[Finding]:
-    """Those that the parts' seeds give together, and for the rest those of the widest part."""
+    """Pool the findings over all parts' seeds, or else take those of the part with most seeds."""
     by_text = {claim.text: claim for claim in claims.CLAIMS}
-    found = []
+    results = []
     for line in record.widest("table_claims", _CLAIM).to_dict("records"):
         ours = Estimate(line["ours"], line["spread"], line["low"], line["high"])
         if line["claim"] in by_text and line["dataset"]:
-            found.append(Finding(by_text[line["claim"]], line["dataset"], line["backbone"], ours))
+            results.append(Finding(by_text[line["claim"]], line["dataset"], line["backbone"], ours))
     by_seed = record.table("claims_by_seed", per=[*_CLAIM, "seed"])
     for (text, dataset, backbone), seeds in by_seed.groupby(_CLAIM) if len(by_seed) else ():
         if text in by_text and len(seeds) > 1:
             where = str(dataset), str(backbone)
-            found.append(Finding(by_text[str(text)], *where, mean_of(seeds["ours"])))
-    found += findings.rivals(record.table("metrics"))
+            results.append(Finding(by_text[str(text)], *where, mean_of(seeds["ours"])))
+    results += findings.rivals(record.table("metrics"))
     if len(lines := _marked_lines(record)):
-        found += findings.marks(lines)
-    latest = {finding[:3]: finding for finding in found}
+        results += findings.marks(lines)
+    latest = {finding[:3]: finding for finding in results}
     return sorted(latest.values(), key=lambda finding: claims.CLAIMS.index(finding.claim))
 
 
@@ -174,8 +174,8 @@ def validity(record: Record) -> pd.DataFrame:
     cells: dict[str, dict[str, str]] = {}
     for line in frame.to_dict("records"):
         if heading := headings.get((line["dataset"], line["measure"])):
-            known = pd.notna(line["percent"])
-            cell = f"{line['percent']:.1f} ({line['rows']:,})" if known else MISSING
+            present = pd.notna(line["percent"])
+            cell = f"{line['percent']:.1f} ({line['rows']:,})" if present else MISSING
             cells.setdefault(line["method"], {})[heading] = cell
     rows = [{"Method": title} | cells[method] for method, title in titles(cells).items()]
     return pd.DataFrame(rows).filter(["Method", *headings.values()])
@@ -188,8 +188,8 @@ def edits(record: Record) -> pd.DataFrame:
     for names, lines in _lines(record, frame):
         for line in lines.to_dict("records"):
             cell = f"{line['rule']} ⇒ {line['prediction']} ({line['support']:,})"
-            own = {"Data": names["Data"], "Text": line["text"]}
-            rows.setdefault((names["Data"], line["text"]), own)[names["Method"]] = cell
+            cells = {"Data": names["Data"], "Text": line["text"]}
+            rows.setdefault((names["Data"], line["text"]), cells)[names["Method"]] = cell
     return pd.DataFrame(rows.values())
 
 

@@ -21,11 +21,11 @@ from workflow.lib.runtime.provenance import processor
 log = logging.getLogger(__name__)
 
 _LOCKS = Path(".snakemake", "gpus")
-_held: list[BaseFileLock] = []  # until the process ends, however it ends
+_acquired_locks: list[BaseFileLock] = []  # until the process ends, however it ends
 
 
 def claim_gpu(gpus: int, folder: Path) -> int:
-    """A GPU that no other job holds, or else the next in turn. Snakemake only counts them."""
+    """Lock a free GPU, or else share the next in turn. Snakemake counts GPUs but assigns none."""
     folder.mkdir(parents=True, exist_ok=True)
     for slot in count():
         lock = FileLock(folder / f"{platform.node()}-{slot}.lock", fallback_to_soft=False)
@@ -35,13 +35,13 @@ def claim_gpu(gpus: int, folder: Path) -> int:
             continue
         except OSError:  # the file system has no locks, so jobs can only spread by chance
             return os.getpid() % gpus
-        _held.append(lock)
+        _acquired_locks.append(lock)
         break
     return slot % gpus
 
 
 def _fall_back(job: Job, fault: str) -> torch.device:
-    """On a cluster the job would hold its GPU for a day while it trains on a few CPU threads."""
+    """Use the CPU, unless a GPU was required. A cluster job would block its GPU for a day."""
     if job.config["device"] != "auto" or os.environ.get("SELOR_ON_CLUSTER"):
         raise InputError(
             f"This job was given a GPU that torch cannot use. {fault} To run without GPUs, set "
@@ -65,8 +65,8 @@ def device_of(job: Job) -> torch.device:
         log.warning("A GPU was asked for, but torch finds none. This job runs on the CPU.")
         return torch.device("cpu")
     gpus = max(1, torch.cuda.device_count())  # torch counts none if the driver is too old
-    mine = "SLURM_JOB_ID" in os.environ and gpus == 1  # Slurm shows a job its own GPUs alone
-    device = torch.device("cuda", 0 if mine else claim_gpu(gpus, _LOCKS))
+    assigned = "SLURM_JOB_ID" in os.environ and gpus == 1  # Slurm hides other jobs' GPUs
+    device = torch.device("cuda", 0 if assigned else claim_gpu(gpus, _LOCKS))
     if fault := gpu_fault(device):
         return _fall_back(job, fault)
     torch.cuda.set_device(device)

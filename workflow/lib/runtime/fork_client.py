@@ -1,6 +1,6 @@
-"""Hands a job's script to the fork server or, if there is none, runs it.
+"""Hand a job's script to the fork server or, if there is none, run it directly.
 
-This process then stands in for the job: it ends as the job does, and the job dies with it.
+This process is a proxy for the job: it exits with the job's status, and killing it kills the job.
 """
 
 import json

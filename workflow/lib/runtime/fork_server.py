@@ -1,7 +1,7 @@
-"""Importing torch and pandas takes longer than most small jobs, so it is done once for all.
+"""A server that imports torch and pandas once, and then forks a process for each job.
 
-Only other projects' packages are preloaded, and nothing touches a GPU before the fork. The server
-ends when Snakemake does, however it ends.
+Those imports take longer than most small jobs. Only third-party packages are preloaded, and nothing
+touches a GPU before the fork. The server always ends when Snakemake does.
 """
 
 import atexit
@@ -71,7 +71,7 @@ def _die_with(lifeline: int) -> None:
 
 
 def _work(connection: socket.socket) -> None:
-    """Take on the client's streams, folder and environment, and run its script."""
+    """Adopt the client's streams, working folder and environment, and run its script."""
     for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
         os.dup2(stream, number)
         os.close(stream)

@@ -34,7 +34,7 @@ def _digest(value: Any) -> str:
 
 
 def _end_with_snakemake() -> None:
-    """A job that outlived a killed Snakemake would write beside its own second attempt."""
+    """Exit when Snakemake does, so that an orphaned job cannot write alongside its rerun."""
     if not (pid := os.environ.get("SELOR_SNAKEMAKE_PID")):
         return
     try:
@@ -47,7 +47,7 @@ def _end_with_snakemake() -> None:
 
 
 def _disk_is_full(error: Exception) -> bool:
-    """Compiled writers raise errors of their own, which only quote the system's words."""
+    """Detect a full disk by its message, since compiled writers raise their own error types."""
     return any(os.strerror(number) in str(error) for number in (errno.ENOSPC, errno.EDQUOT))
 
 
@@ -94,7 +94,7 @@ class Job:
 
     @property
     def seed(self) -> int:
-        """That of the job's path. A job that all seeds share has the seed 0."""
+        """The seed in the job's path. A job that all seeds share has the seed 0."""
         return int(self.wildcards.get("generator") or self.wildcards.get("seed", 0))
 
     def use_threads(self, threads: int) -> None:
@@ -107,9 +107,9 @@ class Job:
 
     @cached_property
     def checkpoints(self) -> Path:
-        """A folder named after the job's settings, code and inputs, so no other job's is used.
+        """A folder named after the job's settings, code and inputs, so that it is never stale.
 
-        It is no output or log, since Snakemake deletes those before it tries a job again.
+        It is not declared as an output or log, since Snakemake deletes those before a retry.
         """
         paths = (Path(path) for path in self.input.values() if isinstance(path, str))
         files = [file for path in paths for file in [path, *path.rglob("*")]]
@@ -154,9 +154,9 @@ class Job:
 
 
 def run_script(main: Callable[[Job], None], names: dict[str, Any]) -> None:
-    """If `names` are the globals of the running script, do its job.
+    """Run `main` if `names` are the globals of the running script.
 
-    That is the one that Snakemake put among them or, run by hand, the one whose log is given.
+    The job comes from Snakemake or, if the script is run by hand, from the log given as argument.
     """
     if names["__name__"] != "__main__":
         return
@@ -169,7 +169,7 @@ def run_script(main: Callable[[Job], None], names: dict[str, Any]) -> None:
 
 
 def script(main: Callable[[Job], None]) -> None:
-    """Marks a script's last function as the one to run."""
+    """Decorate a script's main function, which must come last, and run it."""
     run_script(main, main.__globals__)
 
 

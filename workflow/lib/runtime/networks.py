@@ -35,7 +35,7 @@ def load_features(job: Job, part: Part) -> Features:
 
 
 def embedded(job: Job, featuriser: Featuriser, parts: list[Rows]) -> list[Features]:
-    """Each part's features, with its embeddings if the encoder is frozen."""
+    """Return each part's features, with its embeddings if the encoder is frozen."""
     features = [featuriser.transform(rows) for rows in parts]
     network = NetworkSettings(mixed_precision=job.settings["mixed_precision"])
     encoder = job.input.encoder or None
@@ -43,16 +43,16 @@ def embedded(job: Job, featuriser: Featuriser, parts: list[Rows]) -> list[Featur
 
 
 def remember_embeddings(model: SelorModel, path: PathLike) -> None:
-    """Spare the frozen encoder of a generator the rows whose features are in this file.
+    """Cache this file's embeddings, so that a generator's frozen encoder skips those rows.
 
-    A backbone is asked about changed texts, and compares them with its own reading of the whole one.
+    Counted SELOR gets no cache: it compares edited texts with its own encoding of the whole text.
     """
     if isinstance(model.chooser, NeuralChooser) and model.chooser.featuriser.settings.frozen:
         model.chooser.featuriser.remember(Features.load(path))
 
 
 def _featurised(job: Job, part: Part) -> Split:
-    """The rows that have features: all, or the backbone's `learning_rows`."""
+    """Return the rows that have features: all, or the backbone's first `learning_rows`."""
     features = load_features(job, part)
     first = np.arange(len(features))
     rows = part.rows if len(first) == len(part.rows) else part.rows.take(first)
@@ -60,7 +60,7 @@ def _featurised(job: Job, part: Part) -> Split:
 
 
 def load_given(job: Job, splits: Splits) -> GivenBackbone:
-    """What a method with a backbone learns from, with the base model if the rule has it."""
+    """Load the inputs of a method with a backbone, and the base model if the rule has it."""
     featuriser, execution = load_featuriser(job), execution_of(job)
     training, validation = (_featurised(job, part) for part in (splits.train, splits.validation))
     base = None
@@ -83,7 +83,7 @@ def record_training(job: Job, history: History) -> None:
 
 
 def _link_to_inputs(job: Job) -> None:
-    """Store once the files that the job's model has from its inputs, if there are hard links."""
+    """Save space by hard-linking the model's files to identical input files, where possible."""
     inputs = [Path(path) for path in job.input.values() if path and isinstance(path, str)]
     originals = [file for path in inputs for file in (path, *path.glob("*"))]
     for copy, original in product(Path(job.output.model).glob("*"), originals):
@@ -94,9 +94,9 @@ def _link_to_inputs(job: Job) -> None:
 
 
 def saved_copy(job: Job, model: SelorModel, params: dict[str, object]) -> SelorModel:
-    """Save a model and open it again, so that its answers are those that `selor.load` gives."""
-    own = {"consequent": model.chooser.name, "connective": model.counts.connective.name}
-    save_model(model, job.output.model, params | own | {"random_state": job.seed})
+    """Save a model and load it again, so that its answers are those that `selor.load` gives."""
+    derived = {"consequent": model.chooser.name, "connective": model.counts.connective.name}
+    save_model(model, job.output.model, params | derived | {"random_state": job.seed})
     _link_to_inputs(job)
     saved = load_model(job.output.model)
     saved.chooser.to(str(device_of(job)))

@@ -23,27 +23,27 @@ _NOT_CODE = (":!workflow/recorded", ":!docs", ":!README.md")
 
 def processor() -> str:
     with suppress(OSError):
-        if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            return found[1]
+        if match := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            return match[1]
     return platform.processor() or platform.machine()
 
 
 def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    installed = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found
+            installed[package] = metadata.version(package)
+    return installed
 
 
 def trained_with(trainings: Iterable[str]) -> tuple[list[str], dict[str, str]]:
-    """The hardware and the versions that these training.json files name, or else those at hand."""
-    found = [read_json(path) for path in trainings]
+    """Return the hardware and versions in these training.json files, or else this machine's."""
+    records = [read_json(path) for path in trainings]
     used: dict[str, set[str]] = {}
-    for own in [versions(), *(training["versions"] for training in found)]:
-        for package, version in own.items():
+    for packages in [versions(), *(training["versions"] for training in records)]:
+        for package, version in packages.items():
             used.setdefault(package, set()).add(version)
-    hardware = sorted({training["hardware"] for training in found}) or [processor()]
+    hardware = sorted({training["hardware"] for training in records}) or [processor()]
     return hardware, {package: ", ".join(sorted(each)) for package, each in used.items()}
 
 
@@ -52,7 +52,7 @@ def _git(*arguments: str) -> str:
 
 
 def commit() -> str:
-    """Of the checkout, or of the git URL that the package was installed from."""
+    """Return the commit of the checkout, or of the git URL the package was installed from."""
     with suppress(OSError, subprocess.CalledProcessError):
         if (_ROOT / ".git").exists():
             edited = _git("status", "--porcelain", "--untracked-files=no", "--", ".", *_NOT_CODE)

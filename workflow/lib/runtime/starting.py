@@ -1,6 +1,6 @@
-"""How a job's Python is started: afresh, or as a fork of the server.
+"""Start a job's Python, either as a new process or as a fork of the server.
 
-Snakemake runs `<python> <script>` in a shell, and does not quote the path. A stand-in for that
+Snakemake runs `<python> <script>` in a shell, and does not quote the path. A wrapper around that
 shell quotes it, and can put the server's client before the script.
 """
 
@@ -11,7 +11,7 @@ from pathlib import Path
 from selor.io.files import atomic_file
 
 _CLIENT = Path(__file__).with_name("fork_client.py")
-_STAND_IN = """#!/bin/sh
+_WRAPPER = """#!/bin/sh
 python={python} start={start}
 case $2 in *"$python"*) set -- -c "${{2%%"$python"*}}$start ${{2#*"$python"}}" ;; esac
 exec bash "$@"
@@ -19,12 +19,12 @@ exec bash "$@"
 
 
 def job_shell(forked: bool) -> str | None:
-    """The stand-in's path, or None where the usual shell will do."""
+    """Write the wrapper and return its path, or return None if the default shell will do."""
     start = shlex.join([sys.executable, *(["-I", "-S", str(_CLIENT)] if forked else [])])
     if start == sys.executable:
         return None
     path = Path(".snakemake", "forked" if forked else "afresh", "bash")
-    text = _STAND_IN.format(python=shlex.quote(f"{sys.executable} "), start=shlex.quote(start))
+    text = _WRAPPER.format(python=shlex.quote(f"{sys.executable} "), start=shlex.quote(start))
     with atomic_file(path) as script:
         script.write_text(text, encoding="utf-8")
         script.chmod(0o755)

@@ -58,7 +58,7 @@ def _sample(items: pd.DataFrame, rows: int, seed: int) -> tuple[pd.DataFrame, li
 
 
 def _letters(items: pd.DataFrame, rng: np.random.Generator) -> pd.Series:
-    """Shuffled letters: identical explanations share one, and an empty one gets none."""
+    """Assign shuffled letters. Identical explanations share one, and an empty one gets none."""
     letters = pd.Series("", index=items.index)
     for _, row in items[items["explanation"] != ""].groupby(["dataset", "row"]):
         distinct = row.groupby(["explanation", "prediction"]).ngroup().to_numpy()
@@ -106,10 +106,10 @@ def summarise(key: Key, answers: dict[str, dict[str, str]], reference: str) -> p
     """
     raters = key.lines.loc[key.lines["id"].isin(answers), "rater"].unique()
     lines = key.lines[key.lines["rater"].isin(raters)]
-    given = [(answers.get(name, {}), letter) for name, letter in lines[["id", "letter"]].to_numpy()]
+    pairs = [(answers.get(name, {}), letter) for name, letter in lines[["id", "letter"]].to_numpy()]
     lines = lines.assign(
-        good=[answer.get(f"Good {letter}") == YES for answer, letter in given],
-        best=[answer.get(BEST) == letter for answer, letter in given],
+        good=[answer.get(f"Good {letter}") == YES for answer, letter in pairs],
+        best=[answer.get(BEST) == letter for answer, letter in pairs],
         marked=lines["status"] != OK,
         identical=lines.duplicated(["id", "letter"], keep=False) & (lines["letter"] != ""),
     )

@@ -1,4 +1,4 @@
-"""Find the sheets that raters returned. Light enough to import while the workflow is parsed."""
+"""Find the sheets that raters returned. The Snakefile imports this, so it must load fast."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ _SHEET_SUFFIXES = {".xlsx", ".csv", ".tsv", ".xls", ".xlsm", ".ods", ".numbers"}
 
 
 def _sheets_in(folder: Path) -> list[Path]:
-    """Spreadsheets, without lock files. Formats we cannot read count, so that they are refused."""
+    """List spreadsheets but not lock files. Include unreadable formats, so they are refused."""
     return sorted(
         path
         for path in folder.rglob("*")
@@ -19,10 +19,10 @@ def _sheets_in(folder: Path) -> list[Path]:
 
 
 def returned_files(ratings_dir: PathLike | None, study: str) -> list[Path]:
-    """The sheets in `<ratings_dir>/<study>/`; none if there is no `ratings_dir`.
+    """List the sheets in `<ratings_dir>/<study>/`, or none if there is no `ratings_dir`.
 
-    A mistyped or misplaced folder is an error: otherwise the paper's ratings would take the
-    place of the user's.
+    A mistyped or misplaced folder is an error, since otherwise the paper's ratings would silently
+    replace the user's.
     """
     if not ratings_dir:
         return []

@@ -75,7 +75,7 @@ class Form:
 
 
 def checked_items(items: pd.DataFrame, *, raters: int, rows: int) -> pd.DataFrame:
-    """The items with plain types; an empty explanation is marked if it was not already."""
+    """Validate the items, cast their columns, and flag empty explanations in `status`."""
     if raters < 1 or rows < 1:
         raise InputError(f"A study needs at least one rater and one row, not {raters} and {rows}.")
     if missing := [column for column in ITEM_COLUMNS if column not in items]:
@@ -96,7 +96,7 @@ def checked_items(items: pd.DataFrame, *, raters: int, rows: int) -> pd.DataFram
 def shuffled_positions(
     lines: pd.DataFrame, unit: list[str], rng: np.random.Generator
 ) -> np.ndarray:
-    """A random position from 1 for each `unit`; the lines of a data set stay together."""
+    """Give each `unit` a random position from 1, keeping the lines of a data set together."""
     units = lines.groupby(unit, sort=False).ngroup().to_numpy()
     draws = rng.permutation(units.max() + 1)[units]
     order = pd.factorize(lines["dataset"])[0] * len(lines) + draws
@@ -122,7 +122,7 @@ def make_key(lines_by_rater: Sequence[pd.DataFrame], notes: Sequence[str]) -> Ke
 
 
 def mark_notes(items: pd.DataFrame) -> list[str]:
-    """A sentence for each kind of mark among the items."""
+    """Return a sentence for each status other than OK among the items."""
     marked = items[items["status"] != OK].value_counts(["dataset", "option", "status"], sort=False)
     return [
         f"On {dataset}, {count} explanation(s) of {option} are marked '{status}'."

@@ -36,14 +36,14 @@ The same evidence may appear more than once."""
 
 
 def confidence_level(probability: pd.Series) -> pd.Series:
-    """Level 1 to 5 of the model confidence 2|p - 0.5|; a boundary belongs to the level above."""
+    """Bin the confidence 2|p - 0.5| into levels 1 to 5. A boundary goes to the level above."""
     # Rounded, because 2 * (0.6 - 0.5) falls just short of 0.2.
     fifths = (2 * (probability - 0.5).abs() * LEVELS).round(9)
     return fifths.astype(int).clip(upper=LEVELS - 1) + 1
 
 
 def _sample(items: pd.DataFrame, rows: int, seed: int) -> tuple[pd.DataFrame, list[str]]:
-    """Draw equally from every level; a level that has too few gives what it has."""
+    """Draw equally many items from every level, or all of a level that has too few."""
     rng = np.random.default_rng(seed)
     quota = -(-rows // LEVELS)
     drawn, notes = [], []
@@ -66,11 +66,11 @@ def plan(items: pd.DataFrame, *, raters: int, rows: int, seed: int) -> Key:
         raise InputError("This study needs explanations, each with a probability from 0 to 1.")
     by_dataset = items.groupby("dataset")["prediction"]
     labels = {str(name): sorted(set(predictions)) for name, predictions in by_dataset}
-    for dataset, found in labels.items():
-        if len(found) != 2:
+    for dataset, classes in labels.items():
+        if len(classes) != 2:
             raise InputError(
                 f"Human precision is defined for two classes, but the predictions on {dataset} "
-                f"have {len(found)}. Use a data set on which the models predict two labels."
+                f"have {len(classes)}. Use a data set on which the models predict two labels."
             )
     items = items.assign(
         level=confidence_level(items["probability"]),
@@ -119,8 +119,8 @@ def summarise(key: Key, answers: dict[str, dict[str, str]]) -> pd.DataFrame:
     )
     summary = []
     for (dataset, method), group in lines.groupby(["dataset", "option"], sort=False):
-        parts = {str(level): group[group["level"] == level] for level in range(1, LEVELS + 1)}
-        for level, rated in (parts | {"average": group}).items():
+        levels = {str(level): group[group["level"] == level] for level in range(1, LEVELS + 1)}
+        for level, rated in (levels | {"average": group}).items():
             measures = _measures(rated) if len(rated) else {"rows": 0}
             summary.append({"dataset": dataset, "method": method, "level": level, **measures})
     columns = ["agreement", "human_confidence", "human_precision", "rows"]

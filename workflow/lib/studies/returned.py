@@ -18,7 +18,7 @@ Row = dict[str, str]
 
 
 def _choice(cell: str, choices: Sequence[str]) -> str | None:
-    """The choice that a cell means, whatever its case; a spreadsheet may save 3 as 3.0."""
+    """Return the choice that a cell means, ignoring case. A spreadsheet may save 3 as 3.0."""
     if cell in choices:
         return cell
     folded = {choice.casefold(): choice for choice in choices}
@@ -26,8 +26,8 @@ def _choice(cell: str, choices: Sequence[str]) -> str | None:
     return folded.get(cell.casefold()) or folded.get(plain) or folded.get(_SPELLINGS.get(plain, ""))
 
 
-def _gist(text: str) -> str:
-    """What is left of a text after any change of encoding or line ends."""
+def _folded(text: str) -> str:
+    """Reduce a text to the characters that survive any change of encoding or line endings."""
     return re.sub(r"[^a-z0-9]", "", text.replace("_x000D_", "").lower())
 
 
@@ -36,12 +36,12 @@ def _line_problems(row: Row, line: Line, columns: Sequence[str]) -> Iterator[str
         cell = row[column]
         if column in line.choices:
             if _choice(cell, line.choices[column]) is None:
-                found = f"holds {cell!r}" if cell else "is empty"
-                yield f"'{column}' {found}. Enter one of: {', '.join(line.choices[column])}."
+                fault = f"holds {cell!r}" if cell else "is empty"
+                yield f"'{column}' {fault}. Enter one of: {', '.join(line.choices[column])}."
         elif column not in line.shown:
             if cell:
                 yield f"'{column}' holds {cell!r}, but there is nothing to rate there. Clear it."
-        elif column.startswith("Explanation") and _gist(cell) != _gist(line.shown[column]):
+        elif column.startswith("Explanation") and _folded(cell) != _folded(line.shown[column]):
             yield (
                 f"'{column}' is not this item's; it was edited, or columns were sorted apart. "
                 "Restore it from the blank sheet, and check the answers."
@@ -81,10 +81,10 @@ def _sheet_problems(rows: dict[int, Row], form: Form) -> Iterator[str]:
 
 
 def _read_rows(path: Path, headers: Iterable[str]) -> dict[int, Row]:
-    """A sheet's rows by line number, without the empty ones."""
+    """Read a sheet's non-empty rows, by line number."""
     cells = read_cells(path)
-    found = find_columns(headers, cells.columns)
-    cells = cells.rename(columns={theirs: ours for ours, theirs in found.items()})
+    matches = find_columns(headers, cells.columns)
+    cells = cells.rename(columns={theirs: ours for ours, theirs in matches.items()})
     if ID not in cells:
         raise InputError(
             f"{path} has no column '{ID}'. Keep the ratings, with their header, on the first "
@@ -119,7 +119,7 @@ def _read_sheet(path: Path, forms: Sequence[Form]) -> dict[str, Row]:
 
 
 def read_answers(paths: Sequence[PathLike], forms: Sequence[Form]) -> dict[str, Row]:
-    """Every answer, by line id and column. Each file must be one of `forms`, fully filled in."""
+    """Read every answer, by line id and column. Each file must be one of `forms`, completed."""
     answers: dict[str, Row] = {}
     files: dict[str, Path] = {}
     for path in map(Path, paths):

@@ -25,9 +25,9 @@ def instructions(form: Form) -> str:
 
 
 def _add_menus(workbook: Workbook, cells: dict[tuple[str, ...], list[str]]) -> None:
-    """Give the grid's `cells`, listed by their choices, drop-down menus.
+    """Add drop-down menus to the grid's `cells`, which are grouped by their choices.
 
-    The choices lie on a hidden worksheet, since a list written inline cannot hold a comma.
+    The choices are on a hidden worksheet, since a list written inline cannot hold a comma.
     """
     lists = pd.DataFrame({number: pd.Series(choices) for number, choices in enumerate(cells)})
     add_worksheet(workbook, lists, "Choices").sheet_state = "hidden"
@@ -49,7 +49,7 @@ def write_sheet(form: Form, path: PathLike) -> None:
     rows = [{ID: line.id, **line.shown} for line in form.lines]
     grid = add_worksheet(workbook, pd.DataFrame(rows, columns=columns), "Ratings")
     paragraphs = pd.DataFrame({"Instructions": instructions(form).strip().split("\n\n")})
-    guide = add_worksheet(workbook, paragraphs, "Instructions")
+    help_sheet = add_worksheet(workbook, paragraphs, "Instructions")
 
     to_fill: dict[tuple[str, ...], list[str]] = {}
     for line, cells in zip(form.lines, grid.iter_rows(min_row=2), strict=True):
@@ -62,7 +62,7 @@ def write_sheet(form: Form, path: PathLike) -> None:
     for number, column in enumerate(columns, start=1):
         width = _WIDTHS.get(column.split()[0], _DEFAULT_WIDTH)
         grid.column_dimensions[get_column_letter(number)].width = width
-    guide.column_dimensions["A"].width = 110
-    for cell in guide["A"]:
+    help_sheet.column_dimensions["A"].width = 110
+    for cell in help_sheet["A"]:
         cell.alignment = _WRAPPED
     save_workbook(workbook, path)

@@ -15,10 +15,10 @@ def agreement(answers: pd.DataFrame) -> float:
 
 
 def paired_p_value(marks: pd.DataFrame, reference: pd.DataFrame) -> float:
-    """Two-sided paired t-test; NaN where the differences do not vary.
+    """Return the p-value of a two-sided paired t-test, or NaN if the differences do not vary.
 
-    Raters who judge the same item are not independent, so an item counts once, with the sum
-    of its marks.
+    Raters who judge the same item are not independent, so an item counts once, with the sum of its
+    marks.
     """
     differences = marks.sum(axis=1) - reference.sum(axis=1)
     if differences.nunique() < 2:

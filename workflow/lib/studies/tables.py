@@ -104,16 +104,16 @@ def _published_comparison(study: str) -> tuple[pd.DataFrame, str]:
 
 
 def _published_precision() -> tuple[pd.DataFrame, str]:
-    parts = []
+    frames = []
     for method, group in reported("table6").groupby("method", sort=False):
         is_level = group["level"] != "average"
         means = group.loc[is_level, _PRECISION_MEASURES].mean().to_frame().T
-        parts += [
+        frames += [
             group[is_level],
             means.assign(method=str(method), level="mean of levels"),
             group[~is_level].assign(level="published average"),
         ]
-    return pd.concat(parts, ignore_index=True), (
+    return pd.concat(frames, ignore_index=True), (
         f"{NOT_OURS} {ABOUT_LEVELS} The mean of levels is recomputed from the cells; the published "
         "average is over all explanations, so the two can differ."
     )
@@ -145,7 +145,7 @@ def _rated(study: str, key: Key, returned: Sequence[PathLike]) -> tuple[pd.DataF
 
 
 def study_table(study: str, key_dir: PathLike | None, returned: Sequence[PathLike]) -> StudyTable:
-    """A study's table. With no `returned` sheets it is the paper's, and needs no `key_dir`."""
+    """Build a study's table. Without `returned` sheets it is the paper's, and needs no key."""
     is_precision = DESIGNS[study] is precision
     if not returned:
         frame, caption = _published_precision() if is_precision else _published_comparison(study)

@@ -24,8 +24,7 @@ def main(job: Job) -> None:
     if not results.runs:
         return draw_not_run(results, TITLE, carrier("estimator"))
     scores = pd.concat(
-        results.frame("estimator_scores", each).assign(**results.record(each))
-        for each in results.runs
+        results.frame("estimator_scores", run).assign(**results.record(run)) for run in results.runs
     )
     keys = ["source", "dataset", "backbone", "data", "estimator", "atoms"]
     frame = summarise(scores.assign(percent=100 * scores["macro_f1"]), keys, "percent")

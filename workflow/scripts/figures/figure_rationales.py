@@ -25,7 +25,7 @@ CAPTION = (
     "so a dotted line gives LIME's share at as many words as the method of its colour. Bars are "
     "standard errors over rows and seeds."
 )
-_LEAST_ROWS = 10
+_MIN_ROWS = 10
 _LABELS = {
     "confidence": "Model confidence level",
     "length": "Most atoms in a rule",
@@ -49,7 +49,7 @@ def _lines(marked: MarkedResults) -> Iterator[dict[str, Any]]:
 
     for run in results.group("confidence"):
         for level, rows in marked.scores(run).groupby(_levels(results, run)):
-            if rows["share"].count() >= _LEAST_ROWS:
+            if rows["share"].count() >= _MIN_ROWS:
                 yield line(run, "confidence", level, rows)
     for setting in ("length", "words"):
         for run in results.group(setting):
@@ -86,8 +86,8 @@ def main(job: Job) -> None:
         axes.set_title(results.name(str(dataset)))
     legend_above(figure)
     swept = {run.seed for name in ("length", "words") for run in results.group(name)}
-    parts = [NOT_THE_QUESTION, CAPTION.format(least=_LEAST_ROWS)]
+    sentences = [NOT_THE_QUESTION, CAPTION.format(least=_MIN_ROWS)]
     if (seeds := results.settings["sweep_seeds"]) < len(swept):
-        parts.append(f"Points other than the main runs' have {seeds} of the seeds.")
-    caption = " ".join([*parts, marked.provenance(), results.grid()])
+        sentences.append(f"Points other than the main runs' have {seeds} of the seeds.")
+    caption = " ".join([*sentences, marked.provenance(), results.grid()])
     return write_figure(job.output, figure, frame, title=TITLE, caption=caption)

@@ -1,4 +1,4 @@
-"""A figure's copy under figures/."""
+"""Copy a figure to figures/."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""A baseline's answers to the marked rows, with the network of its main run."""
+"""Write a baseline's answers to the marked rows, using the network of its main run."""
 
 from baselines.interface import Split
 from selor.backbones.features import Features
@@ -13,12 +13,12 @@ from workflow.lib.runtime.networks import load_given
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    given = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
+    data = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
     if "features" in job.input:
-        given = load_given(job, splits)
+        data = load_given(job, splits)
         if job.input.embedded:
-            given.featuriser.remember(Features.load(job.input.embedded))
-    fitted = fit(given, job.settings)
+            data.featuriser.remember(Features.load(job.input.embedded))
+    fitted = fit(data, job.settings)
     frame = MarkedRows.load(job.input.marked).frame[: job.settings["rows"]]
     answers = fitted.answer(frame)
     if fitted.predict and not answers.columns.str.startswith(PROBABILITY).any():

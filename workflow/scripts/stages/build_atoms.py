@@ -1,4 +1,4 @@
-"""The atoms, and which training rows satisfy each."""
+"""Build the atoms, and record which training rows satisfy each."""
 
 from baselines.interface import Split
 from selor.io.files import atomic_folder
@@ -11,6 +11,6 @@ from workflow.lib.runtime.job import Job, script
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    given = Given(splits.task, Split(splits.train.rows, splits.train.targets), seed=0)
+    data = Given(splits.task, Split(splits.train.rows, splits.train.targets), seed=0)
     with atomic_folder(job.output.counts) as folder:
-        counts_for(given, job.settings).save(folder)
+        counts_for(data, job.settings).save(folder)

@@ -1,4 +1,4 @@
-"""A data set's files, from its host."""
+"""Download a data set's files."""
 
 from workflow.lib.datasets.download import download
 from workflow.lib.runtime.job import Job, script

@@ -1,4 +1,4 @@
-"""The marked rows, as a frozen encoder embeds them."""
+"""Embed the marked rows with a frozen encoder."""
 
 from selor.data.rows import Rows
 from selor.io.files import atomic_file

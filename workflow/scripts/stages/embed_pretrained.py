@@ -1,4 +1,4 @@
-"""The training rows, as embedded by an encoder before it is fine-tuned."""
+"""Embed the training rows with an encoder that is not yet fine-tuned."""
 
 from selor.backbones.networks.embedding import NetworkSettings, pretrained_embeddings
 from workflow.lib.datasets.parts import Splits
@@ -11,6 +11,5 @@ from workflow.lib.runtime.networks import load_features, load_featuriser, save_e
 def main(job: Job) -> None:
     rows = load_featuriser(job), load_features(job, Splits.of(job).train)
     network = NetworkSettings(**job.settings)
-    save_embeddings(
-        job, pretrained_embeddings(*rows, network, job.input.encoder, execution_of(job))
-    )
+    embeddings = pretrained_embeddings(*rows, network, job.input.encoder, execution_of(job))
+    save_embeddings(job, embeddings)

@@ -1,4 +1,4 @@
-"""A saved SELOR's answers to the marked rows."""
+"""Write a saved SELOR's answers to the marked rows."""
 
 from selor.loading.load import load_model
 from workflow.lib.datasets.marks import MarkedRows

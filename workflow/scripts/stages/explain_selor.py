@@ -1,4 +1,4 @@
-"""The paper's SELOR as a saved model, and its answers to the test rows."""
+"""Assemble and save the paper's SELOR, and write its answers to the test rows."""
 
 from pathlib import Path
 
@@ -25,8 +25,8 @@ def main(job: Job) -> None:
     params = job.settings | {"require_support": bool(generator.settings.min_support)}
     test, saved = Splits.of(job).test, saved_copy(job, model, params)
     remember_embeddings(saved, Path(job.input.features, "test.safetensors"))
-    found = saved.explain(test.frame)
+    result = saved.explain(test.frame)
     estimator = chooser.estimator.to(device_of(job))
-    errors = estimator_errors(estimator, found.counts.task, found.numbers, found.sums)
-    answers = explained(found).assign(estimator_error=errors[found.chosen])
+    errors = estimator_errors(estimator, result.counts.task, result.numbers, result.sums)
+    answers = explained(result).assign(estimator_error=errors[result.chosen])
     write_answers(job.output.answers, test.labels, answers)

@@ -1,4 +1,4 @@
-"""The rows, encoded as a backbone reads them. It may learn from the first training rows only."""
+"""Encode the rows for a backbone, which may be limited to the first training rows."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""A local copy of a Hugging Face model."""
+"""Save a local copy of a Hugging Face model."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""An encoder, fine-tuned under a plain head as a base model is, to be held frozen afterwards."""
+"""Fine-tune an encoder under a plain head, like a base model, for later use as a frozen one."""
 
 from selor.backbones.features import FeatureSettings, Featuriser
 from selor.backbones.networks.base_model import Examples, train_base
@@ -17,19 +17,18 @@ _VALIDATION_SHARE = 0.1  # of the cap on the training rows
 
 @script
 def main(job: Job) -> None:
-    splits, own, source = Splits.of(job), job.settings, job.input.encoder
-    featuriser = Featuriser.fit(splits.train.rows, FeatureSettings(**own["features"]), source)
+    splits, settings, source = Splits.of(job), job.settings, job.input.encoder
+    featuriser = Featuriser.fit(splits.train.rows, FeatureSettings(**settings["features"]), source)
 
     def examples(part: Part, limit: int | None) -> Examples:
-        frame = cap_rows(
-            part.frame.assign(**{LABEL: part.labels}), limit, job.seed, splits.task.name
-        )
+        labelled = part.frame.assign(**{LABEL: part.labels})
+        frame = cap_rows(labelled, limit, job.seed, splits.task.name)
         rows = Rows(frame, splits.schema)
         return Examples(featuriser.transform(rows), splits.task.encode(frame[LABEL]))
 
-    held = own["rows"] and 1 + int(_VALIDATION_SHARE * own["rows"])
-    data = examples(splits.train, own["rows"]), examples(splits.validation, held)
-    how = NetworkSettings(**own["network"]), TrainingSettings(**own["training"])
-    base, _ = train_base(featuriser, splits.task, *data, *how, execution_of(job), source)
+    n_held_out = settings["rows"] and 1 + int(_VALIDATION_SHARE * settings["rows"])
+    data = examples(splits.train, settings["rows"]), examples(splits.validation, n_held_out)
+    options = NetworkSettings(**settings["network"]), TrainingSettings(**settings["training"])
+    base, _ = train_base(featuriser, splits.task, *data, *options, execution_of(job), source)
     with atomic_folder(job.output.folder) as folder:
         save_encoder(base.backbone.towers["text"].encoder, source, folder)

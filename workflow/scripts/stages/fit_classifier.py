@@ -1,4 +1,4 @@
-"""The answers of a method that needs no backbone."""
+"""Fit a method that needs no backbone, and write its answers."""
 
 from baselines.interface import Split
 from workflow.lib.datasets.parts import Splits
@@ -10,6 +10,6 @@ from workflow.lib.runtime.job import Job, script
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    given = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
-    answers = fit(given, job.settings).answer(splits.test.frame)
+    data = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
+    answers = fit(data, job.settings).answer(splits.test.frame)
     write_answers(job.output.answers, splits.test.labels, answers)

@@ -1,4 +1,4 @@
-"""Counted SELOR as a saved model, and its answers to the test rows."""
+"""Fit and save Counted SELOR, and write its answers to the test rows."""
 
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import explained, write_answers

@@ -1,4 +1,4 @@
-"""The answers of a baseline that trains a backbone or explains the base model."""
+"""Fit a baseline that trains a backbone or explains the base model, and write its answers."""
 
 import numpy as np
 

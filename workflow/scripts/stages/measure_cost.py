@@ -1,4 +1,4 @@
-"""The time that each method takes to train for an epoch, and to answer a row."""
+"""Time how long each method takes to train for an epoch, and to answer a row."""
 
 import logging
 import time
@@ -28,7 +28,7 @@ def _first_rows(split: Split) -> Split:
     return Split(rows, split.targets[numbers], split.features.take(numbers))
 
 
-def _seconds_a_row(fitted: Fitted, rows: pd.DataFrame) -> float:
+def _seconds_per_row(fitted: Fitted, rows: pd.DataFrame) -> float:
     started = time.perf_counter()
     fitted.answer(rows)
     return (time.perf_counter() - started) / len(rows)
@@ -39,25 +39,25 @@ def main(job: Job) -> None:
     # The job holds every core to keep others away, but computes with the usual number.
     job.use_threads(min(job.threads, job.settings["threads"]))
     splits = Splits.of(job)
-    given = load_given(job, splits)
-    given = replace(given, execution=replace(given.execution, checkpoints=None))
-    training, validation = _first_rows(given.training), _first_rows(given.validation)
-    few = replace(given, training=training, validation=validation, whole=None)
+    data = load_given(job, splits)
+    data = replace(data, execution=replace(data.execution, checkpoints=None))
+    training, validation = _first_rows(data.training), _first_rows(data.validation)
+    warm_up = replace(data, training=training, validation=validation, whole=None)
     records = []
     for method, settings in job.settings["methods"].items():
         # A first, small round keeps imports and compilation out of the timings.
         logging.disable(logging.WARNING)
         with suppress(InputError):  # a custom method need not work on so few rows
-            fit(few, settings).answer(splits.validation.frame[:1])
+            fit(warm_up, settings).answer(splits.validation.frame[:1])
         logging.disable(logging.NOTSET)
         started = time.perf_counter()
-        fitted = fit(given, settings)
+        fitted = fit(data, settings)
         seconds = time.perf_counter() - started
         epoch = sum(record["seconds"] for record in fitted.epochs)
         slow = "rows" in settings
         rows = splits.test.frame[: (settings if slow else job.settings)["rows"]]
         batches = [rows[n : n + 1] for n in range(len(rows))] if slow else [rows] * _REPEATS
-        times = 1000 * pd.Series([_seconds_a_row(fitted, batch) for batch in batches])
+        times = 1000 * pd.Series([_seconds_per_row(fitted, batch) for batch in batches])
         records.append(
             {
                 "method": method,

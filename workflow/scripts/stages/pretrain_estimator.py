@@ -1,4 +1,4 @@
-"""The consequent estimator, trained on the sampled rules."""
+"""Train the consequent estimator on the sampled rules."""
 
 import pandas as pd
 from safetensors.numpy import load_file

@@ -1,4 +1,4 @@
-"""A data set's files as one labelled table."""
+"""Read a data set's files into one labelled table."""
 
 from selor.io.files import atomic_folder, write_json
 from workflow.lib.datasets.loading import load_dataset
@@ -9,7 +9,7 @@ from workflow.lib.runtime.job import Job, script
 @script
 def main(job: Job) -> None:
     name = job.wildcards.dataset
-    source = job.config["sources"][name]  # the params leave out where its files lie
+    source = job.config["sources"][name]  # the params omit the location of its files
     files = local_files(name, source, job.config["data_dir"])
     dataset = load_dataset(name, source, files or files_in(job.input.download, source))
     with atomic_folder(job.output.data) as folder:

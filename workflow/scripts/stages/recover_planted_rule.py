@@ -1,4 +1,4 @@
-"""How often each method gives the rule that a table was made from."""
+"""Measure how often each method recovers the rule that was planted in a table."""
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ def main(job: Job) -> None:
     planted = make(job.settings["rows"], job.seed)
     wanted = planted.rule.covers(planted.X) if planted.rule else None
     records = []
-    for each in fit_all(job, planted.X, planted.y, Schema.infer(planted.X), wanted):
-        share = planted.recovered(each.rules(each.held_out), each.held_out)
-        records.append({"method": each.method, "share": share, "rows": len(each.held_out)})
+    for tested in fit_all(job, planted.X, planted.y, Schema.infer(planted.X), wanted):
+        share = planted.recovered(tested.rules(tested.held_out), tested.held_out)
+        records.append({"method": tested.method, "share": share, "rows": len(tested.held_out)})
     write_frame(job.output.scores, pd.DataFrame(records).assign(test=test, dataset="planted"))

@@ -1,4 +1,4 @@
-"""Frequent rules with their counts, for the estimator to learn from."""
+"""Sample frequent rules with their counts, for the estimator to learn from."""
 
 from selor.io.files import SavedFiles
 from selor.neural.fitting import sampling_stage

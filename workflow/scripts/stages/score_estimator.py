@@ -1,4 +1,4 @@
-"""The estimator's scores on held-out rules, by their length."""
+"""Score the estimator on held-out rules, by their length."""
 
 import pandas as pd
 
@@ -21,12 +21,11 @@ def main(job: Job) -> None:
     for length in range(1, sample.rules.shape[1] + 1):
         # Every single atom is trained on, so none of them is held out.
         taken = (sample.lengths == length) & (sample.held_out | (length == 1))
-        counted = counts.task.consequents(sample.sums[taken])
+        rules, sums = sample.rules[taken], sample.sums[taken]
+        counted = counts.task.consequents(sums)
         for name, estimator in estimators.items() if taken.any() else ():
-            estimated = estimator.estimate(sample.rules[taken])[0].cpu().numpy()
-            errors = estimator_errors(
-                estimator, counts.task, sample.rules[taken], sample.sums[taken]
-            )
+            estimated = estimator.estimate(rules)[0].cpu().numpy()
+            errors = estimator_errors(estimator, counts.task, rules, sums)
             records.append(
                 {
                     "estimator": name,

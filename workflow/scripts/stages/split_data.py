@@ -1,4 +1,4 @@
-"""The training, validation and test rows."""
+"""Split a data set into training, validation and test rows."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The base model, its embeddings of the training rows, and its answers."""
+"""Train the base model, and write its embeddings of the training rows and its answers."""
 
 from baselines.recipe import features_of
 from selor.neural.fitting import embedding_stage
@@ -17,10 +17,10 @@ from workflow.lib.runtime.networks import (
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    given, test = load_given(job, splits), splits.test
-    base = fit(given, job.settings)
+    data, test = load_given(job, splits), splits.test
+    base = fit(data, job.settings)
     base.model.save(job.output.model)
-    save_embeddings(job, embedding_stage(base.model, features_of(given.training), given.execution))
+    save_embeddings(job, embedding_stage(base.model, features_of(data.training), data.execution))
     answers = base.answer(test.frame, load_features(job, test))
     write_answers(job.output.answers, test.labels, answers)
     record_training(job, base.epochs)

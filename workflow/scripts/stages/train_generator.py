@@ -1,4 +1,4 @@
-"""The antecedent generator, trained through the frozen estimator."""
+"""Train the rule generator through the frozen estimator."""
 
 from selor.io.files import SavedFiles
 from selor.neural.consequent import ConsequentEstimator
@@ -13,17 +13,15 @@ from workflow.lib.runtime.networks import load_given, record_training
 
 @script
 def main(job: Job) -> None:
-    given, counts = (
-        load_given(job, Splits.of(job)),
-        TrainingCounts.load(SavedFiles(job.input.counts)),
-    )
+    data = load_given(job, Splits.of(job))
+    counts = TrainingCounts.load(SavedFiles(job.input.counts))
     generator, history = generator_stage(
-        given.trained_base,
+        data.trained_base,
         ConsequentEstimator.load(job.input.estimator),
         counts,
-        *rule_examples(given, counts),
+        *rule_examples(data, counts),
         neural_settings(job.settings),
-        given.execution,
+        data.execution,
         penalties_for(counts, job.settings),
     )
     generator.save(job.output.generator)

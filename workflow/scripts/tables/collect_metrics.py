@@ -1,4 +1,4 @@
-"""metrics.csv, and each main run's test predictions."""
+"""Write metrics.csv, and each main run's test predictions."""
 
 from pathlib import Path
 
@@ -18,16 +18,15 @@ _COLUMNS = [
 def main(job: Job) -> None:
     results, paths = Results(job), []
     with atomic_folder(job.output.predictions) as folder:
-        for each in results.runs:
-            answers = results.answers(each)
-            score = results.probabilities(each).max(axis=1)
-            if len(results.labels(each)) == 2:
-                score = answers[PROBABILITY + results.positive(each)].to_numpy()
-            name = f"{each.dataset}/{each.backbone}/{each.method}_seed{each.seed}.csv"
+        for run in results.runs:
+            answers = results.answers(run)
+            score = results.probabilities(run).max(axis=1)
+            if len(results.labels(run)) == 2:
+                score = answers[PROBABILITY + results.positive(run)].to_numpy()
+            name = f"{run.dataset}/{run.backbone}/{run.method}_seed{run.seed}.csv"
             columns = answers.filter(["rule", "status", "support", "class_counts"])
-            write_csv(
-                answers[["label", "prediction"]].assign(score=score).join(columns), folder / name
-            )
+            predictions = answers[["label", "prediction"]].assign(score=score)
+            write_csv(predictions.join(columns), folder / name)
             paths.append(f"{Path(job.output.predictions).name}/{name}")
     metrics = results.scores().assign(predictions=paths)
     write_csv(metrics.reindex(columns=_COLUMNS), job.output.metrics)

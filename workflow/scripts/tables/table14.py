@@ -34,8 +34,8 @@ COLUMNS = {
 def _marked(original: str, edited: str) -> str:
     words = edited.split()
     kept = SequenceMatcher(None, original.split(), words, autojunk=False).get_matching_blocks()
-    same = {place for _, start, size in kept for place in range(start, start + size)}
-    return " ".join(word if place in same else word.upper() for place, word in enumerate(words))
+    same = {index for _, start, size in kept for index in range(start, start + size)}
+    return " ".join(word if index in same else word.upper() for index, word in enumerate(words))
 
 
 @table_script(TITLE, NEEDS)
@@ -46,17 +46,17 @@ def main(results: Results) -> None:
         for text in case
     )
     records = []
-    for each in results.runs:
-        model = load_model(results.file("model", each))
+    for run in results.runs:
+        model = load_model(results.file("model", run))
         schema = model.counts.schema
         rows = pd.DataFrame({schema.columns("text")[0]: texts["text"]})
         rows = rows.reindex(columns=list(schema.kinds))
-        featuriser = Featuriser.load(SavedFiles(results.file("features", each)))
-        base = BaseModel.load(results.file("base", each), featuriser)
-        said = base.predict(featuriser.transform(Rows(rows, schema)))
+        featuriser = Featuriser.load(SavedFiles(results.file("features", run)))
+        base = BaseModel.load(results.file("base", run), featuriser)
+        probabilities = base.predict(featuriser.transform(Rows(rows, schema)))
         answers = model.explain(rows).to_frame(index=False)
-        answers["base_prediction"] = model.counts.task.decode(said)
-        answers["base_probability"] = said.max(axis=1)
-        records.append(results.records(each, texts.join(answers)))
+        answers["base_prediction"] = model.counts.task.decode(probabilities)
+        answers["base_probability"] = probabilities.max(axis=1)
+        records.append(results.records(run, texts.join(answers)))
     frame = pd.concat(records)
     results.write(CAPTION, frame.drop(columns="marked"), results.panels(frame, COLUMNS))

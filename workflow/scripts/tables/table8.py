@@ -15,28 +15,28 @@ CAPTION = "Rows in each split. The ratio is that of the labels, in their order, 
 def main(results: Results) -> None:
     paper = reported("table8").set_index("dataset")
     records = []
-    for each in results.runs:
-        parts = {name: getattr(results.splits(each), name).labels for name in PARTS}
+    for run in results.runs:
+        parts = {name: getattr(results.splits(run), name).labels for name in PARTS}
         counts = pd.concat(parts.values()).value_counts()
-        labels = sorted(counts.index, key=lambda label: (label == results.positive(each), label))
+        labels = sorted(counts.index, key=lambda label: (label == results.positive(run), label))
         records.append(
             {
                 "source": OURS,
-                "dataset": each.dataset,
+                "dataset": run.dataset,
                 **{name: len(part) for name, part in parts.items()},
                 "labels": ", ".join(labels),
                 "ratio": " : ".join(
                     f"{round(n / counts[labels[-1]], 1):g}" for n in counts[labels]
                 ),
-                "data": results.mark(each),
+                "data": results.mark(run),
             }
         )
-        if each.dataset in paper.index:
-            row = paper.loc[each.dataset].to_dict()
+        if run.dataset in paper.index:
+            row = paper.loc[run.dataset].to_dict()
             records.append(
                 {
                     "source": REPORTED,
-                    "dataset": each.dataset,
+                    "dataset": run.dataset,
                     **{name: row[name] for name in PARTS},
                     "labels": f"{row['negative_label']}, {row['positive_label']}",
                     "ratio": f"{row['label_ratio']:g} : 1",

@@ -11,7 +11,7 @@ from workflow.lib.present.score_tables import beside, our_means, two_panels
 TITLE = "Table 9: classification performance"
 CAPTION = (
     "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
-    "paper's, over five seeds. SELOR's generator starts from the trained base, which also backbones "
+    "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
     "Counted SELOR; SENN and RCN start afresh. Our SENN has the full backbone, and the original "
     "one a tiny network; the paper says that it follows the original, so on Adult its score "
     "stands in that column."
@@ -19,7 +19,7 @@ CAPTION = (
 
 
 def _averages(frame: pd.DataFrame) -> pd.DataFrame:
-    """The paper's last column, which only says something over all of its data sets."""
+    """Compute the paper's last column, which is meaningful only over all of its data sets."""
     cells = frame[frame["backbone"] != NO_BACKBONE]
     # Where our original SENN ran, it is the counterpart of the paper's.
     original = cells["method"] == "senn_original"

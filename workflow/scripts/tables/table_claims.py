@@ -46,7 +46,7 @@ def _reported() -> dict[claims.Claim, dict[str, float]]:
 
 
 def _reported_text(values: dict[str, float], dataset: str, backbone: str) -> str:
-    """The paper's cell for our data set, or else all of its cells."""
+    """Format the paper's value for our data set, or else all of its values."""
     same = [key for key in values if key == f"{dataset} {backbone}"]
     same = same or [key for key in values if key.split()[0] == dataset] or list(values)
     same = [key for key in same if pd.notna(values[key])]
@@ -59,9 +59,7 @@ def _reported_text(values: dict[str, float], dataset: str, backbone: str) -> str
 @script
 def main(job: Job) -> None:
     results, paper = Results(job, TITLE), _reported()
-    marks = {
-        each.dataset: results.splits(each).about["provenance"]["note"] for each in results.runs
-    }
+    marks = {run.dataset: results.splits(run).about["provenance"]["note"] for run in results.runs}
     paper_scale = results.paper_scale
     records, shown, seeds = [], [], []
     for claim, dataset, backbone, ours, by_seed in findings(results):

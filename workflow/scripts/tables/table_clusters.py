@@ -1,4 +1,4 @@
-"""Groups of test rows with like explanations."""
+"""Clusters of test rows with similar explanations."""
 
 import pandas as pd
 from safetensors.numpy import load_file
@@ -29,19 +29,19 @@ COLUMNS = {
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
     records = []
-    for each in results.runs:
-        counts = TrainingCounts.load(SavedFiles(results.file("model", each)))
-        atoms = embed_atoms(load_file(results.file("embeddings", each))["train"], counts.matrix)
-        answers, rules = results.answers(each), results.rules(each)
+    for run in results.runs:
+        counts = TrainingCounts.load(SavedFiles(results.file("model", run)))
+        atoms = embed_atoms(load_file(results.file("embeddings", run))["train"], counts.matrix)
+        answers, rules = results.answers(run), results.rules(run)
         clusters = describe_clusters(
             rules,
             embed_rules(rules, counts.pool, atoms),
             (answers["prediction"] == answers["label"]).to_numpy(),
-            (answers["label"] == results.positive(each)).to_numpy(),
+            (answers["label"] == results.positive(run)).to_numpy(),
             results.settings["count"],
-            each.seed,
+            run.seed,
         )
         clusters[["accuracy", "positive_share"]] *= 100
-        records.append(results.records(each, clusters))
+        records.append(results.records(run, clusters))
     frame = pd.concat(records)
     results.write(CAPTION, frame, results.panels(frame, COLUMNS))

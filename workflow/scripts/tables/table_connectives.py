@@ -21,7 +21,7 @@ NAMES = {"and": "AND", "or": "OR", "not": "NOT", "ordered_and": "ORDERED AND"}
 def main(results: Results) -> None:
     scores = results.scores()
     scores = scores.assign(
-        connective=[connective_of(each) for each in results.runs], percent=100 * scores["macro_f1"]
+        connective=[connective_of(run) for run in results.runs], percent=100 * scores["macro_f1"]
     )
     ours = summarise(scores, ["dataset", "backbone", "data", "connective"], "percent")
     paper = reported("connectives").rename(columns={"macro_f1": "mean"})

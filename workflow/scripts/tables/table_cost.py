@@ -26,8 +26,8 @@ COLUMNS = {
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
     frame = pd.concat(
-        results.records(each, pd.read_parquet(results.job.input[batch][place]))
-        for place, each in enumerate(results.runs)
+        results.records(run, pd.read_parquet(results.job.input[batch][index]))
+        for index, run in enumerate(results.runs)
         for batch in results.job.input
         if batch.startswith("cost")
     )

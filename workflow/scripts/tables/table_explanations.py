@@ -35,26 +35,26 @@ COLUMNS = {
 _EXAMPLES = 3
 
 
-def _answers(results: Results, each: Run, rows: int) -> pd.DataFrame:
-    """An empty rule explains nothing, whatever status its method gave it."""
-    answers = results.answers(each)[:rows]
-    empty = pd.Series([not rule.atoms for rule in results.rules(each)[:rows]])
+def _answers(results: Results, run: Run, rows: int) -> pd.DataFrame:
+    """Return a run's first answers, with the status "empty" instead of "ok" for empty rules."""
+    answers = results.answers(run)[:rows]
+    empty = pd.Series([not rule.atoms for rule in results.rules(run)[:rows]])
     status = answers["status"].mask(empty & (answers["status"] == "ok"), "empty")
     return answers.assign(empty=empty, status=status)
 
 
-def _record(results: Results, each: Run, rows: int) -> dict[str, object]:
-    answers, test = _answers(results, each, rows), results.splits(each).test
-    model = results.explained(each)
-    explained = results.rules(each)[:rows], answers["prediction"].to_numpy(), test.rows
+def _record(results: Results, run: Run, rows: int) -> dict[str, object]:
+    answers, test = _answers(results, run, rows), results.splits(run).test
+    model = results.explained(run)
+    explained = results.rules(run)[:rows], answers["prediction"].to_numpy(), test.rows
     truth = check_rules(*explained, test.labels.to_numpy())
-    said = check_rules(*explained, results.answers(model)["prediction"].to_numpy())
+    agreement = check_rules(*explained, results.answers(model)["prediction"].to_numpy())
     return results.record(
-        each,
+        run,
         rows=len(answers),
         length=truth["length"].mean(),
         coverage=100 * truth["coverage"].mean(),
-        agreement=100 * said["precision"].mean(),
+        agreement=100 * agreement["precision"].mean(),
         precision=100 * truth["precision"].mean(),
         unchecked=int(truth["precision"].isna().sum()),
         empty=int(answers["empty"].sum()),
@@ -67,26 +67,20 @@ def _examples(results: Results, runs: list[Run]) -> pd.DataFrame:
     for row, text in enumerate(shown_inputs(results.splits(runs[0]), rows)):
         label = results.answers(runs[0])["label"][row]
         lines.append((row + 1, "Input", textwrap.shorten(text, 400), label))
-        for each in runs:
-            for answer in _answers(results, each, row + 1)[row:].to_dict("records"):
+        for run in runs:
+            for answer in _answers(results, run, row + 1)[row:].to_dict("records"):
                 mark = "" if answer["status"] == "ok" else f" [{answer['status']}]"
-                lines.append(
-                    (
-                        row + 1,
-                        method_named(each.method).title,
-                        answer["rule"] + mark,
-                        answer["prediction"],
-                    )
-                )
+                title = method_named(run.method).title
+                lines.append((row + 1, title, answer["rule"] + mark, answer["prediction"]))
     return pd.DataFrame(lines, columns=["Row", "Method", "Input or explanation", "Class"])
 
 
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
-    runs = [each for each in results.runs if each.method != "base"]
-    frame = pd.DataFrame([_record(results, each, results.settings["rows"]) for each in runs])
+    runs = [run for run in results.runs if run.method != "base"]
+    frame = pd.DataFrame([_record(results, run, results.settings["rows"]) for run in runs])
     shown = results.panels(frame, COLUMNS)
     for dataset in frame["dataset"].unique():
-        own = [each for each in runs if each.dataset == dataset]
-        shown[f"Examples from {results.name(dataset)}"] = _examples(results, own)
+        dataset_runs = [run for run in runs if run.dataset == dataset]
+        shown[f"Examples from {results.name(dataset)}"] = _examples(results, dataset_runs)
     results.write(CAPTION, frame, shown)

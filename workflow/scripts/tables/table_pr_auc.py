@@ -20,9 +20,9 @@ METRICS = {
 
 @table_script(TITLE, SCORES_NEED)
 def main(results: Results) -> None:
-    scores, parts = results.scores(), []
+    scores, frames = results.scores(), []
     shown: dict[str, pd.DataFrame] = {}
     for metric, heading in METRICS.items():
-        parts.append(beside(our_means(scores, metric), reported_table11(metric), metric))
-        shown |= two_panels(results, parts[-1], f"{heading}. ")
-    results.write(CAPTION, pd.concat(parts), shown)
+        frames.append(beside(our_means(scores, metric), reported_table11(metric), metric))
+        shown |= two_panels(results, frames[-1], f"{heading}. ")
+    results.write(CAPTION, pd.concat(frames), shown)

@@ -26,7 +26,7 @@ CAPTION = (
 
 
 def _lines(marked: MarkedResults, runs: list[Run]) -> Iterator[dict[str, Any]]:
-    """Each run's line, and for each seed the two yardsticks'."""
+    """Yield each run's row and, for each seed, those of a random word and of a human reader."""
     results = marked.results
     scored = {run: marked.scores(run) for run in runs}
     for run in (run for run in runs if run.method == runs[0].method):
@@ -40,8 +40,8 @@ def _lines(marked: MarkedResults, runs: list[Run]) -> Iterator[dict[str, Any]]:
         scored[reader] = rationales.score_readers(readers)
     for run, scores in scored.items():
         names = results.record(run if run in runs else runs[0])
-        own = {"backbone": run.backbone, "method": run.method, "seed": run.seed}
-        yield names | own | rationales.summary(scores)
+        keys = {"backbone": run.backbone, "method": run.method, "seed": run.seed}
+        yield names | keys | rationales.summary(scores)
 
 
 @table_script(TITLE, rationales.NEEDS)

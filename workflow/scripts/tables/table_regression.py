@@ -28,16 +28,16 @@ def _scores(truth: pd.Series, predicted: np.ndarray) -> dict[str, float]:
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
     records = []
-    for each in results.runs:
-        answers, length = results.answers(each), np.nan
-        if each.method == "base":
-            mean = np.full(len(answers), results.splits(each).train.labels.mean())
+    for run in results.runs:
+        answers, length = results.answers(run), np.nan
+        if run.method == "base":
+            mean = np.full(len(answers), results.splits(run).train.labels.mean())
             scores = _scores(answers["label"], mean)
-            records.append(results.record(each, seed=each.seed, method="mean", **scores))
+            records.append(results.record(run, seed=run.seed, method="mean", **scores))
         else:
-            length = float(np.mean([len(rule.atoms) for rule in results.rules(each)]))
+            length = float(np.mean([len(rule.atoms) for rule in results.rules(run)]))
         scores = _scores(answers["label"], answers["prediction"].to_numpy())
-        records.append(results.record(each, seed=each.seed, **scores, length=length))
+        records.append(results.record(run, seed=run.seed, **scores, length=length))
     frame = pd.DataFrame(records)
     shown = [
         {

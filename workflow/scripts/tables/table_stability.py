@@ -1,4 +1,4 @@
-"""How alike the explanations of different seeds are."""
+"""How similar the explanations of different seeds are."""
 
 from dataclasses import replace
 from itertools import groupby
@@ -35,7 +35,7 @@ MEASURES = {
 
 
 def _candidates(results: Results, run: Run) -> list[int] | None:
-    """For each test row, the atoms that it satisfies, if the method has a pool of them."""
+    """Count the atoms that each test row satisfies, if the method has a pool of atoms."""
     model = Path(results.file("answers", run)).with_name("model")
     if model not in map(Path, results.job.input.model):
         return None
@@ -45,7 +45,7 @@ def _candidates(results: Results, run: Run) -> list[int] | None:
 
 
 def _record(results: Results, runs: list[Run], retrained: str) -> dict[str, object]:
-    rules = [results.rules(each) for each in runs]
+    rules = [results.rules(run) for run in runs]
     pairs = 100 * stability(rules, _candidates(results, runs[0]))
     spreads = {f"{name}_sd": pairs[name].std() for name in MEASURES}
     errors = {f"{name}_error": jackknife_error(pairs[name]) for name in MEASURES}

@@ -36,20 +36,20 @@ COLUMNS = {
 _EXAMPLES = 4
 
 
-def _steer(results: Results, each: Run, names: list[str]) -> pd.DataFrame:
-    """The answers that cited any of the names, with the rule and prediction `_after` the ban."""
-    model = load_model(results.file("model", each))
-    remember_embeddings(model, f"{results.file('features', each)}/test.safetensors")
-    if each.spurious and not any(atom.value in names for atom in model.counts.pool.atoms):
+def _steer(results: Results, run: Run, names: list[str]) -> pd.DataFrame:
+    """Return the answers that cited any of the names, with rule and prediction `_after` a ban."""
+    model = load_model(results.file("model", run))
+    remember_embeddings(model, f"{results.file('features', run)}/test.safetensors")
+    if run.spurious and not any(atom.value in names for atom in model.counts.pool.atoms):
         names = []  # too few texts have the word for it to be an atom
     try:
         steered = model.without(names)
     except InputError as error:
         raise InputError(f"Config key experiments.steering.ban: {error}") from error
     banned = {model.counts.pool.atoms[number - 1] for number in steered.banned}
-    rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(each)])
-    after = steered.explain(results.splits(each).test.frame.iloc[rows]).to_frame(index=False)
-    return results.answers(each).iloc[rows].join(after.set_index(rows).add_suffix("_after"))
+    rows = np.flatnonzero([not banned.isdisjoint(rule.atoms) for rule in results.rules(run)])
+    after = steered.explain(results.splits(run).test.frame.iloc[rows]).to_frame(index=False)
+    return results.answers(run).iloc[rows].join(after.set_index(rows).add_suffix("_after"))
 
 
 def _accuracy(answers: pd.DataFrame, column: str = "prediction") -> float:
@@ -58,28 +58,28 @@ def _accuracy(answers: pd.DataFrame, column: str = "prediction") -> float:
 
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
-    own, records, examples = results.settings["steering"], [], []
-    for each in results.runs:
-        if not (names := [own["word"]] if each.spurious else own["ban"].get(each.dataset)):
+    steering, records, examples = results.settings["steering"], [], []
+    for run in results.runs:
+        if not (names := [steering["word"]] if run.spurious else steering["ban"].get(run.dataset)):
             continue
-        rows = _steer(results, each, names)
-        clean = results.answers(replace(each, spurious="")).loc[rows.index]
+        rows = _steer(results, run, names)
+        clean = results.answers(replace(run, spurious="")).loc[rows.index]
         records.append(
             results.record(
-                each,
+                run,
                 banned=", ".join(names),
-                planted=bool(each.spurious),
+                planted=bool(run.spurious),
                 rows=len(rows),
                 accuracy_before=_accuracy(rows),
                 accuracy_after=_accuracy(rows, "prediction_after"),
-                accuracy_without=_accuracy(clean) if each.spurious else np.nan,
+                accuracy_without=_accuracy(clean) if run.spurious else np.nan,
                 changed=int((rows["prediction"] != rows["prediction_after"]).sum()),
             )
         )
         examples += [
             {
-                "Data": results.name(each.dataset),
-                "Method": method_named(each.method).title,
+                "Data": results.name(run.dataset),
+                "Method": method_named(run.method).title,
                 "Label": row["label"],
                 "Before": f"{row['rule']} ⇒ {row['prediction']}",
                 "After": f"{row['rule_after']} ⇒ {row['prediction_after']}",
@@ -89,4 +89,4 @@ def main(results: Results) -> None:
     frame = pd.DataFrame(records)
     worded = frame.assign(planted=frame["planted"].map({True: "yes", False: "no"}))
     shown = results.panels(worded, COLUMNS) | {"The first rows": pd.DataFrame(examples)}
-    results.write(CAPTION.format(**own), frame, shown)
+    results.write(CAPTION.format(**steering), frame, shown)

@@ -26,9 +26,9 @@ MEASURES = {
 _FEW = 10
 
 
-def _record(results: Results, each: Run, sampled: pd.DataFrame) -> dict[str, object]:
-    answers, rules = results.answers(each), results.rules(each)
-    counts = supports(rules, results.splits(each).train.rows)
+def _record(results: Results, run: Run, sampled: pd.DataFrame) -> dict[str, object]:
+    answers, rules = results.answers(run), results.rules(run)
+    counts = supports(rules, results.splits(run).train.rows)
     shares = {
         "covers_none": np.mean(counts == 0),
         "under_10": np.mean(counts < _FEW),
@@ -36,21 +36,20 @@ def _record(results: Results, each: Run, sampled: pd.DataFrame) -> dict[str, obj
     }
     if "estimator_error" in answers:
         shares["error_generated"] = answers["estimator_error"].mean()
-        wanted = [each.dataset, each.backbone, each.base_seed]
+        wanted = [run.dataset, run.backbone, run.base_seed]
         keys = sampled[["dataset", "backbone", "seed"]] == wanted
-        if len(own := sampled[keys.all(axis=1)]):
-            shares["error_sampled"] = np.average(
-                own["probability_error"], None, own["scored_rules"]
-            )
+        if len(scores := sampled[keys.all(axis=1)]):
+            errors, weights = scores["probability_error"], scores["scored_rules"]
+            shares["error_sampled"] = np.average(errors, weights=weights)
     percents = {name: 100 * shares.get(name, np.nan) for name in MEASURES}
-    return results.record(each, seed=each.seed, rows=len(rules), **percents)
+    return results.record(run, seed=run.seed, rows=len(rules), **percents)
 
 
 @table_script(TITLE, NEEDS)
 def main(results: Results) -> None:
     scores = results.estimator_scores()
     held_out = scores[(scores["estimator"] == "NE") & (scores["atoms"] > 1)]
-    frame = pd.DataFrame([_record(results, each, held_out) for each in results.runs])
+    frame = pd.DataFrame([_record(results, run, held_out) for run in results.runs])
     groups = frame.groupby(["dataset", "backbone", "method", "rows"], sort=False)
     cells = groups[list(MEASURES)].agg(with_seeds).reset_index()
     columns = {"method": "Method", "backbone": "Backbone", "rows": "Rows"} | MEASURES

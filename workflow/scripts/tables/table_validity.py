@@ -45,37 +45,34 @@ MEASURES = {
     "agreement": "Agrees with base",
     "no_support": "Covers no training row",
 }
-_LEAST_ROWS = 10
+_MIN_ROWS = 10
 
 
-def _on_main_run(results: Results, each: Run) -> Iterator[dict[str, object]]:
-    answers, test = results.answers(each), results.splits(each).test
+def _on_main_run(results: Results, run: Run) -> Iterator[dict[str, object]]:
+    answers, test = results.answers(run), results.splits(run).test
     predictions = answers["prediction"].to_numpy()
-    checked = check_rules(results.rules(each), predictions, test.rows, test.labels.to_numpy())
-    enough = (checked["coverage"] * (len(test.rows) - 1)).round() >= _LEAST_ROWS
-    base = results.answers(results.base(each))["prediction"].to_numpy()
+    checked = check_rules(results.rules(run), predictions, test.rows, test.labels.to_numpy())
+    enough = (checked["coverage"] * (len(test.rows) - 1)).round() >= _MIN_ROWS
+    base = results.answers(results.base(run))["prediction"].to_numpy()
     measures = {
         "stated": answers["stated"][enough],
         "held_out": checked["precision"][enough],
         "gap": (answers["stated"] - checked["precision"]).abs()[enough],
     }
-    if each.rows == results.base(each).rows:  # a backbone's own cap gives it other test rows
+    if run.rows == results.base(run).rows:  # a backbone's own cap gives it other test rows
         measures["agreement"] = pd.Series(predictions == base[: len(answers)])
-        base_probabilities = results.probabilities(results.base(each))
-        own = results.probabilities(results.explained(each))
-        measures["distance"] = pd.Series(
-            distances(results.rules(each), own, base_probabilities, test.rows)
-        )
+        base_probabilities = results.probabilities(results.base(run))
+        probabilities = results.probabilities(results.explained(run))
+        gaps = distances(results.rules(run), probabilities, base_probabilities, test.rows)
+        measures["distance"] = pd.Series(gaps)
     if "support" in answers:
         measures["no_support"] = answers["support"] == 0
     for measure, values in measures.items():
-        yield results.record(
-            each, measure=measure, percent=100 * values.mean(), rows=values.count()
-        )
+        yield results.record(run, measure=measure, percent=100 * values.mean(), rows=values.count())
 
 
 def _pooled(frame: pd.DataFrame) -> pd.DataFrame:
-    """The cases of all seeds together."""
+    """Pool the cases of all seeds."""
     keys = ["source", "dataset", "backbone", "method", "measure"]
     groups = frame.assign(total=frame["percent"] * frame["rows"]).groupby(keys, sort=False)
     pooled = groups.agg(percent=("total", "sum"), rows=("rows", "sum"), data=("data", "first"))
@@ -94,16 +91,18 @@ def _panel(frame: pd.DataFrame) -> pd.DataFrame:
 
 @table_script(TITLE, "a method that explains in methods, and a data set of classes in datasets")
 def main(results: Results) -> None:
-    made = pd.concat(map(pd.read_parquet, results.job.input.scores))
-    own = results.settings["validity"]
-    made = made.assign(percent=100 * made["share"]).rename(columns={"test": "measure"})
-    marks = {each.dataset: results.mark(each) for each in results.runs}
-    made = made.assign(source=OURS, backbone=own["backbone"], data=made["dataset"].map(marks))
-    runs = (each for each in results.runs if each.method != "base")
-    real = pd.DataFrame([record for each in runs for record in _on_main_run(results, each)])
-    frame = _pooled(pd.concat([made, real]))
+    scores = pd.concat(map(pd.read_parquet, results.job.input.scores))
+    validity = results.settings["validity"]
+    scores = scores.assign(percent=100 * scores["share"]).rename(columns={"test": "measure"})
+    marks = {run.dataset: results.mark(run) for run in results.runs}
+    scores = scores.assign(
+        source=OURS, backbone=validity["backbone"], data=scores["dataset"].map(marks)
+    )
+    runs = (run for run in results.runs if run.method != "base")
+    real = pd.DataFrame([record for run in runs for record in _on_main_run(results, run)])
+    frame = _pooled(pd.concat([scores, real]))
     shown = {
         results.name(str(dataset)) if dataset in marks else "Planted rules": _panel(group)
         for dataset, group in frame.groupby("dataset", sort=False)
     }
-    results.write(CAPTION.format(**own, least=_LEAST_ROWS), frame, shown)
+    results.write(CAPTION.format(**validity, least=_MIN_ROWS), frame, shown)
