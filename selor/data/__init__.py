@@ -1,1 +1,1 @@
-"""Rows, the kinds of their columns, and their words."""
+"""The rows that a model reads: frames, cells, words, training data and held-out rows."""

@@ -1,7 +1,4 @@
-"""Rows of unequal length in flat arrays.
-
-Sparse matrices, row by row.
-"""
+"""Helpers for ragged arrays and sparse matrices."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +15,7 @@ def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Ragged:
-    """Row `i` is `ids[offsets[i] : offsets[i + 1]]`."""
+    """Rows of unequal length in flat arrays. Row `i` is `ids[offsets[i] : offsets[i + 1]]`."""
 
     ids: np.ndarray
     offsets: np.ndarray
@@ -45,33 +42,33 @@ class Ragged:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     def locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Where the ids of some rows lie in `ids`, and the offsets of that selection."""
+        """Return the positions in `ids` of some rows' ids, and the offsets of that selection."""
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
         shifts = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
         return np.arange(offsets[-1]) + shifts, offsets
 
     def take(self, rows: np.ndarray) -> Self:
-        places, offsets = self.locate(rows)
-        return type(self)(self.ids[places], offsets)
+        positions, offsets = self.locate(rows)
+        return type(self)(self.ids[positions], offsets)
 
     def between(self, first: int, end: int) -> Self:
-        """The rows from `first` up to `end`, without copying their ids."""
+        """Return the rows from `first` up to `end`, without copying their ids."""
         offsets = self.offsets[first : end + 1]
         return type(self)(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
 
     def renumber(self, new_ids: np.ndarray) -> Self:
-        """Each id `i` replaced by `new_ids[i]`, or dropped where that is negative."""
+        """Replace each id `i` by `new_ids[i]`, or drop it where that is negative."""
         ids = new_ids[self.ids].astype(np.int32)
         return type(self)(ids[ids >= 0], offsets_of(ids >= 0)[self.offsets])
 
 
 def count_cells(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    """How often each (row, column) occurs."""
+    """Count how often each (row, column) pair occurs."""
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
 
 
 def with_short_indices(matrix: Any) -> Any:
-    """A CSR matrix with the 32-bit indices that scikit-learn's trees and solvers insist on."""
+    """Give a CSR matrix the 32-bit indices that scikit-learn's trees and solvers require."""
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix

@@ -1,4 +1,4 @@
-"""Whatever a user passes as rows, as a frame with string headers."""
+"""Convert whatever a user passes as rows to a DataFrame with string column names."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -13,7 +13,7 @@ DEFAULT_TEXT_COLUMN = "text"
 
 
 class OneRow(dict[str, list[Any]]):
-    """A row's named cells, each in a list. A frame would take longer to make than to explain."""
+    """One row as {column: [cell]}. Building a DataFrame would take longer than explaining it."""
 
 
 def is_one_row(X: Any, columns: Iterable[str]) -> bool:
@@ -23,7 +23,7 @@ def is_one_row(X: Any, columns: Iterable[str]) -> bool:
     if not isinstance(X, pd.Series):
         return False
     names = set(columns)
-    if X.index.inferred_type == "integer":  # these usually number a column's cells
+    if X.index.inferred_type == "integer":  # an integer index usually means a column, not a row
         return len(names) > 1 and len(X) == len(names) and names == set(map(str, X.index))
     return not names.isdisjoint(map(str, X.index))
 
@@ -38,7 +38,7 @@ def are_named_rows(X: Any) -> bool:
 
 
 def with_names(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """The frame with any of `names` that it lacks put for a header that only has more spaces."""
+    """Rename the columns that differ from an absent one of `names` only in their whitespace."""
     if not (absent := set(names).difference(frame.columns.tolist())):
         return frame
     tidy = pd.Series({header: " ".join(header.split()) for header in frame.columns}, dtype=object)
@@ -46,7 +46,7 @@ def with_names(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 
 
 def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
-    """X as a pandas frame with string headers, which may be X. `single` names a lone column."""
+    """Return X as a DataFrame with string headers, maybe uncopied. `single` names a lone column."""
     if hasattr(X, "toarray"):
         raise InputError(
             "Sparse input is not supported. Pass the raw table or texts, or use X.toarray()."
@@ -64,8 +64,8 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         numbered = isinstance(X.index, pd.RangeIndex) and X.index.start == X.index.step - 1 == 0
         frame = X if numbered and X.index.name is None else X.reset_index(drop=True)
-        names = list(map(str, given := X.columns.tolist()))
-        if names != given or X.columns.name is not None:
+        names = list(map(str, headers := X.columns.tolist()))
+        if names != headers or X.columns.name is not None:
             frame = frame.set_axis(names, axis=1)
         if len(set(names)) < len(names):
             repeated = frame.columns[frame.columns.duplicated()][0]
@@ -78,9 +78,9 @@ def as_frame(X: Any, single: str | None = None) -> pd.DataFrame:
         name = single or getattr(X, "name", None) or DEFAULT_TEXT_COLUMN
         return pd.DataFrame({str(name): cells})
     if cells.ndim == 1 and any(texts := [isinstance(cell, str) for cell in cells]):
-        place = int((pd.notna(cells) & ~np.array(texts)).argmax())
+        index = int((pd.notna(cells) & ~np.array(texts)).argmax())
         raise InputError(
-            f"X is read as a list of texts, but holds {cells[place]!r} at position {place}. Make "
+            f"X is read as a list of texts, but holds {cells[index]!r} at position {index}. Make "
             "each a string. If X is one row of a table, give it as a dict."
         )
     raise InputError(

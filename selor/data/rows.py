@@ -1,9 +1,4 @@
-"""Rows as every stage takes them.
-
-One column in each form that atoms and backbones read it in.
-
-Cutting excluded words out of texts.
-"""
+"""The rows that every stage takes, with each column in the forms that atoms and backbones read."""
 
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -27,7 +22,7 @@ Places = dict[Any, int]
 
 
 def places_of(values: Iterable[Any]) -> Places:
-    return {value: place for place, value in enumerate(dict.fromkeys(values))}
+    return {value: code for code, value in enumerate(dict.fromkeys(values))}
 
 
 def type_of(category: Any) -> type:
@@ -35,7 +30,7 @@ def type_of(category: Any) -> type:
 
 
 class Cells:
-    """A series, or what `Column.read` gives. Each form is worked out once, on demand."""
+    """One column, from a Series or from `Column.read`. Each form is computed once, on demand."""
 
     def __init__(
         self, given: Any, splitter: Splitter = FOLDING, categories: Collection[Any] = ()
@@ -63,7 +58,7 @@ class Cells:
 
     @cached_property
     def line(self) -> np.ndarray:
-        """Converted cells that have an order, `on_number_line`."""
+        """Converted cells of an ordered kind as numbers; see `on_number_line`."""
         return on_number_line(self.series)
 
     @cached_property
@@ -88,24 +83,24 @@ class Cells:
         return list(map(self.splitter.tokens, convert(self.series, "text").fillna("")))
 
     def places(self, known: Places) -> np.ndarray:
-        """Each cell's number in `known`: `len(known)` if it is not there, and NaN if missing.
+        """Return each cell's code in `known`: `len(known)` if it is absent, and NaN if missing.
 
-        The values are also found if the column has become another type.
+        Values are matched even if the column's type has changed.
         """
         codes, values = self.coded
-        strange = known.keys().isdisjoint(values)
-        retyped = strange and set(map(type_of, values)).isdisjoint(map(type_of, known))
+        no_match = known.keys().isdisjoint(values)
+        retyped = no_match and set(map(type_of, values)).isdisjoint(map(type_of, known))
         if retyped and not known.keys() <= set(self.categories):
             values = as_known(values, list(known))
         return np.array([known.get(value, len(known)) for value in values] + [np.nan])[codes]
 
     def among(self, values: tuple[Any, ...]) -> np.ndarray:
-        known = places_of(values)
-        return self.places(known) < len(known)
+        codes = places_of(values)
+        return self.places(codes) < len(codes)
 
 
 class Rows:
-    """Columns as a schema reads them. Their frame and their words are made once, on demand."""
+    """Rows as a schema reads them. Their frame and their words are computed once, on demand."""
 
     def __init__(self, X: Any, schema: Schema) -> None:
         self.schema = schema
@@ -113,60 +108,60 @@ class Rows:
             X = as_frame(X, next(iter(schema.kinds)) if len(schema.kinds) == 1 else None)
         require_columns(X, schema.kinds)
         self.cells = {
-            name: Cells(own.read(X[name]), categories=own.categories)
-            for name, own in schema.by_name.items()
+            name: Cells(column.read(X[name]), categories=column.categories)
+            for name, column in schema.by_name.items()
         }
         self.given: Any = X  # the cells before they were read, or None
-        self.groups: np.ndarray | None = None  # of training rows, to be held out together
+        self.groups: np.ndarray | None = None  # training rows of one group are held out together
         self._size = 1 if isinstance(X, OneRow) else len(X)
         self._words: dict[str, Words] = {}
 
     @classmethod
     def to_learn_from(cls, frame: pd.DataFrame, text_columns: str | Sequence[str] = "auto") -> Self:
-        """Training rows, with the schema by which later rows are read as these were."""
+        """Read training rows, and infer the schema by which later rows are read the same way."""
         rows = cls(frame, schema := Schema.infer(frame, text_columns))
         for name in schema.columns("category"):
             if not isinstance(frame[name].dtype, pd.CategoricalDtype):
                 warn_if_measured(frame[name])
         columns = schema.by_name.values()
         rows.schema = schema.with_columns(
-            own.profiled(rows.cells[own.name].given) for own in columns
+            column.profiled(rows.cells[column.name].given) for column in columns
         )
         return rows.with_spellings()
 
     def with_spellings(self) -> Self:
-        """These training rows, whose schema has learned how they spell their words."""
+        """Record in the schema how these training rows spell their words, and return the rows."""
         texts = (self.schema.by_name[name] for name in self.schema.columns("text"))
-        spelt = [with_spellings(own, self.cells[own.name].series) for own in texts]
-        self.schema = self.schema.with_columns(spelt)
+        columns = [with_spellings(column, self.cells[column.name].series) for column in texts]
+        self.schema = self.schema.with_columns(columns)
         return self
 
     def with_frame(self, frame: pd.DataFrame, given: Any = None) -> "Rows":
-        """Other rows of cells that were read already. A text that was cut to "" stays a text."""
+        """Return rows with this schema from converted cells. A text cut to "" is not missing."""
         rows = Rows(frame, Schema(self.schema.kinds))
         rows.schema, rows.given = self.schema, given
-        for name, own in self.schema.by_name.items():
-            rows.cells[name].categories = own.categories
+        for name, column in self.schema.by_name.items():
+            rows.cells[name].categories = column.categories
         return rows
 
     def given_cells(self, name: str) -> pd.Series | None:
-        """A column as the user gave it, if that is known."""
+        """Return a column as the user passed it, or None if that is unknown."""
         return None if self.given is None else pd.Series(self.given[name])
 
-    def take(self, places: np.ndarray) -> "Rows":
-        rows = self.mixed(dict.fromkeys(self.cells, places))
-        rows.groups = None if self.groups is None else self.groups[places]
+    def take(self, indices: np.ndarray) -> "Rows":
+        rows = self.mixed(dict.fromkeys(self.cells, indices))
+        rows.groups = None if self.groups is None else self.groups[indices]
         return rows
 
-    def mixed(self, places: Mapping[str, np.ndarray]) -> "Rows":
-        """Rows whose cells come, in each column, from the rows at that column's `places`."""
+    def mixed(self, indices: Mapping[str, np.ndarray]) -> "Rows":
+        """Return rows in which each column's cells are taken at that column's `indices`."""
 
         def taken(column: Callable[[str], Any]) -> pd.DataFrame:
-            parts = {name: column(name).take(at) for name, at in places.items()}
-            return pd.DataFrame({name: part.reset_index(drop=True) for name, part in parts.items()})
+            picked = {name: column(name).take(at) for name, at in indices.items()}
+            return pd.DataFrame({name: s.reset_index(drop=True) for name, s in picked.items()})
 
-        given = None if self.given is None else taken(self.given_cells)
-        return self.with_frame(taken(lambda name: self.cells[name].series), given)
+        raw = None if self.given is None else taken(self.given_cells)
+        return self.with_frame(taken(lambda name: self.cells[name].series), raw)
 
     def __len__(self) -> int:
         return self._size
@@ -177,12 +172,11 @@ class Rows:
         return pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
 
     def compare(self) -> None:
-        """Give a notice for each column that is blank, on another scale or mostly unseen."""
-        for name, own in self.schema.by_name.items():
-            if own.profile:
-                own.profile.compare(
-                    name, own.kind, own.categories, self.cells[name].given, self._size
-                )
+        """Warn of each column that, unlike at fit, is blank, on another scale or mostly unseen."""
+        for name, column in self.schema.by_name.items():
+            if column.profile:
+                cells = self.cells[name].given
+                column.profile.compare(name, column.kind, column.categories, cells, self._size)
 
     def words(self, column: str) -> Words:
         if column not in self._words:
@@ -192,7 +186,7 @@ class Rows:
 
 
 def cut_words(text: str, words: Collection[str], splitter: Splitter = FOLDING) -> str:
-    """The text without `words`. Its other words, their capitals and its punctuation stay."""
+    """Remove `words` from a text, and keep its other words, capitals and punctuation."""
     text, unwanted = unicodedata.normalize("NFC", text), set(map(splitter.form, words))
     pieces, done = [], 0
     if not unwanted.isdisjoint(splitter.tokens(text)):
@@ -214,5 +208,5 @@ def exclude_words(rows: Rows, words: Collection[str]) -> Rows:
     for name in rows.schema.columns("text"):
         without = partial(cut_words, words=words, splitter=rows.schema.by_name[name].splitter)
         cut[name] = rows.frame[name].map(without, na_action="ignore")
-    given = rows.given is not None and {name: rows.given_cells(name) for name in rows.cells} | cut
-    return rows.with_frame(pd.DataFrame(dict(rows.frame.items()) | cut), given or None)
+    raw = rows.given is not None and {name: rows.given_cells(name) for name in rows.cells} | cut
+    return rows.with_frame(pd.DataFrame(dict(rows.frame.items()) | cut), raw or None)

@@ -1,4 +1,4 @@
-"""Sharing work among cores. Kernels and NumPy release the GIL, so threads will do."""
+"""Split work among cores. Kernels and NumPy release the GIL, so threads are enough."""
 
 import os
 from collections.abc import Callable
@@ -13,36 +13,36 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
-_MOST_THREADS = 8  # each thread of the search has a memo of its own
+_MAX_THREADS = 8  # each thread of the search has a memo of its own
 
 
 @cache
 def _pools() -> ThreadpoolController:
-    """OpenMP's pools or, if none is loaded, those of BLAS. Finding them takes milliseconds."""
+    """Return OpenMP's thread pools, or BLAS's if none is loaded. This takes milliseconds."""
     pools = ThreadpoolController()
     return pools.select(user_api="openmp") or pools
 
 
 def thread_count() -> int:
-    """The usable cores, within the limits of OMP_NUM_THREADS and of threadpoolctl."""
+    """Return the number of usable cores, within the limits of OMP_NUM_THREADS and threadpoolctl."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     cores = int(limit) if limit.isdigit() else joblib.cpu_count()
     if cores <= 1:
         return 1
-    return min(cores, _MOST_THREADS, *(pool.num_threads for pool in _pools().lib_controllers))
+    return min(cores, _MAX_THREADS, *(pool.num_threads for pool in _pools().lib_controllers))
 
 
 def each_part(work: Callable[[slice], Result], size: int, least: int) -> list[Result]:
-    """`work` on the parts of `slice(0, size)`, one a thread. No part has under `least` items."""
-    parts = min(thread_count(), size // least) if size >= 2 * least else 1
-    if parts == 1:
+    """Run `work` on slices of `range(size)`, one per thread, each of at least `least` items."""
+    n_threads = min(thread_count(), size // least) if size >= 2 * least else 1
+    if n_threads == 1:
         return [work(slice(0, size))]
-    edges = [size * part // parts for part in range(parts + 1)]
-    with ThreadPoolExecutor(parts) as pool:
+    edges = [size * i // n_threads for i in range(n_threads + 1)]
+    with ThreadPoolExecutor(n_threads) as pool:
         return list(pool.map(work, (slice(*ends) for ends in pairwise(edges))))
 
 
 def in_parts(work: Callable[[slice], np.ndarray], size: int, least: int) -> np.ndarray:
-    """`work(slice(0, size))`, joined from `each_part`."""
-    parts = each_part(work, size, least)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    """Return `work(slice(0, size))`, computed by `each_part` and concatenated."""
+    results = each_part(work, size, least)
+    return results[0] if len(results) == 1 else np.concatenate(results)

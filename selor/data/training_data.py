@@ -1,7 +1,4 @@
-"""Split a table into the columns to learn from and the target to learn.
-
-Find the columns that cannot help a model, and those that help it too much.
-"""
+"""Split a table into features and a target. Drop useless columns, and warn of leaking ones."""
 
 import re
 from dataclasses import dataclass, replace
@@ -28,15 +25,14 @@ _CLASS_WORDS = {"class", "label", "category", "intent", "cluster"}
 _FEW_NUMBERS = 20
 _RARE_ROWS = 5
 
-
 _ID_WORDS = {"id", "uuid", "guid"}
 _ID_ENDINGS = {"no", "nr", "number", "key", "index"}
-# USERID and userid have no seam to split at; ordinary words such as paid and lipid are no ids.
+# USERID and userid cannot be split into words. Ordinary words such as paid and lipid are not ids.
 _JOINED_ID = re.compile(r".{3,}(?<![aiou])(?<!ac|ip|al|ol|um|ap|gr|br|ov|rb|ig|am)id")
 _ENOUGH_ROWS = 20
 _SAMPLE_ROWS = 20_000
-_GROUPS = 50
-_TEXT_ROWS, _TEXT_START = 1000, 300  # the rows and characters in which a telling word is sought
+_RANK_BINS = 50
+_TEXT_ROWS, _TEXT_START = 1000, 300  # the rows and characters searched for a leaking word
 _NUMBER_LIST = r"\[ *-?\d+(?:\.\d+)?(?:, *-?\d+(?:\.\d+)?)* *\]"
 
 
@@ -47,12 +43,12 @@ class TrainingData:
     X: pd.DataFrame
     y: pd.Series  # numbers to regress on; classes as integers or a categorical of strings
     task: str
-    schema: Schema  # it reads X's columns, and describes the target too
-    notices: list[str]  # beyond those of the table
+    schema: Schema  # of X's columns and of the target
+    notices: list[str]  # in addition to the table's own
 
 
 def prepare(table: Table, target: str, task: str | None = None) -> TrainingData:
-    """The training data for `target`. The task is inferred from the target unless given."""
+    """Return the training data for `target`. The task is inferred from the target unless given."""
     if task is not None and task not in TASKS:
         raise InputError(f"{task!r} is not a task. {suggest(task, TASKS)}")
     name = match_columns([target], table.schema.kinds)[target]
@@ -79,15 +75,15 @@ def prepare(table: Table, target: str, task: str | None = None) -> TrainingData:
 def _infer_task(column: Column, y: pd.Series, notices: list[str]) -> str:
     if column.kind != "number" or (distinct := y.nunique()) <= 2:
         return "classify"
-    whole = not (y % 1).any()
-    named = bool(_CLASS_WORDS.intersection(words(column.name)))
-    most = limits.MAX_CLASSES if named else min(_FEW_NUMBERS, len(y) / 2)
-    found = f"{column.name!r} holds {distinct} different numbers"
-    if whole and distinct <= most:
-        notices.append(f"{found}, taken as classes. To predict an amount, set the task to regress.")
+    integers = not (y % 1).any()
+    named_as_class = bool(_CLASS_WORDS.intersection(words(column.name)))
+    max_classes = limits.MAX_CLASSES if named_as_class else min(_FEW_NUMBERS, len(y) / 2)
+    fact = f"{column.name!r} holds {distinct} different numbers"
+    if integers and distinct <= max_classes:
+        notices.append(f"{fact}, taken as classes. To predict an amount, set the task to regress.")
         return "classify"
-    if distinct <= min(limits.MAX_CLASSES if whole else _FEW_NUMBERS, len(y) / 2):
-        notices.append(f"{found}, taken as amounts. If they are classes, set the task to classify.")
+    if distinct <= min(limits.MAX_CLASSES if integers else _FEW_NUMBERS, len(y) / 2):
+        notices.append(f"{fact}, taken as amounts. If they are classes, set the task to classify.")
     return "regress"
 
 
@@ -107,8 +103,8 @@ def _target(
         y = pd.Series(narrowed(y.to_numpy(float)), name=name)
     if task == "classify" and column.kind != "category" and y.dtype.kind != "i":
         # Long labels read as text, and fractions as amounts; as classes both are categories.
-        spelt = y if column.kind == "text" else STORED + y.astype("str").str.removesuffix(".0")
-        values = Values(spelt)
+        labels = y if column.kind == "text" else STORED + y.astype("str").str.removesuffix(".0")
+        values = Values(labels)
         draft = replace(column, kind="category", convention=None, unit="", strays=0)
         column = describe_labels(draft, values)
         y = pd.Series(typed_array(column, values), name=name)
@@ -141,7 +137,7 @@ def _check_classes(name: str, counts: pd.Series, notices: list[str]) -> None:
 
 
 def _useful_columns(table: Table, target: str, notices: list[str]) -> list[str]:
-    """Judged on all rows, as a row counter has gaps once unlabelled rows are gone."""
+    """Return the columns to keep. Judge on all rows: dropping some leaves gaps in a row counter."""
     by_reason: dict[str | None, list[str]] = {}
     for column in table.schema.by_name.values():
         if column.name != target:
@@ -163,7 +159,7 @@ def _useful_columns(table: Table, target: str, notices: list[str]) -> list[str]:
 
 
 def why_useless(name: str, kind: str, cells: pd.Series) -> str | None:
-    """Why no rule on this column could hold beyond these rows, if that is so."""
+    """Return why no rule on this column could generalise to new rows, or None if one could."""
     distinct = cells.nunique()
     if distinct == 0:
         return "empty"
@@ -175,18 +171,18 @@ def why_useless(name: str, kind: str, cells: pd.Series) -> str | None:
 def _is_id(name: str, kind: str, cells: pd.Series, distinct: int) -> bool:
     if kind not in ("number", "category") or (kind == "number" and (cells.dropna() % 1).any()):
         return False
-    parts = words(name) or ["id"]  # such as #
-    ends_so = parts[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(parts[-1])
-    if _ID_WORDS.intersection(parts) or ends_so or parts[0] == "unnamed":
+    tokens = words(name) or ["id"]  # a name without words, such as "#"
+    id_ending = tokens[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(tokens[-1])
+    if _ID_WORDS.intersection(tokens) or id_ending or tokens[0] == "unnamed":
         return distinct == len(cells) or distinct > max(_ENOUGH_ROWS, len(cells) / 3)
     if kind == "category":
         return distinct > max(_ENOUGH_ROWS, len(cells) / 2)
-    counts_rows = cells.iloc[0] in (0, 1) and bool((cells.diff().iloc[1:] == 1).all())
-    return counts_rows and distinct >= _ENOUGH_ROWS
+    row_counter = cells.iloc[0] in (0, 1) and bool((cells.diff().iloc[1:] == 1).all())
+    return row_counter and distinct >= _ENOUGH_ROWS
 
 
 def giveaways(X: pd.DataFrame, y: pd.Series, task: str) -> list[str]:
-    """The columns that each tell the target almost perfectly."""
+    """Return the columns that each predict the target almost perfectly."""
     if len(X) < _ENOUGH_ROWS:
         return []
     rows = np.random.default_rng(0).permutation(len(X))[:_SAMPLE_ROWS]
@@ -196,11 +192,11 @@ def giveaways(X: pd.DataFrame, y: pd.Series, task: str) -> list[str]:
     if target.nunique() < 2:
         return []
     sample = X.iloc[rows].reset_index(drop=True)
-    return [str(name) for name, cells in sample.items() if _tells(_as_scores(cells), target, task)]
+    return [str(name) for name, cells in sample.items() if _leaks(_as_scores(cells), target, task)]
 
 
 def _as_scores(cells: pd.Series) -> pd.Series:
-    """Lists of numbers, such as the ratings behind a label, as their means."""
+    """Return cells as numbers if possible. A list, such as a label's ratings, gives its mean."""
     if types.is_numeric_dtype(cells) or kind_on_line(cells) != "number":
         return pd.Series(on_number_line(cells), cells.index)
     texts = cells.astype("str")
@@ -209,42 +205,48 @@ def _as_scores(cells: pd.Series) -> pd.Series:
     return texts.str.strip("[]").str.split(",").explode().astype(float).groupby(level=0).mean()
 
 
-def _tells(cells: pd.Series, target: pd.Series, task: str) -> bool:
+def _leaks(cells: pd.Series, target: pd.Series, task: str) -> bool:
     if task == "classify" and _marks_a_class(cells.notna(), target):
         return True
     if types.is_string_dtype(cells.dtype):
-        # Codes and texts of single rows tell nothing alone, but their letters or a word may.
+        # A value that occurs once predicts nothing, but its letters or one of its words may.
         pooled = cells.where(cells.duplicated(keep=False) | cells.isna(), "")
-        groupings = [pooled, cells.str.replace(r"\d+", "", regex=True), *_holders(cells, target)]
+        groupings = [
+            pooled,
+            cells.str.replace(r"\d+", "", regex=True),
+            *_best_word_mask(cells, target),
+        ]
     else:
         ranks = cells.rank()
-        if ranks.notna().mean() > 0.9 and ranks.nunique() > 1 and _in_step(ranks, target, task):
+        if ranks.notna().mean() > 0.9 and ranks.nunique() > 1 and _ranks_agree(ranks, target, task):
             return True
-        groupings = [cells, ranks * _GROUPS // len(ranks)][: 1 + (cells.nunique() > 2 * _GROUPS)]
+        groupings = [cells, ranks * _RANK_BINS // len(ranks)][
+            : 1 + (cells.nunique() > 2 * _RANK_BINS)
+        ]
     return any(_predicts(grouping, target, task) for grouping in groupings)
 
 
 def _marks_a_class(filled: pd.Series, target: pd.Series) -> bool:
-    """Whether the filled rows are most of one class and of no other, beyond chance."""
+    """Whether the non-missing rows are most of one class and almost no other, beyond chance."""
     if filled.sum() < _ENOUGH_ROWS / 2:
         return False
-    inside = target == target[filled].mode()[0]
-    alone = inside[filled].mean() >= 0.98 and filled[inside].mean() >= 0.5
-    return bool(alone and inside.mean() ** filled.sum() < 1e-6 and inside.mean() < 0.9)
+    in_class = target == target[filled].mode()[0]
+    coincide = in_class[filled].mean() >= 0.98 and filled[in_class].mean() >= 0.5
+    return bool(coincide and in_class.mean() ** filled.sum() < 1e-6 and in_class.mean() < 0.9)
 
 
-def _holders(texts: pd.Series, target: pd.Series) -> list[pd.Series]:
-    """Which rows hold the word that goes most with the target, if there is a word."""
-    held = texts[:_TEXT_ROWS].str[:_TEXT_START].str.lower().str.findall(r"\w+").explode().dropna()
-    held = held[~held.reset_index().duplicated().to_numpy()]
+def _best_word_mask(texts: pd.Series, target: pd.Series) -> list[pd.Series]:
+    """Return [a mask of the rows with the word most associated with the target], or [] if none."""
+    terms = texts[:_TEXT_ROWS].str[:_TEXT_START].str.lower().str.findall(r"\w+").explode().dropna()
+    terms = terms[~terms.reset_index().duplicated().to_numpy()]
     centred = target[:_TEXT_ROWS] - target[:_TEXT_ROWS].mean()
-    sums = centred[held.index].groupby(held.to_numpy()).sum().abs()
+    sums = centred[terms.index].groupby(terms.to_numpy()).sum().abs()
     return [texts.str.lower().str.contains(str(sums.idxmax()), regex=False)] if len(sums) else []
 
 
 def _predicts(cells: pd.Series, target: pd.Series, task: str) -> bool:
     groups = pd.Series(pd.factorize(cells, use_na_sentinel=False)[0])
-    # Each row is predicted from the other rows of its group, so an id tells nothing.
+    # Each row is predicted from the other rows of its group, so an id predicts nothing.
     others = groups.map(groups.value_counts()) - 1
     if task == "regress":
         guess = ((target.groupby(groups).transform("sum") - target) / others).where(others > 0)
@@ -255,7 +257,7 @@ def _predicts(cells: pd.Series, target: pd.Series, task: str) -> bool:
     return bool(wrong.mean() <= 0.03 * (1 - target.value_counts(normalize=True).max()))
 
 
-def _in_step(ranks: pd.Series, target: pd.Series, task: str) -> bool:
+def _ranks_agree(ranks: pd.Series, target: pd.Series, task: str) -> bool:
     """Whether the column orders the rows as the target does."""
     ranks, target = ranks.dropna(), target[ranks.notna()]
     if task == "regress":

@@ -1,4 +1,4 @@
-"""A column of texts as numbered words."""
+"""Split a column of texts into words, and number and count them."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from selor.data.arrays import Ragged, count_cells, offsets_of
 from selor.data.threads import each_part
 
 _SPACE, _APOSTROPHE, _END = f" '{END}".encode()
-# For each byte: itself as a small letter if a word can hold it, and otherwise an end or a space.
+# Maps each byte to its lower case if it can be in a word, and else to a sentence end or a space.
 _WORD_BYTES = bytes(
     byte
     if byte > 127 or chr(byte).isalnum() or byte == _APOSTROPHE
@@ -54,26 +54,26 @@ FILLERS = STOP_WORDS | {"very", "too", "so", "really", "even", "quite"}
 def _split_many(
     cells: Sequence[object], splitter: Splitter
 ) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """All texts' words as written, how many each has, and which end a sentence.
+    """Return all the texts' words as written, each text's word count, and a mask of sentence ends.
 
     This is far faster than splitting text by text.
     """
 
-    def in_plain(text: str) -> str:
-        return " ".join(END if own in SENTENCE_ENDS else own for own in splitter.written(text))
+    def presplit(text: str) -> str:
+        return " ".join(END if word in SENTENCE_ENDS else word for word in splitter.written(text))
 
     texts = (cell if isinstance(cell, str) else "" for cell in cells)
-    plain = [(text if text.isascii() else in_plain(text)).encode() for text in texts]
-    signs = np.frombuffer(b" ".join([b"", *plain, b""]).translate(_WORD_BYTES), np.uint8)
-    inside = signs > _END
-    marks = np.flatnonzero(signs == _APOSTROPHE)
-    elided = np.isin(signs[marks + 1], list(splitter.ascii_elisions.encode()))
-    inside[marks] = inside[marks - 1] & inside[marks + 1] & ~elided
-    starts, ends = np.flatnonzero(inside[1:] != inside[:-1]).reshape(-1, 2).T
-    buffers = map(pa.py_buffer, (offsets_of(ends - starts), signs[inside]))
+    plain = [(text if text.isascii() else presplit(text)).encode() for text in texts]
+    chars = np.frombuffer(b" ".join([b"", *plain, b""]).translate(_WORD_BYTES), np.uint8)
+    in_word = chars > _END
+    quotes = np.flatnonzero(chars == _APOSTROPHE)
+    elided = np.isin(chars[quotes + 1], list(splitter.ascii_elisions.encode()))
+    in_word[quotes] = in_word[quotes - 1] & in_word[quotes + 1] & ~elided
+    starts, ends = np.flatnonzero(in_word[1:] != in_word[:-1]).reshape(-1, 2).T
+    buffers = map(pa.py_buffer, (offsets_of(ends - starts), chars[in_word]))
     firsts = starts.searchsorted(offsets_of([len(text) + 1 for text in plain]))
     last = np.zeros(len(starts) + 1, bool)
-    last[starts.searchsorted(np.flatnonzero(signs == _END))] = END in splitter.sentence_ends
+    last[starts.searchsorted(np.flatnonzero(chars == _END))] = END in splitter.sentence_ends
     return pa.LargeStringArray.from_buffers(len(starts), *buffers), np.diff(firsts), last[1:]
 
 
@@ -114,63 +114,65 @@ class Words:
         return Words(self.vocabulary, self.texts.between(first, end), ends)
 
     def numbered_by(self, words: Sequence[str] | pd.Index) -> Ragged:
-        """The texts as indices into `words`, without the other words."""
-        known = pd.Index(np.asarray(words, dtype=object), dtype=object)
-        return self.texts.renumber(known.get_indexer(self.vocabulary))
+        """Return the texts as indices into `words`, dropping all other words."""
+        index = pd.Index(np.asarray(words, dtype=object), dtype=object)
+        return self.texts.renumber(index.get_indexer(self.vocabulary))
 
     def negations(self) -> np.ndarray:
-        """For each of `texts.ids`, whether it is a negation."""
+        """Return whether each of `texts.ids` is a negation."""
         return self.vocabulary.isin(NEGATIONS)[self.texts.ids]
 
     def pairs(self) -> np.ndarray:
-        """For each of `texts.ids` but the last, whether it makes a phrase with the next."""
+        """Return whether each of `texts.ids` but the last forms a phrase with the next."""
         rows = self.texts.rows
         return (rows[:-1] == rows[1:]) & ~(self.ends & self.negations())[:-1]
 
     def long_negations(self) -> np.ndarray:
-        """The places in `texts.ids` where a sentence has a negation, a filler and a word."""
+        """Return where in `texts.ids` a negation, a filler and a word follow in one sentence."""
         ids, rows, fillers = self.texts.ids, self.texts.rows, self.vocabulary.isin(FILLERS)
         starts = np.flatnonzero(self.negations()[:-2])
         within = (rows[starts] == rows[starts + 2]) & ~self.ends[starts] & ~self.ends[starts + 1]
         return starts[within & fillers[ids[starts + 1]] & ~fillers[ids[starts + 2]]]
 
     def document_frequency(self) -> np.ndarray:
-        """For each word of the vocabulary, the number of texts that hold it."""
+        """Return the number of texts that contain each word of the vocabulary."""
         size = len(self.vocabulary)
 
         def count(part: slice) -> np.ndarray:
             texts = self.texts.between(part.start, part.stop)
-            held = count_cells(texts.rows, texts.ids, (len(texts), size)).indices
-            return np.bincount(held, minlength=size)
+            present = count_cells(texts.rows, texts.ids, (len(texts), size)).indices
+            return np.bincount(present, minlength=size)
 
         return np.sum(each_part(count, len(self.texts), 2 * _TEXTS_AT_ONCE), axis=0)
 
 
 def with_spellings(column: Column, texts: pd.Series) -> Column:
-    """A text column that writes "straße" and "kırık" as most of these texts do."""
+    """Return the column, set to spell words like "straße" and "kırık" as most of `texts` do."""
     if not texts.astype("str").str.contains(f"[{SPELT_LETTERS}]").any():
         return column
     words = Words.as_written(texts.tolist(), FOLDING)
     counts = pd.Series(words.document_frequency(), words.vocabulary)
     ranked = counts[counts > 1].sort_values(ascending=False, kind="stable").index
-    usual = ranked[~ranked.map(folded).duplicated()]
-    own = (word for word in usual if set(word) & set(SPELT_LETTERS))
-    return replace(column, spellings=tuple(sorted(w for w in own if folded(w) not in NEGATIONS)))
+    commonest = ranked[~ranked.map(folded).duplicated()]
+    special = (word for word in commonest if set(word) & set(SPELT_LETTERS))
+    spellings = sorted(word for word in special if folded(word) not in NEGATIONS)
+    return replace(column, spellings=tuple(spellings))
 
 
 def term_keys(ids: np.ndarray, texts: Words, words: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair.
+    """Return the row and key of every term: `a` for word `a`, `(a + 1) * words + b` for a pair.
 
     An unknown word has the id -1, and is in no term.
     """
-    known, rows = ids >= 0, texts.texts.rows
-    paired = known[:-1] & known[1:] & texts.pairs()
+    in_vocab, rows = ids >= 0, texts.texts.rows
+    paired = in_vocab[:-1] & in_vocab[1:] & texts.pairs()
     pairs = (ids[:-1][paired] + 1) * words + ids[1:][paired]
-    return np.concatenate([rows[known], rows[1:][paired]]), np.concatenate([ids[known], pairs])
+    term_rows = np.concatenate([rows[in_vocab], rows[1:][paired]])
+    return term_rows, np.concatenate([ids[in_vocab], pairs])
 
 
 def count_terms(words: Words) -> tuple[sparse.csr_array, np.ndarray]:
-    """(texts, terms) counts of all words and word pairs, and each term's key. Words come first."""
+    """Return (texts, terms) counts of words and then word pairs, and each term's key."""
     rows, keys = term_keys(words.texts.ids.astype(np.int64), words, len(words.vocabulary))
     terms, keys = pd.factorize(keys)
     return count_cells(rows, terms, (len(words.texts), len(keys))), keys

@@ -52,7 +52,7 @@ def _category(value: Any, op: str) -> str | bool | int | float:
 
 
 def _categories(values: Any, op: str) -> tuple[str | bool | int | float, ...]:
-    """Each once and sorted, so that equal sets make equal atoms."""
+    """Return the distinct categories in sorted order, so that equal sets make equal atoms."""
     if not isinstance(values, tuple | list | set | frozenset) or not values:
         raise InputError(f"{op} takes a tuple of one or more categories, not {values!r}.")
     distinct = {_category(value, op) for value in values}
@@ -77,7 +77,7 @@ class Atom:
         Only lists and scorecards cite ``in`` and ``not in``, and only scorecards ``is present``.
     value : number, date, time, duration, category, tuple of categories, word or phrase
         In the column's own units; None for a test of presence. A phrase is words with spaces
-        between them, which a text must have in a row.
+        between them, which must be consecutive in a text.
     """
 
     column: str
@@ -110,65 +110,64 @@ class Atom:
 
     @property
     def kind(self) -> Kind:
-        """How the atom reads its column."""
+        """The kind of column that the atom reads its cells as."""
         if self.op in ("<", ">="):
             return _THRESHOLD_KINDS.get(type(self.value), "number")
         return "text" if self.op in WORD_OPS else "category"
 
     @property
     def words(self) -> list[str]:
-        """Its word, or those of its phrase. A test of a cell has none."""
+        """The atom's word, or the words of its phrase. Empty unless the atom tests a text."""
         return self.value.split(" ") if self.op in WORD_OPS else []
 
     @property
     def categories(self) -> tuple[Any, ...]:
-        """The values that it compares a cell with for equality."""
+        """The values that the atom compares a cell with for equality."""
         if self.op in SET_OPS:
             return self.value
         return (self.value,) if self.op in ("==", "!=") else ()
 
     def without_levels(self) -> "Atom":
-        """The same atom, which does not print all the levels of an ordered category."""
+        """Return the same atom, printed without the list of an ordered category's levels."""
         if not isinstance(self.value, Level):
             return self
         return Atom(self.column, self.op, Level.of(self.value, self.value.order, listed=False))
 
     def holds(self, cells: pd.Series | Cells) -> np.ndarray:
-        """For each cell of the atom's column, whether it passes the test."""
+        """Return whether each cell of the atom's column passes the test."""
         cells = cells if isinstance(cells, Cells) else Cells(cells)
         match self.op:
             case "is missing" | "is present":
                 return cells.present == (self.op == "is present")
             case "contains" | "lacks":
                 phrase = cells.splitter.words(self.value)
-                found = np.array([bool(phrase_places(phrase, own)) for own in cells.tokens], bool)
-                return cells.present & (found == (self.op == "contains"))
+                occurs = [bool(phrase_places(phrase, tokens)) for tokens in cells.tokens]
+                return cells.present & (np.array(occurs, bool) == (self.op == "contains"))
             case "==" | "!=" | "in" | "not in":
                 return cells.present & (cells.among(self.categories) == (self.op in ("==", "in")))
             case "<" | ">=":
-                return self._passes(cells)
+                return self._passes_threshold(cells)
         assert_never(self.op)
 
-    def _passes(self, cells: Cells) -> np.ndarray:
+    def _passes_threshold(self, cells: Cells) -> np.ndarray:
         cut = self.value
         if isinstance(cut, Level):
             level = cut if cut.order else Level.of(cut, order_of(cells.series))
-            found, passing = cells.coded.values, set(level.passing(self.op))
-            meant = zip(found, as_known(found, level.order), strict=True)
-            return cells.among(tuple(cell for cell, own in meant if own in passing))
+            categories, passing = cells.coded.values, set(level.passing(self.op))
+            matched = zip(categories, as_known(categories, level.order), strict=True)
+            return cells.among(tuple(cell for cell, name in matched if name in passing))
         if isinstance(cut, datetime.time):
             cut = ((cut.hour * 60 + cut.minute) * 60 + cut.second) * 10**6 + cut.microsecond
         values = getattr(cells, f"{self.kind}s")
         return values < cut if self.op == "<" else values >= cut
 
     def to_dict(self) -> dict[str, Any]:
-        """The atom as JSON holds it; a date becomes an ISO string, a time or duration its text."""
+        """Return the atom as JSON data, with dates in ISO form and times or durations as text."""
         value = self.value.isoformat() if self.kind == "date" else self.value
         if isinstance(value, Level):
             fields = {"column": self.column, "op": self.op, "value": str(value)}
-            return (
-                fields | {"order": list(value.order)} | ({"listed": True} if value.listed else {})
-            )
+            listed = {"listed": True} if value.listed else {}
+            return fields | {"order": list(value.order)} | listed
         value = threshold_text(value) if self.kind in ("time", "duration") else value
         value = list(value) if self.op in SET_OPS else value
         return {"column": self.column, "op": self.op, "value": value}

@@ -1,4 +1,4 @@
-"""How the inner loops are compiled. Only this module touches private parts of Numba."""
+"""Decorators that compile the inner loops. Only this module uses private parts of Numba."""
 
 import hashlib
 import logging
@@ -16,22 +16,21 @@ from numba.extending import register_jitable
 
 log = logging.getLogger(__name__)
 
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_WHOLE: dict[str, Any] = {"_nrt": True, "forceinline": False, "no_cfunc_wrapper": True}
-_WHOLE["error_model"] = "numpy"  # no division is checked for zero
-_PART = {"_nrt": False, "forceinline": True}
+_OPTIONS: dict[str, Any] = {"_nrt": True, "forceinline": False, "no_cfunc_wrapper": True}
+_OPTIONS["error_model"] = "numpy"  # no division is checked for zero
+_INLINE_OPTIONS = {"_nrt": False, "forceinline": True}
 
 
 class _LinkedLibrary(JITCodeLibrary):
     """A helper's code, which is optimised and emitted once, as a part of each kernel that calls it.
 
-    Numba would do both for each helper too, along with all the helpers under it.
+    By default Numba does both for each helper too, along with all the helpers that it calls.
     """
 
     def _optimize_final_module(self) -> None:
-        """The kernel does that."""
+        """Do nothing: the calling kernel is optimised with this code in it."""
 
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
@@ -48,60 +47,60 @@ class _HelperCompiler(Compiler):
         return result._replace(entry_point=handle)
 
 
-_LINKED = _WHOLE | {"pipeline_class": _HelperCompiler}
+_HELPER_OPTIONS = _OPTIONS | {"pipeline_class": _HelperCompiler}
 
 
 @cache
 def _fingerprint() -> str:
-    """Of all the package's files that hold kernels."""
+    """Return a short hash of all the package's files that hold kernels."""
     sources = map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("[a-z]*.py")))
     return hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text)).hexdigest()[:8]
 
 
-class _Notice(event.Listener):
-    """Says once that the wait is for compiling. Loading from the cache is no such event."""
+class _CompileNotice(event.Listener):
+    """Warns once that kernels are being compiled. Loading them from the cache is silent."""
 
-    given = False
+    warned = False
 
     def on_start(self, started: Any) -> None:
         name = started.data["dispatcher"].py_func.__qualname__
-        if not self.given and name.endswith(_fingerprint()):
-            self.given = True
+        if not self.warned and name.endswith(_fingerprint()):
+            self.warned = True
             log.warning(
                 "Compiling SELOR's inner loops for this machine, which can take half a minute. "
                 "Later runs reuse them."
             )
 
     def on_end(self, ended: Any) -> None:
-        """Nothing more is to be said."""
+        """Do nothing. Numba requires a listener to have this method."""
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _CompileNotice())
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and cache the result beside the source or in the user's cache."""
     # Compiled code includes that of the kernels it calls, but Numba watches only its own file.
-    # The cache's files go by this name, so that a change to any kernel renews them all.
+    # Cache files are named after the function, so the hash invalidates all when any kernel changes.
     function.__qualname__ += f"_{_fingerprint()}"
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_WHOLE)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(nogil=True, **_WHOLE)(function))
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def kernel_helper(function: Function) -> Function:
-    """A function that only kernels call. It is compiled with them, without a way in from Python."""
-    return cast(Function, register_jitable(**_LINKED)(function))
+    """Mark a function that only kernels call. It is compiled with them, with no Python wrapper."""
+    return cast(Function, register_jitable(**_HELPER_OPTIONS)(function))
 
 
 def kernel_part(function: Function) -> Function:
-    """A helper for inner loops, which makes no array and returns plain numbers or nothing.
+    """Mark a helper for inner loops, which allocates no array and returns scalars or nothing.
 
-    It becomes part of its callers, and does not count references to the arrays that it is given,
-    which would take a fifth of the search's time. An array that it returned would be freed twice.
+    It is inlined into its callers and skips reference counting on its array arguments, which
+    would take a fifth of the search's time. An array that it returned would be freed twice.
     """
     returned = function.__annotations__["return"]
     if not set(get_args(returned) or [returned]) <= {None, bool, int, float, np.int64}:
         raise TypeError(f"{function.__name__} returns {returned}. Make it a kernel.")
-    return cast(Function, register_jitable(**_LINKED | _PART)(function))
+    return cast(Function, register_jitable(**_HELPER_OPTIONS | _INLINE_OPTIONS)(function))

@@ -1,4 +1,4 @@
-"""What joining atoms means, for rules given as (rules, length) arrays of atom numbers."""
+"""The connectives that join atoms, for rules given as (rules, length) arrays of atom numbers."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar
@@ -13,18 +13,18 @@ from selor.rules.pool import NULL, Pool
 
 
 class Connective(ABC):
-    """NULL is only padding under every connective, and a rule of NULLs covers every row."""
+    """A way to join atoms. NULL is only padding, and a rule of NULLs covers every row."""
 
     name: ClassVar[str]
-    narrows: ClassVar[bool] = True  # one more atom never adds covered rows
+    narrows: ClassVar[bool] = True  # whether adding an atom can only shrink the cover
     ordered: ClassVar[bool] = False
 
     @abstractmethod
     def cover(self, matrix: TrueMatrix, rules: np.ndarray) -> np.ndarray:
-        """(rules, words): the bits of the rows that each rule covers."""
+        """Return the packed bits of the rows that each rule covers, as (rules, words)."""
 
     def usable(self, pool: Pool, schema: Schema) -> Pool:
-        """The atoms that this connective can join."""
+        """Return the pool of the atoms that this connective can join."""
         return pool
 
     def simplify(self, training: TrueMatrix, rules: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ class Connective(ABC):
         return kernels.drop_redundant(training.bits, rules, self.narrows)
 
     def order(self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray) -> np.ndarray:
-        """Indices that put the atoms chosen for `rows` into their one printed order, NULL last."""
+        """Return the indices that sort the atoms chosen for `rows` for printing, NULL last."""
         return np.argsort(np.where(rules == NULL, len(matrix.bits), rules), axis=1, kind="stable")
 
 
@@ -74,11 +74,11 @@ class OrderedAnd(Connective):
 
     def order(self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray) -> np.ndarray:
         texts = matrix.texts.take(matrix.slots[rows])
-        places = kernels.first_places(rules, texts.ids, texts.offsets)
-        return np.argsort(places, axis=1, kind="stable")
+        positions = kernels.first_places(rules, texts.ids, texts.offsets)
+        return np.argsort(positions, axis=1, kind="stable")
 
 
-CONNECTIVES: dict[str, Connective] = {part.name: part for part in (And(), Or(), OrderedAnd())}
+CONNECTIVES: dict[str, Connective] = {c.name: c for c in (And(), Or(), OrderedAnd())}
 
 
 def connective_named(name: str) -> Connective:

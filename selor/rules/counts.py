@@ -18,15 +18,15 @@ from selor.rules.matrix import TrueMatrix, unpacked
 from selor.rules.pool import NULL, Pool
 from selor.rules.task import Task, task_from_dict, task_to_dict
 
-_WORDS_AT_ONCE = 2**16  # covers of this many words stay in the processor's cache
-_STEPS_A_THREAD = 64
+_WORDS_AT_ONCE = 2**16  # covers of this many 64-bit words stay in the processor's cache
+_STEPS_A_THREAD = 64  # the fewest such batches that are worth a thread
 
 
 @dataclass(frozen=True)
 class TrainingCounts:
     """The training rows' true matrix and targets, with the atoms and connective that read them.
 
-    Each class starts on a word of its own, so a class count is a popcount over a range of words.
+    Each class starts on a new 64-bit word, so a class count is a popcount over a range of words.
     """
 
     schema: Schema
@@ -51,15 +51,8 @@ class TrainingCounts:
         by_slot = np.zeros(starts[-1] * 64, targets.dtype)
         by_slot[slots] = targets
         matrix = TrueMatrix.of(pool, rows, slots, connective.ordered)
-        return cls(
-            pool.add_categories_to(rows.schema, rows),
-            task,
-            pool,
-            connective,
-            matrix,
-            starts,
-            by_slot,
-        )
+        schema = pool.add_categories_to(rows.schema, rows)
+        return cls(schema, task, pool, connective, matrix, starts, by_slot)
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -70,33 +63,33 @@ class TrainingCounts:
         return self.sums(np.array([[NULL]]))[0]
 
     def matrix_of(self, rows: Rows) -> TrueMatrix:
-        """The true matrix of other rows, over the same atoms."""
+        """Return the true matrix of other rows, over the same atoms."""
         return TrueMatrix.of(self.pool, rows, keep_order=self.connective.ordered)
 
     def sums(self, rules: np.ndarray) -> np.ndarray:
-        """The task's sums over the covered training rows, for (rules, length) atom numbers."""
+        """Return the task's sums over each rule's training rows. `rules` is (rules, length)."""
         rules = np.ascontiguousarray(rules, dtype=np.int64)
         step = max(1, _WORDS_AT_ONCE // self.matrix.bits.shape[1])
 
         def tally(part: slice) -> np.ndarray:
-            own = rules[part]
+            batch = rules[part]
             covers = (
-                self.connective.cover(self.matrix, own[start : start + step])
-                for start in range(0, max(1, len(own)), step)
+                self.connective.cover(self.matrix, batch[start : start + step])
+                for start in range(0, max(1, len(batch)), step)
             )
             return np.concatenate([self.task.tally(c, self.starts, self.targets) for c in covers])
 
         return in_parts(tally, len(rules), _STEPS_A_THREAD * step)
 
     def covered_targets(self, rule: np.ndarray) -> np.ndarray:
-        """In regression, the targets of the rows that a rule covers, in the user's units."""
+        """Return the regression targets of the rows that a rule covers, in the user's units."""
         (cover,) = self.connective.cover(self.matrix, np.array([rule], np.int64))
         return self.task.decode(self.targets[unpacked(cover, len(self.targets)), None])
 
     def tidy(
         self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The rules chosen for `rows` of `matrix` as printed, and each atom's old place."""
+        """Simplify and sort the rules chosen for `rows`. Also return each atom's old position."""
         rules = self.connective.simplify(self.matrix, rules)
         order = self.connective.order(rules, matrix, rows)
         return np.take_along_axis(rules, order, axis=1), order

@@ -1,7 +1,4 @@
-"""Cutting a column of numbers or dates where the target changes.
-
-Where to cut a column of numbers, dates or the like, at values that are short to print.
-"""
+"""Choose short thresholds for ordered columns, at quantiles or where the target changes."""
 
 import heapq
 import math
@@ -16,24 +13,23 @@ from scipy.special import xlogy
 from selor.columns.kinds import Kind, kind_on_line, on_number_line
 from selor.rules.task import Task
 
-_SLACK = 0.005  # the share of rows by which a cut may leave its quantile to get shorter
+Window = tuple[float, float, float]  # the range (low, high] allowed for a cut, and its best value
+
 _DATE_UNITS = (86_400, 3600, 60, 1)  # seconds
 _CLOCK_UNITS = (86_400, 3600, 1800, 900, 300, 60, 10, 1)
-
-Window = tuple[float, float, float]  # the range (low, high] that a cut may take, and its best place
-
-
-_FEWEST = 3  # rows on either side of a cut
-_SURE = 4.0  # the largest squared z score of noise is about this, plus twice log log of the rows
-_SCORE_SLACK = 1.0  # of that score, which a cut may lose to get shorter
-_TWINS = 0.1  # two cuts are twins if they part under this share of a smaller side's rows
-_SHARP = 20.0  # a twin is the end of a narrow band if it gains this, and 1 for each row between
-_IDLE_PARTS, _FEWEST_PARTS = 1000, 4  # for all columns where the target never changes, and of each
-_APART = 0.1  # the share of rows between a quantile and the other cuts
+_QUANTILE_SLACK = 0.005  # the share of rows by which a cut may leave its quantile to print shorter
+_GAIN_SLACK = 1.0  # the gain that a cut may lose to print shorter
+_MIN_ROWS = 3  # on either side of a cut
+_NOISE_GAIN = 4.0  # the largest squared z score of noise is about this plus 2 log log rows
+_NEAR_SHARE = 0.1  # two cuts are near if less than this share of the smaller side lies between
+_SHARP_GAIN = 20.0  # a near cut is kept if its gain exceeds this plus the rows between the two
+_QUANTILE_GAP = 0.1  # the least share of rows between a quantile and any other cut
+_FLAT_BINS = 1000  # shared among the columns, for those in which the target never changes
+_MIN_FLAT_BINS = 4  # of each such column
 
 
 def shortest_between(low: float, high: float, near: float) -> float:
-    """The number in (low, high] with the fewest digits; among those, the nearest to `near`."""
+    """Return the number in (low, high] with the fewest digits, and of those the nearest `near`."""
     if low < 0 <= high:
         return 0.0
     top = math.floor(math.log10(max(abs(low), abs(high))))
@@ -50,9 +46,9 @@ def quantile_windows(values: np.ndarray, quantiles: int) -> list[Window]:
     if len(distinct) <= quantiles:
         return [(low, high, high) for low, high in pairwise(distinct)]
     if counts.max() > len(values) / 2:
-        # Every quantile of a mostly-zero column is zero; those of its other values say more.
+        # Every quantile of a mostly-zero column is zero; use the quantiles of its other values.
         values = values[values != distinct[counts.argmax()]]
-    shares = np.arange(1, quantiles)[:, None] / quantiles + [-_SLACK, _SLACK, 0]
+    shares = np.arange(1, quantiles)[:, None] / quantiles + [-_QUANTILE_SLACK, _QUANTILE_SLACK, 0]
     cuts = np.quantile(values, shares.clip(0, 1), method="inverted_cdf")
     # Nothing lies below the minimum, so a cut there moves up to the next value.
     cuts = np.maximum(cuts, distinct[1])
@@ -79,24 +75,24 @@ def in_own_terms(seconds: float, kind: Kind) -> Any:
 
 
 def short_cuts(cells: pd.Series, values: np.ndarray, windows: list[Window]) -> list[Any]:
-    """Ascending cuts, each the shortest of its window. No two part the sorted `values` alike."""
-    kind, plain = kind_on_line(cells), [tuple(map(float, window)) for window in windows]
+    """Return each window's shortest cut, ascending. No two split the sorted `values` alike."""
+    kind, bounds = kind_on_line(cells), [tuple(map(float, window)) for window in windows]
     units = _DATE_UNITS if kind == "date" else _CLOCK_UNITS
-    rounded = shortest_between if kind == "number" else partial(_round_seconds, units=units)
-    found = (rounded(*window) for window in plain)
-    cuts = sorted({values.searchsorted(cut): cut for cut in found}.values())
+    shortest = shortest_between if kind == "number" else partial(_round_seconds, units=units)
+    candidates = (shortest(*window) for window in bounds)
+    cuts = sorted({values.searchsorted(cut): cut for cut in candidates}.values())
     return cuts if kind == "number" else [in_own_terms(cut, kind) for cut in cuts]
 
 
 def thresholds(cells: pd.Series, quantiles: int) -> list[Any]:
-    """Ascending cuts at about the quantiles. No two of them part the cells alike."""
+    """Return ascending cuts near the quantiles. No two of them split the cells alike."""
     values = on_number_line(cells)
     values = np.sort(values[np.isfinite(values)])
     return short_cuts(cells, values, quantile_windows(values, quantiles))
 
 
-def _purities(classes: np.ndarray) -> np.ndarray:
-    """For the first 1, 2, ... rows, twice the log likelihood of their own class shares."""
+def _log_likelihoods(classes: np.ndarray) -> np.ndarray:
+    """Return twice the log likelihood of the first 1, 2, ... rows under their class shares."""
     order = np.argsort(classes.astype(np.min_scalar_type(classes.max())), kind="stable")
     sizes, earlier = np.bincount(classes), np.empty(len(classes), np.int64)
     earlier[order] = np.arange(len(classes)) - np.repeat(sizes.cumsum() - sizes, sizes)
@@ -106,77 +102,80 @@ def _purities(classes: np.ndarray) -> np.ndarray:
 
 
 def _gains(targets: np.ndarray, regression: bool) -> np.ndarray:
-    """For a cut after the first 1, 2, ... rows, how surely its sides differ: a squared z score."""
+    """Return the squared z score between the sides of a cut after the first 1, 2, ... rows."""
     if regression:
         rows, before = len(targets), np.arange(1, len(targets))
         sums = (targets - targets.mean()).cumsum()[:-1]
         return sums**2 * rows / (before * (rows - before)) / max(targets.var(), 1e-12)
-    ahead, behind = _purities(targets), _purities(targets[::-1])
+    ahead, behind = _log_likelihoods(targets), _log_likelihoods(targets[::-1])
     return ahead[:-1] + behind[-2::-1] - ahead[-1]
 
 
 def _best_cut(
     values: np.ndarray, targets: np.ndarray, regression: bool
 ) -> tuple[float, int, Window] | None:
-    """The gain of the best cut of sorted values, the rows before it, and where else it may lie."""
-    places = np.flatnonzero(values[1:] > values[:-1]) + 1
-    places = places[(places >= _FEWEST) & (places <= len(values) - _FEWEST)]
-    if not len(places):
+    """Return the best cut of sorted values: its gain, index and window. None if it is noise."""
+    splits = np.flatnonzero(values[1:] > values[:-1]) + 1
+    splits = splits[(splits >= _MIN_ROWS) & (splits <= len(values) - _MIN_ROWS)]
+    if not len(splits):
         return None
-    gains = _gains(targets, regression)[places - 1]
+    gains = _gains(targets, regression)[splits - 1]
     best = int(gains.argmax())
-    freedom = 0 if regression else np.count_nonzero(np.bincount(targets)) - 2
-    if gains[best] < _SURE + 2 * math.log(1 + math.log(len(places))) + 1.5 * max(0, freedom):
+    extra_dof = 0 if regression else np.count_nonzero(np.bincount(targets)) - 2
+    noise = _NOISE_GAIN + 2 * math.log(1 + math.log(len(splits))) + 1.5 * max(0, extra_dof)
+    if gains[best] < noise:
         return None
-    far = np.abs(places - places[best]) > _TWINS * min(places[best], len(values) - places[best])
-    worse = np.r_[-1, np.flatnonzero(far | (gains < gains[best] - _SCORE_SLACK)), len(gains)]
+    smaller_side = min(splits[best], len(values) - splits[best])
+    far = np.abs(splits - splits[best]) > _NEAR_SHARE * smaller_side
+    worse = np.r_[-1, np.flatnonzero(far | (gains < gains[best] - _GAIN_SLACK)), len(gains)]
     after = worse.searchsorted(best)
-    first, last, place = places[[worse[after - 1] + 1, worse[after] - 1, best]]
-    return gains[best], place, (values[first - 1], values[last], values[place])
+    first, last, split = splits[[worse[after - 1] + 1, worse[after] - 1, best]]
+    return gains[best], split, (values[first - 1], values[last], values[split])
 
 
-def _changes(
-    values: np.ndarray, targets: np.ndarray, regression: bool, most: int
+def _change_points(
+    values: np.ndarray, targets: np.ndarray, regression: bool, max_cuts: int
 ) -> list[tuple[float, Window]]:
-    """Cut the sorted values, and then their parts, each time where the gain is largest."""
-    waiting: list[tuple[float, int, int, int, Window]] = []
+    """Split the sorted values recursively, largest gain first. Return each gain and window."""
+    heap: list[tuple[float, int, int, int, Window]] = []
     windows: list[tuple[float, Window]] = []
-    parts = [(0, len(values))]
-    while len(windows) < most:
-        for start, end in parts:
-            if found := _best_cut(values[start:end], targets[start:end], regression):
-                gain, place, window = found
-                heapq.heappush(waiting, (-gain, start, start + place, end, window))
-        if not waiting:
+    segments = [(0, len(values))]
+    while len(windows) < max_cuts:
+        for start, end in segments:
+            if best := _best_cut(values[start:end], targets[start:end], regression):
+                gain, split, window = best
+                heapq.heappush(heap, (-gain, start, start + split, end, window))
+        if not heap:
             break
-        loss, start, middle, end, window = heapq.heappop(waiting)
-        windows.append((-loss, window))
-        parts = [(start, middle), (middle, end)]
+        negative_gain, start, middle, end, window = heapq.heappop(heap)
+        windows.append((-negative_gain, window))
+        segments = [(start, middle), (middle, end)]
     return windows
 
 
 def target_cuts(
     cells: pd.Series, parts: int, targets: np.ndarray, task: Task, columns: int = 1
 ) -> list[Any]:
-    """Ascending cuts into about `parts` at most: where the target changes, and in wide gaps.
+    """Return ascending cuts at the target's change points, for at most about `parts` bins.
 
-    Quantiles fill the gaps, since a column may matter there beside another. A column in which the
-    target never changes keeps them all, or fewer if it is one of very many `columns`.
+    Quantiles fill wide gaps, since the column may interact with another there. A column in which
+    the target never changes keeps all its quantiles, or fewer if there are very many `columns`.
     """
     values = on_number_line(cells)
     finite = np.flatnonzero(np.isfinite(values))
     order = finite[np.argsort(values[finite], kind="stable")]
     values = values[order]
-    changes = _changes(values, targets[order], task.n_outputs == 1, parts - 1)
+    changes = _change_points(values, targets[order], task.n_outputs == 1, parts - 1)
     if not changes:
-        parts = min(parts, max(_FEWEST_PARTS, _IDLE_PARTS // columns))
-    windows, taken = [], [0, len(values)]
-    for gain, window in [*changes, *((0.0, own) for own in quantile_windows(values, parts))]:
-        place = int(values.searchsorted(window[2]))
-        side = min(place, len(values) - place)
-        apart = _TWINS * side if gain else _APART * len(values)
-        between = min(abs(other - place) for other in taken)
-        if not changes or between >= apart or gain > _SHARP + between:
+        parts = min(parts, max(_MIN_FLAT_BINS, _FLAT_BINS // columns))
+    windows, splits = [], [0, len(values)]
+    quantiles = [(0.0, window) for window in quantile_windows(values, parts)]
+    for gain, window in [*changes, *quantiles]:
+        split = int(values.searchsorted(window[2]))
+        side = min(split, len(values) - split)
+        min_gap = _NEAR_SHARE * side if gain else _QUANTILE_GAP * len(values)
+        gap = min(abs(other - split) for other in splits)
+        if not changes or gap >= min_gap or gain > _SHARP_GAIN + gap:
             windows.append(window)
-            taken.append(place)
+            splits.append(split)
     return short_cuts(cells, values, windows)

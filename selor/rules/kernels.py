@@ -45,9 +45,9 @@ def read_bits(bits: np.ndarray, slots: np.ndarray) -> np.ndarray:
     truth = np.empty((len(bits), len(slots)), np.bool_)
     words, masks = (slots >> 6).astype(np.uint64), ONE << (slots & 63).astype(np.uint64)
     for atom in range(len(bits)):
-        own, found = bits[atom], truth[atom]
+        packed, flags = bits[atom], truth[atom]
         for i in range(len(slots)):
-            found[i] = own[words[i]] & masks[i] != 0
+            flags[i] = packed[words[i]] & masks[i] != 0
     return truth
 
 
@@ -90,29 +90,29 @@ def keep_in_order(
             while rest:
                 bit = lowest_bit(rest)
                 rest &= rest - ONE
-                found = 0
+                matched = 0
                 for word in ids[offsets[w * 64 + bit] : offsets[w * 64 + bit + 1]]:
-                    if found < len(wanted) and word == wanted[found]:
-                        found += 1
-                if found < len(wanted):
+                    if matched < len(wanted) and word == wanted[matched]:
+                        matched += 1
+                if matched < len(wanted):
                     covers[r, w] ^= ONE << np.uint64(bit)
 
 
 @kernel
 def first_places(rules: np.ndarray, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Where each atom of rule `r` first occurs in text `r`; past every text if it does not."""
-    places = np.full(rules.shape, len(ids), np.int64)
+    """Return where each atom of rule `r` first occurs in text `r`, or `len(ids)` if nowhere."""
+    positions = np.full(rules.shape, len(ids), np.int64)
     for r in range(len(rules)):
-        for place in range(offsets[r + 1] - 1, offsets[r] - 1, -1):
+        for position in range(offsets[r + 1] - 1, offsets[r] - 1, -1):
             for i in range(rules.shape[1]):
-                if ids[place] == rules[r, i]:
-                    places[r, i] = place
-    return places
+                if ids[position] == rules[r, i]:
+                    positions[r, i] = position
+    return positions
 
 
 @kernel
 def count_groups(covers: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """Set bits of each cover in each range of words `starts[g] : starts[g + 1]`."""
+    """Count each cover's set bits in each range of words `starts[g] : starts[g + 1]`."""
     counts = np.empty((len(covers), len(starts) - 1), np.float64)
     for r in range(len(covers)):
         for g in range(len(starts) - 1):
@@ -123,7 +123,7 @@ def count_groups(covers: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 @kernel
 def sum_powers(covers: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """n, sum of y and sum of y squared over the slots of each cover."""
+    """Return n, the sum of y and the sum of y squared over the slots of each cover."""
     sums = np.zeros((len(covers), 3))
     for r in range(len(covers)):
         for w in range(covers.shape[1]):
@@ -149,7 +149,7 @@ def _is_subset(inner: np.ndarray, outer: np.ndarray) -> bool:
 def drop_redundant(bits: np.ndarray, rules: np.ndarray, drop_weaker: bool) -> np.ndarray:
     """Where one atom implies another, turn the weaker or the stronger into NULL.
 
-    Of two atoms that imply each other, the one with the lower number stays.
+    Of two atoms that imply each other, the one with the lower number is kept.
     """
     kept = rules.copy()
     for rule in kept:
@@ -157,8 +157,8 @@ def drop_redundant(bits: np.ndarray, rules: np.ndarray, drop_weaker: bool) -> np
             for j in range(len(rule)):
                 if i == j or rule[i] == 0 or rule[j] == 0:
                     continue
-                mine, other = bits[rule[i]], bits[rule[j]]
-                inner, outer = (other, mine) if drop_weaker else (mine, other)
+                this, other = bits[rule[i]], bits[rule[j]]
+                inner, outer = (other, this) if drop_weaker else (this, other)
                 if _is_subset(inner, outer) and (
                     rule[j] <= rule[i] or not _is_subset(outer, inner)
                 ):
@@ -168,7 +168,7 @@ def drop_redundant(bits: np.ndarray, rules: np.ndarray, drop_weaker: bool) -> np
 
 @kernel
 def find_partners(bits: np.ndarray, min_shared: int, allow_implied: bool) -> np.ndarray:
-    """(atoms, atoms): the pairs that share enough rows and, unless allowed, imply nothing."""
+    """Mask the atom pairs that share enough rows and, unless allowed, have no implication."""
     sizes = np.array([count_both(truth, truth) for truth in bits])
     partners = np.zeros((len(bits), len(bits)), np.bool_)
     usable = np.flatnonzero(sizes[1:] >= min_shared) + 1

@@ -1,4 +1,4 @@
-"""How rules are printed and read back.
+"""Print rules and parse them back.
 
 age >= 37 AND `home town` == "New York" AND income is missing
 leaves >= 22:30 AND takes < 2h30m       a clock time and a duration
@@ -7,8 +7,6 @@ plan in {basic, "pro max"}              a set of categories
 awful AND NOT friendly                  words of the column called `text`
 "not bad" AND title contains "top ten"  phrases
 title contains secret BEFORE title contains revealed
-
-Thresholds among ordered categories, as in ``size >= "medium"``.
 """
 
 import datetime
@@ -31,7 +29,7 @@ JOINERS = {"and": "AND", "or": "OR", "ordered_and": "BEFORE"}
 _RESERVED = {*JOINERS.values(), "NOT", ALWAYS}
 _BARE = regex.compile(r"\w[\w.'/&+-]*")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
-# Elsewhere, braces and commas are plain signs.
+# Braces mark a set only after "in" or "of". Elsewhere, they and commas are ordinary characters.
 _SET = rf'(?<=\s(?:in|of)\s+)\{{(?:{_QUOTED}|[^"{{}}])*\}}'
 _TOKEN = regex.compile(rf'`(?:[^`]|``)*`|{_QUOTED}|{_SET}|>=|==|!=|<|[^\s`"<>=!]+|\S')
 _MEMBER = re.compile(rf'{_QUOTED}|[^\s,"]+|,')
@@ -44,7 +42,7 @@ Fields = tuple[str, Any, Any]  # column, operator, value
 
 
 class Level(str):
-    """One level's name, which sorts by `order`. Parsed from its name alone, it has none."""
+    """A level of an ordered category, compared by `order`, which is empty if it is unknown."""
 
     order: tuple[Any, ...] = ()  # all levels, lowest first
     listed = False  # whether all levels are printed after the name
@@ -67,7 +65,7 @@ class Level(str):
         return list(map(spelling, self.order)).index(self)
 
     def passing(self, op: str) -> tuple[Any, ...]:
-        """The levels that are `<` or `>=` this one."""
+        """Return the levels that are `<` or `>=` this one."""
         return self.order[: self.place] if op == "<" else self.order[self.place :]
 
     def __lt__(self, other: Any) -> bool:
@@ -98,8 +96,8 @@ def _value_of(token: str) -> Any:
 
 
 def _members_of(token: str) -> tuple[Any, ...]:
-    parts = _MEMBER.findall(token[1:-1])
-    members, commas = parts[::2], parts[1::2]
+    tokens = _MEMBER.findall(token[1:-1])
+    members, commas = tokens[::2], tokens[1::2]
     if token[0] + token[-1] != "{}" or "," in members or commas != [","] * (len(members) - 1):
         raise ValueError(f'{token!r} is not a set such as {{basic, "pro max"}}')
     return tuple(map(_value_of, members))
@@ -110,8 +108,8 @@ def _value_text(value: Any) -> str:
         return "{" + ", ".join(map(_value_text, value)) + "}"
     if not isinstance(value, str):
         return repr(value)
-    mistakable = value in ("True", "False") or _NUMBER.fullmatch(value) or _DATE.fullmatch(value)
-    if _can_stand_bare(value) and not mistakable:
+    ambiguous = value in ("True", "False") or _NUMBER.fullmatch(value) or _DATE.fullmatch(value)
+    if _can_stand_bare(value) and not ambiguous:
         return value
     return json.dumps(value, ensure_ascii=False)
 
@@ -186,7 +184,7 @@ def _read_atom(tokens: list[str]) -> Fields:
 
 
 def read_rule(text: str) -> tuple[list[Fields], str]:
-    """The atoms' fields and the connective of a printed rule."""
+    """Parse a printed rule into its atoms' fields and its connective."""
     tokens = _TOKEN.findall(text)
     if tokens == [ALWAYS]:
         return [], "and"

@@ -25,15 +25,15 @@ from selor.rules.rule import Rule
 from selor.rules.task import Task
 
 NULL = 0  # the atom that is true of every row; it pads short rules
-_MOST_VALUES = 5000  # the most that get atoms
-_ROWS_A_VALUE = 3  # that each of them needs
+_MAX_CATEGORIES = 5000  # that get atoms in an informative high-cardinality column
+_MIN_CATEGORY_ROWS = 3  # that each of those categories needs
 
 Target = tuple[np.ndarray, Task]  # the rows' targets, and the task that encoded them
 
 
 @dataclass(frozen=True)
 class AtomSettings:
-    """The defaults are the paper's (C.2)."""
+    """Which atoms to build. The defaults are the paper's (C.2)."""
 
     quantiles: int = 4
     not_equal: bool = True
@@ -42,7 +42,7 @@ class AtomSettings:
     keep_stop_words: bool = False
     lacks: bool = False
     alphabetic: bool = False  # only words without digits or apostrophes
-    count_repeats: bool = False  # rank words by all their occurrences, not by their rows
+    count_repeats: bool = False  # rank words by term frequency, not by document frequency
 
 
 class Pool:
@@ -70,39 +70,39 @@ class Pool:
             if atom.op in WORD_OPS:
                 tests.setdefault((atom.column, atom.op), {})[atom.value] = number
         return {
-            test: (Phrases.of(list(own)), np.array(list(own.values())))
-            for test, own in tests.items()
+            test: (Phrases.of(list(numbers)), np.array(list(numbers.values())))
+            for test, numbers in tests.items()
         }
 
     def add_categories_to(self, schema: Schema, rows: Rows | None = None) -> Schema:
-        """The schema with the categories that atoms name, and those of `rows` that are alike."""
-        named: dict[str, list[Any]] = {name: [] for name in schema.columns("category")}
+        """Return the schema with the atoms' categories added, and similar ones from `rows`."""
+        cited: dict[str, list[Any]] = {name: [] for name in schema.columns("category")}
         for atom in self.atoms:
-            named.get(atom.column, []).extend(atom.categories)
+            cited.get(atom.column, []).extend(atom.categories)
         return schema.with_columns(
-            own.with_categories(values, rows.cells[name].coded.values if rows else ())
-            for name, values in named.items()
-            if not set(values).issubset((own := schema.by_name[name]).categories)
+            column.with_categories(values, rows.cells[name].coded.values if rows else ())
+            for name, values in cited.items()
+            if not set(values).issubset((column := schema.by_name[name]).categories)
         )
 
     def rule(self, numbers: Iterable[int], connective: str = "and") -> Rule:
         return Rule((self.atoms[number - 1] for number in numbers if number != NULL), connective)
 
     def named(self, names: str | Iterable[str], schema: Schema | None = None) -> np.ndarray:
-        """A mask of the atoms that column names, words, phrases or printed atoms refer to.
+        """Return a mask of the atoms that column names, words, phrases or printed atoms refer to.
 
-        A word also refers to the phrases that hold it. With the `schema`, a test of an ordered
-        column's level that is no atom, as in `n == 1`, refers to those that say the same, if any.
+        A word also refers to the phrases that contain it. Given `schema`, a test of an ordered
+        column's level that is not in the pool, such as `n == 1`, refers to any equivalent atoms.
         """
         mask = np.zeros(len(self), dtype=bool)
         for name in [names] if isinstance(names, str) else names:
-            found = next(filter(None, map(self._by_name.get, _readings(str(name)))), None)
-            if not found and (found := self._same_as_level(str(name), schema)) is None:
+            numbers = next(filter(None, map(self._by_name.get, _name_variants(str(name)))), None)
+            if not numbers and (numbers := self._same_as_level(str(name), schema)) is None:
                 raise InputError(
                     f"{name!r} is not a column, word or atom that the model can cite. "
                     + suggest(name, self._by_name)
                 )
-            mask[found] = True
+            mask[numbers] = True
         return mask
 
     def _same_as_level(self, name: str, schema: Schema | None) -> list[int] | None:
@@ -118,9 +118,9 @@ class Pool:
         if level.value not in column.order:  # periods, times and durations have no fixed levels
             return None if column.order or column.kind == "number" else []
         cells = Cells(column.read(pd.Series(column.order)))
-        wanted = [(own == level.value) == (level.op == "==") for own in column.order]
-        own_atoms = ((atom, n) for atom, n in self.numbers.items() if atom.column == column.name)
-        return [number for atom, number in own_atoms if atom.holds(cells).tolist() == wanted]
+        wanted = [(value == level.value) == (level.op == "==") for value in column.order]
+        in_column = ((atom, n) for atom, n in self.numbers.items() if atom.column == column.name)
+        return [number for atom, number in in_column if atom.holds(cells).tolist() == wanted]
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
@@ -142,8 +142,8 @@ class Pool:
         return cls(map(Atom.from_dict, atoms))
 
 
-def _readings(name: str) -> Iterator[str]:
-    """A name as it stands, as an atom prints, and as words. "O'Hara" refers to "hara" at last."""
+def _name_variants(name: str) -> Iterator[str]:
+    """Yield a name as given, as an atom prints, and as words. "O'Hara" yields "hara" last."""
     yield name
     try:
         rule = Rule.parse(name)
@@ -159,15 +159,15 @@ def _readings(name: str) -> Iterator[str]:
         yield words[-1]
 
 
-def _cuts(cells: pd.Series, schema: Schema, parts: int, target: Target | None) -> list[Any]:
+def _cuts(cells: pd.Series, schema: Schema, n_bins: int, target: Target | None) -> list[Any]:
     name = str(cells.name)
     if order := schema.order(name):
-        places = category_places(cells, order)
-        cells = pd.Series(np.where(places < 0, np.nan, places))
+        codes = category_places(cells, order)
+        cells = pd.Series(np.where(codes < 0, np.nan, codes))
     elif schema.kinds[name] not in ORDERED_KINDS:
         return []
     columns = len(schema.kinds)
-    cuts = target_cuts(cells, parts, *target, columns) if target else thresholds(cells, parts)
+    cuts = target_cuts(cells, n_bins, *target, columns) if target else thresholds(cells, n_bins)
     return [Level.of(order[math.ceil(cut)], order) for cut in cuts] if order else cuts
 
 
@@ -180,17 +180,17 @@ def _cell_atoms(
     if schema.kinds[name] == "category":
         counts = cells.value_counts()
         values = sorted(counts.index, key=lambda value: (-counts.at[value], str(value)))
-        most = settings.max_categories
+        limit = settings.max_categories
         if (
             target
-            and len(values) > most
+            and len(values) > limit
             and explained_share(value_sums(cells, target[0], target[1].n_outputs))
         ):
-            most = int(np.clip((counts >= _ROWS_A_VALUE).sum(), most, _MOST_VALUES))
-        for value in values[:most]:
+            limit = int(np.clip((counts >= _MIN_CATEGORY_ROWS).sum(), limit, _MAX_CATEGORIES))
+        for value in values[:limit]:
             if counts.at[value] < len(cells):
                 yield Atom(name, "==", value)
-            # With two values, `!= a` is `== b` in other words.
+            # With two values, `!= a` would duplicate `== b`.
             if settings.not_equal and len(values) > 2:
                 yield Atom(name, "!=", value)
     if 0 < cells.isna().sum() < len(cells):
@@ -198,7 +198,7 @@ def _cell_atoms(
 
 
 def frequent_words(rows: Rows, limit: int, settings: AtomSettings) -> list[tuple[str, str]]:
-    """The most frequent (column, word) pairs, in that order."""
+    """Return the `limit` most frequent (column, word) pairs, most frequent first."""
     ranked = []
     for column in rows.schema.columns("text"):
         words = rows.words(column)
@@ -218,9 +218,9 @@ def frequent_words(rows: Rows, limit: int, settings: AtomSettings) -> list[tuple
 def build_pool(
     rows: Rows, settings: AtomSettings, extra: Sequence[Atom] = (), target: Target | None = None
 ) -> Pool:
-    """The atoms of the training rows: tests on cells, then words, then the `extra` ones.
+    """Build the atoms of the training rows: tests on cells, then words, then the `extra` ones.
 
-    With a `target`, cuts lie where it changes, and rarer words and phrases that tell it are added.
+    Given a `target`, cut where it changes, and add rarer words and phrases that predict it.
     """
     atoms = [
         atom

@@ -23,8 +23,8 @@ from selor.rules.sql_dialects import dialect_named
 class Rule:
     """Atoms joined by one connective. The rule without atoms, "always", covers every row.
 
-    Rules are equal when they have the same atoms and connective; order counts only for
-    ``ordered_and``. A rule that a model gave reads cells as that model does.
+    Rules are equal when they have the same atoms and connective; order matters only for
+    ``ordered_and``. A rule that comes from a model reads cells as that model does.
 
     Examples
     --------
@@ -38,8 +38,8 @@ class Rule:
 
     atoms: tuple[Atom, ...]
     connective: str
-    _columns: ClassVar[Mapping[str, Column]] = {}  # no field, as it is no part of the value
-    _names: ClassVar[Collection[str]] = ()  # of all the columns that its model reads
+    _columns: ClassVar[Mapping[str, Column]] = {}  # not a field: it is not part of the value
+    _names: ClassVar[Collection[str]] = ()  # all the columns that the rule's model reads
 
     def __init__(self, atoms: Iterable[Atom] = (), connective: str = "and") -> None:
         object.__setattr__(self, "atoms", tuple(atoms))
@@ -61,8 +61,8 @@ class Rule:
 
     def _cells(self, cells: pd.Series) -> Cells:
         column = self._columns.get(name := str(cells.name))
-        asked = any(atom.column == name and atom.op in PRESENCE_OPS for atom in self.atoms)
-        if column is None and cells.dtype == object and asked:
+        tests_presence = any(atom.column == name and atom.op in PRESENCE_OPS for atom in self.atoms)
+        if column is None and cells.dtype == object and tests_presence:
             column = infer_from_frame(cells, detect_text=False)  # as `fit` reads "?" among numbers
         if column is None:
             return Cells(cells, self._splitter(name))
@@ -94,12 +94,12 @@ class Rule:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """The rule that prints as `text`."""
+        """Return the rule that prints as `text`."""
         atoms, connective = read_rule(text)
         return cls((Atom(*fields) for fields in atoms), connective)
 
     def covers(self, X: Any) -> np.ndarray:
-        """For each row of X, whether the rule is true of it."""
+        """Return whether the rule is true of each row of X."""
         columns = [atom.column for atom in self.atoms]
         frame = with_names(as_frame(X, columns[0] if columns else None), columns)
         require_columns(frame, columns)
@@ -109,14 +109,14 @@ class Rule:
             # Each `in` consumes the iterator up to its match, so later words must come later.
             texts = self._cells(frame[columns[0]])
             words = texts.splitter.words(" ".join(atom.value for atom in self.atoms))
-            rests = map(iter, texts.tokens)
-            return np.array([all(word in rest for word in words) for rest in rests], bool)
+            streams = map(iter, texts.tokens)
+            return np.array([all(word in stream for word in words) for stream in streams], bool)
         cells = {column: self._cells(frame[column]) for column in columns}
         truths = [atom.holds(cells[atom.column]) for atom in self.atoms]
         return np.any(truths, axis=0) if self.connective == "or" else np.all(truths, axis=0)
 
     def to_dict(self) -> dict[str, Any]:
-        """The rule as JSON holds it."""
+        """Return the rule as JSON data."""
         return {"connective": self.connective, "atoms": [atom.to_dict() for atom in self.atoms]}
 
     @classmethod
@@ -124,7 +124,7 @@ class Rule:
         return cls(map(Atom.from_dict, fields["atoms"]), fields["connective"])
 
     def to_sql(self, dialect: str = "duckdb") -> str:
-        """A condition for a WHERE clause that selects the rows that the rule covers.
+        """Return a condition for a WHERE clause that selects the rows that the rule covers.
 
         `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words. For a
         model's rule, a notice names each column that must be cleaned first.

@@ -1,9 +1,4 @@
-"""Atoms, lists and cards as SQL, as far as all databases agree.
-
-Values as SQL writes them.
-
-What a database must do to cells that are written as a model's training cells were.
-"""
+"""Write atoms, rule lists and scorecards as SQL: the parts that all dialects share."""
 
 import datetime
 from abc import ABC, abstractmethod
@@ -22,14 +17,12 @@ from selor.errors import InputError
 from selor.rules.atom import PRESENCE_OPS, SET_OPS, WORD_OPS, Atom
 from selor.rules.notation import Level
 
-_TYPES = {
+_CLEAN_FORMS = {
     "number": "plain numbers",
     "date": "dates like 2024-01-31",
     "time": "times like 22:30:00",
     "duration": "intervals",
 }
-
-
 _NAN = "'NaN'::float8"
 _EXACT = 2**53  # the model rounds larger whole numbers to 64-bit floats
 
@@ -60,7 +53,7 @@ def literal(value: Any) -> str:
 
 
 def nearest_single(cut: float) -> tuple[float, float]:
-    """The 32-bit number nearest to a cut: its binary value, and the value that it prints as."""
+    """Return the 32-bit float nearest to a cut: its exact value, and the value it prints as."""
     with np.errstate(over="ignore"):
         single = np.float32(cut)
     return float(single), float(str(single))
@@ -73,40 +66,38 @@ def strays(cut: float) -> bool:
 
 
 def gaps_of(column: Column) -> list[Any]:
-    """What stands for a missing cell, and fits the type that the column has in a database."""
+    """Return the codes for a missing cell that fit the column's type in a database."""
     if column.holds_strings:
         return list(dict.fromkeys([*column.gaps, *column.missing]))
-    numeric = column.kind == "number" or {type(own) for own in column.categories} & {int, float}
+    numeric = column.kind == "number" or {type(value) for value in column.categories} & {int, float}
     numbers = map(float, numbers_among(column.gaps) if numeric else ())
-    return [
-        int(number) if number.is_integer() and abs(number) < 1e15 else number for number in numbers
-    ]
+    return [int(code) if code.is_integer() and abs(code) < 1e15 else code for code in numbers]
 
 
 def cleaning_steps(column: Column) -> list[str]:
-    """What a database's cells need, if they are written as those at fit were."""
-    steps, kind, odd = [], column.kind, column.odd_spelling
+    """List the cleaning that a database's cells need if they are written as they were at fit."""
+    steps, kind, spelling = [], column.kind, column.odd_spelling
     if column.unit:
         steps.append(f"drop the unit {column.unit.strip()!r}")
-    if kind == "category" and odd:
-        steps.append(f"spell each value as the rules do, not as in {odd!r}")
-    elif odd:
-        how = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
-        how += " (5% is 0.05)" if "%" in odd else ""
-        steps.append(f"turn cells of the form {odd!r}{how} into {_TYPES[kind]}")
-    left = [gap for gap in column.missing if not (gaps_of(column) and numbers_among((gap,)))]
-    if left and not column.holds_strings:
-        steps.append(f"set {listed(left, 20)} to NULL")
+    if kind == "category" and spelling:
+        steps.append(f"spell each value as the rules do, not as in {spelling!r}")
+    elif spelling:
+        hint = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
+        hint += " (5% is 0.05)" if "%" in spelling else ""
+        steps.append(f"turn cells of the form {spelling!r}{hint} into {_CLEAN_FORMS[kind]}")
+    unhandled = [gap for gap in column.missing if not (gaps_of(column) and numbers_among((gap,)))]
+    if unhandled and not column.holds_strings:
+        steps.append(f"set {listed(unhandled, 20)} to NULL")
     return steps + [f"set cells that are no {kind} to NULL"] * bool(column.strays)
 
 
 @dataclass(frozen=True)
 class Dialect(ABC):
-    """`columns` says how a model reads some columns, and `doubles` which need 64 bits."""
+    """Writes SQL. `columns` says how a model reads its columns, and `doubles` which are 64-bit."""
 
     title: ClassVar[str]
     ignores_case: ClassVar[bool] = True  # of the ASCII letters in names, even in quotes
-    any_nan: ClassVar[str | None] = None  # tests a cell of any type for NaN, if there is one
+    any_nan: ClassVar[str | None] = None  # a NaN test for a cell of any type, if NaN can occur
     columns: Mapping[str, Column]
     doubles: Collection[str] = ()
 
@@ -114,7 +105,7 @@ class Dialect(ABC):
         return quoted(column, '"')
 
     def cell(self, name: str) -> str:
-        """The column's cell, or NULL where it is a code or spelling of a missing one."""
+        """Return SQL for the column's cell, with NULL for any code that means a missing cell."""
         cell, column = self.name(name), self.columns.get(name)
         if column and column.padded and column.holds_strings:
             cell = f"TRIM({cell})"
@@ -135,15 +126,15 @@ class Dialect(ABC):
                 )
 
     def _is_nan(self, name: str) -> str | None:
-        """A test for NaN, which the model takes for a missing cell. None if it cannot occur."""
+        """Return a test for NaN, which the model reads as missing; None if NaN cannot occur."""
         cell, column = self.name(name), self.columns.get(name)
-        if column is None:  # it may hold anything, also the string "NaN"
+        if column is None:  # an unknown column may hold anything, even the string "NaN"
             return self.any_nan and self.any_nan.format(cell)
         numeric = column.kind == "number" or {*map(type, column.categories)} & {int, float}
         return f"{cell} = {_NAN}" if self.any_nan and numeric else None
 
     def condition(self, atom: Atom) -> str:
-        """A database takes NaN for a number, and for the largest."""
+        """Return the atom as SQL. Guard against NaN, which a database sorts above all numbers."""
         test = self._condition(atom)
         values = atom.value if atom.op in SET_OPS else [atom.value]
         numeric = all(type(value) in (int, float) for value in values)
@@ -161,7 +152,7 @@ class Dialect(ABC):
             return self._contains(atom) if atom.op == "contains" else f"NOT {self._contains(atom)}"
         if atom.op in SET_OPS:
             return f"{name} {atom.op.upper()} ({', '.join(map(self.value, atom.value))})"
-        if isinstance(atom.value, Level):  # a database would compare the names by the alphabet
+        if isinstance(atom.value, Level):  # a database would compare the names alphabetically
             levels = atom.value.passing(atom.op)
             return f"{name} IN ({', '.join(map(self.value, levels))})" if levels else "FALSE"
         if atom.op in ("<", ">=") and atom.kind == "number" and _EXACT <= abs(atom.value) < 2**64:
@@ -178,42 +169,42 @@ class Dialect(ABC):
 
     @abstractmethod
     def _misreads(self, cut: float) -> bool:
-        """Whether a plain comparison could put a 32-bit cell on the other side than `holds`."""
+        """Whether a plain comparison could disagree with `Atom.holds` on a 32-bit cell."""
 
     def _contains(self, atom: Atom) -> str:
-        raise self._no_words(atom)
+        raise self._words_error(atom)
 
     def in_order(self, atoms: Sequence[Atom]) -> str:
-        raise self._no_words(atoms[0])
+        raise self._words_error(atoms[0])
 
-    def _no_words(self, atom: Atom) -> InputError:
+    def _words_error(self, atom: Atom) -> InputError:
         return InputError(
             f"{self.title} cannot split a text into words as the model does, so it cannot test "
             f"{str(atom)!r}. Use the dialect 'duckdb', or fit without the column {atom.column!r}."
         )
 
     def case(self, branches: Sequence[tuple[Sequence[Atom], Any]]) -> str:
-        """The value of the first branch whose atoms all hold. The last branch has none."""
+        """Return SQL for the value of the first branch whose atoms all hold. The last has none."""
         *tested, (_, otherwise) = branches
         lines = [
-            f"  WHEN {self._all(atoms)} THEN {self.value(value)}"
+            f"  WHEN {self._conjunction(atoms)} THEN {self.value(value)}"
             for atoms, value in tested or branches
         ]
         return "\n".join(["CASE", *lines, f"  ELSE {self._typed(otherwise)}", "END"])
 
     def total(self, terms: Sequence[tuple[Sequence[Atom], float]]) -> str:
-        """The sum of the values of the terms whose atoms all hold. The last term has none."""
+        """Return SQL that sums the terms whose atoms all hold. The last term has no atoms."""
         *tested, (_, start) = terms
         lines = [
-            f"  + CASE WHEN {self._all(atoms)} THEN {self.value(value)} ELSE 0 END"
+            f"  + CASE WHEN {self._conjunction(atoms)} THEN {self.value(value)} ELSE 0 END"
             for atoms, value in tested
         ]
         return "\n".join([f"({self._typed(start)}", *lines]) + ")"
 
-    def _all(self, atoms: Sequence[Atom]) -> str:
+    def _conjunction(self, atoms: Sequence[Atom]) -> str:
         return " AND ".join(map(self.condition, atoms)) or "TRUE"
 
     def _typed(self, value: Any) -> str:
-        """One double makes doubles of all the decimals beside it."""
+        """Cast a float to a double, which makes doubles of the other decimals beside it too."""
         text = self.value(value)
         return f"CAST({text} AS DOUBLE PRECISION)" if isinstance(value, float) else text

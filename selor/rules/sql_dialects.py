@@ -1,4 +1,4 @@
-"""The three dialects. Only DuckDB can split words as the model does."""
+"""The SQL dialects DuckDB, PostgreSQL and SQLite. Only DuckDB can split words as a model does."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
@@ -16,7 +16,6 @@ from selor.rules.sql import Dialect, cleaning_steps, literal, nearest_single, qu
 
 log = logging.getLogger(__name__)
 
-
 _ESCAPES = {ord(end): f"\\x{{{ord(end):x}}}" for end in LINE_ENDS}  # as RE2 reads them
 
 
@@ -27,7 +26,7 @@ class DuckDB(Dialect):
     def _condition(self, atom: Atom) -> str:
         if not isinstance(atom.value, Level) or atom.value.order:
             return super()._condition(atom)
-        # Only an ENUM has the order that such a rule lacks. DuckDB refuses this for other types.
+        # The rule lists no levels, so take their order from the ENUM. Other types raise an error.
         name = self.name(atom.column)
         cell, cut = f"CAST({name} AS TEXT)", literal(str(atom.value))
         return f" {atom.op} ".join(f"list_position(enum_range({name}), {x})" for x in (cell, cut))
@@ -40,35 +39,35 @@ class DuckDB(Dialect):
     def _splitter(self, column: str) -> Splitter:
         return self.columns[column].splitter if column in self.columns else FOLDING
 
-    def _words(self, column: str, words: str, in_a_row: bool) -> tuple[str, list[str]]:
-        """SQL for a text's words, each between two spaces, and `words` as it would have them."""
+    def _words(self, column: str, words: str, consecutive: bool) -> tuple[str, list[str]]:
+        """Return SQL for a text's words, each between spaces, and `words` normalised alike."""
         splitter = self._splitter(column)
         wanted, pattern, signs = splitter.words(words), splitter.pattern, splitter.replacements
-        if splitter.sentence_ends and in_a_row and wanted[1:] and wanted[0] in NEGATIONS:
+        if splitter.sentence_ends and consecutive and wanted[1:] and wanted[0] in NEGATIONS:
             pattern += f"|[{splitter.sentence_ends.translate(_ESCAPES)}]"
         old, new = literal("".join(signs)), literal("".join(signs.values()))
         text = f"lower(translate(nfc_normalize({self.cell(column)}), {old}, {new}))"
-        found = f"regexp_extract_all(nfc_normalize({text}), {literal(pattern)})"
-        text = f"' ' || array_to_string({found}, '  ') || ' '"
+        tokens = f"regexp_extract_all(nfc_normalize({text}), {literal(pattern)})"
+        text = f"' ' || array_to_string({tokens}, '  ') || ' '"
         wanted = list(map(splitter.fold, wanted))
         foldings = splitter.foldings_into(" ".join(wanted))
-        single = {letter: own for letter, own in foldings.items() if len(own) == 1}
+        single = {letter: into for letter, into in foldings.items() if len(into) == 1}
         text = f"translate({text}, {literal(''.join(single))}, {literal(''.join(single.values()))})"
         for letter in sorted(foldings.keys() - single):
             text = f"replace({text}, {literal(letter)}, {literal(foldings[letter])})"
         return f"nfc_normalize({text})", wanted
 
     def _contains(self, atom: Atom) -> str:
-        text, words = self._words(atom.column, atom.value, in_a_row=True)
+        text, words = self._words(atom.column, atom.value, consecutive=True)
         phrase = literal("".join(f" {word} " for word in words))
-        # A text without words joins to NULL, which only a missing text may give.
-        found = f"coalesce(contains({text}, {phrase}), FALSE)"
-        return f"CASE WHEN {self.cell(atom.column)} IS NOT NULL THEN {found} END"
+        # A text without words joins to NULL, but only a missing text should give NULL.
+        test = f"coalesce(contains({text}, {phrase}), FALSE)"
+        return f"CASE WHEN {self.cell(atom.column)} IS NOT NULL THEN {test} END"
 
     def in_order(self, atoms: Sequence[Atom]) -> str:
         all_words = " ".join(atom.value for atom in atoms)
-        text, words = self._words(atoms[0].column, all_words, in_a_row=False)
-        # No word holds a wildcard.
+        text, words = self._words(atoms[0].column, all_words, consecutive=False)
+        # Words never contain LIKE's wildcards.
         return f"{text} LIKE {literal('%' + ''.join(f' {word} %' for word in words))}"
 
 
@@ -82,12 +81,12 @@ class PostgreSQL(Dialect):
 
 
 class SQLite(Dialect):
-    """Dates and times are ISO strings here, and a 32-bit number is widened when it is stored."""
+    """SQLite stores dates and times as ISO strings, and widens 32-bit floats to 64 bits."""
 
     title = "SQLite"
 
     def name(self, column: str) -> str:
-        # In double quotes, the name of a column that is not there would pass as a string.
+        # In double quotes, the name of an absent column would be read as a string.
         return quoted(column, "`")
 
     def value(self, value: Any) -> str:
@@ -123,12 +122,12 @@ class SQLite(Dialect):
         zone = f"ltrim(substr({name}, 11), 'T :.0123456789')"
         local = f"substr({name}, 1, min(19, length({name}) - length({zone})))"
         minutes = f"substr({zone}, 1, 1) || substr(replace({zone}, ':', ''), 4, 2)"
-        back = f"-60 * CAST(substr({zone}, 1, 3) AS INT) - CAST({minutes} AS INT)"
-        whole = f"datetime({local}, ({back}) || ' minutes')"
+        to_utc = f"-60 * CAST(substr({zone}, 1, 3) AS INT) - CAST({minutes} AS INT)"
+        utc = f"datetime({local}, ({to_utc}) || ' minutes')"
         second, _, fraction = cut.isoformat(sep=" ").partition(".")
         if not fraction:
-            return f"{whole} {op} '{second}'"
-        return f"({whole}, CAST('0' || substr({name}, 20) AS REAL)) {op} ('{second}', 0.{fraction})"
+            return f"{utc} {op} '{second}'"
+        return f"({utc}, CAST('0' || substr({name}, 20) AS REAL)) {op} ('{second}', 0.{fraction})"
 
 
 DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "sqlite": SQLite, "postgresql": PostgreSQL}
@@ -137,7 +136,7 @@ DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "sqlite": SQLite, "postg
 def dialect_named(
     name: str, columns: Mapping[str, Column], doubles: Collection[str] = ()
 ) -> Dialect:
-    """The dialect, after a notice of each of the `columns` that SQL cannot read as a model does."""
+    """Return the dialect, and warn of each column that SQL cannot read as the model does."""
     if str(name).lower() not in DIALECTS:
         raise InputError(f"{name!r} is not a dialect of SQL. {suggest(name, DIALECTS)}")
     for column in columns.values():

@@ -1,4 +1,4 @@
-"""Classification and regression. A consequent is made of sums over the rows a rule covers."""
+"""The two tasks, classification and regression: their targets, sums and consequents."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
@@ -9,24 +9,22 @@ import pandas as pd
 from selor.errors import InputError
 from selor.rules import kernels
 
-_GAP = 5  # times as far from the median as any other target
-_MOST_VALUES = 5
-_MOST_SHARE = 0.1  # of the rows whose target is not the median
-_FEWEST_OTHERS = 10  # distinct distances; among fewer, a gap says little
-
-
+_EXTREME_RATIO = 5  # an extreme target is this many times as far from the median as any other
+_MAX_EXTREMES = 5  # distinct distances from the median
+_MAX_EXTREME_SHARE = 0.1  # of the rows whose target is not the median
+_MIN_ORDINARY = 10  # distinct distances that are not extreme; among fewer, a gap means little
 _ROUNDING = 1e-11  # the share of a sum over many rows that may be rounding error
 
 
 def usual_range(values: np.ndarray) -> list[float] | None:
-    """The least and greatest of the values that are not extreme; None if no value is."""
-    away = np.abs(values - np.median(values))
-    distances, counts = np.unique(away[away > 0], return_counts=True)
-    for kept in range(max(_FEWEST_OTHERS, len(distances) - _MOST_VALUES), len(distances)):
-        few = counts[kept:].sum() <= _MOST_SHARE * counts.sum()
-        if few and distances[kept] > _GAP * distances[kept - 1]:
-            usual = values[away < distances[kept]]
-            return [float(usual.min()), float(usual.max())]
+    """Return the range of the values that are not extreme, or None if none is extreme."""
+    deviations = np.abs(values - np.median(values))
+    distances, counts = np.unique(deviations[deviations > 0], return_counts=True)
+    for kept in range(max(_MIN_ORDINARY, len(distances) - _MAX_EXTREMES), len(distances)):
+        few = counts[kept:].sum() <= _MAX_EXTREME_SHARE * counts.sum()
+        if few and distances[kept] > _EXTREME_RATIO * distances[kept - 1]:
+            ordinary = values[deviations < distances[kept]]
+            return [float(ordinary.min()), float(ordinary.max())]
     return None
 
 
@@ -36,8 +34,8 @@ class Classification:
 
     name: ClassVar[str] = "classify"
     labels: list[Any]
-    weights: list[float] | None = None  # what a row of each class counts for; 1 over all rows
-    threshold: list[Any] | None = None  # a class's number, and the probability that decides for it
+    weights: list[float] | None = None  # the class weights, with a mean of 1 over all rows
+    threshold: list[Any] | None = None  # a class number, and the probability that predicts it
 
     @classmethod
     def of(cls, y: Any) -> Self:
@@ -61,29 +59,29 @@ class Classification:
         return codes.astype(np.int64)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """The number of the class that each line of probabilities predicts."""
+        """Return the number of the class that each row of probabilities predicts."""
         if self.threshold is None:
             return probabilities.argmax(axis=1)
-        own, least = self.threshold
-        return np.where(probabilities[:, own] >= least, own, 1 - own)
+        positive, cutoff = self.threshold
+        return np.where(probabilities[:, positive] >= cutoff, positive, 1 - positive)
 
     def decode(self, consequents: np.ndarray) -> np.ndarray:
         return np.array(self.labels)[self.decide(consequents)]
 
     def flagged(self, counts: np.ndarray) -> int:
-        """Of two classes, the one that needs reasons: the threshold's, or else the rarer."""
+        """Return which of two classes needs reasons: the threshold's, or else the rarer one."""
         return self.threshold[0] if self.threshold else int(counts[1] <= counts[0])
 
     @property
     def threshold_factors(self) -> np.ndarray:
-        """Factors with a mean of 1, under which the likeliest class is the one that is decided."""
+        """Class factors with a mean of 1, under which the argmax agrees with the threshold."""
         if self.threshold is None:
             return np.ones(self.n_outputs)
-        own, least = self.threshold[0], self.threshold[1] * (1 - _ROUNDING)
-        return 2 * np.where(np.arange(2) == own, 1 - least, least)
+        positive, cutoff = self.threshold[0], self.threshold[1] * (1 - _ROUNDING)
+        return 2 * np.where(np.arange(2) == positive, 1 - cutoff, cutoff)
 
     def threshold_as_weights(self, targets: np.ndarray) -> "Classification":
-        """The task that a backbone learns, in which class weights stand for the threshold."""
+        """Return the task that a backbone learns, with class weights instead of the threshold."""
         if self.threshold is None:
             return self
         weights = self.weighed(self.threshold_factors)
@@ -93,7 +91,7 @@ class Classification:
         return targets
 
     def groups(self, targets: np.ndarray) -> np.ndarray:
-        """Each row's group; a group's rows lie together in the true matrix."""
+        """Return each row's group. A group's rows are adjacent in the true matrix."""
         return targets
 
     def tally(self, covers: np.ndarray, starts: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -103,16 +101,16 @@ class Classification:
         return sums.sum(axis=-1)
 
     def consequents(self, sums: np.ndarray) -> np.ndarray:
-        """Class shares among the covered rows; equal shares if there are none."""
+        """Return the class shares among the covered rows, or equal shares if there are none."""
         support = self.support(sums)[:, None]
         return np.where(support > 0, sums / support.clip(1e-300), 1 / self.n_outputs)
 
     def weighed(self, amounts: np.ndarray) -> np.ndarray:
-        """Class counts or shares, each times its class's weight."""
+        """Multiply class counts or shares by the class weights."""
         return amounts if self.weights is None else amounts * self.weights
 
     def sides(self, sums: np.ndarray) -> np.ndarray:
-        """What rule sampling balances: the majority class."""
+        """Return each rule's majority class, by which rule sampling is balanced."""
         return sums.argmax(axis=1)
 
 
@@ -134,14 +132,14 @@ class Regression:
     n_outputs: ClassVar[int] = 1
     mean: float
     scale: float
-    usual: list[float] | None = None  # the range of the others, where some targets are extreme
+    usual: list[float] | None = None  # the range of the ordinary targets, if some are extreme
 
     @classmethod
     def of(cls, y: Any) -> Self:
         values = _numbers(y)
-        if usual := usual_range(values):
-            values = values.clip(usual[0], usual[1])
-        return cls(float(values.mean()), float(values.std()) if np.ptp(values) else 1.0, usual)
+        if bounds := usual_range(values):
+            values = values.clip(bounds[0], bounds[1])
+        return cls(float(values.mean()), float(values.std()) if np.ptp(values) else 1.0, bounds)
 
     def encode(self, y: Any) -> np.ndarray:
         return (_numbers(y) - self.mean) / self.scale
@@ -154,7 +152,7 @@ class Regression:
         return self
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:
-        """The targets that a backbone learns: an extreme one moves to the end of the others."""
+        """Return the targets that a backbone learns, with extreme ones clipped to `usual`."""
         return targets.clip(*self.encode(self.usual)) if self.usual else targets
 
     def groups(self, targets: np.ndarray) -> np.ndarray:
@@ -167,15 +165,15 @@ class Regression:
         return sums[..., 0]
 
     def consequents(self, sums: np.ndarray) -> np.ndarray:
-        """The mean target of the covered rows; that of all rows if there are none."""
+        """Return the mean target of the covered rows, or of all rows if there are none."""
         return sums[:, 1:2] / sums[:, :1].clip(1)
 
     def sides(self, sums: np.ndarray) -> np.ndarray:
-        """What rule sampling balances: whether the mean lies above that of all rows."""
+        """Return 1 for each rule whose mean is above the overall mean, to balance rule sampling."""
         return (sums[:, 1] > 0).astype(np.int64)
 
     def spread(self, sums: np.ndarray) -> np.ndarray:
-        """The standard deviation of the covered targets in the user's units; NaN without any."""
+        """Return the covered targets' standard deviation in the user's units; NaN if none."""
         support = np.where(sums[:, 0] > 0, sums[:, 0], np.nan)
         square = sums[:, 2] / support
         variance = square - (sums[:, 1] / support) ** 2
@@ -187,7 +185,7 @@ TASKS: dict[str, type[Task]] = {Classification.name: Classification, Regression.
 
 
 def counted_consequents(sums: np.ndarray, task: Task) -> np.ndarray:
-    """The counted rows' mean, or their weighted class shares with one more row split evenly."""
+    """Return the rows' mean, or their weighted class shares smoothed by one evenly split row."""
     if isinstance(task, Regression):
         return task.consequents(sums)
     sums = task.weighed(sums)
@@ -195,7 +193,7 @@ def counted_consequents(sums: np.ndarray, task: Task) -> np.ndarray:
 
 
 def sums_by(groups: np.ndarray, count: int, targets: np.ndarray, task: Task) -> np.ndarray:
-    """(count, sums): the task's sums over each group of rows."""
+    """Return the task's sums over each group of rows, as (count, sums)."""
     if isinstance(task, Regression):
         return np.column_stack([np.bincount(groups, targets**power, count) for power in range(3)])
     cells = np.bincount(groups * task.n_outputs + targets, minlength=count * task.n_outputs)
@@ -211,6 +209,6 @@ def task_from_dict(fields: dict[str, Any]) -> Task:
 
 
 def log_weights(task: Task) -> np.ndarray:
-    """What the class weights add to the logits of a model that was fitted without them."""
-    weighed = isinstance(task, Classification) and task.weights
-    return np.log(weighed) if weighed else np.zeros(task.n_outputs)
+    """Return what the class weights add to the logits of a model fitted without them."""
+    weights = isinstance(task, Classification) and task.weights
+    return np.log(weights) if weights else np.zeros(task.n_outputs)
