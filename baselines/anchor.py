@@ -57,36 +57,37 @@ class _Sampler:
         self.left = budget
         tests = [(i, atom) for i, atoms in enumerate(around.cell_atoms) for atom in atoms]
         self.atoms = [atom for _, atom in tests] + around.words
-        self.places = [place for place, _ in tests]  # the column of each atom on a cell
+        self.columns = [column for column, _ in tests]  # the column of each atom on a cell
         self.truth = [atom.holds(around.donors[atom.column]) for _, atom in tests]
         self.scores: dict[tuple[int, ...], np.ndarray] = defaultdict(lambda: np.zeros(2))
 
     def _draw(self, candidate: Sequence[int], count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Training rows, where each cell that fails the candidate is swapped for one that passes.
+        """Draw training rows, and swap each cell that fails the candidate for one that passes.
 
         Each word outside the candidate is kept half the time.
         """
-        around, cells = self.around, len(self.places)
-        donors = np.tile(self.rng.integers(around.own, size=(count, 1)), len(around.columns))
+        around, cells = self.around, len(self.columns)
+        drawn = self.rng.integers(around.row_index, size=(count, 1))
+        donors = np.tile(drawn, len(around.columns))
         kept = self.rng.random((count, len(around.words))) < 0.5
         allowed: dict[int, np.ndarray] = {}
         for atom in candidate:
             if atom < cells:
-                place = self.places[atom]
-                allowed[place] = allowed.get(place, True) & self.truth[atom]
+                column = self.columns[atom]
+                allowed[column] = allowed.get(column, True) & self.truth[atom]
             else:
                 kept[:, atom - cells] = True
-        for place, passes in allowed.items():
-            fails = ~passes[donors[:, place]]
-            donors[fails, place] = self.rng.choice(np.flatnonzero(passes), fails.sum())
+        for column, passes in allowed.items():
+            fails = ~passes[donors[:, column]]
+            donors[fails, column] = self.rng.choice(np.flatnonzero(passes), fails.sum())
         return donors, kept
 
     def __call__(
         self, candidate: Sequence[int], count: int, compute_labels: bool = True
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What the search asks for: examples (none), the atoms true of each row, and agreement."""
+        """Return no examples, the atoms true of each drawn row, and whether the model agrees."""
         donors, kept = self._draw(candidate, count)
-        cells = [truth[donors[:, i]] for i, truth in zip(self.places, self.truth, strict=True)]
+        cells = [truth[donors[:, i]] for i, truth in zip(self.columns, self.truth, strict=True)]
         agrees = np.zeros(0, bool)
         if compute_labels:
             if count > self.left:
@@ -130,7 +131,7 @@ class Anchor(PostHoc):
         # The package draws from NumPy's global state, for examples that are not used here.
         state = np.random.get_state()  # noqa: NPY002
         try:
-            found = self._search.anchor_beam(
+            anchor = self._search.anchor_beam(
                 sampler,
                 desired_confidence=settings.precision,
                 delta=settings.delta,
@@ -143,11 +144,11 @@ class Anchor(PostHoc):
             )
         finally:
             np.random.set_state(state)  # noqa: NPY002
-        precisions = found["precision"] or [found["all_precision"]]
-        return found["feature"], float(precisions[-1])
+        precisions = anchor["precision"] or [anchor["all_precision"]]
+        return anchor["feature"], float(precisions[-1])
 
     def _best_so_far(self, sampler: _Sampler) -> tuple[Sequence[int], float]:
-        """The candidate with the highest lower bound on its precision."""
+        """Return the candidate with the highest lower bound on its precision, and its precision."""
 
         def lower_bound(candidate: tuple[int, ...]) -> float:
             agreed, count = sampler.scores[candidate]

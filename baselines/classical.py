@@ -30,9 +30,9 @@ class Classical:
         return cls(estimator, encode, task.n_outputs, [{"seconds": time.perf_counter() - started}])
 
     def predict(self, split: Split) -> np.ndarray:
-        found = self.estimator.predict_proba(self.encode(split.rows))
+        of_seen_classes = self.estimator.predict_proba(self.encode(split.rows))
         probabilities = np.zeros((len(split.rows), self.classes))
-        probabilities[:, self.estimator.classes_] = found
+        probabilities[:, self.estimator.classes_] = of_seen_classes
         return probabilities
 
 

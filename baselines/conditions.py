@@ -1,4 +1,4 @@
-"""From a method's own features to atoms that are true of a row."""
+"""Convert a baseline's features into atoms that are true of a row."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,7 +20,7 @@ def quartile_cuts(training: Rows) -> Cuts:
 
 
 def cell_atoms(column: str, cell: Any, cuts: Cuts) -> list[Atom]:
-    """What is true of a cell: that it is missing, its category, or its side of each cut."""
+    """Return the atoms that are true of a cell: missing, its category, or its side of each cut."""
     if pd.isna(cell):
         return [Atom(column, "is missing")]
     if column not in cuts:
@@ -29,7 +29,7 @@ def cell_atoms(column: str, cell: Any, cuts: Cuts) -> list[Atom]:
 
 
 def conjunction(atoms: Iterable[Atom]) -> Rule:
-    """The atoms in their order, without those that another on the same column implies."""
+    """Return the rule of these atoms, without those that another on the same column implies."""
     distinct = list(dict.fromkeys(atoms))
     return Rule(a for a in distinct if not any(_implies(b, a) for b in distinct if b != a))
 
@@ -48,7 +48,7 @@ def _implies(strong: Atom, weak: Atom) -> bool:
 
 
 def strongest(weighted: Iterable[tuple[list[Atom], float]], limit: int) -> Rule:
-    """The conjunction of at most `limit` conditions of positive weight, the heaviest first."""
+    """Return the conjunction of at most `limit` conditions of positive weight, heaviest first."""
     # Rounding leaves weights a little above zero where a model ignores a feature.
     positive = [(atoms, weight) for atoms, weight in weighted if atoms and weight > 1e-9]
     positive.sort(key=lambda pair: -pair[1])

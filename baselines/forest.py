@@ -54,13 +54,15 @@ class Design:
         for name, kind in rows.schema.kinds.items():
             cells = rows.frame[name]
             if kind == "text":
-                found = pd.Index([w for column, w in frequent if column == name], dtype=object)
+                distinct = pd.Index([w for column, w in frequent if column == name], dtype=object)
             elif kind == "category":
-                found = frequent_categories(cells, _MAX_CATEGORIES)
+                distinct = frequent_categories(cells, _MAX_CATEGORIES)
             else:
-                found = pd.Index(cells[np.isfinite(on_number_line(cells))]).unique().sort_values()
-            if len(found):
-                values[name] = found
+                distinct = (
+                    pd.Index(cells[np.isfinite(on_number_line(cells))]).unique().sort_values()
+                )
+            if len(distinct):
+                values[name] = distinct
         if not values:
             raise InputError(
                 "The forest has nothing to split on: the training rows hold only missing cells "
@@ -71,22 +73,24 @@ class Design:
     def _block(self, rows: Rows, name: str) -> sparse.csr_array:
         cells, values = rows.frame[name], self.values[name]
         if self.kinds[name] == "text":
-            found = rows.words(name).numbered_by(values)
+            ones_at = rows.words(name).numbered_by(values)
         elif self.kinds[name] == "category":
             codes = category_places(cells, values)
-            found = Ragged(codes[codes >= 0], offsets_of(codes >= 0))
+            ones_at = Ragged(codes[codes >= 0], offsets_of(codes >= 0))
         else:
             ranks = on_number_line(pd.Series(values)).searchsorted(on_number_line(cells), "right")
             return sparse.csr_array(np.where(cells.isna(), 0, ranks)[:, None])
-        ones = np.ones(len(found.ids))
-        return sparse.csr_array((ones, (found.rows, found.ids)), (len(rows), len(values))).sign()
+        ones = np.ones(len(ones_at.ids))
+        return sparse.csr_array(
+            (ones, (ones_at.rows, ones_at.ids)), (len(rows), len(values))
+        ).sign()
 
     def transform(self, rows: Rows) -> Any:
         matrix = sparse.hstack([self._block(rows, name) for name in self.values], "csr", np.float32)
         return with_short_indices(matrix) if "text" in self.kinds.values() else matrix.toarray()
 
     def atom(self, feature: int, threshold: float, above: bool) -> Atom:
-        """One side of a tree's split, for a cell that is not missing."""
+        """Return the atom for one side of a tree's split, for a cell that is not missing."""
         for name, values in self.values.items():
             kind = self.kinds[name]
             width = 1 if kind in ORDERED_KINDS else len(values)
@@ -102,7 +106,7 @@ class Design:
 
 
 class Forest:
-    """Its paths are numbered tree by tree, in the order of their leaves."""
+    """A fitted forest, whose paths are numbered tree by tree in the order of their leaves."""
 
     def __init__(self, model: Classical, design: Design) -> None:
         self.model = model
@@ -120,12 +124,12 @@ class Forest:
         return self.model.predict(split)
 
     def paths(self, rows: Rows) -> np.ndarray:
-        """(rows, trees): the path that each row takes in each tree."""
+        """Return the path that each row takes in each tree, with shape (rows, trees)."""
         nodes = self.model.estimator.apply(self.design.transform(rows))
         return self._leaves.searchsorted(nodes + self._first_nodes[:-1])
 
     def rule(self, path: int, cells: pd.Series) -> Rule:
-        """A path's tests, for a row that takes it. A test of a missing cell reads `is missing`."""
+        """Return a path as a rule for one row. A test of a missing cell becomes `is missing`."""
         number = self._first_nodes.searchsorted(self._leaves[path], side="right") - 1
         tree, node = self.trees[number], self._leaves[path] - self._first_nodes[number]
         atoms = []

@@ -1,4 +1,4 @@
-"""What every baseline takes and gives. Importing this does not import torch."""
+"""The inputs and outputs that all baselines share. This module does not import torch."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Reason:
     stated: float | None = None  # the frequency or precision that the method itself claims
 
     def to_dict(self) -> dict[str, Any]:
-        """As JSON holds it. A baseline's rule is always a conjunction."""
+        """Return the fields for JSON. A baseline's rule is always a conjunction."""
         return vars(self) | {"rule": [atom.to_dict() for atom in self.rule.atoms]}
 
     @classmethod

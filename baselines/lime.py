@@ -88,7 +88,7 @@ class Lime(PostHoc):
     def _explain_table(
         self, around: Neighbourhood, rng: np.random.Generator, options: dict[str, Any]
     ) -> Any:
-        """Words, where a table has texts, are further features: each is there half the time."""
+        """Explain a table's row. The words of its texts are features, each kept half the time."""
         codes = np.column_stack([self._codes(around, name) for name in around.columns])
         width = len(around.columns)
 
@@ -97,12 +97,12 @@ class Lime(PostHoc):
             donors = np.column_stack(
                 [_draw_donors(codes[:, i], drawn[:, i], rng) for i in range(width)]
             )
-            donors[0] = around.own  # the package's first sample is the row itself
+            donors[0] = around.row_index  # the package's first sample is the row itself
             return self._query(around, donors, samples[:, width:] == 1)
 
-        background = codes[rng.integers(around.own, size=_BACKGROUND)]
+        background = codes[rng.integers(around.row_index, size=_BACKGROUND)]
         halves = np.tile(np.arange(_BACKGROUND)[:, None] % 2, len(around.words))
-        row = np.concatenate([codes[around.own], np.ones(len(around.words))])
+        row = np.concatenate([codes[around.row_index], np.ones(len(around.words))])
         explainer = self._tabular.LimeTabularExplainer(
             np.hstack([background, halves]),
             categorical_features=range(len(row)),
@@ -112,7 +112,7 @@ class Lime(PostHoc):
         return explainer.explain_instance(row, predict, **options)
 
     def _codes(self, around: Neighbourhood, name: str) -> np.ndarray:
-        """Each donor's category or quartile; -1 where its cell is missing."""
+        """Return each donor's category or quartile, or -1 where its cell is missing."""
         cells = around.donors[name]
         if name not in self.cuts:
             return cells.cat.codes.to_numpy(np.int64)
@@ -121,7 +121,7 @@ class Lime(PostHoc):
 
 
 def _draw_donors(codes: np.ndarray, wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each wanted code, a random donor that has it."""
+    """Draw, for each wanted code, a random donor that has it."""
     order = np.argsort(codes, kind="stable")
     first, end = (codes[order].searchsorted(wanted, side) for side in ("left", "right"))
     return order[rng.integers(first, end)]

@@ -49,15 +49,15 @@ class _Text:
 class Neighbourhood:
     """A copy of the row takes each cell from a donor, and keeps some of the row's words.
 
-    The donors are the training rows and, last, the row itself. A word goes or stays in all its
-    places in a column, as a rule can only say that a text contains it.
+    The donors are the training rows and, last, the row itself. All occurrences of a word in a
+    column are kept or dropped together, as a rule can only say that a text contains it.
     """
 
     def __init__(self, row: pd.DataFrame, training: Rows, cuts: Cuts) -> None:
         schema = training.schema
         self.order = list(schema.kinds)
         self.columns = schema.columns(*ORDERED_KINDS, "category")
-        self.own = len(training)
+        self.row_index = len(training)  # among the donors
         self.donors = {
             name: convert(pd.concat([training.frame[name], row[name]]), schema.kinds[name])
             for name in self.columns
@@ -70,7 +70,7 @@ class Neighbourhood:
         self.words = list(numbers)
 
     def copies(self, donors: np.ndarray, kept: np.ndarray, stand_in: str) -> pd.DataFrame:
-        """Rows, from (copies, columns) donor numbers and (copies, words) flags."""
+        """Build rows from (copies, columns) donor indices and (copies, words) flags."""
         cells = {c: self.donors[c].array.take(donors[:, i]) for i, c in enumerate(self.columns)}
         texts = {name: text.altered(kept, stand_in) for name, text in self.texts.items()}
         columns = cells | texts
@@ -118,9 +118,8 @@ class PostHoc(ABC):
         if self.checkpoints is None:
             return None
         origin = repr((self.settings, int(self.seed), row.to_dict("list")))
-        return (
-            self.checkpoints / f"{number}-{hashlib.sha256(origin.encode()).hexdigest()[:16]}.json"
-        )
+        digest = hashlib.sha256(origin.encode()).hexdigest()[:16]
+        return self.checkpoints / f"{number}-{digest}.json"
 
     @abstractmethod
     def _explain_row(

@@ -19,7 +19,7 @@ from .forest import Forest, ForestSettings, fit_forest
 from .interface import Reason, Split
 from .recipe import Recipe, features_of
 
-_FLOOR = 1e-6  # under a path's class share, so that a pure path cannot make the loss infinite
+_FLOOR = 1e-6  # on a path's class share, so that a pure path cannot make the loss infinite
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class RuleChooser(nn.Module):
         self.register_buffer("log_shares", torch.from_numpy(shares).float().clamp(_FLOOR).log())
 
     def forward(self, batch: Batch, paths: Tensor) -> Tensor:
-        """(rows, trees): a score for each path that a row takes."""
+        """Score each path that a row takes, giving (rows, trees)."""
         return self.head(self.backbone(batch)).gather(1, paths)
 
     def loss(self, batch: Batch, paths: Tensor, targets: Tensor) -> Tensor:
@@ -92,10 +92,8 @@ def fit_rcn(
 
     learned = examples_of(training)
     cells = (learned.paths * task.n_outputs + learned.targets[:, None]).ravel()
-    counts = np.bincount(cells, minlength=trees.path_count * task.n_outputs).reshape(
-        -1, task.n_outputs
-    )
-    shares = task.consequents(counts)
+    counts = np.bincount(cells, minlength=trees.path_count * task.n_outputs)
+    shares = task.consequents(counts.reshape(-1, task.n_outputs))
     with seeded(device, how.execution.seed):
         network = RuleChooser(how.backbone(), shares)
 

@@ -26,7 +26,7 @@ class Recipe:
     trained: PathLike | None = None  # the weights that an earlier fit with this recipe ended with
 
     def backbone(self) -> EmbeddingNetwork:
-        """A new backbone, as the base model starts from."""
+        """Return a new backbone, initialised as the base model's is."""
         return EmbeddingNetwork(self.featuriser, self.network, self.pretrained)
 
     def train(
@@ -37,7 +37,7 @@ class Recipe:
         training: Data,
         validation: Data | None,
     ) -> History:
-        """Train the network or, if that was done before, give it the weights that it ended with."""
+        """Train the network or, if it was trained before, load the saved weights."""
         if self.trained is None:
             return train(name, network, loss, training, validation, self.settings, self.execution)
         weights, history = load_tensors(self.trained)

@@ -1,4 +1,4 @@
-"""The floor, and what a practitioner would try first. Neither explains itself."""
+"""Two baselines without explanations: the majority class, and a practitioner's first choice."""
 
 from collections.abc import Callable
 
@@ -22,13 +22,13 @@ _MAX_TERMS = 500_000
 
 
 def fit_majority(task: Classification, training: Split, seed: int) -> Classical:
-    """The training rows' class shares, for every row."""
+    """Fit a model that predicts the training rows' class shares for every row."""
     prior = DummyClassifier(strategy="prior", random_state=seed)
     return Classical.fit(prior, lambda rows: np.zeros((len(rows), 1)), task, training)
 
 
 def fit_reference(task: Classification, training: Split, seed: int) -> Classical:
-    """Gradient boosting for a table; logistic regression as soon as a column is text."""
+    """Fit gradient boosting or, if any column is text, logistic regression."""
     rows = training.rows
     if rows.schema.columns("text"):
         regression = LogisticRegression(C=10, solver="newton-cg", random_state=seed)

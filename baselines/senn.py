@@ -33,8 +33,8 @@ class SennSettings:
     robustness: float = 1e-2  # lambda, the weight of the penalty
     concepts: int = 5  # the most in an explanation (C.4)
     tokens_at_once: int = 1024  # bounds the memory of fine-tuning; the batch stays the same
-    # The second of each is the original's. None is the first in `fit_senn`, and the second in
-    # `fit_senn_original`.
+    # The second option of each is the original SENN's. None means the first in `fit_senn`, and
+    # the second in `fit_senn_original`.
     theta: Literal["backbone", "small"] | None = None
     penalty: Literal["logit", "probability"] | None = None
 
@@ -48,7 +48,7 @@ class SennSettings:
 
 
 def _token_words(tokens: TokenEncoder, row: Rows) -> Iterator[tuple[int, str, str]]:
-    """The place, column and word of each of one row's tokens that is part of a word."""
+    """Yield the position, column and word of each token of one row that is part of a word."""
     encoded = tokens.tokenize(row, return_offsets_mapping=True)
     segments: list[list[tuple[int, int, str, str]]] = [[], []]
     shift = 0  # all columns but the first share a segment, joined by spaces
@@ -57,19 +57,19 @@ def _token_words(tokens: TokenEncoder, row: Rows) -> Iterator[tuple[int, str, st
         spans = row.schema.by_name[column].splitter.word_spans(text)
         segments[min(number, 1)] += [(a + shift, b + shift, column, word) for a, b, word in spans]
         shift += len(text) + 1 if number else 0
-    places = zip(encoded.sequence_ids(0), encoded["offset_mapping"][0], strict=True)
-    for place, (segment, (start, end)) in enumerate(places):
+    token_spans = zip(encoded.sequence_ids(0), encoded["offset_mapping"][0], strict=True)
+    for position, (segment, (start, end)) in enumerate(token_spans):
         if segment is not None:
             words = segments[segment]
-            found = bisect_right(words, start, key=lambda span: span[1])
-            if found < len(words) and words[found][0] < end:
-                yield place, words[found][2], words[found][3]
+            index = bisect_right(words, start, key=lambda span: span[1])
+            if index < len(words) and words[index][0] < end:
+                yield position, words[index][2], words[index][3]
 
 
-def _support(contributions: Tensor, predicted: Tensor) -> list[Any]:
-    """What a concept adds to all classes alike changes no probability, and is taken off."""
-    own = contributions.gather(-1, predicted.expand(*contributions.shape[:-1], 1))[..., 0]
-    return (own - contributions.mean(dim=-1)).tolist()
+def _net_contributions(contributions: Tensor, predicted: Tensor) -> list[Any]:
+    """Return each concept's contribution to the predicted class, minus its mean over classes."""
+    chosen = contributions.gather(-1, predicted.expand(*contributions.shape[:-1], 1))[..., 0]
+    return (chosen - contributions.mean(dim=-1)).tolist()
 
 
 @dataclass(frozen=True)
@@ -88,20 +88,20 @@ class Senn:
         numbers = np.asarray(row_numbers, np.int64)
         reasons: dict[int, Reason] = {}
         features = features_of(split).take(numbers)
-        for places in features.batches(rows_at_once(features)):
-            rows = Rows(split.rows.frame.iloc[numbers[places]], split.rows.schema)
-            batch = Batch.of(features.take(places), device_of(self.network))
-            reasons |= dict(zip(places.tolist(), self._explain_batch(rows, batch), strict=True))
-        return [reasons[place] for place in range(len(numbers))]
+        for indices in features.batches(rows_at_once(features)):
+            rows = Rows(split.rows.frame.iloc[numbers[indices]], split.rows.schema)
+            batch = Batch.of(features.take(indices), device_of(self.network))
+            reasons |= dict(zip(indices.tolist(), self._explain_batch(rows, batch), strict=True))
+        return [reasons[index] for index in range(len(numbers))]
 
     @torch.no_grad()
     def _explain_batch(self, rows: Rows, batch: Batch) -> Iterator[Reason]:
         concepts = self.network.concepts(batch)
-        parts = self.network.contributions(batch, concepts, concepts)
-        predictions = parts.logits(batch).argmax(dim=1)
-        table = _support(parts.table, predictions[:, None, None])
-        tokens = _support(parts.tokens, predictions[:, None, None])
-        terms = _support(parts.terms, predictions[batch.term_rows, None])
+        contributions = self.network.contributions(batch, concepts, concepts)
+        predictions = contributions.logits(batch).argmax(dim=1)
+        table = _net_contributions(contributions.table, predictions[:, None, None])
+        tokens = _net_contributions(contributions.tokens, predictions[:, None, None])
+        terms = _net_contributions(contributions.terms, predictions[batch.term_rows, None])
         term_ids, offsets = batch.terms.tolist(), batch.term_offsets.tolist()
         columns, records = self.featuriser.table.columns, rows.frame.to_dict("list")
 
@@ -110,14 +110,14 @@ class Senn:
             for column, weight in zip(columns, table[row], strict=True):
                 cells[column] += weight
             words: dict[tuple[str, str], float] = defaultdict(float)
-            for place in range(offsets[row], offsets[row + 1]):
-                column, members = self.featuriser.terms.terms[term_ids[place]]
+            for index in range(offsets[row], offsets[row + 1]):
+                column, members = self.featuriser.terms.terms[term_ids[index]]
                 for word in members:
-                    words[column, word] += terms[place] / len(members)
+                    words[column, word] += terms[index] / len(members)
             if self.network.encoder and self.featuriser.tokens:
                 alone = Rows(rows.frame.iloc[[row]], rows.schema)
-                for place, column, word in _token_words(self.featuriser.tokens, alone):
-                    words[column, word] += tokens[row][place]
+                for index, column, word in _token_words(self.featuriser.tokens, alone):
+                    words[column, word] += tokens[row][index]
 
             weighted = [
                 (cell_atoms(c, records[c][row], self.cuts), w) for c, w in cells.items() if w > 0
@@ -137,8 +137,8 @@ def _require_table(featuriser: Featuriser) -> None:
         )
 
 
-def _tried_on_encoder(classes: int, training: Split, how: Recipe) -> SennNetwork:
-    """A network that has passed a trial, as SENN asks more of an encoder than other methods do."""
+def _checked_network(classes: int, training: Split, how: Recipe) -> SennNetwork:
+    """Build the network and try one step, as SENN needs more of an encoder than others do."""
     assert how.featuriser.tokens is not None
     backbone = how.backbone()
     batch = Batch.of(features_of(training).take(np.arange(1)), device_of(backbone))
@@ -168,7 +168,7 @@ def fit_senn(
         raise InputError("SENN has no concepts: no training column varies. Check the data set.")
     with seeded(device, how.execution.seed):
         if fine_tuned:
-            network = _tried_on_encoder(task.n_outputs, training, how)
+            network = _checked_network(task.n_outputs, training, how)
         else:
             backbone = SmallBackbone(len(featuriser.table.columns)) if small else how.backbone()
             network = SennNetwork(backbone, featuriser, task.n_outputs)
@@ -188,7 +188,7 @@ def fit_senn(
         if network.encoder and network.training:
             longest = examples.features.tokens.lengths[rows].max(initial=1)
             step = max(1, settings.tokens_at_once // longest)
-        # Each piece but the last hands in its gradient at once, which frees its graph.
+        # Each piece but the last is backpropagated immediately, which frees its graph.
         *pieces, last = np.split(rows, range(step, len(rows), step))
         total = torch.zeros((), device=device)
         for piece in pieces:
@@ -210,7 +210,7 @@ def fit_senn_original(
     how: Recipe,
     settings: SennSettings,
 ) -> Senn:
-    """SENN as its authors built it for tables. Of the recipe, the network is not used."""
+    """Fit SENN as its authors built it for tables. The recipe's `network` is not used."""
     original = replace(
         settings, theta=settings.theta or "small", penalty=settings.penalty or "probability"
     )

@@ -18,7 +18,7 @@ _SMALL_LAYERS = (10, 10, 5)
 
 @dataclass(frozen=True)
 class Concepts:
-    """h(x). Kinds that a backbone does not read are empty."""
+    """The concepts h(x). Kinds of input that the backbone does not read are empty."""
 
     table: Tensor  # (rows, features)
     weights: Tensor  # (terms of all rows,)
@@ -51,7 +51,7 @@ class SmallBackbone(nn.Module):
 
 
 class SennNetwork(nn.Module):
-    """On a `SmallBackbone` it has, as the original, a constant concept and a binary logit."""
+    """SENN's network. On a `SmallBackbone` it has the original's constant and binary logit."""
 
     def __init__(
         self, backbone: EmbeddingNetwork | SmallBackbone, featuriser: Featuriser, classes: int
@@ -85,14 +85,14 @@ class SennNetwork(nn.Module):
         return Concepts(batch.table, batch.weights, vectors)
 
     def contributions(self, batch: Batch, x: Concepts, h: Concepts) -> Contributions:
-        """The relevances computed from `x`, times the concepts `h`."""
+        """Multiply the relevances computed from `x` by the concepts `h`."""
         rows, encoder = len(batch.table), self.encoder
         batch = replace(batch, table=x.table, weights=x.weights)
-        parts = [tower(batch) for tower in self.backbone.towers.values() if tower is not encoder]
+        pooled = [tower(batch) for tower in self.backbone.towers.values() if tower is not encoder]
         if encoder:
             states = encoder.states(batch, x.vectors)
-            parts.append(encoder.pool(states, batch))
-        context = torch.stack(parts).sum(dim=0)
+            pooled.append(encoder.pool(states, batch))
+        context = torch.stack(pooled).sum(dim=0)
 
         table = tokens = constant = context.new_zeros(rows, 0, self.classes)
         terms = context.new_zeros(0, self.classes)
@@ -102,8 +102,9 @@ class SennNetwork(nn.Module):
             constant = self._for_each_class(self.constant_head(context))
         if hasattr(self, "term_head"):
             readers = self.term_head(context).view(rows, self.classes, _TERM_SIZE)
-            own = functional.embedding(batch.terms, self.term_vectors)[:, None]
-            terms = (readers.index_select(0, batch.term_rows) * own).sum(dim=2) * h.weights[:, None]
+            keys = functional.embedding(batch.terms, self.term_vectors)[:, None]
+            term_relevances = (readers.index_select(0, batch.term_rows) * keys).sum(dim=2)
+            terms = term_relevances * h.weights[:, None]
         if encoder:
             # A token's relevance is a vector for each class. The mean keeps long texts in range.
             scale = batch.mask / batch.mask.sum(dim=1, keepdim=True).clamp(min=1)
@@ -112,16 +113,16 @@ class SennNetwork(nn.Module):
         return Contributions(table, terms, tokens, constant)
 
     def _for_each_class(self, relevances: Tensor) -> Tensor:
-        """(rows, concepts, classes). Where there is one logit, the first class's is 0."""
-        own = relevances.view(len(relevances), -1, self.outputs)
-        return functional.pad(own, (self.classes - self.outputs, 0))
+        """Reshape to (rows, concepts, classes). With a single logit, the first class gets 0."""
+        by_output = relevances.view(len(relevances), -1, self.outputs)
+        return functional.pad(by_output, (self.classes - self.outputs, 0))
 
     def forward(self, batch: Batch) -> Tensor:
         concepts = self.concepts(batch)
         return self.contributions(batch, concepts, concepts).logits(batch)
 
     def logits_and_penalty(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits, and for each row |grad_x f - theta^T J_h| of its entry in `classes`.
+        """Return the logits, and each row's |grad_x f - theta^T J_h| for its entry in `classes`.
 
         The concepts are the inputs, so J_h is the identity, and the difference is the part of the
         gradient that flows through theta. Giving theta its own copy of the inputs isolates it.
@@ -139,7 +140,7 @@ class SennNetwork(nn.Module):
         return logits, (squares + 1e-12).sqrt()  # the root has no derivative at 0
 
     def logits_and_batch_penalty(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits of a table, and |grad_x p - theta| as one norm over all its rows.
+        """Return the logits of a table, and |grad_x p - theta| as one norm over all its rows.
 
         p is the probability of a row's entry in `classes`. theta is that class's less the mean of
         the others', which for two classes is the theta of a single logit.
@@ -147,8 +148,8 @@ class SennNetwork(nn.Module):
         x = replace(self.concepts(batch), table=batch.table.clone().requires_grad_())
         h = replace(x, table=x.table.clone())
         logits = self.contributions(batch, x, h).logits(batch)
-        own = logits.gather(1, classes[:, None]).sum()
-        margin = own - (logits.sum() - own) / (self.classes - 1)
+        chosen = logits.gather(1, classes[:, None]).sum()
+        margin = chosen - (logits.sum() - chosen) / (self.classes - 1)
         probability = logits.softmax(dim=1).gather(1, classes[:, None]).sum()
         (theta,) = torch.autograd.grad(margin, h.table, create_graph=True)
         (gradient,) = torch.autograd.grad(probability, x.table, create_graph=True)

@@ -52,8 +52,8 @@ def scores(model: Any, test: Data) -> dict[str, float]:
     if test.task == "regress":
         return {"r2": metrics.r2_score(test.y, model.predict(test.X))}
     truth = pd.Index(model.classes_).get_indexer(pd.Index(test.y))
-    found = classification_scores(truth, model.predict_proba(test.X))
-    return {name: found[name] for name in ("macro_f1", "roc_auc", "ece")}
+    results = classification_scores(truth, model.predict_proba(test.X))
+    return {name: results[name] for name in ("macro_f1", "roc_auc", "ece")}
 
 
 def _fit_seconds(model: Any, train: Data) -> float:
@@ -68,17 +68,17 @@ def _estimator(data: Data) -> Any:
 
 def measure(train: Data, test: Data) -> dict[str, float]:
     ours, theirs = _estimator(train), reference(train)
-    found = {"fit_time_ratio": _fit_seconds(ours, train) / _fit_seconds(theirs, train)}
-    own, other = scores(ours, test), scores(theirs, test)
-    for name in own:
-        found |= {name: own[name], f"{name}_reference": other[name]}
-        found[f"{name}_gap"] = own[name] - other[name]
+    results = {"fit_time_ratio": _fit_seconds(ours, train) / _fit_seconds(theirs, train)}
+    our_scores, their_scores = scores(ours, test), scores(theirs, test)
+    for name in our_scores:
+        results |= {name: our_scores[name], f"{name}_reference": their_scores[name]}
+        results[f"{name}_gap"] = our_scores[name] - their_scores[name]
     rules = [explanation.rule for explanation in ours.explain(test.X)]
-    found["atoms"] = float(np.mean([len(rule.atoms) for rule in rules]))
+    results["atoms"] = float(np.mean([len(rule.atoms) for rule in rules]))
     if "fnlwgt" in test.X:
         cites = [any(atom.column == "fnlwgt" for atom in rule.atoms) for rule in rules]
-        found["fnlwgt"] = float(np.mean(cites))
-    return found
+        results["fnlwgt"] = float(np.mean(cites))
+    return results
 
 
 def main() -> None:

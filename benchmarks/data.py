@@ -44,11 +44,11 @@ class Data:
         return Data(self.X.iloc[rows].reset_index(drop=True), self.y[rows], self.task)
 
     def spread(self, count: int) -> "Data":
-        """Some rows, evenly spaced."""
+        """Return `count` evenly spaced rows."""
         return self.take(np.linspace(0, len(self.y) - 1, count).astype(int))
 
     def split(self, seed: int) -> tuple["Data", "Data"]:
-        """Three quarters to train on and one to test on, stratified by class."""
+        """Split into three quarters for training and one for testing, stratified by class."""
         classes = self.y if self.task == "classify" else None
         rows = np.arange(len(self.y))
         train, test = train_test_split(rows, test_size=0.25, random_state=seed, stratify=classes)
@@ -66,7 +66,7 @@ def _located(relative: str) -> Path:
 
 
 def load(name: str) -> Data:
-    """A sample as `selor fit` reads it, or all rows of one of the workflow's data sets."""
+    """Load a sample as `selor fit` reads it, or all rows of one of the workflow's data sets."""
     if name in SAMPLES:
         training = prepare(read_table(_located(f"samples/{name}.csv")), *SAMPLES[name])
         return Data(training.X, np.asarray(training.y), training.task)

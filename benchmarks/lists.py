@@ -76,20 +76,20 @@ def _seconds(work: Callable[[], Any], repeats: int = 1) -> float:
 
 
 def _scored(model: Any, test: Data) -> Scores:
-    found = scores(model, test)
+    results = scores(model, test)
     if test.task == "classify":
-        found["accuracy"] = float(np.mean(model.predict(test.X) == test.y))
-    return found
+        results["accuracy"] = float(np.mean(model.predict(test.X) == test.y))
+    return results
 
 
 def measure(train: Data, test: Data, cache: dict[str, Scores] | None) -> dict[str, Scores]:
-    """Each model's scores. The slow rivals' are kept in `cache`; without one they are not run."""
+    """Return each model's scores. FIGS and EBM are slow, so they run only with a `cache`."""
     ours, theirs = rule_list(train), reference(train)
     fits = [_seconds(partial(model.fit, train.X, train.y)) for model in (ours, theirs)]
     encoded, size = theirs[0].transform(test.X), len(ours.rules_)
     scoring = _seconds(lambda: ours.predict(test.X), 3)
-    found = {"list": _scored(ours, test), "reference": _scored(theirs, test)}
-    found["list"] |= {
+    results = {"list": _scored(ours, test), "reference": _scored(theirs, test)}
+    results["list"] |= {
         "rules": size,
         "atoms": sum(len(rule.rule.atoms) for rule in ours.rules_),
         "fit_ratio": fits[0] / fits[1],
@@ -97,15 +97,15 @@ def measure(train: Data, test: Data, cache: dict[str, Scores] | None) -> dict[st
         "ratio_to_encoded": scoring / _seconds(lambda: theirs[-1].predict(encoded), 3),
     }
     if list(Schema.infer(train.X).kinds.values()) == ["text"]:
-        return found
-    found["tree"] = _scored(decision_tree(train, size).fit(train.X, train.y), test)
+        return results
+    results["tree"] = _scored(decision_tree(train, size).fit(train.X, train.y), test)
     if cache is None:
-        return found
+        return results
     for name, key, model in ("figs", size, figs(train, size)), ("ebm", EBM, ebm(train)):
         if (entry := f"{name} {key}") not in cache:
             cache[entry] = _scored(model.fit(train.X, train.y), test)
-        found[name] = cache[entry]
-    return found
+        results[name] = cache[entry]
+    return results
 
 
 def compare(names: list[str], splits: int, path: Path | None, quick: bool) -> None:
@@ -121,8 +121,8 @@ def compare(names: list[str], splits: int, path: Path | None, quick: bool) -> No
         rule_list(data, 3).fit(few.X, few.y)  # compiling the kernels is no part of a fit's time
         runs = {}
         for seed, split in enumerate(data.splits(splits)):
-            own = None if quick else cache.setdefault(f"{name} {seed}", {})
-            runs[seed] = pd.DataFrame(measure(*split, own)).T
+            split_cache = None if quick else cache.setdefault(f"{name} {seed}", {})
+            runs[seed] = pd.DataFrame(measure(*split, split_cache)).T
             if path:
                 write_json(path, cache)
         table = pd.concat(runs, names=["split", "model"])
@@ -139,28 +139,28 @@ def compare(names: list[str], splits: int, path: Path | None, quick: bool) -> No
 
 
 def steadiness(samples: int = 10) -> None:
-    """On 1,000 rows: by how much the rules for the rarer class overstate, and the sizes."""
+    """Print the sizes of lists fitted on 1,000 rows, and how they overstate the rarer class."""
     for name in ("adult", "telco_churn"):
         (train, test), runs = load(name).split(0), []
         for seed in range(samples):
             few = train.take(np.random.default_rng(seed).permutation(len(train.y))[:1000])
             model = selor.RuleListClassifier(random_state=seed).fit(few.X, few.y)
             stated, true = model.predict_proba(test.X)[:, 1], test.y == model.classes_[1]
-            found = {"excess": (stated - true)[stated > 0.5].mean(), "rules": len(model.rules_)}
-            runs.append(found | _scored(model, test))
+            result = {"excess": (stated - true)[stated > 0.5].mean(), "rules": len(model.rules_)}
+            runs.append(result | _scored(model, test))
         print(f"\n{name}\n{pd.DataFrame(runs).agg(['mean', 'min', 'max']).round(3)}", flush=True)
 
 
 def plot(path: Path) -> None:
-    """Macro-F1 against the number of rules, on Adult's first split."""
+    """Plot macro-F1 against the number of rules, on Adult's first split."""
     train, test = load("adult").split(0)
 
     def score(model: Any) -> float:
         return 100 * scores(model.fit(train.X, train.y), test)["macro_f1"]
 
     models = [rule_list(train, size) for size in PLOTTED_SIZES]
-    found = list(map(score, models))
-    lists = sorted(zip((len(model.rules_) for model in models), found, strict=True))
+    list_scores = list(map(score, models))
+    lists = sorted(zip((len(model.rules_) for model in models), list_scores, strict=True))
     trees = [(size, score(decision_tree(train, size))) for size in (*PLOTTED_SIZES, 120, 300, 1000)]
     counted = selor.SelorClassifier()
     counted_score, boosting = score(counted), score(reference(train))

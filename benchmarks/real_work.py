@@ -33,7 +33,7 @@ INTENTS, CHECKED_TEXTS = 20, 60
 
 
 def binary(name: str) -> Data:
-    """With the smaller class as 1, and with categories as boosting takes them."""
+    """Load a data set with the rarer class as 1, and categorical dtypes for boosting."""
     data = load(name)
     X = data.X.astype(dict.fromkeys(data.X.select_dtypes(exclude="number"), "category"))
     return Data(X, (data.y == pd.Series(data.y).value_counts().idxmin()).astype(int), data.task)
@@ -47,13 +47,12 @@ def thinned(data: Data, seed: int) -> Data:
 
 
 def rare() -> Iterator[Result]:
-    """The test rows keep all their positives, weighted down to 3%, which steadies the scores."""
+    """Score a class of 3%. The test rows keep all positives, weighted down, for steadier scores."""
     for name in ("adult", "telco_churn"):
         for seed, (train, test) in enumerate(binary(name).splits(SPLITS)):
             train = thinned(train, seed)
-            weights = np.where(
-                test.y, RARE_SHARE / test.y.mean(), (1 - RARE_SHARE) / (1 - test.y.mean())
-            )
+            share = test.y.mean()
+            weights = np.where(test.y, RARE_SHARE / share, (1 - RARE_SHARE) / (1 - share))
             for weight in (None, "balanced"):
                 for kind in (SelorClassifier, HistGradientBoostingClassifier):
                     model = kind(class_weight=weight, random_state=0).fit(train.X, train.y)
@@ -69,7 +68,7 @@ def rare() -> Iterator[Result]:
 
 
 def frozen() -> Iterator[Result]:
-    """LightGBM and XGBoost take part where they are installed."""
+    """Measure agreement with frozen models, including LightGBM and XGBoost if installed."""
     encoder = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include="category")),
         remainder=StandardScaler(),
@@ -92,7 +91,7 @@ def frozen() -> Iterator[Result]:
 
 
 def values() -> Iterator[Result]:
-    """A category of 1,000 values, each with its own log-odds, beside a column of noise."""
+    """Score a column of 1,000 categories, each with its own log-odds, and a column of noise."""
     encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["shop"]))
     for rows in (8_000, 40_000):
         for seed in range(SPLITS):
@@ -129,7 +128,7 @@ def _on_intents(model: SelorClassifier, test: Data) -> Result:
 
 
 def encoder() -> Iterator[Result]:
-    """The most frequent intents of banking77."""
+    """Compare the default backbone with a frozen encoder on banking77's most frequent intents."""
     data = load("banking77")
     common = pd.Series(data.y).value_counts().index[:INTENTS]
     for train, test in data.take(np.flatnonzero(np.isin(data.y, common))).splits(SPLITS):
@@ -146,9 +145,9 @@ def _with_each(scores: pd.Series) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (rare, frozen, values, encoder)}
-    for name in sys.argv[1:] or parts:
-        groups = pd.DataFrame(parts[name]()).groupby(["case", "model"], sort=False)
+    benchmarks = {run.__name__: run for run in (rare, frozen, values, encoder)}
+    for name in sys.argv[1:] or benchmarks:
+        groups = pd.DataFrame(benchmarks[name]()).groupby(["case", "model"], sort=False)
         table = groups.agg(_with_each)
         print(f"{name}: the mean, and each split\n{table.to_string()}\n", flush=True)
 

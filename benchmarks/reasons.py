@@ -30,7 +30,7 @@ class Method:
 
 
 def backbone_of(model: Any) -> Predict:
-    """Altered rows are unlike the training rows on purpose, so it gives no notice of that."""
+    """Return the backbone's predict function, which gives no notice about unusual rows."""
     return lambda X: model.model_.chooser.backbone.predict(Rows(X, model.model_.schema))
 
 
@@ -45,7 +45,7 @@ def _selor(train: Data, seed: int, **params: Any) -> Method:
 
 
 def _post_hoc(kind: Any, settings: Any, train: Data, seed: int) -> Method:
-    """An explainer of counted SELOR's default backbone."""
+    """Build a post-hoc explainer of counted SELOR's default backbone."""
     model = selor.SelorClassifier(random_state=seed).fit(train.X, train.y)
     explainer = kind(backbone_of(model), model.model_.read(train.X), settings, seed)
 
@@ -66,23 +66,23 @@ METHODS: dict[str, Callable[[Data, int], Method]] = {
 
 
 def reasons(data: Data, method: str, rows: int, seed: int) -> dict[str, float]:
-    """The checks that fit the data, on `rows` test rows or, if they are quick, 8 times as many."""
+    """Run the checks that suit the data on `rows` test rows, the quick ones on 8 times as many."""
     train, test = data.split(seed)
     first, second = (METHODS[method](train, state) for state in (0, 1))
     few, many = test.X[:rows], test.X[: 8 * rows]
-    found = {}
+    results = {}
     if len(test.X.columns) == 1:
         drops = faithfulness.deletion_drops(first.reader, first.explain, few, test.X.columns[0])
-        found["share of the best drop"] = drops["cited"].sum() / drops["best"].sum()
+        results["share of the best drop"] = drops["cited"].sum() / drops["best"].sum()
     else:
         asked, others = (first.predict, first.explain), Rows(test.X, Schema.infer(train.X))
         gaps = distances(first.explain(few), first.predict(few), first.reader(test.X), others)
-        found["distance"] = np.nanmean(gaps)
-        found["cite a main driver"] = faithfulness.cites_main_driver(*asked, few, train.X).mean()
+        results["distance"] = np.nanmean(gaps)
+        results["cite a main driver"] = faithfulness.cites_main_driver(*asked, few, train.X).mean()
         turned = faithfulness.turned_predictions(*asked, many, train.X, first.uncited)
-        found["turns named in a rule"] = turned["in_rule"].mean()
-        found["turns named in a rule or uncited"] = turned["named"].mean()
+        results["turns named in a rule"] = turned["in_rule"].mean()
+        results["turns named in a rule or uncited"] = turned["named"].mean()
     if first.uncited:
-        found["uncited names a row"] = np.mean(list(map(len, first.uncited(many))))
+        results["uncited names a row"] = np.mean(list(map(len, first.uncited(many))))
     kept = faithfulness.kept_rules(first.explain, second.explain, many).mean()
-    return found | {f"another seed keeps the {part}": kept[part] for part in ("columns", "rule")}
+    return results | {f"another seed keeps the {part}": kept[part] for part in ("columns", "rule")}

@@ -40,10 +40,10 @@ def rule_fit(data: Data) -> Any:
 MODELS: dict[str, tuple[Callable[[Data], Any], Callable[[Any], float]]] = {
     "card": (card, lambda model: len(model.rules_)),
     "boosting": (reference, lambda model: model[-1].n_iter_ * model[-1].max_leaf_nodes),
-    "rulefit": (rule_fit, lambda model: sum(own != 0 for own in model[-1].coef)),
+    "rulefit": (rule_fit, lambda model: sum(weight != 0 for weight in model[-1].coef)),
     "ebm": (
         lambda data: ebm(data, light=False),
-        lambda model: sum(own.size for own in model[-1].term_scores_),
+        lambda model: sum(table.size for table in model[-1].term_scores_),
     ),
 }
 
@@ -65,17 +65,17 @@ def main() -> None:
     parser.add_argument("datasets", nargs="*", metavar="DATASET", default=DEFAULTS)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--splits", type=int, default=3)
-    given = parser.parse_args()
+    args = parser.parse_args()
     warnings.simplefilter("ignore")  # the rivals warn of their own plots and solvers
-    for name in given.datasets:
+    for name in args.datasets:
         data = load(name)
         few = data.spread(300)
         card(data).fit(few.X, few.y)  # compiling a kernel is no part of a fit's time
-        for model in given.models:
-            runs = pd.DataFrame([measure(model, *split) for split in data.splits(given.splits)])
+        for model in args.models:
+            runs = pd.DataFrame([measure(model, *split) for split in data.splits(args.splits)])
             each = runs["r2" if "r2" in runs else "roc_auc"].round(4).tolist()
             print(f"{name}, {model}: {runs.mean().round(4).to_dict()}, each {each}", flush=True)
-    if "adult" in given.datasets and "card" in given.models:
+    if "adult" in args.datasets and "card" in args.models:
         print(f"peak memory of a fit on Adult: {in_fresh_process(_fit_adult)[1] / 1e9:.2f} GB")
 
 

@@ -37,7 +37,7 @@ RARE = {"a 25-fold risk": (2000, 0.1, 0.1, 0.004), "40% against 3%": (900, 0.15,
 
 
 def _rules(data: Data, seed: int) -> tuple[list[Rule], pd.DataFrame]:
-    """The rules of the test rows, and those rows."""
+    """Fit a model, and return the rules of the test rows together with those rows."""
     train, test = data.split(seed)
     model = selor.SelorClassifier().fit(train.X, train.y)
     return [explanation.rule for explanation in model.explain(test.X)], test.X
@@ -49,7 +49,7 @@ def planted(generate: Callable[[int, int], Planted], seed: int) -> float:
 
 
 def planted_in_other_forms(xor: bool, seed: int) -> float:
-    """With numbers and categories. A rule counts if it has the planted columns, and no others."""
+    """Plant a rule in numbers and categories, and return the share of rules with its columns."""
     rng = np.random.default_rng([seed, 2])
     cells = {"a": rng.random(ROWS), "b": rng.normal(size=ROWS), "c": rng.choice([*"xyz"], ROWS)}
     X = with_noise_columns(pd.DataFrame(cells), 10, seed)[0]
@@ -75,7 +75,7 @@ def always_when_shuffled(data: Data, seed: int) -> float:
 
 
 def only_always(case: str, kind: Any, signal: bool, seed: int) -> bool:
-    """Whether a model finds nothing where one of six columns marks the risky rows, or none does."""
+    """Return whether a model finds no rule. With `signal`, one of six columns marks the risk."""
     rows, risky, high, low = RARE[case]
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.random((rows, 6)), columns=list("abcdef"))
@@ -84,23 +84,24 @@ def only_always(case: str, kind: Any, signal: bool, seed: int) -> bool:
     return not any(e.rule.atoms for e in model.explain(X))
 
 
-def like_rows(data: Data, seed: int) -> dict[str, float]:
-    """How alike the rows are that the rules of all test rows cover."""
+def similarity(data: Data, seed: int) -> dict[str, float]:
+    """Measure how similar the rows are that each test row's rule covers."""
     train, test = data.split(seed)
     model = (selor.SelorRegressor if data.task == "regress" else selor.SelorClassifier)()
-    found = list(model.fit(train.X, train.y).explain(test.X))
+    explained = list(model.fit(train.X, train.y).explain(test.X))
     measures: dict[str, Any] = {
-        "atoms": np.mean([len(e.rule.atoms) for e in found]),
-        "cover over half the rows": np.mean([2 * e.support > len(train.y) for e in found]),
+        "atoms": np.mean([len(e.rule.atoms) for e in explained]),
+        "cover over half the rows": np.mean([2 * e.support > len(train.y) for e in explained]),
     }
     if data.task == "regress":
-        low, high = np.array([e.interval(0.9) for e in found]).T
+        low, high = np.array([e.interval(0.9) for e in explained]).T
         return measures | {
-            "median spread over the target's": np.median([e.spread for e in found]) / train.y.std(),
+            "median spread over the target's": np.median([e.spread for e in explained])
+            / train.y.std(),
             "in the 90% interval": np.mean((low <= test.y) & (test.y <= high)),
         }
     both = model.predict_proba(test.X), backbone_of(model)(test.X)
-    gaps = distances([e.rule for e in found], *both, model.model_.read(test.X))
+    gaps = distances([e.rule for e in explained], *both, model.model_.read(test.X))
     return measures | {"distance": np.nanmean(gaps)}
 
 
@@ -117,11 +118,11 @@ def main() -> None:
     parser.add_argument("--method", choices=METHODS, default="counted", help="for `reasons`")
     parser.add_argument("--rows", type=int, default=250, help="test rows, for `reasons`")
     parser.add_argument("--samples", type=int, default=100, help="for `chance`")
-    given = parser.parse_args()
-    seeds = range(given.splits)
+    args = parser.parse_args()
+    seeds = range(args.splits)
 
     def data_sets(check: str, names: tuple[str, ...]) -> Iterator[tuple[str, Data]]:
-        for name in (name for name in names if check in given.only and name in given.data):
+        for name in (name for name in names if check in args.only and name in args.data):
             try:
                 yield name, load(name)
             except MissingDataError as error:
@@ -133,7 +134,7 @@ def main() -> None:
         "conjunction of Booleans: exact": partial(planted, planted_conjunction),
         "conjunction with thresholds: its 3 columns": partial(planted_in_other_forms, False),
     }
-    for title in truths if "planted" in given.only else ():
+    for title in truths if "planted" in args.only else ():
         _report(title, [truths[title](seed) for seed in seeds])
     for check, names, title, measure in (
         ("noise", NOISY, "rules that cite added noise", noise_cited),
@@ -142,13 +143,13 @@ def main() -> None:
         for name, data in data_sets(check, names):
             _report(f"{title}: {name}", [measure(data, seed) for seed in seeds])
     kinds = [selor.SelorClassifier, selor.RuleListClassifier, selor.ScorecardClassifier]
-    for case, kind, signal in product(RARE, kinds * ("chance" in given.only), (True, False)):
-        found = sum(only_always(case, kind, signal, seed) for seed in range(given.samples))
+    for case, kind, signal in product(RARE, kinds * ("chance" in args.only), (True, False)):
+        count = sum(only_always(case, kind, signal, seed) for seed in range(args.samples))
         labels = case if signal else f"{case}, shuffled"
-        print(f'only "always": {kind.__name__}, {labels}: {found} of {given.samples}', flush=True)
+        print(f'only "always": {kind.__name__}, {labels}: {count} of {args.samples}', flush=True)
     for check, chosen, measures in (
-        ("like", ALIKE, like_rows),
-        ("reasons", REASONED, lambda data, seed: reasons(data, given.method, given.rows, seed)),
+        ("like", ALIKE, similarity),
+        ("reasons", REASONED, lambda data, seed: reasons(data, args.method, args.rows, seed)),
     ):
         for name, data in data_sets(check, chosen):
             runs = pd.DataFrame([measures(data, seed) for seed in seeds])

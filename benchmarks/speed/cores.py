@@ -31,11 +31,11 @@ def _on_one_and_all(name: str, cores: int, repeats: int) -> dict[str, list[float
         "fit": lambda: selor.SelorClassifier().fit(train.X, train.y),
         "explain": lambda: model.explain(test.X).to_frame(),
     }
-    found = {}
+    timings = {}
     for verb, work in works.items():
         runs = [[_wall_seconds(work, threads) for threads in (1, cores)] for _ in range(repeats)]
-        found[verb] = [median(own) for own in zip(*runs, strict=True)]
-    return found
+        timings[verb] = [median(column) for column in zip(*runs, strict=True)]
+    return timings
 
 
 def gains(repeats: int) -> Iterator[str]:
@@ -43,8 +43,8 @@ def gains(repeats: int) -> Iterator[str]:
     limit_threads(cores)
     try:
         for name in (_MADE_UP, "adult", "yelp"):
-            found, _ = in_fresh_process(_on_one_and_all, name, cores, repeats)
-            for verb, (one, many) in found.items():
+            timings, _ = in_fresh_process(_on_one_and_all, name, cores, repeats)
+            for verb, (one, many) in timings.items():
                 yield (
                     f"{verb} {name}: {duration(one)} on one core, "
                     f"{duration(many)} on {cores}: "

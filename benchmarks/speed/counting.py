@@ -44,16 +44,16 @@ def extensions(repeats: int) -> Iterator[str]:
     truth = counts.matrix.truth(np.arange(len(counts)))
     dense = np.ascontiguousarray(truth.T, np.float32)  # (atoms, rows)
     rng, atoms = np.random.default_rng(0), np.arange(len(dense))
-    # Each rule is two atoms that hold of some row, as in a search.
+    # Each rule is two atoms that cover some row, as in a search.
     rows = truth[rng.integers(len(truth), size=_RULES)]
     rules = np.array([rng.choice(np.flatnonzero(row)[1:], 2, replace=False) for row in rows])
     others = [np.setdiff1d(atoms, rule) for rule in rules]
     counter = counter_of(counts, 0)
-    found_sums = np.empty((_RULES, len(atoms) - 2, counter.sums.shape[1]))
+    packed_sums = np.empty((_RULES, len(atoms) - 2, counter.sums.shape[1]))
 
     def packed() -> None:
-        for rule, own, sums in zip(rules, others, found_sums, strict=True):
-            count_extensions(counter, rule, own, sums)
+        for rule, added, sums in zip(rules, others, packed_sums, strict=True):
+            count_extensions(counter, rule, added, sums)
 
     def one_by_one() -> list[np.ndarray]:
         return [dense @ (dense[first] * dense[second]) for first, second in rules]
@@ -63,8 +63,8 @@ def extensions(repeats: int) -> Iterator[str]:
 
     packed()
     for products in (one_by_one(), together()):
-        expected = [product[own] for product, own in zip(products, others, strict=True)]
-        np.testing.assert_array_equal(found_sums[..., :-1].sum(axis=2), expected)
+        expected = [product[added] for product, added in zip(products, others, strict=True)]
+        np.testing.assert_array_equal(packed_sums[..., :-1].sum(axis=2), expected)
     ours, single, batch = (t / _RULES for t in medians(5 * repeats, packed, one_by_one, together))
     yield f"packed bits, {len(atoms)} atoms x {len(truth):,} rows: {duration(ours)} a rule"
     yield f"dense float32 product, {duration(single)} a rule: {at_least(single / ours, 20)}"
@@ -84,15 +84,15 @@ def _resampled_reviews() -> Data:
 def _sample(name: str, repeats: int) -> tuple[str, float]:
     data = _resampled_reviews() if name == "yelp" else load(name).split(0)[0]
     sample_rules(_counts(data.spread(2000), AtomSettings(words=50)), 2, SamplingSettings(9), 0)
-    found: list[tuple[int, RuleSample]] = []
+    samples: list[tuple[int, RuleSample]] = []
 
     def sample() -> None:
         counts = _counts(data, AtomSettings())
         rules = sample_rules(counts, _MAX_LENGTH, SamplingSettings(), seed=0)
-        found.append((len(counts.pool) - 1, rules))
+        samples.append((len(counts.pool) - 1, rules))
 
     (taken,) = medians(repeats, sample)
-    atoms, rules = found[0]
+    atoms, rules = samples[0]
     sizes = " / ".join(f"{n:,}" for n in np.bincount(rules.lengths[~rules.held_out])[2:])
     size = f"{len(data.y):,} rows x {atoms:,} atoms"
     return f"{size}, {sizes} rules of 2 to {_MAX_LENGTH} atoms", taken

@@ -28,8 +28,8 @@ class ArrayModel:
         base = backbone.base_model
         self.layers = torch.nn.Sequential(base.backbone.towers["table"].layers, base.head)  # type: ignore[arg-type]
         self.categories = {
-            place: [*map(str, code["categories"]), "missing", "unseen"]
-            for place, code in enumerate(self.codes.values())
+            index: [*map(str, code["categories"]), "missing", "unseen"]
+            for index, code in enumerate(self.codes.values())
             if "categories" in code
         }
         self.width = len(backbone.featuriser.table.columns)
@@ -37,9 +37,9 @@ class ArrayModel:
     def encode(self, X: pd.DataFrame) -> np.ndarray:
         columns = []
         for name, code in self.codes.items():
-            if known := code.get("categories"):
-                found = pd.Index(known, dtype=object).get_indexer(X[name].astype(object))
-                columns.append(np.where(found < 0, len(known) + X[name].notna(), found))
+            if categories := code.get("categories"):
+                indices = pd.Index(categories, dtype=object).get_indexer(X[name].astype(object))
+                columns.append(np.where(indices < 0, len(categories) + X[name].notna(), indices))
             else:
                 columns.append(X[name].to_numpy(np.float64))
         return np.column_stack(columns)
@@ -48,8 +48,11 @@ class ArrayModel:
     def __call__(self, cells: np.ndarray) -> np.ndarray:
         features, first = np.zeros((self.width, len(cells)), np.float32), 0
         for column, code in zip(cells.T.astype(np.float32), self.codes.values(), strict=True):
-            if known := code.get("categories"):
-                block = column == np.arange(len(known) + code["missing"], dtype=np.float32)[:, None]
+            if categories := code.get("categories"):
+                block = (
+                    column
+                    == np.arange(len(categories) + code["missing"], dtype=np.float32)[:, None]
+                )
             else:
                 shift, scale = np.array([code["shift"], code["scale"]], np.float32)[..., None]
                 block = ((column - shift) / scale).clip(*code["clip"])

@@ -36,7 +36,7 @@ def _first_explanation(model: Any, X: Any) -> str:
 
 
 def seconds_a_row(model: Any, X: pd.DataFrame) -> float:
-    """Seconds a row, from a freshly loaded copy, which has nothing in its caches."""
+    """Time explaining per row on a freshly loaded copy, whose caches are empty."""
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
         return seconds(_explain, selor.load(folder, device="cpu"), X) / len(X)
@@ -49,7 +49,7 @@ def _compare(
     their_rows: Sequence[Any] | np.ndarray,
     repeats: int,
 ) -> Iterator[str]:
-    """`others` holds each rival with how many times faster SELOR should be."""
+    """Time SELOR and its rivals. `others` has each rival with the speed-up to reach."""
     train, test = split
     for model in models.values():
         _explain(model, train.X[:100])
@@ -63,11 +63,11 @@ def _compare(
         for name, (explain, _) in others.items():
             times[name] += [seconds(explain, row) for row in rows]
     for name in models:
-        own = median(times[name])
-        yield f"{name}: {duration(own)} a row, over {len(test.X):,} rows"
+        ours = median(times[name])
+        yield f"{name}: {duration(ours)} a row, over {len(test.X):,} rows"
         for other, (_, target) in others.items():
             theirs = median(times[other])
-            yield f"  {other}, {duration(theirs)} a row: {at_least(theirs / own, target)}"
+            yield f"  {other}, {duration(theirs)} a row: {at_least(theirs / ours, target)}"
 
 
 def adult(repeats: int) -> Iterator[str]:
@@ -110,9 +110,9 @@ def tree_shap(repeats: int) -> Iterator[str]:
         (seconds_a_row(model, test.X), seconds(explainer.shap_values, rows) / len(rows))
         for _ in range(repeats)
     ]
-    own, theirs = map(median, zip(*runs, strict=True))
-    yield f"Adult with the default backbone, {len(test.X):,} rows at once: {duration(own)} a row"
-    yield f"TreeSHAP on {trees} trees, {duration(theirs)} a row: {at_least(theirs / own, 10)}"
+    ours, theirs = map(median, zip(*runs, strict=True))
+    yield f"Adult with the default backbone, {len(test.X):,} rows at once: {duration(ours)} a row"
+    yield f"TreeSHAP on {trees} trees, {duration(theirs)} a row: {at_least(theirs / ours, 10)}"
 
 
 def _one_by_one(work: Callable[[Any], object], rows: Sequence[Any]) -> None:
@@ -130,7 +130,7 @@ def one_row(repeats: int) -> Iterator[str]:
         "frame": lambda row: row,
         "dict": lambda row: row.to_dict("records")[0],
     }
-    fresh = (test.X[place : place + 1] for place in range(len(test.X)))
+    fresh = (test.X[row_index : row_index + 1] for row_index in range(len(test.X)))
     for name, (model, target) in models.items():
         for form, shaped in forms.items():
             runs = []
@@ -138,10 +138,10 @@ def one_row(repeats: int) -> Iterator[str]:
                 rows = list(islice(fresh, _SINGLE_ROWS))
                 encoded = encoder.transform(pd.concat(rows))[:, None]
                 explain = partial(_first_explanation, model)
-                own = seconds(_one_by_one, explain, list(map(shaped, rows)))
-                runs.append((own, seconds(_one_by_one, boosting.predict_proba, encoded)))
-            own, theirs = (median(side) / _SINGLE_ROWS for side in zip(*runs[1:], strict=True))
+                ours = seconds(_one_by_one, explain, list(map(shaped, rows)))
+                runs.append((ours, seconds(_one_by_one, boosting.predict_proba, encoded)))
+            ours, theirs = (median(side) / _SINGLE_ROWS for side in zip(*runs[1:], strict=True))
             yield (
-                f"{name}, a {form}: {duration(own)}; HistGradientBoosting, {duration(theirs)}: "
-                + at_most(own / theirs, target)
+                f"{name}, a {form}: {duration(ours)}; HistGradientBoosting, {duration(theirs)}: "
+                + at_most(ours / theirs, target)
             )

@@ -18,12 +18,12 @@ _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", 
 
 
 def limit_threads(count: int) -> None:
-    """For libraries that are not yet imported, and for fresh processes."""
+    """Limit the threads of libraries that are not yet imported, and of fresh processes."""
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, str(count)))
 
 
 def seconds(work: Callable[..., object], *arguments: Any) -> float:
-    """Processor time, which other programs on the machine disturb less than wall time."""
+    """Time a call in processor time, which other programs disturb less than wall time."""
     gc.collect()
     start = time.process_time()
     work(*arguments)
@@ -31,9 +31,9 @@ def seconds(work: Callable[..., object], *arguments: Any) -> float:
 
 
 def medians(repeats: int, *works: Callable[[], object]) -> list[float]:
-    """The works take turns, so that a change in the machine's load meets them all."""
+    """Return each function's median time. They take turns, so a change in load affects all."""
     runs = [[seconds(work) for work in works] for _ in range(repeats)]
-    return [median(own) for own in zip(*runs, strict=True)]
+    return [median(times) for times in zip(*runs, strict=True)]
 
 
 def _with_peak(work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
@@ -45,7 +45,7 @@ def _with_peak(work: Callable[..., Result], *arguments: Any) -> tuple[Result, fl
 
 
 def in_fresh_process(work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
-    """The result, and the peak resident bytes of the whole process, imports and data included."""
+    """Return the result of a call in a new process, and that process's peak resident bytes."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, work, *arguments).result()
 

@@ -1,4 +1,4 @@
-"""How the times grow with the rows, the columns and the classes, on made-up tables."""
+"""How the times grow with the rows, the columns and the classes, on synthetic tables."""
 
 import tempfile
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _TEST_ROWS = 2000
 
 
 def made_up(rows: int, columns: int = 14, classes: int = 2) -> tuple[Data, Data]:
-    """Training and test rows. Ten columns tell the class; without classes, five tell an amount."""
+    """Generate training and test rows with ten informative columns, or five in regression."""
     size = rows + _TEST_ROWS
     if classes:
         shape = {"n_informative": 10, "n_redundant": 0, "n_clusters_per_class": 1 + (classes < 3)}
@@ -38,7 +38,7 @@ def _fitted(train: Data) -> Any:
 
 
 def _growth(what: str, tables: list[tuple[Data, Data]], repeats: int, target: float) -> Any:
-    """A line on the time to explain a row of the second table, and the model of that table."""
+    """Compare the time to explain a row of two tables. Return a line and the second's model."""
     models = [(_fitted(train), test) for train, test in tables]
     scores = " and ".join(f"{model.score(test.X, test.y):.3f}" for model, test in models)
     runs = [[seconds_a_row(model, test.X) for model, test in models] for _ in range(repeats)]
@@ -74,9 +74,9 @@ def fit_wide(repeats: int) -> Iterator[str]:
     for rows, columns in ((500, 3000), (5000, 300)):
         train, test = made_up(rows, columns)
         models = selor.SelorClassifier(), HistGradientBoostingClassifier(random_state=0)
-        own, theirs = medians(repeats, *(partial(model.fit, train.X, train.y) for model in models))
+        ours, theirs = medians(repeats, *(partial(model.fit, train.X, train.y) for model in models))
         scores = " and ".join(f"{model.score(test.X, test.y):.3f}" for model in models)
         yield (
             f"{rows:,} rows x {columns:,} columns, SELOR and HistGradientBoosting, scoring "
-            f"{scores}: {duration(own)} and {duration(theirs)}, {at_most(own / theirs, 2)}"
+            f"{scores}: {duration(ours)} and {duration(theirs)}, {at_most(ours / theirs, 2)}"
         )

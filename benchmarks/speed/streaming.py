@@ -15,12 +15,12 @@ _ROWS = (100_000, 1_000_000)
 
 
 def _selor(*arguments: object) -> float:
-    """The processor time since this process started."""
-    said = io.StringIO()
-    with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+    """Run the command line, and return the processor time since this process started."""
+    output = io.StringIO()
+    with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
         failed = main([str(argument) for argument in arguments])
     if failed:
-        raise RuntimeError(said.getvalue())
+        raise RuntimeError(output.getvalue())
     return time.process_time()
 
 

@@ -1,4 +1,4 @@
-"""An epoch of fine-tuning, with batches of like length beside padding every text to 512 tokens."""
+"""An epoch of fine-tuning: batches of similar length against padding every text to 512 tokens."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -30,10 +30,9 @@ class _Padded(Examples):
     def batch(self, rows: np.ndarray, device: torch.device) -> tuple[Batch, torch.Tensor]:
         batch, targets = super().batch(rows, device)
         more = (0, _TOKENS - batch.mask.shape[1])
-        parts = ("tokens", "segments", "mask")
-        return replace(
-            batch, **{p: functional.pad(getattr(batch, p), more) for p in parts}
-        ), targets
+        names = ("tokens", "segments", "mask")
+        padded = {name: functional.pad(getattr(batch, name), more) for name in names}
+        return replace(batch, **padded), targets
 
 
 def epoch(repeats: int) -> Iterator[str]:

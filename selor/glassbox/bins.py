@@ -1,4 +1,4 @@
-"""The pool's atoms as bins of rows, so that one histogram scores every test of a column."""
+"""Sort rows into bins, so that one histogram scores every candidate atom of a column."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,17 +18,16 @@ from selor.rules.pool import NULL, Pool
 ORDERED, CATEGORIES, FLAG = range(3)  # the kinds of features
 PLAIN, OPPOSITE = range(2)  # the sides of a test: `<` and `in`, or `>=` and `not in`
 
+_MIN_CATEGORY_ROWS = 3  # a rule cites no rarer category, which might identify a single row
+_MIN_PRESENT_FAILS = 0.1  # the fewest present cells that must fail a test, per missing cell
+_COVER_CACHE_SIZE = 2048
 
-_FEWEST = 3  # rows of a category that a rule names, so that it never names one row's id
-_MERE = 0.1  # present cells that fail a test, for each missing one
-_COVERS_KEPT = 2048
-
-Pair = tuple[Atom | None, Atom | None]  # what names a bin, on the plain and the opposite side
+Pair = tuple[Atom | None, Atom | None]  # a bin's atoms, for the plain and the opposite side
 
 
 @kernel_part
 def first_row(w: int, word: np.uint64) -> int:
-    """The first row of a word. Unsigned, it spares each lookup a check for a negative index."""
+    """Return the row of the lowest set bit of word `w`, unsigned to skip negative-index checks."""
     return np.uint64(64 * w + popcount(~word & (word - ONE)))  # type: ignore[return-value]
 
 
@@ -43,13 +42,13 @@ def histogram(
     ids: np.ndarray,
     offsets: np.ndarray,
 ) -> None:
-    """Add to (bins + 1, 2) `sums` what each bin's rows gain by a new rule, and how many are real.
+    """Add to `sums` the gain that a new rule brings each bin's rows, and the count of real rows.
 
-    The last line is for all the rows. `savings` is the fall in each outcome's loss, by the rule
-    that now decides a row. With `patience` 1, the losers are scaled down until they only balance
-    the gainers: later atoms may yet leave them out.
+    `sums` is (bins + 1, 2), and its last entry is the total. `savings` is the drop in each
+    outcome's loss, indexed by the rule that now decides a row. With `patience` 1, negative gains
+    are scaled down until they just cancel the positive ones, as later atoms may exclude them.
     """
-    taken, gains = np.empty(len(stats), np.uint32), np.empty(len(stats))
+    visited, gains = np.empty(len(stats), np.uint32), np.empty(len(stats))
     count, won, lost = 0, 0.0, 0.0
     for w in range(len(rows)):
         word = rows[w]
@@ -59,14 +58,14 @@ def histogram(
             gain = 0.0
             for k in range(savings.shape[1]):
                 gain += stats[row, k] * savings[firsts[row], k]
-            taken[count], gains[count] = row, gain
+            visited[count], gains[count] = row, gain
             count += 1
             won += max(gain, 0.0)
             lost -= min(gain, 0.0)
     scale = (won / lost) ** patience if lost > won else 1.0
-    for place in range(count):
-        row = taken[place]
-        gain = max(gains[place], 0.0) + scale * min(gains[place], 0.0)
+    for i in range(count):
+        row = visited[i]
+        gain = max(gains[i], 0.0) + scale * min(gains[i], 0.0)
         real = stats[row, -1]
         sums[-1, 0] += gain
         sums[-1, 1] += real
@@ -76,22 +75,22 @@ def histogram(
 
 
 class BinTest(NamedTuple):
-    """An atom as the search handles it."""
+    """An atom, expressed in bins for the search."""
 
     feature: int
     side: int
-    named: tuple[int, ...]  # a set's bins; else the one bin at which the test starts to hold
+    named: tuple[int, ...]  # the bins of a set, or the one bin at which the test starts to hold
 
 
 def set_atom(column: str, inside: bool, values: Sequence[Any]) -> Atom:
-    """`in` or `not in`; for one category, `==` or `!=`."""
+    """Return an `in` or `not in` atom or, for a single category, an `==` or `!=` atom."""
     if len(values) == 1:
         return Atom(column, "==" if inside else "!=", values[0])
     return Atom(column, "in" if inside else "not in", tuple(values))
 
 
 def _features(pool: Pool, rows: Rows) -> Iterator[tuple[int, list[Pair]]]:
-    """Each feature's kind and bins: a column's thresholds, its categories, or one other atom."""
+    """Yield each feature's kind and bins: a column's thresholds, its categories, or one atom."""
     cuts: dict[str, set] = {}
     values: dict[str, dict] = {}
     for atom in pool.atoms:
@@ -101,35 +100,37 @@ def _features(pool: Pool, rows: Rows) -> Iterator[tuple[int, list[Pair]]]:
             values.setdefault(atom.column, {})[atom.value] = None
         else:
             yield FLAG, [(atom, None)]
-    for column, found in cuts.items():
-        below = [Atom(column, "<", cut) for cut in sorted(found)]
-        above = [Atom(column, ">=", cut) for cut in sorted(found)]
+    for column, column_cuts in cuts.items():
+        below = [Atom(column, "<", cut) for cut in sorted(column_cuts)]
+        above = [Atom(column, ">=", cut) for cut in sorted(column_cuts)]
         yield ORDERED, list(zip([*below, None], [None, *above], strict=True))
-    for column, own in values.items():
+    for column, categories in values.items():
         counts = rows.frame[column].value_counts().to_dict()
-        common = [value for value in own if counts[value] >= _FEWEST]
+        common = [value for value in categories if counts[value] >= _MIN_CATEGORY_ROWS]
         pairs: list[Pair] = [(Atom(column, "==", v), Atom(column, "!=", v)) for v in common]
         if pairs:
             yield CATEGORIES, [*pairs, (None, None)]  # the last bin holds all other values
 
 
-def _hides_presence(atom: Atom | None, rows: Rows) -> bool:
-    """Whether nearly all the rows that fail a test do so for a missing cell."""
+def _is_presence_test(atom: Atom | None, rows: Rows) -> bool:
+    """Return whether nearly all the rows that fail a test fail because their cell is missing."""
     if atom is None or atom.op not in ("<", ">=", "!="):
         return False
     cells = rows.cells[atom.column]
     missing = np.count_nonzero(~cells.present)
-    return bool(missing and np.count_nonzero(~atom.holds(cells)) - missing < _MERE * missing)
+    if not missing:
+        return False
+    return bool(np.count_nonzero(~atom.holds(cells)) - missing < _MIN_PRESENT_FAILS * missing)
 
 
 @dataclass(frozen=True)
 class Bins:
-    """A row lies in one bin of each feature, or in none where its cell is missing."""
+    """The bins of all features. A row is in one bin of each, or none if its cell is missing."""
 
     names: list[Pair]
     kinds: np.ndarray  # (features,)
     starts: np.ndarray  # (features + 1,) each feature's first bin
-    penalties: np.ndarray  # (bins, 2) for naming a bin on each side; infinite where none may
+    penalties: np.ndarray  # (bins, 2) of each bin's atom on each side; infinite if it is forbidden
 
     @classmethod
     def of(cls, pool: Pool, rows: Rows, penalties: np.ndarray | None) -> Self:
@@ -137,12 +138,14 @@ class Bins:
         names = [pair for _, pairs in features for pair in pairs]
         costs = np.append(np.zeros(len(pool)) if penalties is None else penalties, np.inf)
         numbers = [[pool.numbers.get(atom, -1) if atom else -1 for atom in pair] for pair in names]
-        hidden = np.array([[_hides_presence(atom, rows) for atom in pair] for pair in names], bool)
+        forbidden = np.array(
+            [[_is_presence_test(atom, rows) for atom in pair] for pair in names], bool
+        )
         return cls(
             names,
             np.array([kind for kind, _ in features], np.int64),
             offsets_of([len(pairs) for _, pairs in features]),
-            np.where(hidden, np.inf, costs[np.array(numbers, np.int64)]).reshape(-1, 2),
+            np.where(forbidden, np.inf, costs[np.array(numbers, np.int64)]).reshape(-1, 2),
         )
 
     def atom(self, test: BinTest) -> Atom:
@@ -171,10 +174,10 @@ class Bins:
 
 def _by_row(bits: np.ndarray, rows: int) -> Ragged:
     members = [np.flatnonzero(unpacked(words, rows)) for words in bits]
-    owners = np.concatenate([np.zeros(0, np.int64), *members])
+    row_ids = np.concatenate([np.zeros(0, np.int64), *members])
     ids = np.repeat(np.arange(len(bits), dtype=np.uint32), list(map(len, members)))
-    lengths = np.bincount(owners, minlength=rows)
-    return Ragged(ids[np.argsort(owners, kind="stable")], offsets_of(lengths))
+    lengths = np.bincount(row_ids, minlength=rows)
+    return Ragged(ids[np.argsort(row_ids, kind="stable")], offsets_of(lengths))
 
 
 @dataclass(frozen=True)
@@ -187,7 +190,7 @@ class Binned:
     by_row: Ragged  # each row's bins
 
     def take(self, rows: np.ndarray) -> "Binned":
-        """Some of the rows, in this order."""
+        """Return the given rows, in the given order."""
         by_row = self.by_row.take(rows)
         bits = np.zeros((len(self.bits) + 1, -(-len(rows) // 64)), np.uint64)
         set_few_bits(bits, by_row.ids, by_row.rows)
@@ -196,8 +199,8 @@ class Binned:
 
     @cached_property
     def cover(self) -> Callable[[BinTest], np.ndarray]:
-        """From a test to the rows that pass it."""
-        return lru_cache(_COVERS_KEPT)(partial(_cover, self.bins, self.bits))
+        """A cached function that returns the rows that pass a test, as packed bits."""
+        return lru_cache(_COVER_CACHE_SIZE)(partial(_cover, self.bins, self.bits))
 
 
 def _cover(bins: Bins, bits: np.ndarray, test: BinTest) -> np.ndarray:

@@ -44,12 +44,12 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
         return list(self.model_.shown_rules)
 
     def to_text(self) -> str:
-        """The whole model, to be applied by hand."""
+        """Return the whole model as text that a reader can apply by hand."""
         check_is_fitted(self)
         return self.model_.to_text()
 
     def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
-        """The whole model as one expression, which gives what `predict` does.
+        """Return the whole model as one SQL expression, which gives the same as `predict`.
 
         A notice names each column that must be cleaned first, and says how.
 
@@ -65,14 +65,14 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
         if probability_of is not None:
             if not isinstance(model.task, Classification):
                 raise InputError("A regression has no probabilities. Leave out probability_of.")
-            number = _number_of(probability_of, model.task)
+            number = _class_index(probability_of, model.task)
         writer = dialect_named(dialect, model.schema.by_name, model.doubles)
         writer.require_distinct(model.schema.kinds, self.model_.columns)
         return self.model_.sql(writer, number)
 
     @property
     def _repr_html_(self) -> Callable[[], str]:
-        """In a notebook, the rules once there are any, and until then scikit-learn's diagram."""
+        """Show the rules in a notebook or, before fitting, scikit-learn's diagram."""
         if not hasattr(self, "model_"):
             return super()._repr_html_
         return self.model_.to_html
@@ -85,7 +85,7 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
 
 class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
     def recourse(self, X: Any, change: str | Sequence[str], to: Any = None) -> pd.DataFrame:
-        """X with the fewest and then the smallest changes that turn each row's decision.
+        """Return X with the fewest, and then the smallest, changes that turn each row's decision.
 
         The search is exact. A row is left as it is where it needs no change, or none helps.
 
@@ -93,11 +93,11 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
         ----------
         X : as in `fit`
         change : str or list of str
-            The columns that may change. A change is measured in the column's standard deviations
-            or its share of the ordered levels; another category, or a filled gap, counts 1.
+            The columns that may change. A change is measured in standard deviations, or as a share
+            of the ordered levels. Changing a category or filling a missing cell counts as 1.
         to : label, optional
-            The class to reach. With two classes, the default is the one that the threshold does
-            not name or, without a threshold, the commoner.
+            The class to reach. With two classes, the default is the class that `threshold` does
+            not name or, without a threshold, the more frequent class.
 
         Returns
         -------
@@ -118,7 +118,7 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
             raise InputError(f"change names {name!r}, no column. {suggest(name, model.columns)}")
         if to is None and task.n_outputs > 2:
             raise InputError(f"Name the class to reach, as in to={task.labels[0]!r}.")
-        wanted = 1 - model.flagged if to is None else _number_of(to, task)
+        wanted = 1 - model.flagged if to is None else _class_index(to, task)
         cited = [name for name in model.schema.kinds if name in names]
         changes = changes_of(model, model.read(aligned), cited, wanted)
         if isinstance(X, pd.DataFrame):
@@ -127,20 +127,17 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
             frame = (
                 pd.DataFrame(aligned) if isinstance(aligned, OneRow) else as_frame(aligned).copy()
             )
-            frame = (
-                frame
-                if (index := custom_index(X, model.columns)) is None
-                else frame.set_axis(index)
-            )
+            if (index := custom_index(X, model.columns)) is not None:
+                frame = frame.set_axis(index)
         headers = list(aligned if isinstance(aligned, OneRow) else aligned.columns)
         for name, cells in changes.items():
             if cells:
-                place = headers.index(name)
-                frame.isetitem(place, with_cells(frame.iloc[:, place], cells).array)
+                position = headers.index(name)
+                frame.isetitem(position, with_cells(frame.iloc[:, position], cells).array)
         return frame
 
 
-def _number_of(label: Any, task: Classification) -> int:
+def _class_index(label: Any, task: Classification) -> int:
     if label not in task.labels:
         raise InputError(f"{label!r} is none of the classes, {task.labels}.")
     return task.labels.index(label)

@@ -1,4 +1,4 @@
-"""What the fits of lists and scorecards share: their settings, and simplifying a rule."""
+"""The settings and the rule simplification that lists and scorecards both use in fitting."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,25 +18,25 @@ GLASSBOX_ATOMS = AtomSettings(quantiles=32, keep_stop_words=True)
 
 @dataclass(frozen=True)
 class GlassboxSettings:
-    max_rules: int  # with "always"
+    max_rules: int  # a list's closing "always" counts as one
     max_length: int
     min_support: int
     progress: bool = False
 
 
 def _simpler(atoms: list[Atom]) -> list[list[Atom]]:
-    """The rule without each of its atoms in turn, and then without each category of its sets."""
-    found = [[other for other in atoms if other is not atom] for atom in atoms]
+    """Return each variant of a rule that lacks one atom, or one category of a set."""
+    variants = [[other for other in atoms if other is not atom] for atom in atoms]
     for atom in atoms:
         for value in atom.value if atom.op in SET_OPS else ():
             rest = [other for other in atom.value if other != value]
             smaller = set_atom(atom.column, atom.op == "in", rest)
-            found.append([smaller if other is atom else other for other in atoms])
-    return found
+            variants.append([smaller if other is atom else other for other in atoms])
+    return variants
 
 
 class Covers:
-    """The training rows that atoms cover, as bits."""
+    """Computes which training rows some atoms cover, as packed bits."""
 
     def __init__(self, rows: Rows) -> None:
         self.everyone = TrueMatrix.of(Pool([]), rows).bits[NULL]
@@ -47,9 +47,9 @@ class Covers:
         return reduce(np.bitwise_and, map(self._truth, atoms), among)
 
     def simplest(self, atoms: list[Atom], among: np.ndarray) -> Rule:
-        """The rule without atoms and categories that change nothing `among` some rows.
+        """Return the rule without atoms and categories that make no difference `among` some rows.
 
-        Its atoms follow the order of the columns, with a range's lower end first.
+        The atoms are sorted by column, with a range's lower end first.
         """
         covered = self.of(atoms, among)
         for simpler in _simpler(atoms):

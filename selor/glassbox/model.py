@@ -1,4 +1,4 @@
-"""What a rule list and a scorecard share: a fixed set of rules, with the counts of each."""
+"""The base class of rule lists and scorecards: a fixed set of rules with training counts."""
 
 import math
 from abc import abstractmethod
@@ -34,9 +34,9 @@ Line = tuple[str, str, str]  # a rule's position or points, the rule, and its co
 _FILE = "list.json"
 _LINE_WIDTH = 120
 _CLOCK_STEPS = (86_400, 3600, 60)  # seconds
-# Digits below the size of a column's usual range: those that a step may have, and those that
-# stand for one where the cells have more.
-_MOST_DIGITS, _FINEST = 9, 4
+# Both count digits below the magnitude of a column's interquartile range.
+_MAX_STEP_DIGITS = 9
+_FALLBACK_STEP_DIGITS = 4  # for cells that are multiples of no step
 
 
 def _needs_64_bits(numbers: np.ndarray) -> bool:
@@ -46,48 +46,48 @@ def _needs_64_bits(numbers: np.ndarray) -> bool:
 
 
 def measure_of(line: np.ndarray, kind: str) -> list[float]:
-    """The largest usual step of which all of a column's cells are multiples, and their spread."""
+    """Return the largest round step that divides all the cells, and their standard deviation."""
     line = line[np.isfinite(line)]
     if len(cells := np.unique(line)) < 2:
         return [1.0, 1.0]
-    size = math.floor(math.log10(np.ptp(np.quantile(cells, [0.25, 0.75]))))
-    clock = (step for step in _CLOCK_STEPS if kind != "number" and not (cells % step).any())
-    digits = range(max(0, _MOST_DIGITS - size) + 1)
-    decimal = (10.0**-own for own in digits if (cells.round(own) == cells).all())
-    step = next(chain(clock, decimal), 10.0 ** (size - _FINEST))
+    magnitude = math.floor(math.log10(np.ptp(np.quantile(cells, [0.25, 0.75]))))
+    clock_steps = (step for step in _CLOCK_STEPS if kind != "number" and not (cells % step).any())
+    digits = range(max(0, _MAX_STEP_DIGITS - magnitude) + 1)
+    decimal_steps = (10.0**-n for n in digits if (cells.round(n) == cells).all())
+    step = next(chain(clock_steps, decimal_steps), 10.0 ** (magnitude - _FALLBACK_STEP_DIGITS))
     return [float(step), float(f"{line.std():.2g}")]
 
 
 class NumberedExplanations(Explanations):
-    """Explanations whose `chosen` is the place of each row's rule among the model's rules."""
+    """Explanations whose `chosen` is the index of each row's rule among the model's rules."""
 
     def to_frame(self, index: bool = True) -> pd.DataFrame:
-        """As for other models, and last `position`: the rule's number in the model, from 1."""
+        """Return the usual table with a last column, `position`: the rule's number, from 1."""
         return super().to_frame(index).assign(position=self.chosen + 1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GlassboxModel(FittedModel):
-    """A model that consists of its rules. It holds nothing of single training rows."""
+    """A model that consists only of its rules, and stores no training rows."""
 
     name: ClassVar[str]
     connective: ClassVar[And] = And()
     _counted_where: ClassVar[str]  # a rule counts the rows where it "holds", or is "chosen"
     _listing: ClassVar[type[NumberedExplanations]] = NumberedExplanations
-    _saved_fields: ClassVar[tuple[str, ...]] = ()  # those that a subclass adds
+    _saved_fields: ClassVar[tuple[str, ...]] = ()  # the fields that a subclass adds
 
-    schema: Schema  # it reads only the columns that the rules name
+    schema: Schema  # only the columns that the rules cite
     task: Task
     rules: tuple[Rule, ...]  # the last is "always"
     sums: np.ndarray  # (rules, sums) the task's sums over the training rows that each rule counts
     doubles: list[str]  # columns whose numbers would not survive 32 bits, which SQL may assume
-    measures: dict[str, list[float]]  # the `measure_of` each column with an order
+    measures: dict[str, list[float]]  # the step and standard deviation of each ordered column
     hidden_words: tuple[str, ...]
     given_columns: tuple[str, ...]
 
     @classmethod
     def counted(cls, rules: Sequence[Rule], training: TrainingSet, **fields: Any) -> Self:
-        """The model of these rules, with their counts over all the training rows."""
+        """Build a model from these rules, and count them on all the training rows."""
         rows, task = training.all_rows, training.task
         atoms = Pool(atom for rule in rules for atom in rule.atoms)
         cited = {atom.column for atom in atoms.atoms}
@@ -124,15 +124,15 @@ class GlassboxModel(FittedModel):
     @property
     @abstractmethod
     def flagged(self) -> int:
-        """Of two classes, the number of the one that needs reasons."""
+        """The index of the class that needs reasons, in binary classification."""
 
     @abstractmethod
     def decisions(self, holds: np.ndarray) -> np.ndarray:
-        """The number of each row's class, from (rows, rules) whether each rule holds of it."""
+        """Return each row's class index, given the Boolean (rows, rules) matrix `holds`."""
 
     @abstractmethod
     def heading(self) -> list[str]:
-        """Sentences that say how to apply the printed rules."""
+        """Return the sentences that tell a reader how to apply the printed rules."""
 
     @abstractmethod
     def lines(self) -> list[Line]: ...
@@ -149,7 +149,7 @@ class GlassboxModel(FittedModel):
 
     @cached_property
     def pool(self) -> Pool:
-        """A column's atoms lie together, so that it is converted once."""
+        """The rules' atoms, sorted by column so that each column is converted only once."""
         atoms = (atom for rule in self.rules for atom in rule.atoms)
         return Pool(sorted(atoms, key=lambda atom: atom.column))
 
@@ -158,15 +158,15 @@ class GlassboxModel(FittedModel):
         """(rules, length) the rules' atoms, as numbered by `pool`."""
         length = max(1, *(len(rule.atoms) for rule in self.rules))
         numbers = np.full((len(self.rules), length), NULL)
-        for line, rule in zip(numbers, self.rules, strict=True):
-            line[: len(rule.atoms)] = [self.pool.numbers[atom] for atom in rule.atoms]
+        for row, rule in zip(numbers, self.rules, strict=True):
+            row[: len(rule.atoms)] = [self.pool.numbers[atom] for atom in rule.atoms]
         return numbers
 
     @cached_property
     def listed(self) -> NumberedExplanations:
         """One explanation for each rule, in order."""
-        consequents, places = counted_consequents(self.sums, self.task), np.arange(len(self.rules))
-        return self._listing(self, self.numbers, self.sums, consequents, places)
+        consequents, indices = counted_consequents(self.sums, self.task), np.arange(len(self.rules))
+        return self._listing(self, self.numbers, self.sums, consequents, indices)
 
     @cached_property
     def shown_rules(self) -> tuple[Explanation, ...]:
@@ -174,17 +174,17 @@ class GlassboxModel(FittedModel):
         return tuple(self.listed)
 
     def covers(self, rows: Rows) -> np.ndarray:
-        """(rules, words): the bits of the rows that each rule is true of."""
+        """Return the rows that each rule covers, as packed bits of shape (rules, words)."""
         return np.bitwise_and.reduce(TrueMatrix.of(self.pool, rows).bits[self.numbers], axis=1)
 
     @staticmethod
     def firsts(covers: np.ndarray, rows: int) -> np.ndarray:
-        """For each row, the place of the first of the `covers` that has it."""
+        """Return, for each row, the index of the first rule that covers it."""
         undecided = unpacked(~np.bitwise_or.accumulate(covers[:-1]), rows)
         return undecided.sum(axis=0, dtype=np.min_scalar_type(len(covers))).astype(np.int64)
 
     def _sums(self, rows: Rows, targets: np.ndarray, task: Task) -> dict[str, np.ndarray]:
-        """For each rule, the sums over the rows where it holds, and where it is the first to."""
+        """Sum each rule's targets over the rows that it covers, and those that it covers first."""
         covers = self.covers(rows)
         covered = (targets[unpacked(cover, len(rows))] for cover in covers)
         return {
@@ -196,7 +196,7 @@ class GlassboxModel(FittedModel):
         task, targets = encode_targets(self.task, y, len(rows))
         sums = self._sums(rows, targets, task)
         if y is not None and unseen is None:
-            # Only the counts are left to compare, so the training rows are known only as a whole.
+            # Only counts are stored, so the training rows can be recognised only as a whole set.
             unseen = not np.allclose(sums[self._counted_where][:, : self.sums.shape[1]], self.sums)
             if not unseen:
                 warn_of_training_rows()
@@ -205,21 +205,21 @@ class GlassboxModel(FittedModel):
         return table
 
     def to_text(self) -> str:
-        """A list has two lines for each rule, and a scorecard one where that fits."""
+        """Format the model: two lines for each rule of a list, one for a scorecard's if it fits."""
         text, lines = self.heading(), self.lines()
         if self.pool.atoms:
             text.append('A missing cell satisfies no condition but "is missing".')
         text.append("")
-        width = max((len(first) for first, *_ in lines), default=0)
-        for first, rule, grounds in lines:
-            start = f"{first:>{width}} {rule}"
+        width = max((len(label) for label, *_ in lines), default=0)
+        for label, rule, grounds in lines:
+            start = f"{label:>{width}} {rule}"
             fits = not grounds.startswith("=>") and len(start) + len(grounds) < _LINE_WIDTH
             text += [f"{start}  {grounds}"] if fits else [start, f"{'':{width}}   {grounds}"]
         return "\n".join(text).rstrip()
 
     def to_html(self) -> str:
-        def row(first: str, rule: str, grounds: str) -> str:
-            cells = first, f'<code dir="ltr">{escape(rule)}</code>', f"<bdi>{escape(grounds)}</bdi>"
+        def row(label: str, rule: str, grounds: str) -> str:
+            cells = label, f'<code dir="ltr">{escape(rule)}</code>', f"<bdi>{escape(grounds)}</bdi>"
             return "".join(f'<td style="text-align: left">{cell}</td>' for cell in cells)
 
         rows = "".join(f"<tr>{row(*line)}</tr>" for line in self.lines())

@@ -1,8 +1,7 @@
-"""The fewest and smallest changes of some columns that turn a decision, found by trying all.
+"""Find the fewest and smallest changes to a row that turn its decision, by exhaustive search.
 
-Only the side of each cut matters, so a column has a few cells worth trying: the nearest on each.
-
-The cells that a recourse may propose, in the types and spellings of the user's own column.
+Only the side of each cut matters, so a column has few cells worth trying: the nearest on either
+side. They are proposed in the dtype and spelling of the user's column.
 """
 
 import datetime
@@ -27,9 +26,7 @@ from selor.rules.cuts import in_own_terms
 from selor.rules.notation import threshold_text
 
 MOST_COMBINATIONS = 100_000
-
-
-_DAY = 86_400
+_DAY = 86_400  # seconds
 
 
 @dataclass(frozen=True)
@@ -39,52 +36,53 @@ class _Options:
     cells: pd.Series
     groups: np.ndarray  # (cells,)
     truths: np.ndarray  # (groups, rules) whether each rule's atoms on this column hold
-    own: np.ndarray  # (rows, rules) the same for each row's present cell
-    places: np.ndarray  # (cells,) where each lies, in the column's spreads; NaN without an order
-    own_places: np.ndarray  # (rows,)
+    row_truths: np.ndarray  # (rows, rules) the same for each row's current cell
+    positions: np.ndarray  # (cells,) in standard deviations or share of the levels; else NaN
+    row_positions: np.ndarray  # (rows,)
 
     @classmethod
     def of(cls, model: GlassboxModel, rows: Rows, name: str) -> Self:
-        column, given = model.schema.by_name[name], rows.cells[name]
+        column, current = model.schema.by_name[name], rows.cells[name]
         step, spread = 1.0, 1.0
         if column.kind != "category":
-            step, spread = model.measures.get(name) or measure_of(given.line, column.kind)
+            step, spread = model.measures.get(name) or measure_of(current.line, column.kind)
         atoms = [atom for atom in model.pool.atoms if atom.column == name]
         cells = cells_to_try(column, atoms, step, pd.Series(rows.given[name]))
         tried = Cells(column.read(cells), categories=column.categories)
 
-        def places(own: Cells) -> np.ndarray:
+        def locate(values: Cells) -> np.ndarray:
             if column.kind != "category":
-                return own.line / spread
-            ranks = category_places(own.series, column.order)
+                return values.line / spread
+            ranks = category_places(values.series, column.order)
             return np.where(ranks < 0, np.nan, ranks / max(1, len(column.order) - 1))
 
         truths, groups = np.unique(_truths(model, name, tried), axis=0, return_inverse=True)
-        return cls(cells, groups, truths, _truths(model, name, given), places(tried), places(given))
+        row_truths = _truths(model, name, current)
+        return cls(cells, groups, truths, row_truths, locate(tried), locate(current))
 
     def nearest(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """For each group, its cell that is nearest to the row's, and how far away that is."""
-        distances = np.nan_to_num(np.abs(self.places - self.own_places[row]), nan=1.0)
+        """Return the index of each group's cell that is nearest to the row's, and its distance."""
+        distances = np.nan_to_num(np.abs(self.positions - self.row_positions[row]), nan=1.0)
         order = np.lexsort((distances, self.groups))
         best = order[np.unique(self.groups[order], return_index=True)[1]]
         return best, distances[best]
 
 
 def _truths(model: GlassboxModel, name: str, cells: Cells) -> np.ndarray:
-    """(cells, rules): whether all of each rule's atoms on one column hold."""
+    """Return a (cells, rules) matrix of whether all of a rule's atoms on one column hold."""
     everyone = np.ones(len(cells.present), bool)
-    held = ((a.holds(cells) for a in rule.atoms if a.column == name) for rule in model.rules)
-    return np.column_stack([reduce(np.logical_and, own, everyone) for own in held])
+    by_rule = ((a.holds(cells) for a in rule.atoms if a.column == name) for rule in model.rules)
+    return np.column_stack([reduce(np.logical_and, truths, everyone) for truths in by_rule])
 
 
 def changes_of(
     model: GlassboxModel, rows: Rows, names: Sequence[str], wanted: int
 ) -> dict[str, dict[int, Any]]:
-    """By column and row, the new cells that give a row the class numbered `wanted`."""
+    """Return the new cells, by column and row, that move each row to the class index `wanted`."""
     if texts := [name for name in names if model.schema.kinds[name] == "text"]:
         raise InputError(f"{texts[0]!r} is a text, which has no smallest change. Leave it out.")
     options = [_Options.of(model, rows, name) for name in names]
-    if (size := math.prod(len(own.truths) + 1 for own in options)) > MOST_COMBINATIONS:
+    if (size := math.prod(len(column.truths) + 1 for column in options)) > MOST_COMBINATIONS:
         raise InputError(
             f"These columns have {size:,} combinations of cells to try, and the limit is "
             f"{MOST_COMBINATIONS:,}. Name fewer columns in change."
@@ -92,45 +90,46 @@ def changes_of(
     fixed = np.ones((len(rows), len(model.rules)), bool)
     for name in model.schema.kinds.keys() - set(names):
         fixed &= _truths(model, name, rows.cells[name])
-    now = reduce(np.logical_and, (own.own for own in options), fixed)
+    current = reduce(np.logical_and, (column.row_truths for column in options), fixed)
 
     changes: dict[str, dict[int, Any]] = {name: {} for name in names}
-    for row in np.flatnonzero(model.decisions(now) != wanted).tolist() if names else ():
+    for row in np.flatnonzero(model.decisions(current) != wanted).tolist() if names else ():
         # Each column keeps its cell, which is its option 0, or takes the nearest of a group.
         holds, changed, distance = fixed[row][None], np.zeros(1), np.zeros(1)
-        nearest = [own.nearest(row) for own in options]
-        for own, (_, distances) in zip(options, nearest, strict=True):
-            truths = np.vstack([own.own[row], own.truths])
+        nearest = [column.nearest(row) for column in options]
+        for column, (_, distances) in zip(options, nearest, strict=True):
+            truths = np.vstack([column.row_truths[row], column.truths])
             holds = (holds[:, None] & truths).reshape(-1, holds.shape[1])
             changed = np.add.outer(changed, np.arange(len(truths)) > 0).ravel()
             distance = np.add.outer(distance, np.append(0, distances)).ravel()
         if len(turning := np.flatnonzero(model.decisions(holds) == wanted)):
             best = turning[np.lexsort((distance[turning], changed[turning]))[0]]
-            picks = np.unravel_index(best, [len(own.truths) + 1 for own in options])
-            for name, own, (cells, _), pick in zip(names, options, nearest, picks, strict=True):
+            picks = np.unravel_index(best, [len(column.truths) + 1 for column in options])
+            for name, column, (cells, _), pick in zip(names, options, nearest, picks, strict=True):
                 if pick:
-                    changes[name][row] = own.cells.iloc[cells[pick - 1]]
+                    changes[name][row] = column.cells.iloc[cells[pick - 1]]
     return changes
 
 
-def cells_to_try(column: Column, atoms: Sequence[Atom], step: float, like: pd.Series) -> pd.Series:
-    """A column's categories, or the cells on both sides of each of the atoms' cuts."""
-    dtype = like.dtype
+def cells_to_try(
+    column: Column, atoms: Sequence[Atom], step: float, original: pd.Series
+) -> pd.Series:
+    """Return a column's categories, or the cells on both sides of each of the atoms' cuts."""
+    dtype = original.dtype
     if isinstance(dtype, pd.CategoricalDtype) and (dtype.ordered or column.kind != "category"):
         cells = pd.Series(dtype.categories)
     elif column.kind == "category":
-        cells = _categories(column, like)
+        cells = _categories(column, original)
     else:
-        cells = _typed(_around_cuts(column, atoms, step), column, like)
+        cells = _in_original_type(_around_cuts(column, atoms, step), column, original)
     return cells[as_series(column.read(cells)).notna().to_numpy()]
 
 
-def _categories(column: Column, like: pd.Series) -> pd.Series:
-    given = like.dropna().drop_duplicates()
-    spelt = dict(zip(as_series(column.read(given)), given, strict=True))
-    return pd.Series(
-        [spelt.get(own, own) for own in column.order or column.categories], dtype=object
-    )
+def _categories(column: Column, original: pd.Series) -> pd.Series:
+    distinct = original.dropna().drop_duplicates()
+    spellings = dict(zip(as_series(column.read(distinct)), distinct, strict=True))
+    categories = column.order or column.categories
+    return pd.Series([spellings.get(value, value) for value in categories], dtype=object)
 
 
 def _around_cuts(column: Column, atoms: Sequence[Atom], step: float) -> pd.Series:
@@ -144,8 +143,8 @@ def _around_cuts(column: Column, atoms: Sequence[Atom], step: float) -> pd.Serie
     return pd.Series([in_own_terms(seconds, column.kind) for seconds in near])
 
 
-def _typed(cells: pd.Series, column: Column, like: pd.Series) -> pd.Series:
-    dtype, sample = like.dtype, next(iter(like.dropna()), None)
+def _in_original_type(cells: pd.Series, column: Column, original: pd.Series) -> pd.Series:
+    dtype, sample = original.dtype, next(iter(original.dropna()), None)
     if isinstance(dtype, pd.PeriodDtype):
         return pd.concat([cells.dt.to_period(dtype.freq) + shift for shift in (-1, 0, 1)])
     if isinstance(sample, datetime.datetime) and sample.tzinfo:
@@ -155,11 +154,11 @@ def _typed(cells: pd.Series, column: Column, like: pd.Series) -> pd.Series:
     if isinstance(sample, Decimal):
         return cells.map(lambda number: Decimal(repr(number)))
     if isinstance(sample, str):
-        return cells.map(lambda cell: _spelt(cell, column)).astype("str")
+        return cells.map(lambda cell: _as_text(cell, column)).astype("str")
     return cells.astype(dtype) if str(dtype).lower() == "float32" else cells
 
 
-def _spelt(cell: Any, column: Column) -> str:
+def _as_text(cell: Any, column: Column) -> str:
     if column.kind != "number":
         return threshold_text(cell)
     text = np.format_float_positional(cell, trim="-")
@@ -167,7 +166,7 @@ def _spelt(cell: Any, column: Column) -> str:
 
 
 def with_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:
-    """A user's column with new cells at some places, in its own dtype where that holds them."""
+    """Return a copy of a column with new cells at some positions, in its dtype if they fit it."""
     values, dtype = pd.Series(list(new.values()), dtype=object), cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         added = [value for value in values.unique() if value not in dtype.categories]

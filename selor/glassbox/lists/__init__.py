@@ -1,1 +1,1 @@
-"""Rule lists: the first rule that holds of a row decides it."""
+"""Rule lists: the first rule that covers a row decides it."""

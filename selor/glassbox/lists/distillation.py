@@ -1,11 +1,8 @@
-"""What a list is fitted to: how far what its rules say lies from what the backbone says.
+"""What a rule list learns from: rows with a backbone's predictions, and the loss against them.
 
-Each loss is linear in a row's *outcomes*: its share of each class, or (1, value) in regression. So
-a rule's loss follows from sums over the rows that it decides.
-
-The rows that a list learns from, each with what the backbone says of it.
-
-On few rows, trees pass their noise on to a list, whose counts then promise too much.
+The loss is linear in a row's *outcomes*: its probability of each class, or (1, value) in
+regression. A rule's loss therefore follows from sums over the rows that it decides. *Soft* outcomes
+come from the backbone, and *true* outcomes from the targets.
 """
 
 from collections.abc import Callable
@@ -23,30 +20,26 @@ from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.rules.task import Classification, Regression, Task
 
-_LOG_LOSS = 0.25  # beside the squared error, which alone would leave low risks unranked
-_FLOOR = 0.002  # added to a share before its logarithm is taken
-_RARITY = 0.25  # a wrong decision costs its class's share to minus this power
-_RAREST = 0.02
+Predict = Callable[[Rows], np.ndarray]  # (rows, n_outputs) probabilities or standardised values
 
+_LOG_LOSS_WEIGHT = 0.25  # added to the squared error, which alone would leave low risks unranked
+_FLOOR = 0.002  # added to a probability before its logarithm is taken
+_RARITY_POWER = 0.25  # a wrong decision costs its class's share to minus this power
+_MIN_CLASS_SHARE = 0.02
 
-Predict = Callable[
-    [Rows], np.ndarray
-]  # (rows, n_outputs): probabilities, or the standardised value
+_MAX_REAL_ROWS = 100_000
+_ENOUGH_ROWS = 12_000  # smaller data is filled up to this size with synthetic rows
+_COPIES_PER_ROW = 8
+_SWAP_SHARE = 1 / 3  # the share of a synthetic row's cells that come from another row
+_HELD_OUT = 5  # one row in five is held out
 
-_MOST_REAL = 100_000
-_ENOUGH = 12_000  # rows; fewer are made up to this many
-_MADE_UP_A_ROW = 8
-_SWAPPED = 1 / 3  # of a made-up row's cells
-_HELD_OUT = 5  # one row in so many
-
-
-_FEW_ROWS = range(200, 2500)
+_FEW_ROWS = range(200, 2500)  # the data sizes at which a linear backbone is tried
 _FOLDS = 4
-_AS_GOOD = 0.9  # of what the trees gain on held-out rows
+_MIN_GAIN_SHARE = 0.9  # the share of the trees' held-out gain that a linear backbone must reach
 
 
 def outcomes(task: Task, values: np.ndarray) -> np.ndarray:
-    """From encoded targets, or from a backbone's (rows, n_outputs) predictions."""
+    """Convert encoded targets, or a backbone's (rows, n_outputs) predictions, to outcomes."""
     if isinstance(task, Regression):
         return np.column_stack([np.ones(len(values)), values])
     return np.eye(task.n_outputs)[values] if values.ndim == 1 else values
@@ -54,21 +47,21 @@ def outcomes(task: Task, values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Loss:
-    """A row's `stats` are its soft outcomes, its true ones, and 1 if the row is real."""
+    """The loss of a list. A row's `stats` are its soft outcomes, its true ones, and 1 if real."""
 
     n_outcomes: int
     stakes: np.ndarray | None  # what a wrong decision costs in each class; None in regression
 
     @classmethod
     def of(cls, task: Task, true: np.ndarray) -> Self:
-        """Mistakes on a rarer class cost a little more, or a short list would give it no rule."""
+        """Make mistakes on rare classes cost a little more, or a short list would ignore them."""
         if isinstance(task, Regression):
             return cls(2, None)
-        shares = (true.sum(axis=0) / true.sum()).clip(_RAREST)
-        return cls(task.n_outputs, shares**-_RARITY / (shares ** (1 - _RARITY)).sum())
+        shares = (true.sum(axis=0) / true.sum()).clip(_MIN_CLASS_SHARE)
+        return cls(task.n_outputs, shares**-_RARITY_POWER / (shares ** (1 - _RARITY_POWER)).sum())
 
     def stats(self, soft: np.ndarray, true: np.ndarray) -> np.ndarray:
-        """(rows, 2 * outcomes + 1). The real rows come first, and only they have true outcomes."""
+        """Return (rows, 2 * outcomes + 1) stats. Real rows come first, and alone have targets."""
         stats = np.zeros((len(soft), 2 * self.n_outcomes + 1), np.float32)
         stats[:, : self.n_outcomes] = soft
         stats[: len(true), self.n_outcomes : -1] = true
@@ -82,49 +75,49 @@ class Loss:
         return stats[..., self.n_outcomes : -1]
 
     def weights(self, sums: np.ndarray) -> np.ndarray:
-        """(..., 1): how many rows some summed outcomes stand for."""
+        """Return the total weight of the rows behind some summed outcomes, with shape (..., 1)."""
         return sums[..., :1] if self.stakes is None else sums.sum(axis=-1, keepdims=True)
 
     def of_saying(self, soft: np.ndarray, true: np.ndarray | None = None) -> np.ndarray:
-        """(..., outcomes): each outcome's loss under a rule whose rows have these summed outcomes.
+        """Return each outcome's loss under a rule whose rows have these summed outcomes.
 
-        The rule decides as its `true` counts do. For the rest it is taken to say the backbone's
-        mean, or the search would bend rules until their counts matched that by chance.
+        The rule's class follows its `true` counts. Its probabilities or value are the backbone's
+        mean, as otherwise the search would bend rules until their counts matched that by chance.
         """
         if self.stakes is not None:
-            soft = np.maximum(soft, 0)  # sums of no rows are differences, and can round below 0
+            soft = np.maximum(soft, 0)  # an empty rule's sums can round to just below 0
         means = soft / np.maximum(self.weights(soft), 1e-9)
         if self.stakes is None:
             return np.concatenate([means[..., 1:] ** 2, -2 * means[..., 1:]], axis=-1)
         decision = (soft if true is None else true).argmax(axis=-1, keepdims=True)
         squared = (means**2).sum(axis=-1, keepdims=True) + 1 - 2 * means
         wrong = np.arange(self.n_outcomes) != decision
-        return squared - _LOG_LOSS * np.log(means + _FLOOR) + self.stakes * wrong
+        return squared - _LOG_LOSS_WEIGHT * np.log(means + _FLOOR) + self.stakes * wrong
 
     def of_rules(self, sums: np.ndarray) -> np.ndarray:
-        """`of_saying` for rules with these summed `stats`."""
+        """Return each outcome's loss under rules with these summed `stats`."""
         return self.of_saying(self.soft(sums), self.true(sums))
 
     def totals(self, sums: np.ndarray) -> np.ndarray:
         return (self.soft(sums) * self.of_rules(sums)).sum(axis=-1)
 
     def at_stake(self, stats: np.ndarray) -> float:
-        """How much less the backbone loses on these rows than the rule "always" does."""
+        """Return how much lower the backbone's loss on these rows is than that of "always"."""
         soft = self.soft(stats).astype(np.float64)
         ideal = (soft * self.of_saying(soft)).sum()
-        found = self.totals(stats.sum(axis=0, dtype=np.float64)) - ideal
-        return float(max(found, 1e-3 * stats[:, -1].sum()))
+        gap = self.totals(stats.sum(axis=0, dtype=np.float64)) - ideal
+        return float(max(gap, 1e-3 * stats[:, -1].sum()))
 
 
 @dataclass(frozen=True)
 class DistillationSet:
-    """Real rows in random order and then, on small data, rows made by swapping their cells."""
+    """The real rows in random order and, on small data, synthetic rows with swapped cells."""
 
     rows: Rows
     loss: Loss
-    stats: np.ndarray  # (rows, stats), as `Loss.stats` has them
+    stats: np.ndarray  # (rows, stats), see `Loss.stats`
     origins: np.ndarray  # (rows,) the real row that each one is, or was made from
-    held: np.ndarray  # (real rows,) whether each is kept from the search that chooses the size
+    held: np.ndarray  # (real rows,) whether each is held out to choose the list's size
 
     @classmethod
     def of(
@@ -135,63 +128,63 @@ class DistillationSet:
         backbone: Predict,
         rng: np.random.Generator,
     ) -> Self:
-        taken = rng.permutation(len(rows))[:_MOST_REAL]
-        rows, real = rows.take(taken), len(taken)
-        more = min(_MADE_UP_A_ROW * real, max(0, _ENOUGH - real)) if len(rows.cells) > 1 else 0
-        origins = np.append(np.arange(real), np.arange(more) % real)
-        donors = np.append(np.arange(real), rng.integers(real, size=more))
-        swapped = {name: rng.random(len(origins)) < _SWAPPED for name in rows.cells}
-        shown = rows.mixed({name: np.where(own, donors, origins) for name, own in swapped.items()})
-        said = backbone(shown)
-        if said.shape != (len(shown), task.n_outputs) or not np.isfinite(said).all():
+        taken = rng.permutation(len(rows))[:_MAX_REAL_ROWS]
+        rows, n_real = rows.take(taken), len(taken)
+        extra = min(_COPIES_PER_ROW * n_real, max(0, _ENOUGH_ROWS - n_real))
+        extra = extra if len(rows.cells) > 1 else 0
+        origins = np.append(np.arange(n_real), np.arange(extra) % n_real)
+        donors = np.append(np.arange(n_real), rng.integers(n_real, size=extra))
+        swapped = {name: rng.random(len(origins)) < _SWAP_SHARE for name in rows.cells}
+        sources = {name: np.where(mask, donors, origins) for name, mask in swapped.items()}
+        augmented = rows.mixed(sources)
+        predictions = backbone(augmented)
+        if (
+            predictions.shape != (len(augmented), task.n_outputs)
+            or not np.isfinite(predictions).all()
+        ):
             raise InputError(
-                f"The backbone must predict {task.n_outputs} finite number(s) for each row, but did "
-                "not. Check the rows for extreme values, or use backbone='auto'."
+                f"The backbone must predict {task.n_outputs} finite number(s) for each row, but "
+                "did not. Check the rows for extreme values, or use backbone='auto'."
             )
-        soft = outcomes(task, said) * real / len(shown)
+        soft = outcomes(task, predictions) * n_real / len(augmented)
         true = outcomes(task, targets[taken])
         if isinstance(task, Classification) and task.weights:
-            # The backbone's shares are weighted already, but not yet the row as a whole.
-            soft, true = (
-                soft / (said @ np.reciprocal(task.weights))[:, None],
-                task.weighed(true),
-            )
+            # The backbone's probabilities include the class weights, but the row's total does not.
+            soft = soft / (predictions @ np.reciprocal(task.weights))[:, None]
+            true = task.weighed(true)
         loss = Loss.of(task, true)
         cases = cases_of(rows.frame, targets[taken], rows.groups)
-        held = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)
-        return cls(shown, loss, loss.stats(soft, true), origins, held)
+        held_out = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)
+        return cls(augmented, loss, loss.stats(soft, true), origins, held_out)
 
     def without_held_rows(self) -> np.ndarray:
-        """`stats`, in which the held-out rows and those made from them count for nothing."""
+        """Return `stats` with zeros for the held-out rows and the synthetic rows made from them."""
         return self.stats * ~self.held[self.origins, None]
 
 
 def linear_if_as_good(
     backbone: Backbone, rows: Rows, targets: np.ndarray, task: Task, seed: int
 ) -> Backbone:
-    """A logistic regression in place of the default backbone, if it predicts about as well."""
-    if not (
-        isinstance(backbone, EnsembleBackbone)
-        and isinstance(task, Classification)
-        and backbone.gain
-    ):
+    """Replace the default backbone with a logistic regression if that predicts about as well.
+
+    On few rows, trees pass their noise on to a list, whose training counts are then too optimistic.
+    """
+    if not (isinstance(backbone, EnsembleBackbone) and isinstance(task, Classification)):
         return backbone
-    if len(rows) not in _FEW_ROWS or rows.schema.columns("text"):
+    if not backbone.gain or len(rows) not in _FEW_ROWS or rows.schema.columns("text"):
         return backbone
-    linear, plain = (
-        BackboneSettings(LogisticRegression(C=0.3, max_iter=1000)),
-        replace(task, weights=None),
-    )
+    linear = BackboneSettings(LogisticRegression(C=0.3, max_iter=1000))
+    unweighted = replace(task, weights=None)
     cases = cases_of(rows.frame, targets, rows.groups)
     folds = fold_numbers(targets, cases, _FOLDS, np.random.default_rng(seed))
     shares, gains = np.bincount(targets) / len(targets), []
     for fold in np.unique(folds[folds >= 0]):
-        rest, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        said = fit_backbone(linear, rows.take(rest), targets[rest], plain, seed).predict(
-            rows.take(held)
-        )
-        own = said[np.arange(len(held)), targets[held]]
-        gains += np.log(own.clip(1e-9) / shares[targets[held]]).tolist()
-    if gains and np.mean(gains) >= _AS_GOOD * backbone.gain:
+        rest, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        model = fit_backbone(linear, rows.take(rest), targets[rest], unweighted, seed)
+        likelihoods = model.predict(rows.take(held_out))[
+            np.arange(len(held_out)), targets[held_out]
+        ]
+        gains += np.log(likelihoods.clip(1e-9) / shares[targets[held_out]]).tolist()
+    if gains and np.mean(gains) >= _MIN_GAIN_SHARE * backbone.gain:
         return fit_backbone(linear, rows, targets, task, seed)
     return backbone

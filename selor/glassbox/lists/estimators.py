@@ -46,37 +46,39 @@ class RuleListEstimator(GlassboxEstimator):
         return self
 
     def _fit_with_backbone(self, X: Any, y: Any, groups: Any) -> Callable[[Any], np.ndarray]:
-        """Fit, and hand over the backbone, which the model does not keep."""
+        """Fit, and return the backbone's predict function, since the model does not keep it."""
         from selor.glassbox.lists.fitting import fit_list  # a loaded list needs no training code
 
         training = self._start_fit(X, y, groups, GLASSBOX_ATOMS)
-        wanted = BackboneSettings(self.backbone, True, str(self.device), bool(self.verbose))
-        model, backbone = fit_list(training, wanted, self._settings(training))
+        backbone_settings = BackboneSettings(
+            self.backbone, True, str(self.device), bool(self.verbose)
+        )
+        model, backbone = fit_list(training, backbone_settings, self._settings(training))
         self._set_fitted(model, {})
         return backbone
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class RuleListClassifier(RuleListEstimator, GlassboxClassifier):
-    """A classifier that is one short list of rules, of which the first that holds decides.
+    """A classifier that is one short list of rules, where the first rule that holds decides.
 
-    A backbone backbones the search for the list, and is then dropped.
+    The list learns from a backbone's predictions, and the backbone is then dropped.
 
     Parameters
     ----------
     max_rules : int, default=60
-        The most rules, with the closing "always". A shorter list wins where it is as good.
+        The most rules, including the closing "always". A shorter list wins if it is as good.
     max_length : int, default=4
         The most atoms in a rule. A set of categories is one atom.
     min_support : int or "auto", default="auto"
         The fewest training rows that a rule may decide.
     class_weight : dict, "balanced" or None, default=None
-        What a row of each class weighs in the search and in a rule's probabilities. The counts
-        stay plain.
+        The weight of each class in the search and in a rule's probabilities. The training counts
+        stay unweighted.
     threshold : dict, optional
         With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
-        The model whose answers the list learns: any that `SelorClassifier` takes.
+        The model whose predictions the list learns: any that `SelorClassifier` takes.
     text_columns, exclude, extra_atoms, atom_penalties, device, random_state, verbose
         As for `SelorClassifier`. A penalty is paid for each row that its rule decides.
 

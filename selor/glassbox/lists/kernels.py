@@ -11,20 +11,20 @@ from selor.rules.kernels import ONE
 def decide(
     covers: np.ndarray, stats: np.ndarray, firsts: np.ndarray, decided: np.ndarray, sums: np.ndarray
 ) -> np.ndarray:
-    """The rows that reach each rule.
+    """Return the rows that reach each rule, and update `firsts`, `decided` and `sums` in place.
 
-    It also updates each row's first rule, the rows that each rule decides, and their sums. These
-    come from a similar list, so that only the rows that change hands are visited.
+    These hold each row's first rule, the rows that each rule decides, and their summed `stats`.
+    They start from a similar list, so that only the rows that change rule are visited.
     """
     reach, left = np.empty_like(covers), covers[-1].copy()
     for rule in range(len(covers)):
         for w in range(len(left)):
             reach[rule, w] = left[w]
-            own = left[w] & covers[rule, w]
-            left[w] ^= own
-            word, decided[rule, w] = own ^ decided[rule, w], own
+            taken = left[w] & covers[rule, w]
+            left[w] ^= taken
+            word, decided[rule, w] = taken ^ decided[rule, w], taken
             while word:
-                row, gained = first_row(w, word), own & word & ~(word - ONE)
+                row, gained = first_row(w, word), taken & word & ~(word - ONE)
                 word &= word - ONE
                 if gained:
                     firsts[row] = rule
@@ -35,7 +35,7 @@ def decide(
 
 @kernel
 def sums_by_rule(rows: np.ndarray, firsts: np.ndarray, stats: np.ndarray, rules: int) -> np.ndarray:
-    """(rules, stats): the sums of some rows, by the rule that now decides them."""
+    """Return the (rules, stats) sums of some rows, grouped by the rule that now decides them."""
     sums = np.zeros((rules, stats.shape[1]))
     for w in range(len(rows)):
         word = rows[w]
@@ -51,8 +51,8 @@ def sums_by_rule(rows: np.ndarray, firsts: np.ndarray, stats: np.ndarray, rules:
 def worths(
     covers: np.ndarray, firsts: np.ndarray, stats: np.ndarray, losses: np.ndarray
 ) -> np.ndarray:
-    """For each rule, the loss that its rows would add by falling to their next rule."""
-    found = np.zeros(len(covers))
+    """Return how much the loss would rise without each rule, as its rows fall to later rules."""
+    increases = np.zeros(len(covers))
     once, twice = np.zeros(covers.shape[1], np.uint64), np.zeros(covers.shape[1], np.uint64)
     for rule in range(len(covers)):
         for w in range(len(once)):
@@ -64,8 +64,8 @@ def worths(
                 word &= word - ONE
                 first = firsts[row]
                 for k in range(losses.shape[1]):
-                    found[first] += stats[row, k] * (losses[rule, k] - losses[first, k])
-    return found
+                    increases[first] += stats[row, k] * (losses[rule, k] - losses[first, k])
+    return increases
 
 
 @kernel_part
@@ -79,15 +79,16 @@ def _set_gain(
     price: float,
     named: np.ndarray,
 ) -> float:
-    """The gain of the best set of one column's categories, which it marks in `named`."""
-    sign, gain, real, usual, penalty = 1.0 if side == PLAIN else -1.0, 0.0, 0.0, np.inf, 0.0
+    """Return the gain of the best set of one column's categories, and mark the set in `named`."""
+    sign = 1.0 if side == PLAIN else -1.0
+    gain, real, cheapest, penalty = 0.0, 0.0, np.inf, 0.0
     for b in range(start, end):
-        usual = min(usual, penalties[b, side])
+        cheapest = min(cheapest, penalties[b, side])
         if side == OPPOSITE:
             gain, real = gain + sums[b, 0], real + sums[b, 1]
     members = 0
     for b in range(start, end):
-        extra = (penalties[b, side] - usual) * sums[b, 1]  # not finite if it may not be named
+        extra = (penalties[b, side] - cheapest) * sums[b, 1]  # not finite if the bin is forbidden
         named[b] = sums[b, 1] > 0 and sign * sums[b, 0] > price + extra
         if named[b]:
             gain, real = gain + sign * sums[b, 0], real + sign * sums[b, 1]
@@ -106,11 +107,11 @@ def best_test(
     member_price: float,
     named: np.ndarray,
 ) -> tuple[float, int, int]:
-    """The test of an `offered` feature that gains most by a `histogram`, on `least` real rows.
+    """Return the gain, feature and side of the best test, given the `sums` of `histogram`.
 
-    Gives its gain, feature and side, and marks the bins that it names in `named`.
+    The test is on an `offered` feature, with at least `least` real rows. `named` gets its bins.
     """
-    best, found, found_side, found_bin = -np.inf, 0, 0, 0
+    best, best_feature, best_side, best_bin = -np.inf, 0, 0, 0
     for feature in range(len(kinds)):
         if not offered[feature]:
             continue
@@ -119,19 +120,19 @@ def best_test(
             if kinds[feature] == CATEGORIES:
                 gain = _set_gain(sums, penalties, start, end, side, least, member_price, named)
                 if gain > best:
-                    best, found, found_side = gain, feature, side
+                    best, best_feature, best_side = gain, feature, side
                 continue
             gain, real = 0.0, 0.0
             for step in range(end - start):
                 b = start + step if side == PLAIN else end - 1 - step
                 gain, real = gain + sums[b, 0], real + sums[b, 1]
-                if real >= least and gain - penalties[b, side] * real > best:
-                    best, found, found_side = gain - penalties[b, side] * real, feature, side
-                    found_bin = b
+                net_gain = gain - penalties[b, side] * real
+                if real >= least and net_gain > best:
+                    best, best_feature, best_side, best_bin = net_gain, feature, side, b
     named[:] = False
-    if best > -np.inf and kinds[found] == CATEGORIES:
-        start, end = starts[found], starts[found + 1]
-        _set_gain(sums, penalties, start, end, found_side, least, member_price, named)
+    if best > -np.inf and kinds[best_feature] == CATEGORIES:
+        start, end = starts[best_feature], starts[best_feature + 1]
+        _set_gain(sums, penalties, start, end, best_side, least, member_price, named)
     else:
-        named[found_bin] = True
-    return best, found, found_side
+        named[best_bin] = True
+    return best, best_feature, best_side

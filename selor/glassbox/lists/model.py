@@ -1,4 +1,4 @@
-"""A fitted rule list: the first rule that holds of a row decides it."""
+"""A fitted rule list: the first rule that covers a row decides it."""
 
 from dataclasses import replace
 from typing import ClassVar
@@ -15,7 +15,7 @@ from selor.rules.task import Classification, Regression
 
 
 class RuleList(GlassboxModel):
-    """Each rule counts the training rows that it decides."""
+    """An ordered list of rules, each with the counts of the training rows that it decides."""
 
     name: ClassVar[str] = "list"
     _counted_where: ClassVar[str] = "chosen"
@@ -37,16 +37,16 @@ class RuleList(GlassboxModel):
         decided = replace(self.listed, chosen=self.firsts(covers, len(rows)))
         return replace(decided, contrasts=self._contrasts(covers, decided)) if contrast else decided
 
-    def _contrasts(self, covers: np.ndarray, given: Explanations) -> Explanations:
-        """For each row, the surest later rule that is true of it and predicts another class."""
+    def _contrasts(self, covers: np.ndarray, decided: Explanations) -> Explanations:
+        """Find each row's most confident later rule that covers it and predicts another class."""
         if isinstance(self.task, Regression):
             raise InputError("A contrast speaks for another class, so regression has none.")
-        classes, always = given.classes, len(covers) - 1
-        chosen = np.full(len(given), always)
-        for place in given.probabilities[:always].argsort(kind="stable"):
-            holds = unpacked(covers[place], len(given))
-            chosen[holds & (classes[given.chosen] != classes[place])] = place
-        return replace(given, chosen=chosen)
+        classes, always = decided.classes, len(covers) - 1
+        chosen = np.full(len(decided), always)
+        for index in decided.probabilities[:always].argsort(kind="stable"):
+            holds = unpacked(covers[index], len(decided))
+            chosen[holds & (classes[decided.chosen] != classes[index])] = index
+        return replace(decided, chosen=chosen)
 
     def heading(self) -> list[str]:
         return [

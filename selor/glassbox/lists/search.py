@@ -1,9 +1,7 @@
-"""Annealing over ordered lists. A step writes a new rule, or takes one out and rewrites it.
+"""Search for a rule list by simulated annealing. Each step adds, rewrites or removes a rule.
 
-A rule is written for a fixed consequent. Each row then has a gain or a loss from joining it, and
-one histogram finds the best next test. The list's exact loss decides whether the step is kept.
-
-Lists as the search holds them: with the rows that each rule decides, and their loss.
+A rule is grown for a fixed consequent. Each row then gains or loses a known amount by joining it,
+so one histogram finds the best next test. The list's exact loss decides if the step is kept.
 """
 
 from collections.abc import Sequence
@@ -16,11 +14,11 @@ from selor.glassbox.bins import ORDERED, Binned, BinTest, histogram
 from selor.glassbox.lists import kernels
 from selor.glassbox.lists.distillation import Loss
 
-_GLANCE = 4096  # rows, which are enough to choose a test that will be looked at again
-_FEATURE_SHARE = 0.7  # that a growing rule chooses from
-_SWEEPS = 2  # over a rule's tests, each replaced by the best beside the others
+_SAMPLE_ROWS = 4096  # enough rows to choose a test that will be revised later
+_FEATURE_SHARE = 0.7  # the random share of features that a growing rule chooses from
+_SWEEPS = 2  # passes that replace each of a rule's tests with the best given the others
 _SEED_ROWS = 32
-_HEAT = 0.5  # at first, in prices of an atom
+_START_TEMPERATURE = 0.5  # the first temperature, in units of an atom's price
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +26,12 @@ class CandidateRule:
     tests: tuple[BinTest, ...]
     cover: np.ndarray  # (words,)
     price: float
-    penalty: float  # the user's, for each real row that it decides
+    penalty: float  # the user's atom penalties, paid for each real row that the rule decides
 
 
 @dataclass(frozen=True)
 class CandidateList:
-    """Its last rule has no tests."""
+    """A list during the search, with each rule's rows and loss. The last rule has no tests."""
 
     rules: tuple[CandidateRule, ...]
     covers: np.ndarray  # (rules, words)
@@ -48,17 +46,17 @@ class CandidateList:
 
 @dataclass(frozen=True)
 class Problem:
-    """The rows to fit, and what a rule must meet and pay."""
+    """The rows to fit, and the limits and prices that apply to rules."""
 
     binned: Binned
-    stats: np.ndarray  # (rows, stats), as `Loss.stats` has them
+    stats: np.ndarray  # (rows, stats), see `Loss.stats`
     loss: Loss
     max_length: int
     min_support: float
     atom_price: float
     member_price: float  # for each category of a set, after the first
     flagged: int = -1  # the class that needs reasons, if there is one
-    closing_price: float = 0.0  # for leaving that class to the closing "always"
+    closing_price: float = 0.0  # paid if the closing "always" predicts that class
 
     def rows_of(self, tests: Sequence[BinTest], among: np.ndarray) -> np.ndarray:
         return reduce(np.bitwise_and, map(self.binned.cover, tests), among)
@@ -72,16 +70,16 @@ class Problem:
     def candidate(
         self, rules: Sequence[CandidateRule], similar: CandidateList | None = None
     ) -> CandidateList:
-        """The list of these rules, less any that would leave one too few real rows.
+        """Evaluate a list of these rules, dropping rules until each decides enough real rows.
 
-        With a `similar` list, only the rows that change hands are summed.
+        Given a `similar` list, only the rows that change rule are summed again.
         """
         covers = np.array([rule.cover for rule in rules])
         decided, sums = np.zeros_like(covers), np.zeros((len(rules), self.stats.shape[1]))
         firsts = np.zeros(len(self.stats), np.uint32)
         if similar:
-            places = {rule: place for place, rule in enumerate(rules)}
-            moved = np.array([places.get(rule, -1) for rule in similar.rules])
+            indices = {rule: index for index, rule in enumerate(rules)}
+            moved = np.array([indices.get(rule, -1) for rule in similar.rules])
             kept = moved >= 0
             decided[moved[kept]], sums[moved[kept]] = similar.decided[kept], similar.sums[kept]
             firsts = moved.astype(np.uint32).take(similar.firsts)
@@ -92,41 +90,41 @@ class Problem:
         total = float((self.loss.soft(sums) * losses).sum() + costs.sum())
         if len(rules) > 1 and self.loss.true(sums[-1]).argmax() == self.flagged:
             total += self.closing_price
-        found = CandidateList(
+        new = CandidateList(
             tuple(rules), covers, reach, decided, firsts, sums, losses, costs, total
         )
-        weak = sums[:, -1] < self.min_support
-        if weak.any() and len(rules) > 1:
-            return self.without(found, min(int(weak.argmax()), len(rules) - 2))
-        return found
+        too_small = sums[:, -1] < self.min_support
+        if too_small.any() and len(rules) > 1:
+            return self.without(new, min(int(too_small.argmax()), len(rules) - 2))
+        return new
 
-    def without(self, candidate: CandidateList, place: int) -> CandidateList:
-        return self.candidate(candidate.rules[:place] + candidate.rules[place + 1 :], candidate)
+    def without(self, candidate: CandidateList, index: int) -> CandidateList:
+        return self.candidate(candidate.rules[:index] + candidate.rules[index + 1 :], candidate)
 
     def inserted(
-        self, candidate: CandidateList, place: int, tests: Sequence[BinTest]
+        self, candidate: CandidateList, index: int, tests: Sequence[BinTest]
     ) -> CandidateList:
         return self.candidate(
-            [*candidate.rules[:place], self.rule(tests), *candidate.rules[place:]], candidate
+            [*candidate.rules[:index], self.rule(tests), *candidate.rules[index:]], candidate
         )
 
     def poorest(self, candidate: CandidateList) -> int:
-        """The place of the rule that would be missed least."""
+        """Return the index of the rule whose removal would cost least."""
         worths = kernels.worths(candidate.covers, candidate.firsts, self.stats, candidate.losses)
         return int((worths - candidate.costs)[:-1].argmin())
 
     def placings(
         self, candidate: CandidateList, tests: Sequence[BinTest]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For a new rule above each old one, the change in the loss and the sums of its rows."""
+        """Return the change in loss, and a new rule's sums, for each index it could be put at."""
         rows = self.rows_of(tests, self.binned.everyone)
         taken = kernels.sums_by_rule(rows, candidate.firsts, self.stats, len(candidate.rules))
-        own = taken[::-1].cumsum(axis=0)[::-1]
-        before, after, new = self.loss.totals(
-            np.array([candidate.sums, candidate.sums - taken, own])
+        new_sums = taken[::-1].cumsum(axis=0)[::-1]
+        before, after, added = self.loss.totals(
+            np.array([candidate.sums, candidate.sums - taken, new_sums])
         )
-        changes = (after - before)[::-1].cumsum()[::-1] + new
-        return np.where(own[:, -1] < self.min_support, np.inf, changes), own
+        changes = (after - before)[::-1].cumsum()[::-1] + added
+        return np.where(new_sums[:, -1] < self.min_support, np.inf, changes), new_sums
 
 
 @dataclass(frozen=True)
@@ -135,24 +133,24 @@ class Search:
     rng: np.random.Generator
 
     def improved(self, candidate: CandidateList, size: int, steps: int) -> CandidateList:
-        """The best list of at most `size` rules that so many steps come upon."""
+        """Anneal for `steps` steps, and return the best list of at most `size` rules."""
         best = candidate
         for step in range(steps):
-            rules = len(candidate.rules)
-            if rules == 1 or self.rng.random() < (0.7 if rules < size else 0.4):
-                found = self._with_new_rule(candidate) or candidate
+            n_rules = len(candidate.rules)
+            if n_rules == 1 or self.rng.random() < (0.7 if n_rules < size else 0.4):
+                proposal = self._with_new_rule(candidate) or candidate
             else:
-                found = self._rewritten(candidate, int(self.rng.integers(rules - 1)))
-            if len(found.rules) > size:
-                found = self.problem.without(found, self.problem.poorest(found))
-            heat = _HEAT * self.problem.atom_price * (1 - step / steps)
-            if found.total < candidate.total + heat * self.rng.exponential():
-                candidate = found
+                proposal = self._rewritten(candidate, int(self.rng.integers(n_rules - 1)))
+            if len(proposal.rules) > size:
+                proposal = self.problem.without(proposal, self.problem.poorest(proposal))
+            temperature = _START_TEMPERATURE * self.problem.atom_price * (1 - step / steps)
+            if proposal.total < candidate.total + temperature * self.rng.exponential():
+                candidate = proposal
                 best = candidate if candidate.total < best.total else best
         return best
 
     def _with_new_rule(self, candidate: CandidateList) -> CandidateList | None:
-        """A rule for rows like one that the list serves badly."""
+        """Add a rule for rows that are similar to one that the list predicts badly."""
         loss, rng = self.problem.loss, self.rng
         rows = rng.integers(len(candidate.firsts), size=_SEED_ROWS)
         soft = loss.soft(self.problem.stats[rows]).astype(np.float64)
@@ -161,30 +159,30 @@ class Search:
         first = int(candidate.firsts[rows[seed]])
         ends = np.array([soft[seed], loss.soft(candidate.sums[first])])
         share = rng.uniform(0.4, 1)
-        aim = np.array([share, 1 - share]) @ (ends / loss.weights(ends).clip(1e-9))
-        tests = self._some(candidate.rules[first].tests) if rng.random() < 0.5 else []
-        place = first if rng.random() < 0.5 else int(rng.integers(first + 1))
-        return self._written(candidate, tests, place, loss.of_saying(aim))
+        consequent = np.array([share, 1 - share]) @ (ends / loss.weights(ends).clip(1e-9))
+        tests = self._random_subset(candidate.rules[first].tests) if rng.random() < 0.5 else []
+        index = first if rng.random() < 0.5 else int(rng.integers(first + 1))
+        return self._with_grown_rule(candidate, tests, index, loss.of_saying(consequent))
 
-    def _rewritten(self, candidate: CandidateList, place: int) -> CandidateList:
-        """The list with one rule written anew from its own tests, or without it."""
-        rest, own = self.problem.without(candidate, place), candidate.rules[place].tests
-        tests = self._some(own) if self.rng.random() < 0.5 else list(own)
-        losses = self.problem.loss.of_saying(self.problem.loss.soft(candidate.sums[place]))
-        found = self._written(rest, tests, min(place, len(rest.rules) - 1), losses)
-        return found if found and found.total < rest.total else rest
+    def _rewritten(self, candidate: CandidateList, index: int) -> CandidateList:
+        """Regrow one rule from some of its tests, or drop it if the list is better without it."""
+        rest, old_tests = self.problem.without(candidate, index), candidate.rules[index].tests
+        tests = self._random_subset(old_tests) if self.rng.random() < 0.5 else list(old_tests)
+        losses = self.problem.loss.of_saying(self.problem.loss.soft(candidate.sums[index]))
+        regrown = self._with_grown_rule(rest, tests, min(index, len(rest.rules) - 1), losses)
+        return regrown if regrown and regrown.total < rest.total else rest
 
-    def _some(self, tests: Sequence[BinTest]) -> list[BinTest]:
+    def _random_subset(self, tests: Sequence[BinTest]) -> list[BinTest]:
         count = min(self.rng.binomial(len(tests), 0.5), self.problem.max_length - 1)
-        return [tests[place] for place in self.rng.permutation(len(tests))[:count]]
+        return [tests[index] for index in self.rng.permutation(len(tests))[:count]]
 
-    def _written(
-        self, candidate: CandidateList, tests: list[BinTest], place: int, losses: np.ndarray
+    def _with_grown_rule(
+        self, candidate: CandidateList, tests: list[BinTest], index: int, losses: np.ndarray
     ) -> CandidateList | None:
-        """The list with one more rule, begun from these tests, place and outcomes' losses."""
+        """Grow a rule from these tests, index and outcome losses, and return the list with it."""
         problem, patience = self.problem, self.rng.uniform(0.3, 1)
         while (room := problem.max_length - len(tests)) > 0:
-            if not self._extend(candidate, tests, place, losses, patience if room > 1 else 0.0):
+            if not self._extend(candidate, tests, index, losses, patience if room > 1 else 0.0):
                 break
         settled: set[BinTest] = set()
         for sweep in range(_SWEEPS + 1):
@@ -192,32 +190,32 @@ class Search:
             if not tests or changes[0] == np.inf:
                 return None
             ties = np.flatnonzero(changes <= changes.min() + 1e-4 * problem.atom_price)
-            place = int(ties[self.rng.integers(len(ties))])
+            index = int(ties[self.rng.integers(len(ties))])
             if sweep == _SWEEPS or settled == set(tests):
                 break
-            losses, settled = problem.loss.of_saying(problem.loss.soft(sums[place])), set(tests)
+            losses, settled = problem.loss.of_saying(problem.loss.soft(sums[index])), set(tests)
             for _ in range(len(tests)):
                 del tests[0]
-                self._extend(candidate, tests, place, losses)
+                self._extend(candidate, tests, index, losses)
             if len(tests) < problem.max_length:
-                self._extend(candidate, tests, place, losses)
-        return problem.inserted(candidate, place, tests)
+                self._extend(candidate, tests, index, losses)
+        return problem.inserted(candidate, index, tests)
 
     def _extend(
         self,
         candidate: CandidateList,
         tests: list[BinTest],
-        place: int,
+        index: int,
         losses: np.ndarray,
         patience: float = 0.0,
     ) -> bool:
-        """Append the best test, if one is worth its price. See `histogram` for patience."""
+        """Append the best test if it is worth its price. See `histogram` for `patience`."""
         problem, bins, by_row = self.problem, self.problem.binned.bins, self.problem.binned.by_row
-        rows, stride = problem.rows_of(tests, candidate.reach[place]), 1
+        rows, stride = problem.rows_of(tests, candidate.reach[index]), 1
         offered = np.ones(len(bins.kinds), dtype=bool)
         if patience:
             offered = self.rng.random(len(offered)) < _FEATURE_SHARE
-            if (stride := max(1, int(np.bitwise_count(rows).sum()) // _GLANCE)) > 1:
+            if (stride := max(1, int(np.bitwise_count(rows).sum()) // _SAMPLE_ROWS)) > 1:
                 rows = rows * (np.arange(len(rows)) % stride == self.rng.integers(stride))
         for test in tests:  # two thresholds make a range, but two sets only a smaller set
             offered[test.feature] &= bins.kinds[test.feature] == ORDERED

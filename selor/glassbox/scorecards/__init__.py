@@ -1,1 +1,1 @@
-"""Scorecards: every rule that holds of a row adds its points."""
+"""Scorecards: every rule that covers a row adds its points."""

@@ -25,31 +25,29 @@ class ScorecardEstimator(GlassboxEstimator):
     monotonic_cst: Mapping[str, int] | Sequence[int] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose the rules and their points, and count the rows that each rule holds of.
+        """Choose the rules and their points, and count the rows that each rule covers.
 
         Parameters
         ----------
         X, y, groups
             As for `SelorClassifier.fit`.
         sample_weight : array-like of shape (rows,), optional
-            What each row counts for in the fit; only the ratios matter. The counts stay plain.
+            Each row's weight in the fit; only the ratios matter. Training counts stay unweighted.
 
         Returns
         -------
         self
         """
-        from selor.glassbox.scorecards.fitting import (
-            fit_card,  # a loaded card needs no training code
-        )
+        # Imported here, because a loaded scorecard needs no training code.
+        from selor.glassbox.scorecards.fitting import fit_card
 
         training = self._start_fit(X, y, groups, GLASSBOX_ATOMS, sample_weight=sample_weight)
-        return self._set_fitted(
-            fit_card(training, self._settings(training), self.monotonic_cst), {}
-        )
+        card = fit_card(training, self._settings(training), self.monotonic_cst)
+        return self._set_fitted(card, {})
 
     @property
     def intercept_(self) -> float:
-        """The total of a row of which no rule holds."""
+        """The total of a row that no rule covers."""
         check_is_fitted(self)
         card: Any = self.model_
         return card.points[-1]
@@ -59,7 +57,7 @@ class ScorecardEstimator(GlassboxEstimator):
 class ScorecardClassifier(ScorecardEstimator, GlassboxClassifier):
     """A classifier of two classes in which every rule that holds adds points to the log-odds.
 
-    All rules speak for one class: that of the threshold, or else the rarer.
+    All rules add points for one class: the one that `threshold` names, or else the rarer.
 
     Parameters
     ----------
@@ -68,19 +66,19 @@ class ScorecardClassifier(ScorecardEstimator, GlassboxClassifier):
     max_length : int, default=2
         The most atoms in a rule. A set of categories is one atom.
     min_support : int or "auto", default="auto"
-        The fewest training rows that a rule may hold of.
+        The fewest training rows that a rule may cover.
     monotonic_cst : dict or array-like of shape (columns,), optional
         As in scikit-learn: with 1, the probability of ``classes_[1]`` never falls as the column
         rises, and with -1 it never rises.
     threshold : dict, optional
         ``{"bad": 0.25}`` predicts "bad" from that probability up.
     text_columns, exclude, extra_atoms, atom_penalties, random_state, verbose
-        As for `SelorClassifier`. A penalty is paid for each row that its rule holds of.
+        As for `SelorClassifier`. A penalty is paid for each row that its rule covers.
 
     Attributes
     ----------
     intercept_ : float
-        The total of a row of which no rule holds.
+        The total of a row that no rule covers.
     rules_ : list of Reason
         The rules, most points first.
     classes_, n_features_in_, feature_names_in_, notes_
@@ -97,7 +95,7 @@ class ScorecardClassifier(ScorecardEstimator, GlassboxClassifier):
     """
 
     threshold: Mapping[Any, float] | None = None
-    class_weight = None  # no parameter: a scorecard keeps plain probabilities
+    class_weight = None  # not a parameter: a scorecard's probabilities are unweighted
 
     def _task(self, y: np.ndarray) -> Task:
         if (task := super()._task(y)).n_outputs > 2:
@@ -118,7 +116,7 @@ class ScorecardRegressor(RuleRegressor, ScorecardEstimator):
     """A regressor that adds, to an intercept, the points of every rule that holds.
 
     It takes the parameters of `ScorecardClassifier`, except `threshold`. The points are in the
-    target's own units, and a constraint speaks of the prediction.
+    target's own units, and a constraint refers to the prediction.
 
     Examples
     --------

@@ -21,7 +21,7 @@ from selor.rules.task import Classification, Regression, Task
 
 
 def decimals_of(task: Task) -> int:
-    """Of the points: hundredths of log-odds, or of the power of ten under the target's spread."""
+    """Return the points' decimals: 2 for log-odds, else enough for 3 digits of `task.scale`."""
     return 2 - (math.floor(math.log10(task.scale)) if isinstance(task, Regression) else 0)
 
 
@@ -31,12 +31,12 @@ def points_text(points: float, decimals: int, sign: str = "+") -> str:
 
 @dataclass(frozen=True)
 class Reason(Explanation):
-    """One rule of a scorecard. Its counts are those of all the training rows that it holds of.
+    """One rule of a scorecard, with the counts of all the training rows that it covers.
 
     Attributes
     ----------
     points : float
-        What it adds to a row's total: log-odds of `prediction`, or the target's own units.
+        What the rule adds to a row's total, in log-odds of `prediction` or in the target's units.
     rule, support, class_counts, spread
         As for `Explanation`. ``prediction`` is the class that all of the card's rules speak for,
         or the mean target of the covered rows.
@@ -67,11 +67,11 @@ class ScorecardExplanation(Explanation):
     Attributes
     ----------
     reasons : tuple of Reason
-        The entries of ``rules_`` that hold of the row, most points first.
+        The entries of ``rules_`` that cover the row, most points first.
     points : float
         The row's total: the intercept, and the points of its reasons.
     prediction, probability
-        What follows from that total.
+        Computed from that total.
     rule, support, class_counts, spread
         Those of the first reason or, without any, of all the training rows.
     """
@@ -119,7 +119,7 @@ class ScorecardExplanation(Explanation):
 
 
 class ScorecardRules(NumberedExplanations):
-    """One `Reason` for each rule, and last one for "always", whose points are the intercept."""
+    """One `Reason` for each rule. The last is "always", whose points are the intercept."""
 
     counts: "Scorecard"
 
@@ -128,9 +128,9 @@ class ScorecardRules(NumberedExplanations):
         return np.full(len(self.consequents), self.counts.favoured)
 
     def _explained(self) -> list[Explanation]:
-        own = zip(super()._explained(), self.counts.points, strict=True)
+        pairs = zip(super()._explained(), self.counts.points, strict=True)
         decimals = decimals_of(self.counts.task)
-        return [Reason(**vars(rule), points=points, decimals=decimals) for rule, points in own]
+        return [Reason(**vars(rule), points=points, decimals=decimals) for rule, points in pairs]
 
     def _rule_frame(self) -> pd.DataFrame:
         return super()._rule_frame().assign(points=self.counts.points)
@@ -138,7 +138,7 @@ class ScorecardRules(NumberedExplanations):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ScorecardExplanations(Explanations):
-    """Rows of which the same rules hold share their explanation."""
+    """The explanations of many rows. Rows that the same rules cover share one."""
 
     counts: "Scorecard"
     rules: tuple[Any, ...]  # each `Reason`, with "always"
@@ -156,23 +156,22 @@ class ScorecardExplanations(Explanations):
         return super().predictions
 
     def _explained(self) -> list[Explanation]:
-        card, task, found = self.counts, self.counts.task, []
+        card, task = self.counts, self.counts.task
+        explanations: list[Explanation] = []
         scores, predictions = card.scores(self.holds).tolist(), self.predictions.tolist()
-        sure: list[Any] = [None] * len(scores)
+        chances: list[Any] = [None] * len(scores)
         if isinstance(task, Classification):
-            sure = self.probabilities.tolist()
-        for holds, total, said, probability in zip(
-            self.holds, scores, predictions, sure, strict=True
-        ):
-            first, *_ = held = [self.rules[place] for place in np.flatnonzero(holds)]
-            own = vars(first) | {"prediction": said, "probability": probability, "points": total}
+            chances = self.probabilities.tolist()
+        for holds, total, label, p in zip(self.holds, scores, predictions, chances, strict=True):
+            first, *_ = covering = [self.rules[index] for index in np.flatnonzero(holds)]
+            fields = vars(first) | {"prediction": label, "probability": p, "points": total}
             if isinstance(task, Classification):
-                own["favoured"] = first.prediction
-                own["threshold"] = first.threshold if said == first.prediction else None
-                own["base_rate"] = self.rules[-1].class_counts[said] / card.n_training_rows
-                own["cut_off"] = card.cut_off
-            found.append(ScorecardExplanation(**own, reasons=tuple(held[:-1])))
-        return list(found)
+                fields["favoured"] = first.prediction
+                fields["threshold"] = first.threshold if label == first.prediction else None
+                fields["base_rate"] = self.rules[-1].class_counts[label] / card.n_training_rows
+                fields["cut_off"] = card.cut_off
+            explanations.append(ScorecardExplanation(**fields, reasons=tuple(covering[:-1])))
+        return explanations
 
     def _rule_frame(self) -> pd.DataFrame:
         """`rule` is the first reason, and `reasons` lists them all with their points."""
@@ -185,15 +184,15 @@ class ScorecardExplanations(Explanations):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scorecard(GlassboxModel):
-    """Its rules have the most points first, and each counts all the rows that it holds of."""
+    """Rules sorted by points, highest first, each with the counts of all the rows it covers."""
 
     name: ClassVar[str] = "scorecard"
     _counted_where: ClassVar[str] = "holds"
     _listing: ClassVar[type[NumberedExplanations]] = ScorecardRules
     _saved_fields: ClassVar[tuple[str, ...]] = ("points", "favoured")
 
-    points: list[float]  # of each rule; those of the closing "always" are the intercept
-    favoured: int  # the number of the class whose log-odds the total is; 0 in regression
+    points: list[float]  # one for each rule; those of the closing "always" are the intercept
+    favoured: int  # the index of the class whose log-odds the total is; 0 in regression
 
     @property
     def totals(self) -> np.ndarray:
@@ -209,17 +208,17 @@ class Scorecard(GlassboxModel):
 
     @cached_property
     def cut_off(self) -> float:
-        """The favoured class is predicted above this total, which no row has."""
+        """The total above which the favoured class is predicted. No row's total equals it."""
         assert isinstance(self.task, Classification)
         least = logit(self.task.threshold[1]) if self.task.threshold else 0.0
         return math.ceil(least * 100 - 0.5) / 100
 
     def scores(self, holds: np.ndarray) -> np.ndarray:
-        """The total of each row, from (rows, rules) whether each rule holds of it."""
+        """Return each row's total, given the Boolean (rows, rules) matrix `holds`."""
         return (holds @ np.array(self.points)).round(decimals_of(self.task) + 1)
 
     def outputs(self, scores: np.ndarray) -> np.ndarray:
-        """(rows, n_outputs): the probabilities or the standardised value that totals stand for."""
+        """Convert totals to (rows, n_outputs) probabilities or standardised values."""
         if isinstance(self.task, Regression):
             return self.task.encode(scores)[:, None]
         return expit(np.outer(scores, np.where(np.arange(2) == self.favoured, 1, -1)))

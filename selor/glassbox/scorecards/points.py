@@ -1,4 +1,11 @@
-"""The points of given rules: a logistic or linear regression with a ridge, and none below 0."""
+"""Fit the points of a scorecard whose rules are already chosen.
+
+Each rule is a feature that is 1 on the rows that it covers and 0 elsewhere. The points are the
+coefficients of a logistic regression on these features, or of a linear regression for a numeric
+target. A ridge penalty pulls them towards 0, and only the intercept may be negative, so all rules
+push the same way. Newton's method finds them, with non-negative least squares at each step.
+`fitting.py` then shrinks them by a factor chosen on held-out rows, and rounds them.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,19 +15,19 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit
 
-_RIDGE = 0.7  # as if so many rows of noise-free targets said that each rule is worth nothing
-_RIDGE_A_ROW = 0.0001  # more for a wide rule, or two would cancel each other with large points
-_STEPS, _SETTLED = 25, 0.5  # Newton's, which end once they gain under so many nats
-_LEAST_VARIANCE = 1e-4  # of standardised targets, so that an exact fit has a finite likelihood
+_RIDGE = 0.7  # as if this many noise-free rows said that each rule is worth no points
+_RIDGE_PER_ROW = 0.0001  # per covered row, or two wide rules could cancel with large points
+_MAX_STEPS, _TOLERANCE = 25, 0.5  # Newton's method stops once a step gains fewer nats than this
+_MIN_VARIANCE = 1e-4  # of standardised targets, so that an exact fit has a finite likelihood
 
 
 def ridges(supports: np.ndarray) -> np.ndarray:
-    return _RIDGE + _RIDGE_A_ROW * supports
+    return _RIDGE + _RIDGE_PER_ROW * supports
 
 
 @dataclass(frozen=True)
 class Response:
-    """The rows' targets, 0 and 1 or standardised, and their weights, whose mean is 1."""
+    """The targets (0 and 1, or standardised) and the row weights, whose mean is 1."""
 
     y: np.ndarray
     weights: np.ndarray
@@ -30,58 +37,58 @@ class Response:
         return type(self)(self.y[rows], self.weights[rows], self.regression)
 
     def losses(self, scores: np.ndarray) -> np.ndarray:
-        """Each row's weighted log loss, or half its squared error."""
+        """Return each row's weighted log loss or, in regression, half its squared error."""
         if self.regression:
             return self.weights * (self.y - scores) ** 2 / 2
         return self.weights * (np.log1p(np.exp(-np.abs(scores))) + scores.clip(0) - self.y * scores)
 
     def slopes(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Minus the gradient of each row's loss, and its curvature."""
+        """Return the negative gradient and the second derivative of each row's loss."""
         if self.regression:
             return self.weights * (self.y - scores), self.weights
         risks = expit(scores)
         return self.weights * (self.y - risks), self.weights * risks * (1 - risks)
 
     def unit(self, scores: np.ndarray) -> float:
-        """The loss that amounts to one nat."""
-        return max(2 * self.losses(scores).mean(), _LEAST_VARIANCE) if self.regression else 1.0
+        """Return the loss that equals one nat: 1, or in regression the residual variance."""
+        return max(2 * self.losses(scores).mean(), _MIN_VARIANCE) if self.regression else 1.0
 
 
 @dataclass(frozen=True)
 class PointsFit:
-    """Its first rule is "always", whose points are the intercept and may be negative."""
+    """The fitted points of some rules. The first is "always", whose points are the intercept."""
 
     holds: np.ndarray  # (rules, rows) as 0 and 1, in single precision for speed
     response: Response
     points: np.ndarray
     scores: np.ndarray  # (rows,)
     hessian: np.ndarray  # (rules, rules), with the ridge
-    strength: float  # of the ridge, which is weak where there is little noise
+    strength: float  # scales the ridge, which is weak where there is little noise
     loss: float
 
     @classmethod
     def of(cls, holds: np.ndarray, response: Response, start: np.ndarray) -> Self:
-        points, scores = start, _summed(start, holds)
+        points, scores = start, _total_points(start, holds)
         strength = min(1.0, response.unit(scores))
-        pulls = np.append(1e-6, strength * ridges(holds[1:].sum(axis=1)))
+        ridge = np.append(1e-6, strength * ridges(holds[1:].sum(axis=1)))
 
         def loss_of(points: np.ndarray, scores: np.ndarray) -> float:
-            return float(response.losses(scores).sum() + pulls @ points**2 / 2)
+            return float(response.losses(scores).sum() + ridge @ points**2 / 2)
 
         loss = loss_of(points, scores)
-        for _ in range(_STEPS):
+        for _ in range(_MAX_STEPS):
             slopes, curvatures = response.slopes(scores)
             scaled = holds * np.sqrt(curvatures, dtype=np.float32)
-            hessian = scaled @ scaled.T + np.diag(pulls)
-            gradient = holds @ slopes.astype(np.float32) - pulls * points
+            hessian = scaled @ scaled.T + np.diag(ridge)
+            gradient = holds @ slopes.astype(np.float32) - ridge * points
             step = _best_points(hessian, hessian @ points + gradient) - points
-            change, before = _summed(step, holds), loss
-            for share in 0.5 ** np.arange(8):
-                tried = points + share * step, scores + share * change
-                if (lower := loss_of(*tried)) < loss:
-                    (points, scores), loss = tried, lower
+            change, before = _total_points(step, holds), loss
+            for step_size in 0.5 ** np.arange(8):
+                tried = points + step_size * step, scores + step_size * change
+                if (new_loss := loss_of(*tried)) < loss:
+                    (points, scores), loss = tried, new_loss
                     break
-            if response.regression or before - loss < _SETTLED:
+            if response.regression or before - loss < _TOLERANCE:
                 break
         return cls(holds, response, points, scores, hessian, strength, loss)
 
@@ -96,27 +103,28 @@ class PointsFit:
         return self.response.unit(self.scores)
 
     def gains(self, holds: np.ndarray, supports: np.ndarray) -> np.ndarray:
-        """About the nats that each further rule would gain, once all points are fitted anew."""
+        """Estimate the nats that each candidate rule would gain if all points were refitted."""
         slopes, curvatures = self.slopes
-        shared = ((holds * curvatures) @ self.holds.T).astype(np.float64)
-        overlaps = linalg.solve(self.hessian, shared.T, assume_a="pos").T
-        new = (shared[:, 0] - (shared * overlaps).sum(axis=1)).clip(0)
-        # What only the ridge keeps from the card's own rules is no news, or a part of one would
-        # earn points by sharing its load.
-        news = holds @ slopes - overlaps @ (self.holds @ slopes)
-        return news.clip(0) ** 2 / (2 * (new + self.strength * ridges(supports)) * self.unit)
+        cross = ((holds * curvatures) @ self.holds.T).astype(np.float64)
+        overlaps = linalg.solve(self.hessian, cross.T, assume_a="pos").T
+        curvature = (cross[:, 0] - (cross * overlaps).sum(axis=1)).clip(0)
+        # The ridge leaves some gradient on the card's rules. It is subtracted, or a subset of one
+        # of them would earn points just by sharing its penalty.
+        gradient = holds @ slopes - overlaps @ (self.holds @ slopes)
+        curvature = curvature + self.strength * ridges(supports)
+        return gradient.clip(0) ** 2 / (2 * curvature * self.unit)
 
 
-def _summed(points: np.ndarray, holds: np.ndarray) -> np.ndarray:
+def _total_points(points: np.ndarray, holds: np.ndarray) -> np.ndarray:
     return (points.astype(np.float32) @ holds).astype(np.float64)
 
 
-def _best_points(hessian: np.ndarray, pulls: np.ndarray) -> np.ndarray:
-    """The minimum of a quadratic, where only the first number may be negative."""
-    shares = hessian[0, 1:] / hessian[0, 0]
+def _best_points(hessian: np.ndarray, linear: np.ndarray) -> np.ndarray:
+    """Minimise `x @ hessian @ x / 2 - linear @ x`, where only `x[0]` may be negative."""
+    ratios = hessian[0, 1:] / hessian[0, 0]
     points = np.zeros(0)
-    if len(shares):
-        root = linalg.cholesky(hessian[1:, 1:] - np.outer(shares, hessian[0, 1:]))
-        aim = linalg.solve_triangular(root, pulls[1:] - shares * pulls[0], trans="T")
-        points = optimize.nnls(root, aim)[0]
-    return np.append(pulls[0] / hessian[0, 0] - shares @ points, points)
+    if len(ratios):
+        root = linalg.cholesky(hessian[1:, 1:] - np.outer(ratios, hessian[0, 1:]))
+        target = linalg.solve_triangular(root, linear[1:] - ratios * linear[0], trans="T")
+        points = optimize.nnls(root, target)[0]
+    return np.append(linear[0] / hessian[0, 0] - ratios @ points, points)

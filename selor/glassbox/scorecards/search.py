@@ -1,6 +1,7 @@
-"""Choosing a card's rules: add the one that gains most, and later try to better each in turn.
+"""Choose a scorecard's rules: greedily add the one that gains most, then try to replace each.
 
-The tests that best extend some rules, from one histogram of the loss's slopes over the bins.
+Candidates grow one test at a time, from histograms of the loss's gradient over the bins. A rule's
+*worth* is the loss that it saves, in nats, minus its price and the user's penalties.
 """
 
 import math
@@ -24,21 +25,16 @@ from selor.glassbox.bins import (
 from selor.glassbox.scorecards.points import PointsFit, Response, ridges
 from selor.rules.matrix import unpacked
 
+BinTests = tuple[BinTest, ...]  # a rule
+Extension = tuple[float, int, BinTest]  # a rule's worth, its parent's index, and its last test
+Worths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rules' sums and penalties
+
 MEMBER_PRICE = 1.0  # in nats, for each category of a set after the first
-
-Found = tuple[
-    float, int, BinTest
-]  # the worth of a rule, the place of its parent, and its last test
-Worths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of rules, by their sums and penalties
-
-
-BinTests = tuple[BinTest, ...]
-
-_PARENTS = 6  # the best rules of each length, which are extended
-_KNOWN_PARENTS = 6  # and so many parts of the card's own rules
-_SHORTLIST = 24  # rules of each length whose gain is worked out beside the card's
-_LEAST_GAIN = 2.0  # in nats, beyond a rule's price
-_SAME_ROWS = 0.85  # two rules are twins if they share over this much of their rows
+_PARENTS = 6  # this many of the best rules of each length are extended
+_CARD_PARENTS = 6  # and so are this many sub-rules of the card's rules
+_SHORTLIST = 24  # rules of each length whose gain is computed given the card's rules
+_MIN_GAIN = 2.0  # in nats, beyond a rule's price
+_MAX_OVERLAP = 0.85  # two rules are duplicates if the Jaccard index of their rows is above this
 
 
 @dataclass(frozen=True)
@@ -52,11 +48,11 @@ class Candidates:
         """The feature of each bin."""
         return np.repeat(np.arange(len(self.bins.kinds)), np.diff(self.bins.starts))
 
-    def best(self, sums: np.ndarray, total: float, strength: float, most: int) -> list[Found]:
-        """The `most` best extensions of some parents, one at most for each feature and side.
+    def best(self, sums: np.ndarray, total: float, strength: float, most: int) -> list[Extension]:
+        """Return the `most` best extensions of some parents, at most one per feature and side.
 
-        `sums` is (bins, parents, 3): the slopes and curvatures of the rows in nats, and their
-        number. `total` is the curvature of all rows.
+        `sums` is (bins, parents, 3): the rows' summed slopes and curvatures in nats, and their
+        count. `total` is the summed curvature of all rows.
         """
 
         def worths(sums: np.ndarray, penalties: np.ndarray) -> np.ndarray:
@@ -66,57 +62,58 @@ class Candidates:
             allowed = (rows >= self.min_support) & (rows < self.rows) & np.isfinite(penalties)
             return np.where(allowed, gains - penalties.clip(0, 1e30) * rows, -np.inf)
 
-        found = [*self._thresholds_and_flags(sums, worths, most), *self._sets(sums, worths)]
-        return sorted((own for own in found if own[0] > 0), reverse=True)[:most]
+        options = [*self._thresholds_and_flags(sums, worths, most), *self._sets(sums, worths)]
+        return sorted((option for option in options if option[0] > 0), reverse=True)[:most]
 
-    def _thresholds_and_flags(self, sums: np.ndarray, worths: Worths, most: int) -> Iterator[Found]:
+    def _thresholds_and_flags(
+        self, sums: np.ndarray, worths: Worths, most: int
+    ) -> Iterator[Extension]:
         starts, features, kinds = self.bins.starts, self._features, self.bins.kinds
         running = np.concatenate([np.zeros_like(sums[:1]), sums.cumsum(axis=0)])
         below = running[1:] - running[starts[features]]
         above = running[starts[features + 1]] - running[:-1]
-        for side, own in (PLAIN, below), (OPPOSITE, above):
-            worth = worths(own, self.bins.penalties[:, side, None])
+        for side, covered in (PLAIN, below), (OPPOSITE, above):
+            worth = worths(covered, self.bins.penalties[:, side, None])
             worth[kinds[features] == CATEGORIES] = -np.inf
             best = np.maximum.reduceat(worth, starts[:-1])
-            for place in np.argsort(-best, axis=None, kind="stable")[:most].tolist():
-                feature, parent = divmod(place, best.shape[1])
+            for index in np.argsort(-best, axis=None, kind="stable")[:most].tolist():
+                feature, parent = divmod(index, best.shape[1])
                 at = starts[feature] + worth[starts[feature] : starts[feature + 1], parent].argmax()
                 yield best[feature, parent], parent, BinTest(feature, side, (int(at),))
 
-    def _sets(self, sums: np.ndarray, worths: Worths) -> Iterator[Found]:
-        """The best set is a run of the categories, in the order of their mean slopes."""
+    def _sets(self, sums: np.ndarray, worths: Worths) -> Iterator[Extension]:
+        """Yield each column's best sets, which are prefixes of its categories by mean slope."""
         for feature in np.flatnonzero(self.bins.kinds == CATEGORIES).tolist():
             start, end = self.bins.starts[feature : feature + 2]
-            own, prices = sums[start:end], MEMBER_PRICE * np.arange(end - start)[:, None]
-            means = own[..., 0] / (own[..., 1] + 1)
+            bin_sums, prices = sums[start:end], MEMBER_PRICE * np.arange(end - start)[:, None]
+            means = bin_sums[..., 0] / (bin_sums[..., 1] + 1)
             for side, sign in (PLAIN, -1), (OPPOSITE, 1):
                 penalties = self.bins.penalties[start:end, side]
                 barred = np.isinf(penalties)[:, None]
                 order = np.where(barred, np.inf, sign * means).argsort(axis=0, kind="stable")
-                named = np.take_along_axis(own, order[..., None], axis=0).cumsum(axis=0)
-                covered = named if side == PLAIN else own.sum(axis=0) - named
+                named = np.take_along_axis(bin_sums, order[..., None], axis=0).cumsum(axis=0)
+                covered = named if side == PLAIN else bin_sums.sum(axis=0) - named
                 worth = worths(covered, np.maximum.accumulate(penalties[order])) - prices
                 for parent, last in enumerate(worth.argmax(axis=0).tolist()):
                     members = tuple(sorted((start + order[: last + 1, parent]).tolist()))
                     yield worth[last, parent], parent, BinTest(feature, side, members)
 
     def joins(self, tests: tuple[BinTest, ...], new: BinTest) -> bool:
-        """Two thresholds of a column make a range, but other tests of it only one simpler test."""
+        """Return whether `new` may join a rule. Two tests of one column must form a range."""
         ordered = self.bins.kinds[new.feature] == ORDERED
-        return all(
-            own.feature != new.feature or (ordered and own.side != new.side) for own in tests
-        )
+        same_feature = (test for test in tests if test.feature == new.feature)
+        return all(ordered and test.side != new.side for test in same_feature)
 
 
 def covers(binned: Binned, rules: Sequence[BinTests]) -> np.ndarray:
-    """(rules, words): the bits of the rows that each rule holds of."""
+    """Return the rows that each rule covers, as packed bits of shape (rules, words)."""
     return np.array(
-        [reduce(np.bitwise_and, map(binned.cover, own), binned.everyone) for own in rules]
+        [reduce(np.bitwise_and, map(binned.cover, rule), binned.everyone) for rule in rules]
     )
 
 
 def holds_of(binned: Binned, rules: Sequence[BinTests]) -> np.ndarray:
-    """(rules, rows) as 0 and 1."""
+    """Return a (rules, rows) matrix that is 1 where a rule covers a row, and else 0."""
     return unpacked(covers(binned, rules), len(binned.by_row)).astype(np.float32)
 
 
@@ -140,13 +137,11 @@ class Search:
         return Candidates(self.binned.bins, len(self.response.y), self.min_support)
 
     def _histogram(self, parent: BinTests, stats: np.ndarray) -> np.ndarray:
-        """(bins, 2): the sums of (rows, 2) `stats` over the parent's rows."""
+        """Sum the (rows, 2) `stats` of the parent's rows by bin, giving (bins, 2)."""
         (rows,), by_row = covers(self.binned, [parent]), self.binned.by_row
-        sums, as_one = (
-            np.zeros((len(self.binned.bins.names) + 1, 2)),
-            np.zeros(len(stats), np.uint32),
-        )
-        histogram(sums, rows, as_one, stats, np.ones((1, 1)), 0.0, by_row.ids, by_row.offsets)
+        sums = np.zeros((len(self.binned.bins.names) + 1, 2))
+        firsts = np.zeros(len(stats), np.uint32)
+        histogram(sums, rows, firsts, stats, np.ones((1, 1)), 0.0, by_row.ids, by_row.offsets)
         return sums[:-1]
 
     def _sums(self, parent: BinTests, stats: np.ndarray) -> np.ndarray:
@@ -155,23 +150,23 @@ class Search:
         return np.hstack([self._histogram(parent, stats), self._counts[parent]])
 
     def _price(self, tests: BinTests) -> float:
-        """Each further atom is the best of so many, which gains about this much by chance."""
+        """Charge each atom after the first what the best of all the bins gains by chance."""
         atom = math.log(1 + len(self.binned.bins.names))
-        return atom * (len(tests) - 1) + MEMBER_PRICE * sum(len(own.named) - 1 for own in tests)
+        return atom * (len(tests) - 1) + MEMBER_PRICE * sum(len(test.named) - 1 for test in tests)
 
     def fitted(self, rules: Sequence[BinTests], start: np.ndarray | None = None) -> CandidateCard:
-        """The card of these rules, less those that get no points."""
+        """Fit the points of these rules, and return the card without the rules that get none."""
         start = np.zeros(len(rules)) if start is None else start
         fit = PointsFit.of(holds_of(self.binned, rules), self.response, start)
         kept = np.append(0, 1 + np.flatnonzero(fit.points[1:] > 1e-6))
         if len(kept) < len(rules):
-            return self.fitted([rules[place] for place in kept], fit.points[kept])
+            return self.fitted([rules[index] for index in kept], fit.points[kept])
         return CandidateCard(tuple(rules), fit)
 
     def _shortlist(self, card: CandidateCard, hints: Sequence[BinTests]) -> list[BinTests]:
         stats = np.column_stack(card.fit.slopes) / np.float32(card.fit.unit)
         total, strength = float(stats[:, 1].sum()), card.fit.strength / card.fit.unit
-        found: list[BinTests] = []
+        shortlist: list[BinTests] = []
         parents: list[BinTests] = [()]
         for length in range(1, self.max_length + 1):
             sums = np.stack([self._sums(parent, stats) for parent in parents], axis=1)
@@ -181,26 +176,25 @@ class Search:
                 for _, parent, test in best
                 if self._candidates.joins(parents[parent], test)
             ]
-            found += longer[:_SHORTLIST]
-            known = sorted({part for rule in card.rules for part in _parts(rule, length)})
-            drawn = [known[place] for place in self.rng.permutation(len(known))[:_KNOWN_PARENTS]]
-            hinted = [part for rule in hints for part in _parts(rule, length)]
+            shortlist += longer[:_SHORTLIST]
+            in_card = sorted({sub for rule in card.rules for sub in _sub_rules(rule, length)})
+            drawn = [in_card[index] for index in self.rng.permutation(len(in_card))[:_CARD_PARENTS]]
+            hinted = [sub for rule in hints for sub in _sub_rules(rule, length)]
             if not (parents := list(dict.fromkeys([*longer[:_PARENTS], *hinted, *drawn]))):
                 break
-        return list(dict.fromkeys([*found, *hints]))
+        return list(dict.fromkeys([*shortlist, *hints]))
 
     def grown(self, card: CandidateCard, hints: Sequence[BinTests] = ()) -> CandidateCard | None:
-        """The card with one more rule, which may be or extend a hint. None if no rule earns it."""
+        """Return the card with one more rule, which may be or extend a hint; None if none pays."""
         if not len(self.binned.bins.names) or not (rules := self._shortlist(card, hints)):
             return None
         worths = self._worths(card, rules)
-        for place in np.argsort(-worths)[: np.count_nonzero(worths >= _LEAST_GAIN)].tolist():
-            if not self._beside(card.rules, rules[place]):
+        for index in np.argsort(-worths)[: np.count_nonzero(worths >= _MIN_GAIN)].tolist():
+            if not self._with_rule(card.rules, rules[index]):
                 continue
-            # Simplifying may yet show a twin, which an idle atom or category only set apart.
-            if longer := self._beside(
-                card.rules, self._simplest(card, rules[place], worths[place])
-            ):
+            # Simplifying may reveal a duplicate that only a useless atom or category set apart.
+            simplest = self._simplest(card, rules[index], worths[index])
+            if longer := self._with_rule(card.rules, simplest):
                 return self.fitted(longer, np.append(card.fit.points, 0))
         return None
 
@@ -210,28 +204,27 @@ class Search:
         return self._simplest(card, simpler[worths.argmax()], worths.max())
 
     def _worths(self, card: CandidateCard, rules: list[BinTests]) -> np.ndarray:
-        """What each rule would gain beyond its price."""
+        """Return what each rule would gain, minus its price and penalties."""
         supports = np.bitwise_count(covers(self.binned, rules)).sum(axis=1)
         penalties = supports * np.array(list(map(self.binned.bins.penalty, rules)))
         worths = card.fit.gains(holds_of(self.binned, rules), supports) - penalties
-        return np.where(
-            supports < self.min_support, -np.inf, worths - list(map(self._price, rules))
-        )
+        prices = list(map(self._price, rules))
+        return np.where(supports < self.min_support, -np.inf, worths - prices)
 
-    def _beside(self, rules: Sequence[BinTests], new: BinTests) -> list[BinTests] | None:
-        """The rules and a new one, if no two are then twins.
+    def _with_rule(self, rules: Sequence[BinTests], new: BinTests) -> list[BinTests] | None:
+        """Return the rules with a new one added, or None if two would then be duplicates.
 
-        A threshold that lies just before the new one becomes the range between the two.
+        An old threshold that lies just before the new one becomes the range between the two.
         """
-        found = [*rules, new]
-        for place in self._twins(found, len(rules)):
-            found[place] = between = self._between(rules[place], new)
-            if not between or self._twins(found, place):
+        longer = [*rules, new]
+        for index in self._duplicates(longer, len(rules)):
+            longer[index] = between = self._between(rules[index], new)
+            if not between or self._duplicates(longer, index):
                 return None
-        return found
+        return longer
 
     def _between(self, old: BinTests, new: BinTests) -> BinTests:
-        """The rule for the rows that one threshold has beyond another, if there may be one."""
+        """Return the range between two thresholds as a rule, or () if that is not allowed."""
         (wide, *more), (narrow, *further), bins = old, new, self.binned.bins
         if more or further or wide[:2] != narrow[:2] or bins.kinds[wide.feature] != ORDERED:
             return ()
@@ -240,40 +233,39 @@ class Search:
         enough = np.bitwise_count(covers(self.binned, [rule])).sum() >= self.min_support
         return rule if enough and self.max_length > 1 and bins.penalty(rule) < np.inf else ()
 
-    def _twins(self, rules: Sequence[BinTests], place: int) -> list[int]:
-        """The places of the rules that hold of nearly the same rows as the one at `place`."""
+    def _duplicates(self, rules: Sequence[BinTests], index: int) -> list[int]:
+        """Return the indices of the rules that cover nearly the same rows as `rules[index]`."""
         bits = covers(self.binned, rules)
-        both, either = np.bitwise_count([bits & bits[place], bits | bits[place]]).sum(axis=2)
-        return [
-            int(own) for own in np.flatnonzero(both > _SAME_ROWS * either) if own not in (0, place)
-        ]
+        both, either = np.bitwise_count([bits & bits[index], bits | bits[index]]).sum(axis=2)
+        similar = np.flatnonzero(both > _MAX_OVERLAP * either).tolist()
+        return [other for other in similar if other not in (0, index)]
 
     def revised(self, card: CandidateCard) -> CandidateCard:
-        """Each rule in turn gives way to the best beside the others, if that is a better one."""
+        """Replace or drop each rule in turn, if that lowers the card's loss plus its prices."""
         for rule in card.rules[1:]:
             if rule in card.rules:
-                place = card.rules.index(rule)
-                others = card.rules[:place] + card.rules[place + 1 :]
-                rest = self.fitted(others, np.delete(card.fit.points, place))
+                index = card.rules.index(rule)
+                others = card.rules[:index] + card.rules[index + 1 :]
+                rest = self.fitted(others, np.delete(card.fit.points, index))
                 unit = card.fit.unit
                 card = min(
                     (card, self.grown(rest, [rule]) or rest),
-                    key=lambda own: own.fit.loss / unit + sum(map(self._price, own.rules[1:])),
+                    key=lambda new: new.fit.loss / unit + sum(map(self._price, new.rules[1:])),
                 )
         return card
 
 
-def _parts(rule: BinTests, length: int) -> list[BinTests]:
-    """Its tests, if it has so many, or all but one of them if it has one more."""
+def _sub_rules(rule: BinTests, length: int) -> list[BinTests]:
+    """Return the sub-rules of `length` tests: the rule itself, or the rule less one test."""
     if len(rule) == length + 1:
-        return [rule[:place] + rule[place + 1 :] for place in range(len(rule))]
+        return [rule[:index] + rule[index + 1 :] for index in range(len(rule))]
     return [rule] * (len(rule) == length)
 
 
 def _simpler(rule: BinTests) -> list[BinTests]:
-    """The rule without each of its tests in turn, and without each category of its sets."""
-    found = _parts(rule, len(rule) - 1) if len(rule) > 1 else []
-    for place, test in enumerate(rule):
+    """Return each variant of a rule that lacks one test, or one category of a set."""
+    variants = _sub_rules(rule, len(rule) - 1) if len(rule) > 1 else []
+    for index, test in enumerate(rule):
         for named in combinations(test.named, len(test.named) - 1) if test.named[1:] else ():
-            found.append((*rule[:place], test._replace(named=named), *rule[place + 1 :]))
-    return found
+            variants.append((*rule[:index], test._replace(named=named), *rule[index + 1 :]))
+    return variants
