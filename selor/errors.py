@@ -10,9 +10,9 @@ class InputError(ValueError):
     """Something the user can fix. The message names the cause and the fix."""
 
 
-def suggest(name: object, known: Iterable[object]) -> str:
-    """A sentence that offers the known names nearest to a mistaken one."""
-    by_folded = {str(option).casefold(): str(option) for option in known}
+def suggest(name: object, options: Iterable[object]) -> str:
+    """Return a sentence that offers the valid names closest to a mistaken one."""
+    by_folded = {str(option).casefold(): str(option) for option in options}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=3, cutoff=0.5)
     if nearest:
         return f"Did you mean {' or '.join(repr(by_folded[match]) for match in nearest)}?"
@@ -21,7 +21,7 @@ def suggest(name: object, known: Iterable[object]) -> str:
 
 
 def require_full(module: str, extra: str = "") -> None:
-    """Say how to get a package that the distribution selor has, and selor-core lacks."""
+    """Raise an error with install instructions if a package that selor-core omits is missing."""
     if importlib.util.find_spec(module) is None:
         target = f'".[{extra}]"' if extra else "."
         raise InputError(
@@ -35,7 +35,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        from importlib import metadata  # which would slow `selor --help`
+        from importlib import metadata  # imported here, as it would slow `selor --help`
 
         folder = "./core" if any(metadata.distributions(name="selor-core")) else "."
         raise InputError(

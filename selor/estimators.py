@@ -81,7 +81,6 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         -------
         self
         """
-
         fit = self._fit_neural if self.consequent == "neural" else self._fit_counted
         return self._set_fitted(fit(X, y, groups), {})
 
@@ -89,7 +88,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
     def _backbone_settings(self) -> BackboneSettings:
         return BackboneSettings(self.backbone, self.fine_tune, str(self.device), bool(self.verbose))
 
-    # Each imports its method when it runs, so that a loaded model needs no training code.
+    # These two methods import on demand, so that a loaded model needs no training code.
     def _fit_counted(self, X: Any, y: Any, groups: Any) -> SelorModel:
         from selor.counted.fitting import fit_counted_model
         from selor.counted.settings import COUNTED_ATOMS, SearchSettings
@@ -116,7 +115,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         )
 
     def without(self, names: str | Iterable[str]) -> Self:
-        """A copy that never cites these columns, words or printed atoms. Nothing is retrained.
+        """Return a copy that never cites these columns, words or printed atoms, without refitting.
 
         The backbone still sees them, so this is no guarantee of fairness; `exclude` hides them.
         """
@@ -135,11 +134,10 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
         predicts from those counts. "neural" is the paper's method: a network generates the rule,
         and another estimates what follows from it.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
-        What reads the whole row and picks the rule. "mlp" and "bag" are small networks for cells
-        and for words; any other string is a Hugging Face name or folder. A
-        module maps a (rows, features) tensor to an embedding. An estimator needs "counted".
-        A copy of it is fitted, unless it is wrapped in ``FrozenEstimator``: then the rules explain
-        that fitted model.
+        The model that reads the whole row and picks the rule. "mlp" and "bag" are small networks
+        for cells and for words; any other string is a Hugging Face name or folder. A module maps a
+        (rows, features) tensor to an embedding. An estimator needs "counted". A copy of it is
+        fitted, unless it is wrapped in ``FrozenEstimator``: then the rules explain it as it is.
     fine_tune : bool, default=True
         False keeps a Hugging Face encoder as it is, and trains a small network on its embeddings.
         The encoder then reads each training text once.
@@ -151,13 +149,13 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
         The fewest training rows that a rule may cover. With "neural" it bounds only the rules
         that the estimator is pretrained on, unless `require_support` is set.
     require_support : bool, default=False
-        With "neural", bar the generator, by exact counts, from atoms that would take its rule under
-        `min_support` rows. Counted rules always meet the minimum, so there it changes nothing.
+        With "neural", keep the generator from adding an atom that would leave its rule fewer than
+        `min_support` rows, by exact counts. Counted rules always meet the minimum.
     length_penalty : float or "auto", default="auto"
         What each atom of a rule costs, in log loss. With "neural", "auto" is 0.
     class_weight : "balanced" or dict, optional
-        What a training row of each class counts for when a rule predicts; "balanced" gives all
-        classes the same total. The counts that are shown stay plain. Needs "counted".
+        The weight of each class's training rows when a rule predicts; "balanced" gives all
+        classes the same total. The counts that are shown are unweighted. Needs "counted".
     threshold : dict, optional
         With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up. The rules
         then give the reasons for that decision, and their probabilities stay the counted ones.
@@ -169,7 +167,7 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
     extra_atoms : list of str or Atom, default=()
         Further conditions that rules may cite, such as ``"age >= 65"``.
     atom_penalties : dict, optional
-        From a column, word or printed atom to what citing it costs, on top of `length_penalty`.
+        Maps a column, word or printed atom to the cost of citing it, on top of `length_penalty`.
     device : {"auto", "cpu", "cuda"}, default="auto"
         Where networks run.
     random_state : int, RandomState or None, default=0
@@ -201,7 +199,7 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
     threshold: Mapping[Any, float] | None = None
 
     def agreement(self, X: Any) -> float:
-        """The share of X's rows where the rule's prediction is the backbone's. Needs "counted"."""
+        """Return the share of rows whose rule predicts what the backbone does. Needs "counted"."""
         X, model = self._aligned(X), self.model_
         if (backbone := getattr(model.chooser, "backbone", None)) is None:
             raise InputError(
@@ -218,8 +216,8 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
 class SelorRegressor(RuleRegressor, SelorEstimator):
     """A regressor that predicts the mean target of the training rows that a short rule covers.
 
-    It takes the parameters of `SelorClassifier` but `class_weight` and `threshold`. Penalties are
-    in units of squared error, on a target scaled to variance 1.
+    It takes the parameters of `SelorClassifier` except `class_weight` and `threshold`. Penalties
+    are in units of squared error, on a target scaled to variance 1.
 
     Examples
     --------

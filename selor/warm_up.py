@@ -10,8 +10,8 @@ def main() -> None:
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((200, 2)), columns=["a", "b"])
     X["text"] = [" ".join(f"w{word}" for word in rng.integers(9999, size=20)) for _ in X.index]
-    for kind in (selor.SelorClassifier, selor.RuleListClassifier):
-        kind().fit(X, X["a"] > 0.5).explain(X)
+    for classifier in (selor.SelorClassifier, selor.RuleListClassifier):
+        classifier().fit(X, X["a"] > 0.5).explain(X)
     selor.SelorRegressor().fit(X[["a", "b"]], X["a"]).explain(X)
 
 

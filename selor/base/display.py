@@ -1,7 +1,4 @@
-"""Explained rows as HTML, with what their rule tests highlighted.
-
-Plots for notebooks. Matplotlib is imported only when one is drawn.
-"""
+"""Explanations as HTML with highlights, and as plots. Matplotlib is imported only to draw one."""
 
 import textwrap
 import unicodedata
@@ -22,16 +19,14 @@ from selor.columns.splitting import FOLDING, Splitter, phrase_places
 from selor.rules.atom import PRESENCE_OPS
 from selor.rules.rule import Rule
 
-_OTHER_CELLS = 30
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#8a8f98")
+_LEADING_COLUMNS = 30  # a cell beyond these is shown only if it is a text or matters to the row
 
 Pieces = list[tuple[str, bool]]  # parts of a cell's text, and whether each is highlighted
 
 
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#8a8f98")
-
-
 class Explained(Protocol):
-    """What is needed of an `Explanation` to highlight its row."""
+    """The parts of an `Explanation` that are needed to highlight its row."""
 
     @property
     def cited(self) -> tuple[Rule, ...]: ...
@@ -45,7 +40,7 @@ class Cell:
     column: str
     pieces: Pieces
     is_text: bool
-    cited: bool  # as a whole; a text's words are highlighted one by one
+    cited: bool  # whether the whole cell is cited; a text's words are highlighted one by one
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class Row:
     cells: list[Cell]
     hidden: int  # cells left off a wide row
     label: Any = None  # its number in the file, or its label in X
-    answer: str | None = None  # the file's own value of the target
+    answer: str | None = None  # the true target, as the file has it
     kept: Mapping[Any, str] = field(default_factory=dict)  # cells that identify it
     probabilities: Mapping[Any, float] = field(default_factory=dict)
 
@@ -71,17 +66,17 @@ class Row:
 
 
 def highlighted(text: str, phrases: set[str], splitter: Splitter = FOLDING) -> Pieces:
-    """The text, cut at each occurrence of these words or phrases as the model finds them."""
+    """Split a text at each occurrence of these words or phrases, as the model finds them."""
     text = unicodedata.normalize("NFC", text)
     spans = splitter.spans(text) if phrases else []
     tokens = [token for _, _, token in spans]
-    found = sorted(
+    matches = sorted(
         (spans[first][0], spans[last][1])
         for phrase in phrases
         for first, last in phrase_places(splitter.words(phrase), tokens)
     )
     pieces, done = [], 0
-    for start, end in found:
+    for start, end in matches:
         if end > done:  # phrases may overlap
             pieces += [(text[done:start], False), (text[max(start, done) : end], True)]
             done = end
@@ -89,7 +84,7 @@ def highlighted(text: str, phrases: set[str], splitter: Splitter = FOLDING) -> P
 
 
 def exact_text(value: Any) -> str:
-    """Unrounded, so that a reader can check the cell against the rule."""
+    """Format a cell without rounding, so that a reader can check it against the rule."""
     if pd.isna(value) is True:
         return ""
     if isinstance(value, pd.Timedelta):
@@ -102,20 +97,19 @@ def exact_text(value: Any) -> str:
 def _cells(
     values: Mapping[Any, Any], kinds: Mapping[str, str], explanation: Explained
 ) -> list[Cell]:
-    atoms = [atom for rule in explanation.cited for atom in rule.atoms]
+    rules = explanation.cited
+    atoms = [atom for rule in rules for atom in rule.atoms]
     cited = {atom.column for atom in atoms}
-    missing = {atom.column for atom in atoms if atom.op in PRESENCE_OPS}
-    splitters = {
-        a.column: rule._splitter(a.column) for rule in explanation.cited for a in rule.atoms
-    }
+    presence_tested = {atom.column for atom in atoms if atom.op in PRESENCE_OPS}
+    splitters = {a.column: rule._splitter(a.column) for rule in rules for a in rule.atoms}
     cells = []
-    for place, (name, kind) in enumerate(kinds.items()):
+    for position, (name, kind) in enumerate(kinds.items()):
         text = exact_text(values[name])
         if kind == "text":
             words = {a.value for a in atoms if a.column == name and a.op == "contains"}
             pieces = highlighted(text, words, splitters.get(name, FOLDING))
-            cells.append(Cell(name, pieces, True, name in missing))
-        elif name in cited or name in explanation.uncited or place < _OTHER_CELLS:
+            cells.append(Cell(name, pieces, True, name in presence_tested))
+        elif name in cited or name in explanation.uncited or position < _LEADING_COLUMNS:
             cells.append(Cell(name, [(text, False)], False, name in cited))
     return sorted(cells, key=lambda cell: cell.is_text)
 
@@ -138,9 +132,9 @@ def notebook_html(rows: list[Row], more: int = 0) -> str:
 
 
 def bars(table: pd.DataFrame, top: int) -> tuple[pd.DataFrame, pd.Series]:
-    """Of the first names that count at all, their shares by side, and their uncited shares.
+    """Return the cited shares by class, and the uncited shares, of a summary's `top` used names.
 
-    Where the colours do not suffice, the rarest sides are joined.
+    If there are more classes than colours, the least cited classes are merged.
     """
     table = table[table[["cited", "uncited"]].sum(axis=1) > 0].head(top)
     sides = table.drop(columns=["cited", "uncited"]).rename(columns=lambda c: c[len(CITED_FOR) :])
@@ -150,8 +144,8 @@ def bars(table: pd.DataFrame, top: int) -> tuple[pd.DataFrame, pd.Series]:
     return sides, table["uncited"].fillna(0)
 
 
-def _as_text(names: Iterable[str]) -> list[str]:
-    return [name.replace("$", r"\$") for name in names]  # between two, Matplotlib reads a formula
+def _escape_dollars(names: Iterable[str]) -> list[str]:
+    return [name.replace("$", r"\$") for name in names]  # Matplotlib reads $...$ as a formula
 
 
 def plot_shares(sides: pd.DataFrame, uncited: pd.Series, ax: Any = None) -> Any:
@@ -160,16 +154,15 @@ def plot_shares(sides: pd.DataFrame, uncited: pd.Series, ax: Any = None) -> Any:
 
     if ax is None:
         ax = pyplot.subplots(figsize=(7, 1.4 + 0.3 * len(sides)), layout="constrained")[1]
-    places, left = np.arange(len(sides)), np.zeros(len(sides))
-    for label, (_, shares), colour in zip(
-        _as_text(sides.columns), sides.items(), COLOURS, strict=False
-    ):
-        ax.barh(places, shares, left=left, color=colour, label=f"cited for {label}")
+    positions, left = np.arange(len(sides)), np.zeros(len(sides))
+    labels = _escape_dollars(sides.columns)
+    for label, (_, shares), colour in zip(labels, sides.items(), COLOURS, strict=False):
+        ax.barh(positions, shares, left=left, color=colour, label=f"cited for {label}")
         left = left + shares.to_numpy()
     if uncited.any():
         style = {"facecolor": "none", "edgecolor": "grey", "hatch": "////"}
-        ax.barh(places, uncited, left=left, label="decides uncited", **style)
-    ax.set_yticks(places, _as_text(sides.index))
+        ax.barh(positions, uncited, left=left, label="decides uncited", **style)
+    ax.set_yticks(positions, _escape_dollars(sides.index))
     ax.set(xlabel="Share of rows", ylim=(max(1, len(sides)) - 0.4, -0.6))
     ax.set_xlim(0, 1.03 * (left + uncited.to_numpy()).max(initial=0.01))
     ax.xaxis.set_major_formatter(ticker.PercentFormatter(1))
@@ -186,19 +179,19 @@ def plot_points(
     title: str,
     ax: Any = None,
 ) -> Any:
-    """A waterfall from the intercept, with a bar for each reason's points and their text."""
+    """Draw a waterfall from the intercept, with a labelled bar for each reason's points."""
     from matplotlib import pyplot
 
     if ax is None:
         ax = pyplot.subplots(figsize=(8, 1.6 + 0.4 * len(reasons)), layout="constrained")[1]
-    points, places = np.array([own for own, _ in reasons.values()]), np.arange(len(reasons))
-    bars = ax.barh(places, points, left=start + points.cumsum() - points, color=COLOURS[0])
+    points, positions = np.array([value for value, _ in reasons.values()]), np.arange(len(reasons))
+    bars = ax.barh(positions, points, left=start + points.cumsum() - points, color=COLOURS[0])
     ax.bar_label(bars, [text for _, text in reasons.values()], padding=3)
     ax.axvline(start, color="grey", linewidth=1, label="without any rule")
     if cut_off is not None:
         ax.axvline(cut_off, color=COLOURS[5], linestyle="--", label="cut-off")
-    ax.set_yticks(places, [textwrap.fill(rule, 50) for rule in _as_text(reasons)])
-    unit, title = _as_text([unit, title])
+    ax.set_yticks(positions, [textwrap.fill(rule, 50) for rule in _escape_dollars(reasons)])
+    unit, title = _escape_dollars([unit, title])
     ax.set(xlabel=unit, ylim=(max(1, len(reasons)) - 0.4, -0.6))
     ax.set_title(title, loc="right")
     ax.use_sticky_edges = False

@@ -41,14 +41,13 @@ from selor.rules.task import Regression, Task
 
 log = logging.getLogger(__name__)
 
-
 Fitted = TypeVar("Fitted", bound=FittedModel)
 
 
-# It writes the constructor, which only stores the parameters, as scikit-learn requires.
+# The dataclass writes the constructor, which only stores the parameters, as scikit-learn requires.
 @dataclass(kw_only=True, eq=False, repr=False)
 class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
-    """An estimator that gives each row a rule, and predicts what the rule does."""
+    """An estimator that gives each row a rule, and predicts the rule's consequent."""
 
     max_length: int = 4
     min_support: int | str = "auto"
@@ -129,10 +128,10 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             all_rows = exclude_words(Rows(frame, rows.schema), allowed.hidden_words)
 
         pool = connective_named(connective).usable(allowed.pool, rows.schema)
-        if lost := [atom for atom in allowed.extra if atom not in pool.numbers]:
+        if absent := [atom for atom in allowed.extra if atom not in pool.numbers]:
             raise InputError(
-                f"The extra atom {str(lost[0])!r} is in exclude, or {connective!r} cannot join it. "
-                "Drop it from extra_atoms."
+                f"The extra atom {str(absent[0])!r} is in exclude, or {connective!r} cannot join "
+                "it. Drop it from extra_atoms."
             )
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
@@ -162,7 +161,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return self
 
     def _aligned(self, X: Any) -> Any:
-        if not hasattr(self, "model_"):  # the check itself takes as long as a list needs for a row
+        if not hasattr(self, "model_"):  # the full check is as slow as a list's prediction of a row
             check_is_fitted(self)
         return inputs.aligned(X, self.model_.columns, type(self).__name__)
 
@@ -170,12 +169,12 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return self._check_y(as_at_fit(y, self.model_.schema, self.model_.task), rows)
 
     def predict(self, X: Any) -> np.ndarray:
-        """For each row, the prediction of the rule that `explain` gives it."""
+        """Return, for each row, the prediction of the rule that `explain` gives it."""
         explanations = self.explain(X)
         return explanations.predictions[explanations.chosen]
 
     def explain(self, X: Any, contrast: bool = False) -> Explanations:
-        """For each row, its prediction, the rule that decided it, and the rule's counts.
+        """Return each row's prediction, the rule that decided it, and the rule's counts.
 
         Parameters
         ----------
@@ -199,7 +198,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return replace(explanations, given=aligned, labels=inputs.custom_index(X, model.columns))
 
     def rules(self, X: Any, y: Any = None, unseen: bool | None = None) -> pd.DataFrame:
-        """The model's rules, and how each does on the rows of X.
+        """Return a table of the model's rules, and how each performs on the rows of X.
 
         A SELOR model lists the rules that it chooses for these rows, the most used first. A rule
         list or a scorecard lists all its rules in order.
@@ -227,7 +226,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return self.model_.rule_table(self.model_.read(X), y, unseen)
 
     def summary(self, X: Any) -> pd.DataFrame:
-        """How often each column or word is cited, for which class, and decides uncited.
+        """Return how often each column or word is cited, for which class, or decides uncited.
 
         Returns
         -------
@@ -269,7 +268,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         return labels_of(y, rows)
 
     def set_params(self, **params: Any) -> Self:
-        """As in scikit-learn, the parameters take effect at the next `fit`."""
+        """Set parameters. As in scikit-learn, they take effect at the next `fit`."""
         if hasattr(self, "model_") and params.get("threshold", self.threshold) != self.threshold:
             log.warning("The model decides by its old threshold until you fit it again.")
         return super().set_params(**params)
@@ -290,16 +289,15 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
         return task.decode(np.eye(task.n_outputs))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, classes): for each row, the probabilities that its rule gives `classes_`."""
+        """Return the (rows, classes) probabilities that each row's rule gives `classes_`."""
         explanations = self.explain(X)
         return explanations.consequents[explanations.chosen]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on these rows."""
-        found = self.predict(X)
-        return float(
-            accuracy_score(self._true_targets(y, len(found)), found, sample_weight=sample_weight)
-        )
+        """Return the accuracy on these rows."""
+        predicted = self.predict(X)
+        truth = self._true_targets(y, len(predicted))
+        return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):
@@ -312,8 +310,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
         return task
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² on these rows."""
-        found = self.predict(X)
-        return float(
-            r2_score(self._true_targets(y, len(found)), found, sample_weight=sample_weight)
-        )
+        """Return R² on these rows."""
+        predicted = self.predict(X)
+        truth = self._true_targets(y, len(predicted))
+        return float(r2_score(truth, predicted, sample_weight=sample_weight))

@@ -20,7 +20,7 @@ _PRINTED_NAMES = 5
 
 
 def word_name(word: str, schema: Schema) -> str:
-    """A word as it is listed beside columns: in quotes, if one of several has its name."""
+    """Return a word as it is listed. It is quoted if it also names one of several columns."""
     return f'"{word}"' if word in schema.kinds and len(schema.kinds) > 1 else word
 
 
@@ -41,10 +41,10 @@ class Explanation:
     rule : Rule
     prediction : label or float
     support : int
-        The rows given to ``fit`` that the rule covers.
+        The number of rows given to ``fit`` that the rule covers.
     probability : float
-        Of the predicted class. None in regression. With ``class_weight`` it is the weighted share
-        that decides; `rate` is then how often the class occurs.
+        The predicted class's probability. None in regression. With ``class_weight`` it is the
+        weighted share that decides; `rate` is then how often the class occurs.
     class_counts : dict
         ``support``, by label. None in regression.
     spread : float
@@ -85,7 +85,7 @@ class Explanation:
         return self.class_counts[self.prediction] / self.support
 
     def interval(self, share: float = 0.9) -> tuple[float, float]:
-        """In regression, the range that holds the middle `share` of the covered rows' targets.
+        """Return the range of the middle `share` of the covered rows' targets. Regression only.
 
         A new row's target tends to lie in it more often, as its rule is chosen to centre on it.
         """
@@ -101,18 +101,17 @@ class Explanation:
             )
         if not len(targets := vars(self)["_targets"]()):
             return math.nan, math.nan
-        # Weibull's quantiles hold the share of new rows, where others hold that of the counted.
+        # Weibull's quantiles cover this share of new rows; other methods, of the training rows.
         low, high = np.quantile(targets, [(1 - share) / 2, (1 + share) / 2], method="weibull")
-        return float(f"{low:.13g}"), float(f"{high:.13g}")  # without the rounding of standardising
+        return float(f"{low:.13g}"), float(f"{high:.13g}")  # drops standardising's rounding error
 
     def __str__(self) -> str:
         stated, names = f"{self.rule} => {self.outcome} ({self.grounds})", self._printed_uncited
         if not names:
             return stated
         more = len(names) - _PRINTED_NAMES
-        return f"{stated}; also decided by {listed_names(names[:_PRINTED_NAMES])}" + (
-            f" and {more} more" if more > 0 else ""
-        )
+        rest = f" and {more} more" if more > 0 else ""
+        return f"{stated}; also decided by {listed_names(names[:_PRINTED_NAMES])}{rest}"
 
     @property
     def _printed_uncited(self) -> list[str]:
@@ -139,9 +138,9 @@ class Explanation:
 
     @property
     def _printed_probability(self) -> str:
-        least = f", threshold {self.threshold:g}" if self.threshold else ""
+        threshold = f", threshold {self.threshold:g}" if self.threshold else ""
         digits = 3 if self.threshold and self.threshold < 0.1 else 2
-        return f"probability {self.probability:.{digits}f}{least}"
+        return f"probability {self.probability:.{digits}f}{threshold}"
 
     @property
     def printed_outcome(self) -> str:
@@ -159,6 +158,6 @@ class Explanation:
     def _repr_html_(self) -> str:
         from selor.base.display import Row, notebook_html
 
-        # The rows that it came from are no field: it compares, prints and is stored without them.
-        origin, place = vars(self).get("_origin", (None, 0))
-        return notebook_html([Row(self, [], 0) if origin is None else origin._shown(place)])
+        # `_origin` is not a field, so that comparing, printing and pickling leave the rows out.
+        origin, position = vars(self).get("_origin", (None, 0))
+        return notebook_html([Row(self, [], 0) if origin is None else origin._shown(position)])

@@ -1,4 +1,4 @@
-"""What `explain` returns."""
+"""The sequence of explanations that `explain` returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ _SHOWN_ROWS = 10
 
 
 class Counts(Protocol):
-    """What explanations read of the `TrainingCounts`, or of a rule list or a scorecard."""
+    """What explanations need from the `TrainingCounts`, a rule list or a scorecard."""
 
     @property
     def schema(self) -> Schema: ...
@@ -38,31 +38,31 @@ class Counts(Protocol):
 
 
 def distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` along the first axis with its inverse, which is many times slower."""
+    """Return the unique rows and their inverse, many times faster than `np.unique` does."""
     if len(rules) == 1:
         return rules, np.zeros(1, np.int64)
     order = np.lexsort(rules.T[::-1])
     ordered, new = rules[order], np.ones(len(rules), bool)
     new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    places = np.empty(len(rules), np.int64)
-    places[order] = new.cumsum() - 1
-    return ordered[new], places
+    inverse = np.empty(len(rules), np.int64)
+    inverse[order] = new.cumsum() - 1
+    return ordered[new], inverse
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanations(Sequence[Explanation]):
-    """One `Explanation` for each row. Rows share their rules, so each is worked out once."""
+    """One `Explanation` for each row. Rows share their rules, so each rule is computed once."""
 
     counts: Counts
     numbers: np.ndarray  # (distinct rules, length) atom numbers
     sums: np.ndarray  # (distinct rules, sums)
     consequents: np.ndarray  # (distinct rules, n_outputs)
-    chosen: np.ndarray  # (rows,) each row's place among the distinct rules
+    chosen: np.ndarray  # (rows,) each row's index among the distinct rules
     contrasts: "Explanations | None" = None  # for the same rows; "always" stands for none
     uncited: np.ndarray | None = None  # (rows,) tuples of names; None if the model cannot tell
-    given: pd.DataFrame | OneRow | None = None  # the rows as they came
-    labels: pd.Index | None = None  # X's index, if it does more than count from 0
-    _worked_out: list[Explanation] = field(default_factory=list)  # copies and slices share it
+    given: pd.DataFrame | OneRow | None = None  # the rows as the user gave them
+    labels: pd.Index | None = None  # X's index, unless it only counts from 0
+    _cache: list[Explanation] = field(default_factory=list)  # copies and slices share it
 
     @classmethod
     def of(
@@ -71,7 +71,7 @@ class Explanations(Sequence[Explanation]):
         rules: np.ndarray,
         consequents: Callable[[np.ndarray, np.ndarray, TrainingCounts], np.ndarray],
     ) -> Self:
-        """From each row's rule as atom numbers, and what follows from rules and their sums."""
+        """Build from each row's atom numbers, and a function that gives the rules' consequents."""
         numbers, chosen = distinct_rows(rules)
         sums = counts.sums(numbers)
         return cls(counts, numbers, sums, consequents(numbers, sums, counts), chosen)
@@ -116,9 +116,9 @@ class Explanations(Sequence[Explanation]):
 
     @property
     def _distinct(self) -> list[Explanation]:
-        if not self._worked_out:
-            self._worked_out[:] = self._explained()
-        return self._worked_out
+        if not self._cache:
+            self._cache[:] = self._explained()
+        return self._cache
 
     def _explained(self) -> list[Explanation]:
         pool, task = self.counts.pool, self.counts.task
@@ -134,59 +134,59 @@ class Explanations(Sequence[Explanation]):
             counts = self.sums.astype(int).tolist()
             fields["probability"] = self.probabilities.tolist()
             fields["class_counts"] = [dict(zip(task.labels, row, strict=True)) for row in counts]
-            everyone = task.consequents(self.counts.totals[None])[0]
-            fields["base_rate"] = everyone[self.classes].tolist()
+            base_rates = task.consequents(self.counts.totals[None])[0]
+            fields["base_rate"] = base_rates[self.classes].tolist()
             fields["weighted"] = [task.weights is not None] * len(counts)
-            own, least = task.threshold or (None, None)
-            fields["threshold"] = [least if c == own else None for c in self.classes.tolist()]
+            flagged, cut_off = task.threshold or (None, None)
+            fields["threshold"] = [cut_off if c == flagged else None for c in self.classes.tolist()]
         rows = zip(*fields.values(), strict=True)
-        found = [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
+        explanations = [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
         if isinstance(task, Regression) and isinstance(self.counts, TrainingCounts):
-            for explanation, numbers in zip(found, self.numbers, strict=True):
+            for explanation, numbers in zip(explanations, self.numbers, strict=True):
                 vars(explanation)["_targets"] = partial(self.counts.covered_targets, numbers)
-        return found
+        return explanations
 
     def __len__(self) -> int:
         return len(self.chosen)
 
     @overload
-    def __getitem__(self, place: int) -> Explanation: ...
+    def __getitem__(self, position: int) -> Explanation: ...
     @overload
-    def __getitem__(self, place: slice) -> Self: ...
-    def __getitem__(self, place: int | slice) -> Explanation | Self:
-        if isinstance(place, slice):
-            contrasts = None if self.contrasts is None else self.contrasts[place]
-            uncited = None if self.uncited is None else self.uncited[place]
-            cells = None if self.cells is None else self.cells.iloc[place]
-            labels = None if self.labels is None else self.labels[place]
-            parts: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "given": cells}
-            return replace(self, chosen=self.chosen[place], labels=labels, **parts)
-        own: dict[str, Any] = {} if self.given is None else {"_origin": (self, place)}
-        if self.uncited is not None and self.uncited[place]:
-            own["uncited"] = self.uncited[place]
-        if self.contrasts is not None and (contrast := self.contrasts[place]).rule.atoms:
-            own["contrast"] = contrast
-        shared = self._distinct[self.chosen[place]]
-        if not own:
+    def __getitem__(self, position: slice) -> Self: ...
+    def __getitem__(self, position: int | slice) -> Explanation | Self:
+        if isinstance(position, slice):
+            contrasts = None if self.contrasts is None else self.contrasts[position]
+            uncited = None if self.uncited is None else self.uncited[position]
+            cells = None if self.cells is None else self.cells.iloc[position]
+            labels = None if self.labels is None else self.labels[position]
+            sliced: dict[str, Any] = {"contrasts": contrasts, "uncited": uncited, "given": cells}
+            return replace(self, chosen=self.chosen[position], labels=labels, **sliced)
+        row_fields: dict[str, Any] = {} if self.given is None else {"_origin": (self, position)}
+        if self.uncited is not None and self.uncited[position]:
+            row_fields["uncited"] = self.uncited[position]
+        if self.contrasts is not None and (contrast := self.contrasts[position]).rule.atoms:
+            row_fields["contrast"] = contrast
+        shared = self._distinct[self.chosen[position]]
+        if not row_fields:
             return shared
         explanation = object.__new__(type(shared))  # several times faster than `replace`
-        vars(explanation).update(vars(shared), **own)
+        vars(explanation).update(vars(shared), **row_fields)
         return explanation
 
     def _as_printed(self) -> Self:
-        """Without the stop words among the uncited names."""
+        """Return a copy without the stop words among the uncited names."""
         if self.uncited is None:
             return self
         names = (tuple(explanation._printed_uncited) for explanation in self)
         return replace(self, uncited=np.fromiter(names, object, len(self)))
 
-    def _shown(self, place: int) -> "Row":
+    def _shown(self, position: int) -> "Row":
         from selor.base.display import Row
 
         if self.cells is None:
-            return Row(self[place], [], 0)
-        (values,), kinds = self.cells.iloc[[place]].to_dict("records"), self.counts.schema.kinds
-        return Row.of(self[place], values, kinds, label=self.cells.index[place])
+            return Row(self[position], [], 0)
+        (values,), kinds = self.cells.iloc[[position]].to_dict("records"), self.counts.schema.kinds
+        return Row.of(self[position], values, kinds, label=self.cells.index[position])
 
     def _repr_html_(self) -> str:
         from selor.base.display import notebook_html
@@ -199,7 +199,7 @@ class Explanations(Sequence[Explanation]):
         return "\n".join([*map(str, self[:_SHOWN_ROWS]), *more]) or "no explanations"
 
     def to_frame(self, index: bool = True) -> pd.DataFrame:
-        """One row for each explanation, with the rule as printed.
+        """Return a DataFrame with one row for each explanation, and the rule as printed.
 
         The columns are prediction, probability (in regression, spread), rule and support; with
         class weights also rate and base_rate. With contrasts they follow again as
@@ -236,5 +236,5 @@ class Explanations(Sequence[Explanation]):
         contrasts = self.contrasts.to_frame()
         exact = contrasts.select_dtypes(["integer", "bool"])
         contrasts[exact.columns] = exact.convert_dtypes()
-        found = np.count_nonzero(self.contrasts.numbers, axis=1)[self.contrasts.chosen] > 0
-        return frame.join(contrasts[found].add_prefix("contrast_"))
+        has_contrast = np.count_nonzero(self.contrasts.numbers, axis=1)[self.contrasts.chosen] > 0
+        return frame.join(contrasts[has_contrast].add_prefix("contrast_"))

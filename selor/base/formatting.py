@@ -1,10 +1,10 @@
-"""Values as tables show them. It imports no package, so that `selor --help` stays instant."""
+"""Formatting values for tables. Only `math` is imported, so that `selor --help` stays instant."""
 
 import math
 
 
 def cell_text(value: object) -> str:
-    """A value as a table shows it: numbers short, with thousands marks."""
+    """Format a value for a table. Numbers are rounded, and get thousands separators."""
     if value is None or value != value:
         return ""
     if isinstance(value, float):
@@ -15,9 +15,9 @@ def cell_text(value: object) -> str:
 
 
 def amount_texts(amount: float, spread: float | None) -> tuple[str, str]:
-    """An amount and its spread, if it has one: to four digits, or the spread's second."""
-    known = spread is not None and not math.isnan(spread)
-    spread = spread if spread and known else 0.0
+    """Format an amount and its spread to four digits, or to the spread's second if finer."""
+    has_spread = spread is not None and not math.isnan(spread)
+    spread = spread if spread and has_spread else 0.0
     sizes = [(max(abs(amount), spread), 3), (spread, 1)]
     decimals = max((more - math.floor(math.log10(size)) for size, more in sizes if size), default=0)
 
@@ -25,4 +25,4 @@ def amount_texts(amount: float, spread: float | None) -> tuple[str, str]:
         full = f"{round(value, decimals):z,.{max(0, decimals)}f}"
         return full.rstrip("0").rstrip(".") if decimals > 0 else full
 
-    return text(amount), text(spread) if known else ""
+    return text(amount), text(spread) if has_spread else ""

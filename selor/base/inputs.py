@@ -1,10 +1,6 @@
-"""The y that an estimator is given, checked. As in `inputs`, messages echo scikit-learn's.
-
-The X that an estimator is given, checked.
+"""Checking the X, y and weights that an estimator is given.
 
 Some messages hold a phrase that scikit-learn's own estimators use, since callers match on it.
-
-Targets that lie far from all others, as a typing slip or a code such as -9999 does.
 """
 
 import logging
@@ -28,19 +24,18 @@ from selor.rules.task import Classification, Task
 
 log = logging.getLogger(__name__)
 
-
 _MANY_CLASSES = 100
 
 
 def is_lone_column(X: Any) -> bool:
-    """Whether X is a list or Series of cells, rather than a table."""
+    """Return whether X is a list or Series of cells, rather than a table."""
     if isinstance(X, list | tuple):
         return not (X and isinstance(X[0], list | tuple | np.ndarray | pd.Series | Mapping))
     return len(getattr(X, "shape", ())) == 1
 
 
 def array_names(columns: int) -> list[str]:
-    return [f"x{place}" for place in range(columns)]
+    return [f"x{position}" for position in range(columns)]
 
 
 def training_frame(X: Any) -> pd.DataFrame:
@@ -57,12 +52,12 @@ def training_frame(X: Any) -> pd.DataFrame:
 
 def _one_row(X: Any, columns: Sequence[str]) -> OneRow | None:
     if isinstance(X, pd.DataFrame):
-        # A row of another dtype has had its cells changed to fit that.
+        # Unless the row's dtype is object, pandas has converted its cells to a common type.
         if len(X) != 1 or (X := X.iloc[0]).dtype != object:
             return None
     elif not is_one_row(X, columns):
         return None
-    if isinstance(X, pd.Series):  # NumPy's array is far quicker to go through
+    if isinstance(X, pd.Series):  # NumPy's array is far quicker to iterate over
         cells = zip(X.index.tolist(), X.to_numpy() if X.dtype == object else X.array, strict=True)
     else:
         cells = X.items()
@@ -71,7 +66,7 @@ def _one_row(X: Any, columns: Sequence[str]) -> OneRow | None:
 
 
 def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
-    """X under the `columns` of fit: matched by name where both have names, else by position."""
+    """Match X to the training `columns`: by name if both have names, else by position."""
     if (row := _one_row(X, columns)) and row.keys() >= set(columns):
         return row
     if is_one_row(X, columns):
@@ -92,12 +87,12 @@ def aligned(X: Any, columns: Sequence[str], reader: str) -> Any:
 
 
 def row_count(X: Any) -> int:
-    """The number of rows in a table or a single row, after `aligned`."""
+    """Return the number of rows in what `aligned` returned."""
     return 1 if isinstance(X, OneRow) else len(X)
 
 
 def custom_index(X: Any, columns: Sequence[str]) -> pd.Index | None:
-    """The labels of X's rows, unless it has none or they only count from 0."""
+    """Return the labels of X's rows, or None if it has none or they only count from 0."""
     if not isinstance(X, pd.DataFrame | pd.Series):
         return None
     index = pd.Index([0 if X.name is None else X.name]) if is_one_row(X, columns) else X.index
@@ -119,13 +114,13 @@ def _target_cells(y: Any, rows: int) -> pd.Series:
     targets = pd.Series(cells).infer_objects()
     if types.is_complex_dtype(targets):
         raise InputError("Complex data not supported: y. Use real numbers.")
-    _refuse(targets.isna().to_numpy(), "missing (NaN or None)")
+    _refuse_targets(targets.isna().to_numpy(), "missing (NaN or None)")
     if types.is_float_dtype(targets):
-        _refuse(np.isinf(targets.to_numpy()), "infinite")
+        _refuse_targets(np.isinf(targets.to_numpy()), "infinite")
     return targets
 
 
-def _refuse(bad: np.ndarray, what: str) -> None:
+def _refuse_targets(bad: np.ndarray, what: str) -> None:
     if bad.any():
         raise InputError(
             f"y is {what} in {bad.sum():,} row(s), first at position {bad.argmax()}. "
@@ -134,17 +129,17 @@ def _refuse(bad: np.ndarray, what: str) -> None:
 
 
 def labels_of(y: Any, rows: int) -> np.ndarray:
-    """y as strings, whole numbers or Booleans, all of one kind."""
+    """Check that y is all strings, all whole numbers or all Booleans, and return it."""
     labels = _target_cells(y, rows)
-    found = types.infer_dtype(labels)
-    if found == "floating" and (labels % 1 != 0).any():
+    kind = types.infer_dtype(labels)
+    if kind == "floating" and (labels % 1 != 0).any():
         raise InputError(
             "Unknown label type: y is continuous, but classes are strings, whole numbers or "
             "Booleans. Use SelorRegressor, or turn y into classes."
         )
-    if found not in ("string", "integer", "floating", "boolean", "empty"):
+    if kind not in ("string", "integer", "floating", "boolean", "empty"):
         raise InputError(
-            f"Unknown label type: y holds {found} values. Make all labels strings, whole numbers "
+            f"Unknown label type: y holds {kind} values. Make all labels strings, whole numbers "
             "or Booleans, for example with y.astype(str)."
         )
     return labels.to_numpy()
@@ -165,16 +160,16 @@ def classification_of(
             f"y has classes that differ only in letter case or spacing: {listed(alike)}. They "
             "are kept apart. If they are one class, spell them alike."
         )
-    task = replace(task, threshold=_given_threshold(threshold, task.labels))
+    task = replace(task, threshold=_checked_threshold(threshold, task.labels))
     if class_weight is None:
         return task
     counts = np.bincount(task.encode(labels))
     balanced = isinstance(class_weight, str) and class_weight == "balanced"
-    weights = 1 / counts if balanced else _given_weights(class_weight, task.labels)
+    weights = 1 / counts if balanced else _checked_class_weights(class_weight, task.labels)
     return replace(task, weights=(weights * len(labels) / (weights @ counts)).tolist())
 
 
-def _given_threshold(threshold: Any, labels: list[Any]) -> list[Any] | None:
+def _checked_threshold(threshold: Any, labels: list[Any]) -> list[Any] | None:
     if threshold is None:
         return None
     if not isinstance(threshold, Mapping) or len(threshold) != 1:
@@ -186,23 +181,23 @@ def _given_threshold(threshold: Any, labels: list[Any]) -> list[Any] | None:
         raise InputError(
             f"A threshold decides between two classes, but y has {len(labels)}. Use class_weight."
         )
-    ((label, least),) = threshold.items()
+    ((label, value),) = threshold.items()
     if label not in labels:
         raise InputError(f"threshold names {label!r}, but the classes of y are {labels}.")
-    if isinstance(least, bool) or not (isinstance(least, Real) and 0 < float(least) < 1):
-        raise InputError(f"The threshold of {label!r} is {least!r}. Give a number between 0 and 1.")
-    return [labels.index(label), float(least)]
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"The threshold of {label!r} is {value!r}. Give a number between 0 and 1.")
+    return [labels.index(label), float(value)]
 
 
-def _given_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
+def _checked_class_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
     if not isinstance(class_weight, Mapping):
         raise InputError(
             "class_weight must be None, 'balanced', or a dict from labels to weights, not "
             f"{class_weight!r}."
         )
     for label, weight in class_weight.items():
-        # A fold of the rows may lack a rare class, so a further label matters only beside a gap.
-        if label not in labels and not all(own in class_weight for own in labels):
+        # A fold may lack a rare class, so an unknown label is an error only if a class is omitted.
+        if label not in labels and not all(name in class_weight for name in labels):
             raise InputError(f"class_weight names {label!r}, but the classes of y are {labels}.")
         if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
             raise InputError(
@@ -212,28 +207,28 @@ def _given_weights(class_weight: Any, labels: list[Any]) -> np.ndarray:
 
 
 def values_of(y: Any, rows: int) -> np.ndarray:
-    """y as finite floats."""
+    """Return y as finite floats."""
     values = _target_cells(y, rows)
-    found = types.infer_dtype(values)
-    if found not in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+    kind = types.infer_dtype(values)
+    if kind not in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         raise InputError(
-            f"y holds {found} values, but regression needs numbers. Convert it with "
+            f"y holds {kind} values, but regression needs numbers. Convert it with "
             "pandas.to_numeric, or use SelorClassifier for labels."
         )
     numbers = values.to_numpy(np.float64)
-    _refuse(np.isinf(numbers), "infinite")
+    _refuse_targets(np.isinf(numbers), "infinite")
     return numbers
 
 
 def as_at_fit(y: Any, schema: Schema, task: Task) -> Any:
-    """True values as `selor fit` read those of its file. Other models take them as they are."""
+    """Read y as `selor fit` read its file's target. For any other model, return y unchanged."""
     if schema.target is None or y is None or np.ndim(y) != 1:
         return y
     return as_labels(as_series(schema.described[schema.target].read(pd.Series(list(y)))), task)
 
 
 def as_labels(cells: pd.Series, task: Task) -> Any:
-    """The cells of a file's target column, in the type of the task's labels."""
+    """Convert the cells of a file's target column to the type of the task's labels."""
     if isinstance(task, Classification) and isinstance(task.labels[0], bool):
         cells = cells.astype("str").map({"True": True, "False": False})
     return cells.to_numpy()
@@ -260,12 +255,13 @@ def weights_of(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def note_extremes(values: np.ndarray, usual: list[float]) -> None:
-    extreme = np.flatnonzero((values < usual[0]) | (values > usual[1]))
-    named = ", ".join(f"{value:,.10g}" for value in np.unique(values[extreme]))
+def note_extremes(values: np.ndarray, bounds: list[float]) -> None:
+    """Warn of targets far from all others, such as a typing slip or a code like -9999."""
+    extreme = np.flatnonzero((values < bounds[0]) | (values > bounds[1]))
+    listing = ", ".join(f"{value:,.10g}" for value in np.unique(values[extreme]))
     log.warning(
-        f"The target is extreme in {len(extreme):,} row(s): {named}, where all others lie from "
-        f"{usual[0]:,.10g} to {usual[1]:,.10g}. The model learns it as the end of that "
+        f"The target is extreme in {len(extreme):,} row(s): {listing}, where all others lie from "
+        f"{bounds[0]:,.10g} to {bounds[1]:,.10g}. The model learns it as the end of that "
         "range, but a rule that covers it predicts a mean that includes it. If it is a slip, or a "
         "code for a missing value, correct it or leave its rows out.",
         extra={"topic": "the target is extreme"},

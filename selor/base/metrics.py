@@ -11,7 +11,7 @@ def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def paper_pr_auc(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """The paper's "AUC": the trapezoid under a precision-recall curve of yes/no predictions."""
+    """Return the paper's "AUC": the trapezoid under the precision-recall curve of hard labels."""
     precision, recall, _ = metrics.precision_recall_curve(truth, predicted.astype(float))
     return float(metrics.auc(recall, precision))
 
@@ -21,7 +21,7 @@ def calibration_bins(confidence: np.ndarray) -> np.ndarray:
 
 
 def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
-    """The gap between accuracy and confidence, averaged over the rows of ten equal-width bins."""
+    """Return the gap between accuracy and confidence in ten equal-width bins, weighted by rows."""
     gaps = np.bincount(calibration_bins(confidence), weights=right - confidence)
     return float(np.abs(gaps).sum() / len(right))
 
@@ -29,8 +29,9 @@ def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
 def classification_scores(
     truth: np.ndarray, probabilities: np.ndarray, positive: int = 1
 ) -> dict[str, float]:
-    """With two classes the ranking scores are those of `positive`; with more, the classes' mean.
+    """Return macro F1, the calibration error, and three ranking scores.
 
+    The ranking scores are those of `positive` for two classes, and the classes' mean for more.
     A class that is absent from `truth`, or is all of it, has no ranking score.
     """
     predicted = probabilities.argmax(axis=1)
@@ -44,9 +45,8 @@ def classification_scores(
         for c in classes
         if 0 < (truth == c).sum() < len(truth)
     ]
-    roc_auc, average_precision, pr_auc = np.mean(
-        ranked or [(np.nan, np.nan, np.nan)], axis=0
-    ).tolist()
+    means = np.mean(ranked or [(np.nan, np.nan, np.nan)], axis=0)
+    roc_auc, average_precision, pr_auc = means.tolist()
     return {
         "macro_f1": macro_f1(truth, predicted),
         "roc_auc": roc_auc,

@@ -25,8 +25,8 @@ class FittedModel(ABC):
 
     schema: Schema
     task: Task
-    hidden_words: tuple[str, ...]  # they are cut from every text before anything reads it
-    given_columns: tuple[str, ...]  # those given to fit, with the excluded ones
+    hidden_words: tuple[str, ...]  # words that are cut from every text before anything reads it
+    given_columns: tuple[str, ...]  # the columns given to fit, including the excluded ones
 
     @property
     def columns(self) -> list[str]:
@@ -34,7 +34,7 @@ class FittedModel(ABC):
         return list(self.given_columns or self.schema.kinds)
 
     def read(self, X: Any) -> Rows:
-        """X as the model sees it, with a notice of each column that is unlike the one at fit."""
+        """Read X as the model sees it, and warn of each column that differs from training."""
         rows = Rows(X, self.schema)
         rows.compare()
         return exclude_words(rows, self.hidden_words)
@@ -54,7 +54,7 @@ class FittedModel(ABC):
 
     @abstractmethod
     def rule_table(self, rows: Rows, y: np.ndarray | None, unseen: bool | None) -> pd.DataFrame:
-        """The table of `RuleEstimator.rules`."""
+        """Return the table of `RuleEstimator.rules`."""
 
     @abstractmethod
     def save(self, folder: Path) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class RuleChooser(Protocol):
     def choose(
         self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Each row's rule and, with `finds_uncited`, a tuple of what else decided the row.
+        """Return each row's rule and, if `finds_uncited`, a tuple of what else decided the row.
 
         The rules are (rows, length) numbers of `allowed` atoms, in their printed order.
         """
@@ -78,12 +78,12 @@ class RuleChooser(Protocol):
     def consequents(
         self, rules: np.ndarray, sums: np.ndarray, counts: TrainingCounts
     ) -> np.ndarray:
-        """(rules, n_outputs): class probabilities or the standardised value. It sees no row."""
+        """Return (rules, n_outputs) probabilities or standardised values, from the rules alone."""
 
     def contrasts(
         self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray, predicted: np.ndarray
     ) -> Explanations:
-        """Each row's surest rule for another class than its `predicted` class number."""
+        """Return each row's surest rule for another class than its `predicted` class number."""
 
     def to(self, device: str) -> Self: ...
 
@@ -124,8 +124,8 @@ class SelorModel(FittedModel):
         counts, chooser = self.counts, self.chooser
         if not len(rows):
             rules = np.full((0, 1), NULL)
-            nothing = np.zeros((0, self.task.n_outputs))
-            empty = Explanations(counts, rules, counts.sums(rules), nothing, rules[:, 0])
+            consequents = np.zeros((0, self.task.n_outputs))
+            empty = Explanations(counts, rules, counts.sums(rules), consequents, rules[:, 0])
             uncited = np.zeros(0, object) if chooser.finds_uncited else None
             return replace(empty, contrasts=empty if contrast else None, uncited=uncited)
         allowed = np.ones(len(counts.pool), dtype=bool)

@@ -14,7 +14,7 @@ from selor.backbones.interface import is_module, is_scikit_learn
 from selor.columns.kinds import plain
 from selor.errors import InputError, suggest
 
-Check = Callable[[str, Any], object]  # it gets a name and a value, and raises an `InputError`
+Check = Callable[[str, Any], object]  # takes a name and a value; raises `InputError` if invalid
 
 _BY_LABEL = ("class_weight", "threshold")
 _NOT_SAVED = "<not saved: "
@@ -26,17 +26,16 @@ class Number:
 
     least: int
     whole: bool = False
-    auto: bool = False  # whether "auto" will do too
+    auto: bool = False  # whether "auto" is accepted too
 
     def __call__(self, name: str, value: Any) -> None:
         if self.auto and isinstance(value, str) and value == "auto":
             return
-        numeric = isinstance(value, Integral if self.whole else Real) and not isinstance(
-            value, bool
-        )
+        number_type = Integral if self.whole else Real
+        numeric = isinstance(value, number_type) and not isinstance(value, bool)
         if not (numeric and self.least <= value < math.inf):
-            wanted = "'auto' or " * self.auto + f"a {'whole ' * self.whole}number"
-            raise InputError(f"{name} must be {wanted} of at least {self.least}, not {value!r}.")
+            expected = "'auto' or " * self.auto + f"a {'whole ' * self.whole}number"
+            raise InputError(f"{name} must be {expected} of at least {self.least}, not {value!r}.")
 
 
 def one_of(*options: str) -> Check:
@@ -70,20 +69,20 @@ def check_backbone(name: str, value: Any) -> None:
         )
     if isinstance(value, type):
         raise InputError(f"{name} is a class. Give an instance: {value.__name__}().")
-    named = isinstance(value, str | os.PathLike) and value
-    if not (named or is_scikit_learn(value) or is_module(value)):
+    is_name = isinstance(value, str | os.PathLike) and value
+    if not (is_name or is_scikit_learn(value) or is_module(value)):
         raise InputError(
             f"{value!r} is not a {name}. Give 'auto', 'mlp', 'bag', a Hugging Face name "
             "or folder, a torch module or a scikit-learn estimator."
         )
 
 
-def names_in(given: Any) -> list[str]:
-    """One name or several, as strings. An atom's name is how it prints."""
-    if given is None:
+def names_in(names: Any) -> list[str]:
+    """Return one name or several as a list of strings. An atom's name is its printed form."""
+    if names is None:
         return []
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return [str(name) for name in (given if several else [given])]
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [str(name) for name in (names if several else [names])]
 
 
 def _saved_form(name: str, value: Any) -> Any:
@@ -115,10 +114,10 @@ def params_to_json(params: Mapping[str, Any]) -> dict[str, Any]:
     return {name: _saved_form(name, value) for name, value in params.items()}
 
 
-def params_from_json(saved: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
-    """The arguments for a constructor that has the `known` parameters."""
+def params_from_json(saved: Mapping[str, Any], accepted: Collection[str]) -> dict[str, Any]:
+    """Turn saved parameters into arguments for a constructor that takes the `accepted` names."""
     return {
         name: (dict if name in _BY_LABEL else tuple)(value) if isinstance(value, list) else value
         for name, value in saved.items()
-        if name in known
+        if name in accepted
     }

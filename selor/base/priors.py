@@ -1,4 +1,4 @@
-"""The human prior: what a model may not see or cite, may also cite, or should rather not."""
+"""The user's priors: what a model may not see or cite, may also cite, or pays extra to cite."""
 
 import json
 import math
@@ -26,7 +26,7 @@ from selor.rules.rule import Rule
 
 @dataclass(frozen=True)
 class AllowedData:
-    """What is left of the training rows and their atoms."""
+    """The training rows and their atoms after the priors have been applied."""
 
     rows: Rows
     hidden_words: tuple[str, ...]
@@ -42,9 +42,10 @@ def apply_priors(
     settings: AtomSettings,
     target: Target | None = None,
 ) -> AllowedData:
-    """A name in `exclude` is a column if there is one, else a word of the texts, else an atom.
+    """Read the training rows and build their atoms, applying `exclude` and `extra_atoms`.
 
-    `target` is that of `build_pool`.
+    A name in `exclude` is a column if there is one, else a word of the texts, else an atom.
+    `target` is passed to `build_pool`.
     """
     names = names_in(exclude)
     dropped = [name for name in frame.columns if name in names]
@@ -60,8 +61,8 @@ def apply_priors(
     rows = exclude_words(rows, hidden)
     extra = tuple(
         atom
-        for given in names_in(extra_atoms)
-        for atom in extra_atoms_of(given, rows, dropped, hidden)
+        for condition in names_in(extra_atoms)
+        for atom in extra_atoms_of(condition, rows, dropped, hidden)
     )
     banned = [name for name, word in words.items() if not word]
     # A phrase of the texts may be banned whether or not it would have become an atom.
@@ -70,9 +71,8 @@ def apply_priors(
     if hidden:
         # Where a word was cut, its neighbours meet, and would be a phrase that the text lacks.
         pool = Pool(atom for atom in pool.atoms if len(atom.words) < 2 or atom in phrases)
-    return AllowedData(
-        rows, hidden, without_names(pool, banned, frame.columns, "exclude", rows.schema), extra
-    )
+    pool = without_names(pool, banned, frame.columns, "exclude", rows.schema)
+    return AllowedData(rows, hidden, pool, extra)
 
 
 def without_names(
@@ -82,13 +82,13 @@ def without_names(
     where: str,
     schema: Schema | None = None,
 ) -> Pool:
-    """The pool less the atoms that `names` refer to. `where` is the setting that lists them."""
-    banned = _named(pool, names, columns, where, schema)
+    """Return the pool without the named atoms. `where` is the setting that lists the names."""
+    banned = _named_atoms(pool, names, columns, where, schema)
     return Pool(atom for atom, number in pool.numbers.items() if not banned[number])
 
 
 def _word_in(rows: Rows, name: str) -> str | None:
-    """The word that `name` is, if any training text holds it."""
+    """Return `name` as a word of the training texts, or None if no text has it."""
     if len(LITERAL.words(name)) != 1 or len(name.split()) != 1:
         return None
     for column in rows.schema.columns("text"):
@@ -98,30 +98,29 @@ def _word_in(rows: Rows, name: str) -> str | None:
     return None
 
 
-def _as_read(atom: Atom, rows: Rows) -> Atom:
-    """An atom of words, in the form that these have in its column."""
+def _normalised(atom: Atom, rows: Rows) -> Atom:
+    """Return a word atom with its words normalised as its column normalises them."""
     words = rows.schema.by_name[atom.column].splitter.words(atom.value)
     return Atom(atom.column, atom.op, " ".join(words))
 
 
 def _phrase_atoms(name: str, rows: Rows) -> list[Atom]:
-    """For several words, bare or in quotes, an atom for each column with a text that has them."""
+    """Return an atom for each text column that has the phrase `name`, which may be quoted."""
     words = LITERAL.words(name)
     with suppress(InputError):
         if [atom.words for atom in Rule.parse(name).atoms] != [words]:
             return []
     if len(words) < 2:
         return []
-    atoms = (_as_read(Atom(text, "contains", name), rows) for text in rows.schema.columns("text"))
-    return [
-        own for own in atoms if len(Phrases.of([own.value]).found_in(rows.words(own.column)).ids)
-    ]
+    texts = rows.schema.columns("text")
+    atoms = (_normalised(Atom(column, "contains", name), rows) for column in texts)
+    return [a for a in atoms if len(Phrases.of([a.value]).found_in(rows.words(a.column)).ids)]
 
 
-def _named(
+def _named_atoms(
     pool: Pool, names: Iterable[str], columns: Collection[str], where: str, schema: Schema | None
 ) -> np.ndarray:
-    """`Pool.named`, where a column without atoms is a name too."""
+    """Return the mask of `Pool.named`, but also accept the name of a column without atoms."""
     mask = np.zeros(len(pool), dtype=bool)
     for name in names:
         try:
@@ -137,43 +136,43 @@ def _named(
 
 
 def extra_atoms_of(
-    given: str, rows: Rows, dropped: Sequence[str] = (), hidden: Sequence[str] = ()
+    name: str, rows: Rows, dropped: Sequence[str] = (), hidden: Sequence[str] = ()
 ) -> list[Atom]:
-    """The atoms that one printed condition stands for, checked against the training rows."""
-    phrases = _phrase_atoms(given, rows)
-    rule = Rule.parse(json.dumps(given) if phrases else given)
+    """Return the atoms that a printed condition stands for, checked against the training rows."""
+    phrases = _phrase_atoms(name, rows)
+    rule = Rule.parse(json.dumps(name) if phrases else name)
     if len(rule.atoms) != 1:
         raise InputError(
-            f"extra_atoms takes single conditions, but {given!r} has {len(rule.atoms)}. "
+            f"extra_atoms takes single conditions, but {name!r} has {len(rule.atoms)}. "
             "List each condition on its own."
         )
     (atom,) = rule.atoms
     if atom.op in SET_OPS:
         raise InputError(
-            f"The extra atom {given!r} is a set of categories. Only rule lists cite those, and "
+            f"The extra atom {name!r} is a set of categories. Only rule lists cite those, and "
             "they find their own. Give each category with ==."
         )
     words = split_words(" ".join(atom.words))
     if atom.column in dropped or not set(words).isdisjoint(map(folded, hidden)):
-        raise InputError(f"The extra atom {given!r} tests something in exclude. Drop one of them.")
+        raise InputError(f"The extra atom {name!r} tests something in exclude. Drop one of them.")
     if hidden and len(words) > 1:
         raise InputError(
-            f"The extra atom {given!r} is a phrase, which cannot be counted in texts that "
+            f"The extra atom {name!r} is a phrase, which cannot be counted in texts that "
             "excluded words were cut from. Drop it, or ban those words with `without`."
         )
     kinds, texts = rows.schema.kinds, rows.schema.columns("text")
     if atom.column not in kinds:
         if atom.op in WORD_OPS and atom.column == DEFAULT_TEXT_COLUMN and texts:
-            return [_as_read(Atom(column, atom.op, atom.value), rows) for column in texts]
+            return [_normalised(Atom(column, atom.op, atom.value), rows) for column in texts]
         raise InputError(
-            f"The extra atom {given!r} tests the column {atom.column!r}, which X does not have. "
+            f"The extra atom {name!r} tests the column {atom.column!r}, which X does not have. "
             + suggest(atom.column, kinds)
         )
     kind, compares = kinds[atom.column], atom.op in ("==", "!=")
     if isinstance(atom.value, Level):
         if not (order := rows.schema.order(atom.column)):
             raise InputError(
-                f"The extra atom {given!r} needs an order, but {atom.column!r} holds no ordered "
+                f"The extra atom {name!r} needs an order, but {atom.column!r} holds no ordered "
                 "categories. Make it an ordered Categorical, or drop the atom."
             )
         return [Atom(atom.column, atom.op, Level.of(atom.value, order))]
@@ -181,17 +180,17 @@ def extra_atoms_of(
     with_level = compares and atom.value in rows.schema.by_name[atom.column].order
     if not (atom.op in PRESENCE_OPS or atom.kind == kind or with_number or with_level):
         raise InputError(
-            f"The extra atom {given!r} does not fit {atom.column!r}, a {kind} column. Whatever "
+            f"The extra atom {name!r} does not fit {atom.column!r}, a {kind} column. Whatever "
             "has an order takes < and >=, categories == and !=, and texts contains and lacks."
         )
     if compares and kind == "category":
         values = rows.frame[atom.column].cat.categories.tolist()
         if atom.value not in values:
             raise InputError(
-                f"The extra atom {given!r} tests a value that no training row has. "
+                f"The extra atom {name!r} tests a value that no training row has. "
                 + suggest(atom, (Atom(atom.column, atom.op, value) for value in values))
             )
-    return [_as_read(atom, rows) if atom.words else atom]
+    return [_normalised(atom, rows) if atom.words else atom]
 
 
 def penalties_of(
@@ -201,7 +200,7 @@ def penalties_of(
     where: str,
     schema: Schema | None = None,
 ) -> np.ndarray | None:
-    """What citing each atom costs. Penalties that name the same atom add up."""
+    """Return the cost of citing each atom. Penalties that name the same atom add up."""
     if atom_penalties is None:
         return None
     if not isinstance(atom_penalties, Mapping):
@@ -213,5 +212,5 @@ def penalties_of(
                 f"The penalty of {str(name)!r} is {cost!r}. Give a finite number of at least 0; "
                 "to forbid a name, put it in exclude."
             )
-        penalties[_named(pool, [str(name)], columns, where, schema)] += cost
+        penalties[_named_atoms(pool, [str(name)], columns, where, schema)] += cost
     return penalties

@@ -17,15 +17,12 @@ from selor.rules.task import Classification, Regression, Task, sums_by
 
 log = logging.getLogger(__name__)
 
-
+CITED_FOR = "cited_for_"
 _CONFIDENCE = 0.95
 _FINGERPRINT_ATOMS = 512
 _SEEN_SHARE = 0.05  # of the given rows; fewer training rows than this barely move an interval
 
 Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]  # the value, and its interval's ends
-
-
-CITED_FOR = "cited_for_"
 
 
 def chosen_rules_table(
@@ -35,15 +32,15 @@ def chosen_rules_table(
     y: np.ndarray | None,
     unseen: bool | None,
 ) -> pd.DataFrame:
-    """One line for each rule that explains one of the rows, the most used first."""
+    """Return a table of the rules that explain these rows, the most used first."""
     task, targets = encode_targets(training.task, y, len(rows))
-    given = TrainingCounts.of(rows, targets, task, training.pool, training.connective)
+    new_counts = TrainingCounts.of(rows, targets, task, training.pool, training.connective)
     count = len(explanations.numbers)
     sums = {
-        "holds": given.sums(explanations.numbers),
+        "holds": new_counts.sums(explanations.numbers),
         "chosen": sums_by(explanations.chosen, count, targets, task),
     }
-    if y is not None and unseen is None and not (unseen := not _were_seen(given, training)):
+    if y is not None and unseen is None and not (unseen := not _were_seen(new_counts, training)):
         warn_of_training_rows()
     each_once = replace(explanations, chosen=np.arange(count), uncited=None)
     table = measure_rules(each_once, sums, task, y is not None, unseen)
@@ -56,22 +53,22 @@ def warn_of_training_rows() -> None:
 
 @np.errstate(invalid="ignore", divide="ignore")  # a rule of a list may get none of the rows
 def measure_rules(
-    rules: Explanations, sums: dict[str, np.ndarray], task: Task, known: bool, unseen: bool | None
+    rules: Explanations, sums: dict[str, np.ndarray], task: Task, has_y: bool, unseen: bool | None
 ) -> pd.DataFrame:
-    """What each rule states, and what its `sums` show if the rows' targets are `known`."""
+    """Return a table of the rules and their `sums`. With `has_y`, add precisions or means."""
     table = rules.to_frame()
     table.insert(0, "rule", table.pop("rule"))
     if isinstance(task, Classification):
         table["class_counts"] = pd.Series([rule.class_counts for rule in rules], dtype=object)
-    for where, part in sums.items():
-        table[where] = task.support(part).astype(np.int64)
-        if not known:
+    for where, rule_sums in sums.items():
+        table[where] = task.support(rule_sums).astype(np.int64)
+        if not has_y:
             continue
         if isinstance(task, Regression):
-            name, (value, low, high) = "mean", _mean(part, task)
+            name, (value, low, high) = "mean", _mean(rule_sums, task)
         else:
-            right = part[np.arange(len(rules)), rules.classes]
-            name, (value, low, high) = "precision", _precision(right, task.support(part))
+            correct = rule_sums[np.arange(len(rules)), rules.classes]
+            name, (value, low, high) = "precision", _precision(correct, task.support(rule_sums))
         table[f"{where}_{name}"] = value
         table[f"{where}_low"] = low if unseen else np.nan
         table[f"{where}_high"] = high if unseen else np.nan
@@ -79,22 +76,22 @@ def measure_rules(
 
 
 def encode_targets(task: Task, y: np.ndarray | None, rows: int) -> tuple[Task, np.ndarray]:
-    """Labels that the training rows lack share one more class, which no rule predicts."""
+    """Encode y. Labels unseen in training share one extra class, which no rule predicts."""
     if isinstance(task, Regression):
         return task, np.zeros(rows) if y is None else task.encode(y)
     if y is None:
         return task, np.zeros(rows, np.int64)
-    known = pd.Index(task.labels, dtype=object).get_indexer(pd.Index(y, dtype=object))
-    if rows and (known < 0).all():
+    codes = pd.Index(task.labels, dtype=object).get_indexer(pd.Index(y, dtype=object))
+    if rows and (codes < 0).all():
         raise InputError(
             f"No label of y, such as {y.tolist()[0]!r}, is among the classes of the training "
             f"rows, {task.labels}. Give y as it was given to fit."
         )
-    return Classification([*task.labels, None]), np.where(known < 0, task.n_outputs, known)
+    return Classification([*task.labels, None]), np.where(codes < 0, task.n_outputs, codes)
 
 
 def _precision(right: np.ndarray, rows: np.ndarray) -> Estimate:
-    """With Wilson's interval."""
+    """Return the precision, with Wilson's interval."""
     z, share = ndtri((1 + _CONFIDENCE) / 2), right / rows
     centre = (right + z**2 / 2) / (rows + z**2)
     half = z * np.sqrt(rows * share * (1 - share) + z**2 / 4) / (rows + z**2)
@@ -102,7 +99,7 @@ def _precision(right: np.ndarray, rows: np.ndarray) -> Estimate:
 
 
 def _mean(sums: np.ndarray, task: Regression) -> Estimate:
-    """With Student's interval, which a single row does not have."""
+    """Return the mean target, with Student's interval. A single row has no interval."""
     mean = np.where(sums[:, 0] > 0, task.decode(task.consequents(sums)), np.nan)
     freedom = np.where(sums[:, 0] > 1, sums[:, 0] - 1, np.nan)
     half = stdtrit(freedom, (1 + _CONFIDENCE) / 2) * task.spread(sums) / np.sqrt(freedom)
@@ -110,7 +107,7 @@ def _mean(sums: np.ndarray, task: Regression) -> Estimate:
 
 
 def _fingerprints(counts: TrainingCounts) -> np.ndarray:
-    """For each row, a hash of its target and of the atoms that it satisfies."""
+    """Return, for each row, a hash of its target and of the atoms that it satisfies."""
     bits = counts.matrix.bits[:_FINGERPRINT_ATOMS]
     keys = np.random.default_rng(0).integers(2**64, size=len(bits), dtype=np.uint64)
     prints = pd.util.hash_array(counts.targets)
@@ -119,26 +116,26 @@ def _fingerprints(counts: TrainingCounts) -> np.ndarray:
     return prints[counts.matrix.slots]
 
 
-def _were_seen(given: TrainingCounts, training: TrainingCounts) -> bool:
-    """Whether the rows have twins among the training rows more often than new rows would.
+def _were_seen(counts: TrainingCounts, training: TrainingCounts) -> bool:
+    """Return whether the rows duplicate training rows more often than new rows would.
 
-    A new row has one about as often as a training row has one among the other training rows.
+    A new row duplicates one about as often as a training row duplicates another training row.
     """
-    if not len(given):
+    if not len(counts):
         return False
-    new, old = _fingerprints(given), _fingerprints(training)
+    new, old = _fingerprints(counts), _fingerprints(training)
     if np.array_equal(np.sort(new), np.sort(old)):
         return True
-    twins = np.array([pd.Series(new).isin(old).mean(), pd.Series(old).duplicated(False).mean()])
+    rates = np.array([pd.Series(new).isin(old).mean(), pd.Series(old).duplicated(False).mean()])
     sizes = np.array([len(new), len(old)])
-    pooled = np.average(twins, weights=sizes)
+    pooled = np.average(rates, weights=sizes)
     noise = np.sqrt(pooled * (1 - pooled) * (1 / sizes).sum())
-    return bool(twins[0] - twins[1] > max(3 * noise, _SEEN_SHARE * (1 - twins[1])))
+    return bool(rates[0] - rates[1] > max(3 * noise, _SEEN_SHARE * (1 - rates[1])))
 
 
 @dataclass
 class Summary:
-    """Counts of rows, added up over parts of a table."""
+    """How many rows cite each column or word, added up over batches of rows."""
 
     rows: int = 0
     sides: list[str] = field(default_factory=list)  # the classes, or below and above the mean
@@ -148,14 +145,13 @@ class Summary:
     def add(self, explanations: Explanations) -> "Summary":
         counts, sides = explanations.counts, explanations.sides
         task = counts.task
-        self.sides = (
-            ["low", "high"] if isinstance(task, Regression) else list(map(str, task.labels))
-        )
+        labels = ["low", "high"] if isinstance(task, Regression) else task.labels
+        self.sides = list(map(str, labels))
         for name, kind in counts.schema.kinds.items():
             if kind != "text":
                 self.cited.setdefault(name, Counter())
-        places, firsts, sizes = np.unique(explanations.chosen, True, return_counts=True)
-        for side, first, count in zip(sides[places], firsts.tolist(), sizes, strict=True):
+        rules, firsts, sizes = np.unique(explanations.chosen, True, return_counts=True)
+        for side, first, count in zip(sides[rules], firsts.tolist(), sizes, strict=True):
             atoms = (atom for rule in explanations[first].cited for atom in rule.atoms)
             for name in {word_name(a.value, counts.schema) if a.words else a.column for a in atoms}:
                 self.cited.setdefault(name, Counter())[int(side)] += int(count)

@@ -15,7 +15,7 @@ from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha2
 FORMAT = 3
 MANIFEST = "model.json"
 UPGRADE = "Install a newer selor, or fit the model again with this one."
-_FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_FILE_BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _LIST_FILES = {MANIFEST, "list.json"}
 _MODEL_FILE = re.compile(
     r"(model|evidence|search|guide(_[a-z]+)?|generator|estimator|features|list)"
@@ -38,7 +38,7 @@ def _damaged(folder: Path, cause: str) -> InputError:
 
 
 def read_manifest(folder: PathLike) -> dict[str, Any]:
-    """The checked content of `model.json`."""
+    """Read `model.json`, and check its format and its checksum."""
     folder = Path(folder)
     if not (folder / MANIFEST).is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
@@ -85,26 +85,26 @@ def check_replaceable(folder: PathLike) -> None:
     read_folder(folder, _check_only_model)
 
 
-def _own_files(folder: Path) -> set[str]:
-    """The files of the model in a folder, also of a damaged one. None if it holds no such model."""
+def _model_files(folder: Path) -> set[str]:
+    """Return the files of the model in a folder, even a damaged one, or else an empty set."""
     with suppress(FileNotFoundError, ValueError, KeyError, AttributeError):
         manifest = read_json(folder / MANIFEST)
         if manifest.get("checksum") == _checksum(manifest):
             return {MANIFEST, *manifest["files"]} if manifest["selor_format"] <= FORMAT else set()
-    # Without a sound list, a model is known by its files' names. Others write model.json too.
+    # Without a valid manifest, go by the file names. Other tools write a model.json too.
     names = set(filter(_MODEL_FILE.fullmatch, _files(folder)))
-    known = names & {"evidence.safetensors", "search.safetensors"} or names == _LIST_FILES
-    return names if known else set()
+    is_model = names & {"evidence.safetensors", "search.safetensors"} or names == _LIST_FILES
+    return names if is_model else set()
 
 
 def _check_only_model(folder: Path) -> None:
-    if not (own := _own_files(folder)):
+    if not (model_files := _model_files(folder)):
         raise InputError(
             f"The folder {folder} is not empty, and is not a model that this version of selor "
             "can replace. Choose a new folder, or delete this one yourself."
         )
     for name in _files(folder):
-        if not (name in own or Path(name).name in _FILE_BROWSER_LITTER):
+        if not (name in model_files or Path(name).name in _FILE_BROWSER_FILES):
             raise InputError(
                 f"The folder {folder} holds {name}, which is no part of the model there and would "
                 "be lost. Move it, or choose a new folder."

@@ -19,25 +19,22 @@ from selor.rules.task import Task
 
 log = logging.getLogger(__name__)
 
-
 _UNSPACED = regex.compile(  # runs that are longer than most words
     "|".join(rf"(?P<{name}>\p{{{name}}}{{12}})" for name in ("Thai", "Lao", "Khmer", "Myanmar"))
 )
-_SAMPLE = 500
-_SHARE = 0.1  # of a column's cells
+_SAMPLE_CELLS = 500
+_UNSPACED_SHARE = 0.1  # a warning needs more than this share of a column's cells
 _FEW_CATEGORIES = 100
-
-# torch takes seconds to load, so the functions that need a network import it themselves.
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     """What `fit` was given, checked and read. `RuleEstimator._start_fit` makes it."""
 
-    rows: Rows  # those to learn from, without the excluded columns and words
-    targets: np.ndarray  # as the task encodes them, with extreme amounts moved to the usual range
+    rows: Rows  # the rows to learn from, without the excluded columns and words
+    targets: np.ndarray  # as the task encodes them, with extreme amounts clipped to the usual range
     weights: np.ndarray  # all above 0
-    # A rule's counts go over all rows, also those of weight 0, and keep extreme targets as they are.
+    # A rule's counts include the rows of weight 0, and use the targets without clipping.
     all_rows: Rows
     all_targets: np.ndarray
     task: Task
@@ -50,34 +47,35 @@ class TrainingSet:
 
     @cached_property
     def penalties(self) -> np.ndarray | None:
-        """What the user charges for citing each atom of the pool."""
-        given = self.pool, self.atom_penalties, self.columns
-        return penalties_of(*given, "atom_penalties", self.rows.schema)
+        """The user's penalty for citing each atom of the pool."""
+        schema = self.rows.schema
+        return penalties_of(self.pool, self.atom_penalties, self.columns, "atom_penalties", schema)
 
     def counts(self) -> TrainingCounts:
-        counted = self.all_rows, self.all_targets
-        return TrainingCounts.of(*counted, self.task, self.pool, self.connective)
+        rows, targets = self.all_rows, self.all_targets
+        return TrainingCounts.of(rows, targets, self.task, self.pool, self.connective)
 
 
 def warn_of_unspaced_scripts(rows: Rows) -> None:
-    """Without spaces, a text looks like a category of its own, so varied categories count too."""
+    """Warn of columns in a script that puts no spaces between its words."""
     for name in rows.schema.columns("text", "category"):
         cells = rows.frame[name].dropna()
+        # Without spaces, a text looks like a category, so varied categories are checked too.
         repeated = cells.nunique() <= min(_FEW_CATEGORIES, len(cells) / 2)
         if repeated and rows.schema.kinds[name] == "category":
             continue
-        sample = cells.iloc[:: max(1, len(cells) // _SAMPLE)].tolist()
-        found = [match.lastgroup for cell in sample if (match := _UNSPACED.search(str(cell)))]
-        if len(found) > _SHARE * len(sample):
+        sample = cells.iloc[:: max(1, len(cells) // _SAMPLE_CELLS)].tolist()
+        scripts = [match.lastgroup for cell in sample if (match := _UNSPACED.search(str(cell)))]
+        if len(scripts) > _UNSPACED_SHARE * len(sample):
             log.warning(
                 "Column %r is in the %s script, which SELOR cannot split into words: it reads all "
                 "between two spaces as one word. Put spaces between the words with a segmenter.",
                 name,
-                found[0],
+                scripts[0],
             )
 
 
 def automatic_support(rows: int, n_outputs: int, rare: bool | np.bool_ = False) -> int:
-    # Any one word or high-cardinality value is `rare`, so their rules must make do with fewer rows.
+    """Return the default `min_support`. `rare` atoms (words, high-cardinality values) lower it."""
     support = math.sqrt(rows / max(2, n_outputs)) / (12 if rare else 2)
     return min(rows, int(np.clip(support, 3, 50)))

@@ -35,24 +35,24 @@ from selor.rules.kernels import ONE
 from selor.rules.matrix import TrueMatrix
 
 _ROWS_A_THREAD = 2048
-_WIDE_BEAM = 10  # for the few rows where the narrow beam of a table finds no rule that agrees
+_WIDE_BEAM = 10  # for the few rows of a table where the narrow beam finds only dissenting rules
 _ROUNDING = 1e-4  # a backbone's probabilities may add up to 1 in single precision only
 
 
 class _Beam(NamedTuple):
-    """The best rules of one length, in no order. An empty place has the score to beat."""
+    """The best rules of one length, in no order. An empty entry holds the score to beat."""
 
     rules: np.ndarray  # (beam, max_length) ascending atom numbers, then NULLs
     scores: np.ndarray  # (beam,) loss plus costs
-    backed: np.ndarray  # (beam,) whether any atom speaks for the rule's prediction
+    backed: np.ndarray  # (beam,) whether any atom favours the rule's prediction
 
 
 class _Workspace(NamedTuple):
     """Working space, made once for all rows. Atom numbers are unsigned: they index faster."""
 
     holds: np.ndarray  # (atoms,) whether the row satisfies each
-    held: np.ndarray  # (atoms,) the numbers of those that it does
-    open: np.ndarray  # (atoms,) those that may extend a rule
+    true_atoms: np.ndarray  # (atoms,) the numbers of the atoms that the row satisfies
+    open: np.ndarray  # (atoms,) the numbers of the atoms that may extend a rule
     prices: Prices
     partners: np.ndarray  # (pairs,) the second atoms of pairs with one first atom
     lone: np.ndarray  # (max_length,) that first atom, as a rule
@@ -69,7 +69,7 @@ def matching_rules(
     drivers: Drivers | None = None,
     memos: SearchCache | None = None,
 ) -> np.ndarray:
-    """(rows, max_length): for each row of `matrix`, the rule whose counts best match its predictions.
+    """Return (rows, max_length) atom numbers: the rule that best matches each row's prediction.
 
     `predictions` is (rows, n_outputs): class probabilities, or the standardised value.
     """
@@ -80,10 +80,9 @@ def matching_rules(
 def opposing_rules(
     counts: TrainingCounts, matrix: TrueMatrix, classes: np.ndarray, criteria: Criteria
 ) -> np.ndarray:
-    """(rows, max_length): for each row, its surest rule for another class than `classes[row]`."""
-    return _search(
-        counts, matrix, np.zeros((len(matrix), 0)), classes, criteria, None, SearchCache()
-    )
+    """Return (rows, max_length) atom numbers: each row's surest rule against `classes[row]`."""
+    no_predictions = np.zeros((len(matrix), 0))
+    return _search(counts, matrix, no_predictions, classes, criteria, None, SearchCache())
 
 
 def _search(
@@ -95,37 +94,37 @@ def _search(
     drivers: Drivers | None,
     memos: SearchCache,
 ) -> np.ndarray:
-    given = drivers or no_drivers(len(matrix), len(criteria.costs))
+    all_drivers = drivers or no_drivers(len(matrix), len(criteria.costs))
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
     by_word[:, np.isinf(criteria.costs)] = 0
 
     def search(rows: slice) -> np.ndarray:
         slots, goals = matrix.slots[rows], predictions[rows].astype(np.float64, order="C")
-        # Rows with like goals take like steps, which then stay in the processor's cache.
+        # Rows with similar goals take similar steps, which then stay in the processor's cache.
         order = np.lexsort((goals.max(axis=1), goals.argmax(axis=1)) if goals.size else (slots,))
         classes = opposed[rows].astype(np.int64)
-        own = criteria._replace(costs=criteria.costs.copy())  # each row rewrites them
-        driven = given._replace(offsets=given.offsets[rows.start : rows.stop + 1])
-        room = _room_of(criteria, driven)
+        mutable = criteria._replace(costs=criteria.costs.copy())  # each row rewrites the costs
+        batch = all_drivers._replace(offsets=all_drivers.offsets[rows.start : rows.stop + 1])
+        work = _new_workspace(criteria, batch)
         with memos.lent(counts) as memo:
-            return _search_rows(*memo, own, driven, room, by_word, slots, goals, classes, order)
+            return _search_rows(*memo, mutable, batch, work, by_word, slots, goals, classes, order)
 
     return in_parts(search, len(matrix), _ROWS_A_THREAD)
 
 
-def _new_beams(n_outputs: int, length: int) -> tuple[_Beam, _Beam]:
+def _new_beams(width: int, length: int) -> tuple[_Beam, _Beam]:
     first, second = (
         _Beam(
-            np.empty((n_outputs, length), np.int64),
-            np.empty(n_outputs),
-            np.empty(n_outputs, np.bool_),
+            np.empty((width, length), np.int64),
+            np.empty(width),
+            np.empty(width, np.bool_),
         )
         for _ in range(2)
     )
     return first, second
 
 
-def _room_of(criteria: Criteria, drivers: Drivers) -> _Workspace:
+def _new_workspace(criteria: Criteria, drivers: Drivers) -> _Workspace:
     atoms, length = len(criteria.costs), criteria.max_length
     return _Workspace(
         np.empty(atoms, np.bool_),
@@ -162,15 +161,15 @@ def _extend(
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
-    room: _Workspace,
+    work: _Workspace,
     parent: np.ndarray,
     atoms: np.ndarray,
     beam: _Beam,
 ) -> None:
-    """Let `parent` with each of `atoms` take the place of the beam's worst, if it is better."""
-    costs, rule, (rules, scores, backed) = criteria.costs, room.rule, beam
+    """Extend `parent` by each of `atoms`, and keep the results that beat the beam's worst rule."""
+    costs, rule, (rules, scores, backed) = criteria.costs, work.rule, beam
     paid, length, worst = 0.0, 1, _worst(scores)
-    shortfalls = room.prices.shortfalls
+    shortfalls = work.prices.shortfalls
     shortfall = shortfalls[0]
     for atom in parent:
         paid += costs[atom] if atom else 0.0
@@ -178,36 +177,34 @@ def _extend(
         length += atom != 0
     # No loss is negative, so an atom that costs too much need not be counted.
     budget, contrast = scores[worst] - paid + _ROUNDING, goal.opposed >= 0
-    first, size = open_steps(counter, steps, criteria, contrast, parent, atoms, budget, room.open)
+    first, size = open_steps(counter, steps, criteria, contrast, parent, atoms, budget, work.open)
     verdicts, rule_summaries = steps.verdicts[first:], steps.rule_summaries[first:]
-    for added in room.open[:size]:
+    for added in work.open[:size]:
         score = rule_loss(rule_summaries[added], goal) + paid + costs[added]
-        # What drove the backbone to one class is no reason for another. Nor do like rows help such
-        # a rule: it may be on the way to a better one, whose rows it still mixes with others.
-        against = dissents(rule_summaries[added], goal)
-        score += (
-            goal.dissent
-            if against
-            else min(shortfall, shortfalls[added]) + rule_summaries[added, SPREAD]
-        )
+        # A dissenting rule gets no credit for drivers, which support another class. It pays nothing
+        # for variance either, as it may grow into a better rule that covers only some of its rows.
+        if dissents(rule_summaries[added], goal):
+            score += goal.dissent
+        else:
+            score += min(shortfall, shortfalls[added]) + rule_summaries[added, SPREAD]
         if not score < scores[worst]:
             continue
         if verdicts[added] == UNJUDGED:
             verdicts[added] = judge(counter, criteria, parent, int(added))
         if verdicts[added] == REFUSED:
             continue
-        place = 0
+        position = 0
         for j in range(length - 1):
             rule[j + (parent[j] > added)] = parent[j]
-            place += parent[j] < added
-        rule[place] = added
-        known = False
+            position += parent[j] < added
+        rule[position] = added
+        duplicate = False
         for b in range(len(rules)):
             same = True
             for j in range(length):
                 same &= rules[b, j] == rule[j]
-            known |= same
-        if not known:
+            duplicate |= same
+        if not duplicate:
             scores[worst], backed[worst] = score, verdicts[added] == BACKED
             for j in range(length):
                 rules[worst, j] = rule[j]
@@ -216,16 +213,16 @@ def _extend(
 
 @kernel_part
 def _try_pairs(
-    counter: Counter, steps: Steps, criteria: Criteria, goal: Goal, room: _Workspace, beam: _Beam
+    counter: Counter, steps: Steps, criteria: Criteria, goal: Goal, work: _Workspace, beam: _Beam
 ) -> None:
     pairs, size = criteria.pairs, 0
     for p in range(len(pairs)):
-        if room.holds[pairs[p, 0]] and room.holds[pairs[p, 1]]:
-            room.partners[size] = pairs[p, 1]
+        if work.holds[pairs[p, 0]] and work.holds[pairs[p, 1]]:
+            work.partners[size] = pairs[p, 1]
             size += 1
         if size and (p + 1 == len(pairs) or pairs[p + 1, 0] != pairs[p, 0]):
-            room.lone[0] = pairs[p, 0]
-            _extend(counter, steps, criteria, goal, room, room.lone, room.partners[:size], beam)
+            work.lone[0] = pairs[p, 0]
+            _extend(counter, steps, criteria, goal, work, work.lone, work.partners[:size], beam)
             size = 0
 
 
@@ -234,9 +231,9 @@ def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
     sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, rule, np.zeros(1, np.int64), sums)
     beaten = False
-    own = sums[0, label] * counter.weights[label] + counter.prior[label]
+    label_count = sums[0, label] * counter.weights[label] + counter.prior[label]
     for c in range(len(counter.weights)):
-        beaten |= sums[0, c] * counter.weights[c] + counter.prior[c] > own
+        beaten |= sums[0, c] * counter.weights[c] + counter.prior[c] > label_count
     return not beaten
 
 
@@ -246,29 +243,29 @@ def _search_row(
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
-    room: _Workspace,
+    work: _Workspace,
     atoms: np.ndarray,
     beams: tuple[_Beam, _Beam],
     lowest: float,
     best: np.ndarray,
 ) -> float:
-    """Write into `best` the row's best rule that scores under `lowest`, and return its score."""
+    """Write to `best` the row's best rule that scores below `lowest`; return the lowest score."""
     cheapest = np.inf
-    for held in atoms:
-        cheapest = min(cheapest, criteria.costs[held])
+    for atom in atoms:
+        cheapest = min(cheapest, criteria.costs[atom])
     parents, beam = beams
     _clear(parents, np.inf)
     for length in range(1, len(best) + 1):
         if lowest <= length * cheapest:  # not even a perfect match would pay for this length
             break
-        # If no longer rule will grow from these, they must win.
+        # Rules that will not be extended are only worth keeping if they beat the best so far.
         last = length == len(best) or lowest <= (length + 1) * cheapest
         _clear(beam, lowest if last else np.inf)
         for b in range(len(beam.scores) if length > 1 else 1):
             if length == 1 or parents.rules[b, 0]:
-                _extend(counter, steps, criteria, goal, room, parents.rules[b], atoms, beam)
+                _extend(counter, steps, criteria, goal, work, parents.rules[b], atoms, beam)
         if length == 2:
-            _try_pairs(counter, steps, criteria, goal, room, beam)
+            _try_pairs(counter, steps, criteria, goal, work, beam)
         for b in range(len(beam.scores)):
             score = beam.scores[b] + criteria.one_way * (not beam.backed[b])
             if beam.rules[b, 0] and score < lowest:
@@ -287,24 +284,26 @@ def _choose(
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
-    room: _Workspace,
+    work: _Workspace,
     atoms: np.ndarray,
     always: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """Write into `best`, which starts as NULLs, the row's best rule, if one beats `always`."""
+    """Write the row's best rule to `best`, which stays all NULLs if no rule beats `always`."""
     lowest = rule_loss(always, goal) if goal.opposed < 0 else np.inf
-    lowest += goal.dissent if dissents(always, goal) else room.prices.shortfalls[0] + always[SPREAD]
-    for beams in (room.beams, room.wide_beams):
+    lowest += goal.dissent if dissents(always, goal) else work.prices.shortfalls[0] + always[SPREAD]
+    for beams in (work.beams, work.wide_beams):
         if len(beams[0].scores):
-            lowest = _search_row(counter, steps, criteria, goal, room, atoms, beams, lowest, best)
+            lowest = _search_row(counter, steps, criteria, goal, work, atoms, beams, lowest, best)
         if lowest < goal.dissent:
             break
 
 
 @kernel_helper
-def _always(counter: Counter, steps: Steps, criteria: Criteria, contrast: bool) -> np.ndarray:
-    """The `summarise_rule` of the rule without atoms."""
+def _always_summary(
+    counter: Counter, steps: Steps, criteria: Criteria, contrast: bool
+) -> np.ndarray:
+    """Return the summary of the rule without atoms."""
     sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.rule_summaries.shape[1])
     null = np.zeros(1, np.int64)
     count_extensions(counter, null, null, sums)
@@ -318,26 +317,26 @@ def _search_rows(
     steps: Steps,
     criteria: Criteria,
     drivers: Drivers,
-    room: _Workspace,
+    work: _Workspace,
     by_word: np.ndarray,
     slots: np.ndarray,
     goals: np.ndarray,
     opposed: np.ndarray,
     order: np.ndarray,
 ) -> np.ndarray:
-    always = _always(counter, steps, criteria, not goals.shape[1])
+    always = _always_summary(counter, steps, criteria, not goals.shape[1])
     rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:
         words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
         for atom in range(len(words)):
-            room.holds[atom] = (words[atom] >> bit) & ONE
+            work.holds[atom] = (words[atom] >> bit) & ONE
         size = 0
         for atom in range(1, len(words)):
-            room.held[size] = atom
-            size += room.holds[atom]
-        atoms = room.held[:size]
-        price_atoms(drivers, row, atoms, room.prices, criteria.costs)
-        dissent = room.prices.shortfalls[0] + drivers.dissent
+            work.true_atoms[size] = atom
+            size += work.holds[atom]
+        atoms = work.true_atoms[:size]
+        price_atoms(drivers, row, atoms, work.prices, criteria.costs)
+        dissent = work.prices.shortfalls[0] + drivers.dissent
         goal = goal_of(goals[row], opposed[row], len(counter.targets) > 0, dissent)
-        _choose(counter, steps, criteria, goal, room, atoms, always, rules[row])
+        _choose(counter, steps, criteria, goal, work, atoms, always, rules[row])
     return rules

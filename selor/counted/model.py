@@ -1,9 +1,4 @@
-"""Counted SELOR at prediction time: searched rules with counted consequents.
-
-A row's strongest evidence against its prediction.
-
-Which of the backbone's columns and words each atom cites, and which decided a row uncited.
-"""
+"""The chooser of Counted SELOR: it finds each row's rule, its contrast and what is uncited."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -32,8 +27,8 @@ from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL, Pool
 from selor.rules.task import Regression, counted_consequents
 
-_BEAM = 6
-_ATOM_COST = 0.02  # each atom must raise the other class's assured share by this much
+_CONTRAST_BEAM = 6  # the narrowest beam in the search for a contrast
+_CONTRAST_ATOM_COST = 0.02  # each atom must raise the lower bound on the class's share this much
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +37,20 @@ class CountedChooser:
     finds_uncited: ClassVar[bool] = True
     backbone: Backbone
     settings: SearchSettings  # without any "auto"
-    arrays: dict[str, np.ndarray]  # those of `Criteria`; the costs include the user's penalties
-    citations: dict[str, np.ndarray]  # those of `Drivers`
+    arrays: dict[str, np.ndarray]  # the arrays of `Criteria`; the costs include atom_penalties
+    citations: dict[str, np.ndarray]  # `cited` and `negated`, for `Drivers`
     bands: Bands | None = None
 
     def choose(
         self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Each row's best rule, and its `uncited_names`."""
+        """Return each row's best rule, and its `uncited_names`."""
         matrix, settings = counts.matrix_of(rows), self.settings
-        found = self.backbone.attribute(rows)
+        attributions = self.backbone.attribute(rows)
         drivers = Drivers(
-            found.offsets,
-            found.numbers,
-            found.amounts,
+            attributions.offsets,
+            attributions.numbers,
+            attributions.amounts,
             self.citations["cited"],
             self.citations["negated"],
             float(settings.driver_penalty),
@@ -65,14 +60,14 @@ class CountedChooser:
         )
         if len(counts.schema.kinds) > settings.columns:
             matrix = in_leading_columns(
-                matrix, found.logit_drops, drivers.cited, allowed, settings.columns
+                matrix, attributions.logit_drops, drivers.cited, allowed, settings.columns
             )
-        rules = self._search(matrix, counts, allowed, found.predictions, drivers)
+        rules = self._search(matrix, counts, allowed, attributions.predictions, drivers)
         cited = drivers.cited[rules].reshape(len(rows), -1)
-        return rules, uncited_names(found, cited, self.backbone.sources, counts)
+        return rules, uncited_names(attributions, cited, self.backbone.sources, counts)
 
     @cached_property
-    def _memos(self) -> SearchCache:
+    def _search_cache(self) -> SearchCache:
         return SearchCache(int(self.settings.sample), bands=self.bands)
 
     def _search(
@@ -83,16 +78,14 @@ class CountedChooser:
         predictions: np.ndarray,
         drivers: Drivers | None,
     ) -> np.ndarray:
-        if (
-            predictions.shape != (len(matrix), counts.task.n_outputs)
-            or not np.isfinite(predictions).all()
-        ):
+        expected_shape = len(matrix), counts.task.n_outputs
+        if predictions.shape != expected_shape or not np.isfinite(predictions).all():
             raise InputError(
                 f"The backbone must predict {counts.task.n_outputs} finite number(s) for each row, "
                 "but did not. Check the rows for extreme values, or use backbone='auto'."
             )
         criteria = search_criteria(self.settings, self.arrays, allowed)
-        rules = matching_rules(counts, matrix, predictions, criteria, drivers, self._memos)
+        rules = matching_rules(counts, matrix, predictions, criteria, drivers, self._search_cache)
         return counts.tidy(rules, matrix, np.arange(len(matrix)))[0]
 
     def contrasts(
@@ -131,24 +124,21 @@ class CountedChooser:
 def contrast_rules(
     rows: Rows, counts: TrainingCounts, predicted: np.ndarray, criteria: Criteria
 ) -> np.ndarray:
-    """(rows, length): each row's surest rule for another class than its `predicted` class number.
+    """Return (rows, length) atom numbers: each row's surest rule against its `predicted` class.
 
     The rule meets the same criteria as one that predicts. A row without any gets NULLs.
     """
     if isinstance(counts.task, Regression):
         raise InputError("A contrast is a rule for another class. In regression, leave it out.")
-    criteria, matrix = (
-        criteria._replace(
-            costs=criteria.costs + _ATOM_COST, spread=0.0, beam=max(_BEAM, criteria.beam)
-        ),
-        counts.matrix_of(rows),
-    )
+    costs, beam = criteria.costs + _CONTRAST_ATOM_COST, max(_CONTRAST_BEAM, criteria.beam)
+    criteria = criteria._replace(costs=costs, spread=0.0, beam=beam)
+    matrix = counts.matrix_of(rows)
     rules = opposing_rules(counts, matrix, np.asarray(predicted), criteria)
     return counts.tidy(rules, matrix, np.arange(len(rows)))[0]
 
 
 def cited_sources(pool: Pool, sources: Sequence[Source]) -> np.ndarray:
-    """(atoms, 2 or more): the numbers of each atom's column, words and phrase, then -1s.
+    """Return (atoms, 2 or more) source numbers: each atom's column, words and phrase, then -1s.
 
     A column or word that the backbone does not read has the number `len(sources)`.
     """
@@ -156,17 +146,17 @@ def cited_sources(pool: Pool, sources: Sequence[Source]) -> np.ndarray:
     longest = max([1, *(len(atom.words) for atom in pool.atoms)])
     cited = np.full((len(pool), 2 + longest), -1)
     for number, atom in enumerate(pool.atoms, start=1):
-        own = [numbers.get((atom.column, word), len(sources)) for word in (None, *atom.words)]
+        indices = [numbers.get((atom.column, word), len(sources)) for word in (None, *atom.words)]
         if len(atom.words) > 1 and (atom.column, atom.value) in numbers:
-            own.append(numbers[atom.column, atom.value])
-        cited[number, : len(own)] = own
+            indices.append(numbers[atom.column, atom.value])
+        cited[number, : len(indices)] = indices
     return cited
 
 
 def negated_atoms(pool: Pool) -> np.ndarray:
-    """(atoms, 2): for "not bad", `bad` and `not`, which alone would mislead there; else NULLs.
+    """Return (atoms, 2): the single words that would mislead in a row with a negated phrase.
 
-    For "not very good" they are `good` and `very`.
+    They are `bad` and `not` for "not bad", `good` and `very` for "not very good", and else NULLs.
     """
     negated = np.full((len(pool), 2), NULL)
     for atom, number in pool.numbers.items():
@@ -179,20 +169,20 @@ def negated_atoms(pool: Pool) -> np.ndarray:
 def uncited_names(
     attributions: Attributions, cited: np.ndarray, sources: Sequence[Source], counts: TrainingCounts
 ) -> np.ndarray:
-    """For each row, a tuple of what turns the decision and is not `cited`, strongest first.
+    """Return a tuple for each row: the uncited names that turn its decision, strongest first.
 
-    `cited` is (rows, any) numbers of sources.
+    `cited` holds, for each row, the numbers of the sources that its rule cites.
     """
     uncited = np.empty(len(cited), object)
     uncited.fill(())
-    if not len(places := attributions.turns.nonzero()[0]):
+    if not len(indices := attributions.turns.nonzero()[0]):
         return uncited
-    rows = attributions.offsets.searchsorted(places, side="right") - 1
-    outside = (cited[rows] != attributions.numbers[places, None]).all(axis=1)
-    rows, places = rows[outside], places[outside]
-    numbers = attributions.numbers[places]
-    order = np.lexsort((numbers, -np.abs(attributions.amounts[places]), rows))
-    several = len(counts.schema.kinds) > 1  # that the only column decided is no news
+    rows = attributions.offsets.searchsorted(indices, side="right") - 1
+    outside = (cited[rows] != attributions.numbers[indices, None]).all(axis=1)
+    rows, indices = rows[outside], indices[outside]
+    numbers = attributions.numbers[indices]
+    order = np.lexsort((numbers, -np.abs(attributions.amounts[indices]), rows))
+    several = len(counts.schema.kinds) > 1  # a table's only column is not worth listing
     for row, number in zip(rows[order].tolist(), numbers[order].tolist(), strict=True):
         column, word = sources[number]
         listed = " " not in word if word else several

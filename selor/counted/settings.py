@@ -1,7 +1,4 @@
-"""The settings of the rule search, and what they come to on given training rows.
-
-What each atom costs and must prove, from the settings and from what it says by itself.
-"""
+"""The settings of the rule search, and the costs and significance bars that they give each atom."""
 
 import math
 from dataclasses import dataclass, replace
@@ -26,7 +23,8 @@ Auto = Literal["auto"]
 
 COUNTED_ATOMS = AtomSettings(quantiles=20, not_equal=False, words=5000, keep_stop_words=True)
 
-_SAMPLE = 100_000
+_SAMPLE_ROWS = 100_000
+# The settings that are whole numbers, and the least value of each.
 _LEAST = {"max_length": 1, "beam": 1, "pairs": 0, "columns": 1, "sample": 0, "min_support": 1}
 _MAY_BE_AUTO = (
     *("min_support", "length_penalty", "spread_penalty", "rarity_penalty"),
@@ -36,34 +34,34 @@ _MAY_BE_AUTO = (
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings:
-    """Match the backbone on like rows, cite its drivers, pay for each atom, and require significance.
+    """The penalties and limits of the rule search. `selor.counted.objective` gives the formula.
 
-    Penalties are in nats, as is a rule's distance from the backbone. Those of `resolved` depend on
-    the training rows.
+    Penalties are in nats, as is a rule's distance from the backbone. `resolved` replaces each
+    "auto" with a value that suits the training rows.
     """
 
     max_length: int = 4
-    # Match the backbone on like rows.
+    # Match the backbone, and cover rows that are similar to each other.
     dissent_penalty: float = 1.0  # for a rule that predicts another class than the backbone
     spread_penalty: float | Auto = "auto"  # for a unit of variance among the covered rows
-    # Cite its drivers.
+    # Cite the backbone's drivers.
     driver_penalty: float | Auto = "auto"  # for a rule that cites nothing that drove the backbone
     idle_penalty: float = 0.01  # for each test of a cell that did not move the backbone
     idle_word_penalty: float = 0.12  # for each word or phrase that did not drive it
     # Pay for each atom.
     length_penalty: float | Auto = "auto"
     weak_word_penalty: float = 0.15  # for a word that says nothing by itself
-    stop_word_penalty: float = 1.0  # the same for one such as "and"
+    stop_word_penalty: float = 1.0  # the same for a stop word, such as "and"
     # Require significance.
     min_support: int | Auto = "auto"
     min_z: float | Auto = "auto"  # how surely each test of a cell must shift the counts
     rarity_penalty: float | Auto = "auto"  # divided by the support, as few rows agree by chance
     # How far the search looks.
-    beam: int | Auto = "auto"  # the rules that are kept at each length
+    beam: int | Auto = "auto"  # how many rules are kept at each length
     pairs: int = 512  # the most `hidden_pairs` that are tried
-    columns: int = 32  # the most that a row's search tries: those that moved the backbone furthest
+    columns: int = 32  # a row's search tries only this many: those that moved the backbone most
     sample: int | Auto = "auto"  # the most rows of a class that the search counts; 0 is all
-    # Two further demands, which are off by default.
+    # Two further requirements, which are off by default.
     min_effect: float = 0.0  # how far each atom must move the consequent
     one_way_penalty: float = 0.0  # for a rule whose atoms all speak against its prediction
 
@@ -75,54 +73,50 @@ class SearchSettings:
                 object.__setattr__(self, name, int(value) if whole else float(value))
 
     def resolved(self, counts: TrainingCounts) -> Self:
-        """The settings with a number in the place of each "auto"."""
-        high_cardinality = high_cardinality_atoms(counts)
+        """Return the settings with a number for each "auto"."""
+        n_outputs, high_cardinality = counts.task.n_outputs, high_cardinality_atoms(counts)
         rare = word_atoms(counts) | high_cardinality
-        support = automatic_support(len(counts), counts.task.n_outputs, rare.any())
-        if high_cardinality.any():  # most of its values must be citable
+        support = automatic_support(len(counts), n_outputs, rare.any())
+        if high_cardinality.any():  # most values of such a category must be citable
             sizes = counts.task.support(counts.sums(np.flatnonzero(high_cardinality)[:, None]))
             support = min(support, max(3, int(np.median(sizes) / 2)))
         cells = max(1, len(rare) - 1 - rare.sum())
-        tests = cells * (
-            counts.task.n_outputs if counts.task.n_outputs > 2 else 1
-        )  # see `g_statistic`
-        uncertainty = _uncertainty(counts)
-        table = set(counts.schema.kinds.values()) != {"text"}
+        tests = cells * (n_outputs if n_outputs > 2 else 1)  # see `g_statistic`
+        uncertainty = _target_entropy(counts)
+        tabular = set(counts.schema.kinds.values()) != {"text"}
         automatic = {
             "min_support": support,
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(counts) / 1000),  # on few rows, every rule is rare
             # A rule on texts alone stays as short as it can, which agrees best with people.
-            "spread_penalty": (0.11 if counts.task.n_outputs > 1 else 0.2) * table,
-            "driver_penalty": 0.6 if table else 0.3,
-            # On many rows, each rule that is kept costs more counts, and gains little.
-            "beam": (2 if counts.task.n_outputs > 1 and len(counts) > 10_000 else 3)
-            if table
-            else 6,
+            "spread_penalty": (0.11 if n_outputs > 1 else 0.2) * tabular,
+            "driver_penalty": 0.6 if tabular else 0.3,
+            # On many rows, a wider beam takes longer to count, and gains little.
+            "beam": (2 if n_outputs > 1 and len(counts) > 10_000 else 3) if tabular else 6,
             # Among m tests of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + tests)),
             # A sample would lose rare atoms, which are quick to count anyway.
-            "sample": 0 if rare.any() else _SAMPLE // min(2, counts.task.n_outputs),
+            "sample": 0 if rare.any() else _SAMPLE_ROWS // min(2, n_outputs),
         }
         chosen: dict = {name: automatic[name] for name in automatic if vars(self)[name] == "auto"}
         return replace(self, **chosen)
 
 
-def _uncertainty(counts: TrainingCounts) -> float:
-    """The nats that there are to explain, up to a half. Where one class is rare they are few."""
+def _target_entropy(counts: TrainingCounts) -> float:
+    """Return the target's entropy in nats, up to 0.5. It is low where one class is rare."""
     if isinstance(counts.task, Regression):
         return 0.5
-    everyone = counts.task.weighed(counts.sums(np.array([[NULL]]))) * counts.task.threshold_factors
-    return min(0.5, float(entr(counts.task.consequents(everyone)).sum()))
+    totals = counts.task.weighed(counts.sums(np.array([[NULL]]))) * counts.task.threshold_factors
+    return min(0.5, float(entr(counts.task.consequents(totals)).sum()))
 
 
 def word_atoms(counts: TrainingCounts) -> np.ndarray:
-    """A mask of the atoms that test for a word."""
+    """Return a mask of the atoms that test for a word."""
     return np.array([False, *(atom.op in WORD_OPS for atom in counts.pool.atoms)])
 
 
 def high_cardinality_atoms(counts: TrainingCounts) -> np.ndarray:
-    """A mask of the atoms for the values of an informative category with very many of them."""
+    """Return a mask of the atoms that test an informative category with very many values."""
     by_column: dict[str, list[int]] = {}
     for atom, number in counts.pool.numbers.items():
         if atom.op == "==":
@@ -130,24 +124,26 @@ def high_cardinality_atoms(counts: TrainingCounts) -> np.ndarray:
     mask = np.zeros(len(counts.pool), bool)
     for numbers in by_column.values():
         sums = counts.sums(np.array(numbers)[:, None])
-        own = sums[:, 1] if isinstance(counts.task, Regression) else sums
-        mask[numbers] = explained_share(np.column_stack([counts.task.support(sums), own])) > 0
+        target_sums = sums[:, 1] if isinstance(counts.task, Regression) else sums
+        table = np.column_stack([counts.task.support(sums), target_sums])
+        mask[numbers] = explained_share(table) > 0
     return mask
 
 
-def _strengths(counts: TrainingCounts, atoms: np.ndarray) -> np.ndarray:
-    """How many times likelier each atom is in one class than in the others, cautiously; 1 at least.
+def _likelihood_ratios(counts: TrainingCounts, atoms: np.ndarray) -> np.ndarray:
+    """Return how many times likelier each atom is in one class than in the others, at least 1.
 
-    In regression, a mean one standard deviation off counts like a ratio of e squared.
+    The log of the ratio is lowered by one standard error. In regression, a mean that is off by one
+    standard deviation counts as a ratio of e squared.
     """
     sums = counts.sums(np.append(NULL, atoms)[:, None])
-    everyone, sums = sums[0], sums[1:]
+    totals, sums = sums[0], sums[1:]
     if isinstance(counts.task, Regression):
         support = sums[:, 0].clip(1)
-        logs = 2 * (np.abs(sums[:, 1] / support - everyone[1] / everyone[0]) - support**-0.5)
+        logs = 2 * (np.abs(sums[:, 1] / support - totals[1] / totals[0]) - support**-0.5)
     else:
-        # One more row, shared in proportion, keeps a class that never has the atom finite.
-        shares = (everyone + 1e-9) / (everyone + 1e-9).sum()
+        # One extra row, split by the class shares, keeps the ratio finite for a count of 0.
+        shares = (totals + 1e-9) / (totals + 1e-9).sum()
         inside = sums + shares
         outside = inside.sum(axis=1, keepdims=True) - inside
         errors = np.sqrt(1 / inside + 1 / outside.clip(1))
@@ -156,16 +152,16 @@ def _strengths(counts: TrainingCounts, atoms: np.ndarray) -> np.ndarray:
 
 
 def _in_idle_columns(counts: TrainingCounts, atoms: np.ndarray, bar: float) -> np.ndarray:
-    """For each atom, whether no atom of its column passes the bar alone."""
+    """Return, for each atom, whether no atom of its column passes the `bar` alone."""
     sums = counts.sums(np.append(NULL, atoms)[:, None])
     regression = isinstance(counts.task, Regression)
-    passing = np.array([g_statistic(own, sums[0], regression, bar) > bar for own in sums[1:]], bool)
+    passing = [g_statistic(inner, sums[0], regression, bar) > bar for inner in sums[1:]]
     columns = np.array([counts.pool.atoms[atom - 1].column for atom in atoms], str)
-    return ~np.isin(columns, columns[passing])
+    return ~np.isin(columns, columns[np.array(passing, bool)])
 
 
 def atom_criteria(counts: TrainingCounts, settings: SearchSettings) -> dict[str, np.ndarray]:
-    """The arrays of `Criteria`, without pairs, for settings that are resolved."""
+    """Return the arrays of `Criteria`, with no pairs yet. The settings must be resolved."""
     if counts.connective.name != "and":
         raise InputError(
             f"Counted rules are joined by 'and', not by {counts.connective.name!r}. "
@@ -176,11 +172,11 @@ def atom_criteria(counts: TrainingCounts, settings: SearchSettings) -> dict[str,
     numbers = np.flatnonzero(words)
     stops = [STOP_WORDS.issuperset(counts.pool.atoms[number - 1].words) for number in numbers]
     weak = np.where(stops, settings.stop_word_penalty, settings.weak_word_penalty)
-    costs[words] += weak / _strengths(counts, numbers) ** 2
+    costs[words] += weak / _likelihood_ratios(counts, numbers) ** 2
     rare = words | high_cardinality_atoms(counts)
     bar, cells = float(settings.min_z) ** 2, np.flatnonzero(~rare)[1:]
     bars = np.where(rare, 0.0, bar)
-    # A column that says nothing alone gets a chance beside each of the m atoms: m^2 chances in
+    # A column that is not significant alone is tested beside each of the m atoms: m^2 tests in
     # all, which doubles the largest squared z score of noise.
     bars[cells[_in_idle_columns(counts, cells, bar)]] *= 2
     return {"costs": costs, "bars": bars, "one_sided": words, "pairs": np.zeros((0, 2), np.int64)}

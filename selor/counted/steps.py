@@ -1,6 +1,6 @@
-"""A step adds one atom to a rule. All about it that no row can change is worked out once.
+"""The steps of the rule search, each of which adds one atom to a rule.
 
-What a model's searches have counted, kept from one call to the next.
+A step's counts and significance do not depend on the row, so they are cached across rows and calls.
 """
 
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ from selor.rules.counts import TrainingCounts
 from selor.rules.extensions import Bands, Counter, count_extensions, counter_of
 from selor.rules.significance import effect, favours, g_statistic
 
-_MEMO_BYTES = 2**25
+_CACHE_BYTES = 2**25
 
-# Verdicts. A step is backed if any atom of its rule speaks for the rule's prediction.
+# The verdicts on a step. It is BACKED if any atom of its rule favours the rule's prediction.
 REFUSED, UNJUDGED, ONE_WAY, BACKED = range(4)
 
 
@@ -27,28 +27,28 @@ class Criteria(NamedTuple):
     max_length: int
     beam: int
     min_support: int
-    rarity: float  # divided by its support, it adds to a rule's cost
-    spread: float  # the cost of a unit of variance among its rows
+    rarity: float  # a rule pays this, divided by its support
+    spread: float  # the cost of a unit of variance among the covered rows
     one_way: float  # the cost of a rule whose atoms all speak against its prediction
     min_effect: float  # the least `effect` of each atom, given the rule's others
     costs: np.ndarray  # (atoms,) the price of citing each; infinite if it is not allowed
-    bars: np.ndarray  # (atoms,) likewise the least `g_statistic`
-    one_sided: np.ndarray  # (atoms,) whether it must be towards the rule's prediction
+    bars: np.ndarray  # (atoms,) the `g_statistic` that each must exceed, given the rule's others
+    one_sided: np.ndarray  # (atoms,) whether each must favour the rule's prediction
     pairs: np.ndarray  # (pairs, 2), sorted: rules to try though neither atom is in the beam
 
 
 class Steps(NamedTuple):
-    """A memo of fixed size. A rule's steps lie side by side, where another's may replace them."""
+    """A cache of fixed size. A rule's steps are adjacent, and another rule's may overwrite them."""
 
-    parents: np.ndarray  # (places,) the key of the rule that each step starts from
-    verdicts: np.ndarray  # (places,)
-    rule_summaries: np.ndarray  # (places, size) the `summarise_rule` of the rule that it leads to
+    parents: np.ndarray  # (entries,) the key of the rule that each step starts from
+    verdicts: np.ndarray  # (entries,)
+    rule_summaries: np.ndarray  # (entries, size) the summary of the rule that each step leads to
 
 
 def steps_of(counter: Counter, expected_steps: int) -> Steps:
     size = SUMMARY_HEAD + len(counter.weights)
-    places = len(counter.keys) + max(1, min(expected_steps, _MEMO_BYTES // (8 * size + 9)))
-    return Steps(np.zeros(places, np.uint64), np.empty(places, np.int8), np.empty((places, size)))
+    length = len(counter.keys) + max(1, min(expected_steps, _CACHE_BYTES // (8 * size + 9)))
+    return Steps(np.zeros(length, np.uint64), np.empty(length, np.int8), np.empty((length, size)))
 
 
 @kernel_part
@@ -62,9 +62,9 @@ def open_steps(
     budget: float,
     into: np.ndarray,
 ) -> tuple[np.int64, int]:
-    """Write `into` the `atoms` that cost under `budget` and are not refused after `parent`.
+    """Write to `into` the `atoms` that cost less than `budget` and may extend `parent`.
 
-    Returns where the steps from `parent` start in the memo, and how many atoms were written.
+    Return where the steps from `parent` start in the cache, and how many atoms were written.
     """
     key = counter.keys[0]
     for atom in parent:
@@ -74,14 +74,14 @@ def open_steps(
     for atom in parent:
         parents[atom], verdicts[atom] = key, REFUSED
     while True:
-        size, unknown = np.uint64(0), False
+        size, uncached = np.uint64(0), False
         for i in range(len(atoms)):  # without a branch to mispredict
             atom = atoms[i]
             affordable = criteria.costs[atom] < budget
             into[size] = atom
             size += np.uint64(affordable & (verdicts[atom] != REFUSED))
-            unknown |= affordable & (parents[atom] != key)
-        if not unknown:
+            uncached |= affordable & (parents[atom] != key)
+        if not uncached:
             return first, int(size)
         _count_steps(counter, steps, criteria, contrast, parent, atoms, budget, key, first)
 
@@ -98,53 +98,51 @@ def _count_steps(
     key: np.uint64,
     first: np.int64,
 ) -> None:
-    """Put into the memo the affordable steps from `parent` that it lacks."""
+    """Count and cache the affordable steps from `parent` that are not yet in the cache."""
     parents, verdicts, rule_summaries = steps
-    lacking, size = np.empty(len(atoms), np.int64), 0
+    uncached, size = np.empty(len(atoms), np.int64), 0
     for atom in atoms:
-        lacking[size] = atom
+        uncached[size] = atom
         size += (criteria.costs[atom] < budget) & (parents[first + atom] != key)
     sums = np.empty((size, counter.sums.shape[1]))
-    count_extensions(counter, parent, lacking[:size], sums)
+    count_extensions(counter, parent, uncached[:size], sums)
     for i in range(size):
-        place = first + lacking[i]
+        index = first + uncached[i]
         support = summarise_rule(
-            counter, sums[i], contrast, criteria.rarity, criteria.spread, rule_summaries[place]
+            counter, sums[i], contrast, criteria.rarity, criteria.spread, rule_summaries[index]
         )
         refused = support < max(1, criteria.min_support)
-        parents[place], verdicts[place] = key, REFUSED if refused else UNJUDGED
+        parents[index], verdicts[index] = key, REFUSED if refused else UNJUDGED
 
 
 @kernel_helper
 def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -> int:
-    """Refuse `parent AND atom` unless each atom makes a sure and real change, given the others."""
+    """Return the verdict on `parent AND atom`. Each atom must be significant, given the others."""
     regression = len(counter.targets) > 0
-    others, wanted, length = np.empty(len(parent), np.int64), np.empty(2, np.int64), 0
-    wanted[0], wanted[1] = atom, 0
+    others, extensions, length = np.empty(len(parent), np.int64), np.empty(2, np.int64), 0
+    extensions[0], extensions[1] = atom, 0
     for i in range(len(parent)):
         others[i] = parent[i]
         length += parent[i] != 0
-    sums, weighed = np.empty((2, counter.sums.shape[1])), np.empty((2, len(counter.weights)))
+    sums, weighted = np.empty((2, counter.sums.shape[1])), np.empty((2, len(counter.weights)))
     inner, outer = sums[0][:-1], sums[1][:-1]
-    count_extensions(counter, others, wanted, sums)
+    count_extensions(counter, others, extensions, sums)
     backed = regression
     for i in range(-1, length):
         if i >= 0:
             atom, others[i] = parent[i], 0
-            count_extensions(counter, others, wanted[:1], sums[1:])
+            count_extensions(counter, others, extensions[:1], sums[1:])
             others[i] = atom
         for s in range(len(inner)):
-            weighed[0, s], weighed[1, s] = (
-                inner[s] * counter.weights[s],
-                outer[s] * counter.weights[s],
-            )
+            weighted[0, s] = inner[s] * counter.weights[s]
+            weighted[1, s] = outer[s] * counter.weights[s]
         if regression and outer[0] > 0:
             outer[2] = min(outer[2], outer[1] ** 2 / outer[0] + outer[0] * counter.most_variance)
-        favoured = regression or favours(weighed[0], weighed[1])
+        favoured = regression or favours(weighted[0], weighted[1])
         if not (
             (favoured or not criteria.one_sided[atom])
             and g_statistic(inner, outer, regression, criteria.bars[atom]) > criteria.bars[atom]
-            and effect(weighed[0], weighed[1], regression) >= criteria.min_effect
+            and effect(weighted[0], weighted[1], regression) >= criteria.min_effect
         ):
             return REFUSED
         backed |= favoured
@@ -152,9 +150,9 @@ def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -
 
 
 class SearchCache:
-    """For searches with the same demands on a rule. A memo changes their speed, never their result.
+    """The counts and steps that searches with the same criteria share. It never changes a result.
 
-    One memo is kept. A search that finds it in use makes its own.
+    One set is kept. A search that finds it in use makes a new one.
     """
 
     def __init__(self, sample: int = 0, rules: int = 2**20, bands: Bands | None = None) -> None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from selor.estimators import SelorEstimator
     from selor.glassbox.estimator import GlassboxEstimator
 
-# For each kind of model, how the names of its estimators start, and the class that loads it. The
+# For each kind of model, the prefix of its estimators' names, and the class that loads it. The
 # class is imported on demand, so that a model needs only the packages that it uses.
 _KINDS = {
     "counted": ("Selor", "selor.counted.model:CountedChooser"),
@@ -59,7 +59,7 @@ def load(folder: PathLike, device: str = "cpu") -> "SelorEstimator | GlassboxEst
 
 
 def load_model(folder: PathLike) -> SelorModel:
-    """The counted or neural model in a folder, on the CPU and without an estimator around it."""
+    """Load a counted or neural model onto the CPU, without an estimator around it."""
     model, _ = read_folder(folder, _load)
     if not isinstance(model, SelorModel):
         raise InputError(f"{folder} holds a list or a scorecard. Open it with selor.load.")

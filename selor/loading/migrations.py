@@ -2,7 +2,7 @@
 
 `MigratedFiles` shows each old file in today's layout, and `migrated_model` then changes what needs
 the whole model. A model that an earlier release opened and saved again has that release's format
-number, but keeps some of its older ways. So most steps go by what a file holds.
+number, but keeps parts of its older layout. So most steps go by what a file holds.
 """
 
 from collections.abc import Callable, Mapping
@@ -22,7 +22,7 @@ from selor.rules.counts import TrainingCounts
 
 Saved = dict[str, Any]
 
-_SPELLINGS = {",": "9,9", "dmy": "99/99/9999", "mdy": "99/99/9999"}  # by convention
+_SPELLINGS = {",": "9,9", "dmy": "99/99/9999", "mdy": "99/99/9999"}  # by a column's convention
 _TREES = ("guide_boosting.safetensors", "guide_forest.safetensors")
 
 
@@ -32,22 +32,22 @@ def _with_schema(saved: Saved) -> Saved:
         return saved
     columns = []
     for name, profile in saved.get("profiles", {}).items():
-        kind, known = saved["columns"][name], profile["missing"] is not None
+        kind, has_profile = saved["columns"][name], profile["missing"] is not None
         fields = {key: profile[key] for key in ("categories", "order", "single")}
         fields |= {"spelt_gaps": kind == "category" and bool(profile["missing"])}
-        fields |= {"name": name, "kind": kind, "profile": profile if known else None}
+        fields |= {"name": name, "kind": kind, "profile": profile if has_profile else None}
         columns.append(Column.from_dict(fields))
     schema = Schema(saved["columns"]).with_columns(columns)
     texts = (replace(schema.by_name[name], folds=False) for name in schema.columns("text"))
     return saved | {"schema": schema.with_columns(texts).to_dict()}
 
 
-def _list(saved: Saved) -> Saved:
+def _migrate_rule_list(saved: Saved) -> Saved:
     """Format 2 did not measure the columns, so its recourse measures the rows that it is given."""
     return {"measures": {}, "further": {}} | _with_schema(saved)
 
 
-def _search(saved: Saved) -> Saved:
+def _migrate_search(saved: Saved) -> Saved:
     """Formats 1 and 2 had no price on a rule's variance, and format 1 counted all rows."""
     settings = {"sample": 0, "spread_penalty": 0} | saved["settings"]
     settings.pop("min_word_z", None)  # its effect is in the saved arrays
@@ -60,7 +60,7 @@ def _with_terms(saved: Saved) -> Saved:
     return saved | {"terms": terms}
 
 
-def _backbone(saved: Saved) -> Saved:
+def _migrate_backbone(saved: Saved) -> Saved:
     """Format 1 has nothing for attributions, and format 2 ran an encoder on batches of rows."""
     saved = {"usual": [], "centre": None, "singly": False} | _with_terms(saved)
     return saved | {"occlusion": saved.get("occlusion") or {}}
@@ -68,10 +68,10 @@ def _backbone(saved: Saved) -> Saved:
 
 _JSON_STEPS: dict[str, Callable[[Saved], Saved]] = {
     "evidence.json": _with_schema,
-    "list.json": _list,
-    "search.json": _search,
+    "list.json": _migrate_rule_list,
+    "search.json": _migrate_search,
     "features.json": _with_terms,
-    "guide.json": _backbone,
+    "guide.json": _migrate_backbone,
     "guide_frozen.json": lambda saved: {"stand_ins": {}} | saved,
 }
 
@@ -115,7 +115,7 @@ class ChooserWithoutAttributions(CountedChooser):
 
 
 def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
-    """A model that was built from `MigratedFiles`, with the steps that no single file shows."""
+    """Apply the migrations that need the whole model to one built from `MigratedFiles`."""
     chooser = getattr(model, "chooser", None)
     if isinstance(chooser, CountedChooser) and not chooser.citations:
         model = replace(model, chooser=ChooserWithoutAttributions(**vars(chooser)))
@@ -128,27 +128,28 @@ def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
 
 
 def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:
-    """With the description of its file that `selor fit` kept among a model's notes."""
+    """Add to a schema the description of the training file that `selor fit` kept in the notes."""
     match notes.get("reading"):
         case {"columns": {"columns": [*read]} as file, "target": {"columns": [target]}}:
             gaps = file.get("gaps", [])
         case _:
             return schema
-    if not {own["name"] for own in read}.issuperset(schema.kinds):  # copied from another model
-        return schema
+    if not {saved["name"] for saved in read}.issuperset(schema.kinds):
+        return schema  # the notes were copied from another model
     # The notes tell neither how sure the encoding was, nor which columns held the codes.
     shared = {"gaps": gaps, "from_file": True, "spelt_gaps": True, "guessed_encoding": True}
     columns = [
-        Column.from_dict(own | shared | {"missing": [*own.get("missing", ()), *gaps]})
-        for own in [*read, target]
+        Column.from_dict(saved | shared | {"missing": [*saved.get("missing", ()), *gaps]})
+        for saved in [*read, target]
     ]
     dialect = Dialect(file["delimiter"], favours_western=version == 1)
     schema = schema.with_spellings_of(Schema.of(columns, target=target["name"], dialect=dialect))
     described = []
-    for name, own in schema.by_name.items():
-        listed = next(column for column in columns if column.name == name).with_typed_categories()
-        # Strays were not counted, but each became a missing cell.
-        strays = own.profile.missing if own.profile and own.kind in ORDERED_KINDS else 0.0
-        own = replace(own, strays=strays, odd_spelling=_SPELLINGS.get(own.convention or "", ""))
-        described.append(own.with_categories(listed.categories))
+    for name, column in schema.by_name.items():
+        listed = next(noted for noted in columns if noted.name == name).with_typed_categories()
+        # Unreadable cells (strays) were not counted, but each became a missing cell.
+        strays = column.profile.missing if column.profile and column.kind in ORDERED_KINDS else 0.0
+        spelling = _SPELLINGS.get(column.convention or "", "")
+        column = replace(column, strays=strays, odd_spelling=spelling)
+        described.append(column.with_categories(listed.categories))
     return schema.with_columns(described)
