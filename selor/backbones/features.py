@@ -1,7 +1,4 @@
-"""Everything a backbone reads of a row, computed once.
-
-Numbers, dates and categories as one dense matrix.
-"""
+"""Turn rows into the arrays that backbones read: a dense table, TF-IDF terms and tokens."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -25,35 +22,33 @@ Scaling = Literal["maximum", "standard", "piecewise"]
 
 _PIECES = 16
 _MAX_CATEGORIES = 256
-_MAX_SIZE = 100.0  # of a scaled number, so that one wild cell cannot overflow the network
-
-
+_MAX_SCALED = 100.0  # scaled numbers are clipped, so that an outlier cannot overflow the network
 _BATCHES_SORTED_TOGETHER = 50
 
 
 def _fit_numbers(values: np.ndarray, scaling: Scaling) -> dict[str, Any]:
-    """Feature `i` is (value - shift[i]) / scale[i], clipped."""
+    """Fit a numeric column's scaling: feature `i` is (value - shift[i]) / scale[i], clipped."""
     values = values[np.isfinite(values)]
     if not len(values) or values.min() == values.max():
         return {"shift": [], "scale": [], "clip": [0, 1]}
-    wide = [-_MAX_SIZE, _MAX_SIZE]
+    bounds = [-_MAX_SCALED, _MAX_SCALED]
     if scaling == "maximum":
-        return {"shift": [0], "scale": [np.abs(values).max()], "clip": wide}
+        return {"shift": [0], "scale": [np.abs(values).max()], "clip": bounds}
     if scaling == "standard":
-        return {"shift": [values.mean()], "scale": [values.std()], "clip": wide}
+        return {"shift": [values.mean()], "scale": [values.std()], "clip": bounds}
     # Half the knots follow the distinct values, or a mostly-zero column would get one piece.
-    shares = np.linspace(0, 1, _PIECES + 1)
+    levels = np.linspace(0, 1, _PIECES + 1)
     knots = np.unique(
-        [np.quantile(part, shares, method="nearest") for part in (values, np.unique(values))]
+        [np.quantile(sample, levels, method="nearest") for sample in (values, np.unique(values))]
     )
     return {"shift": knots[:-1].tolist(), "scale": np.diff(knots).tolist(), "clip": [0, 1]}
 
 
 def _encode(cells: pd.Series, code: dict[str, Any]) -> Iterator[np.ndarray]:
-    """A column's features, one at a time: NumPy is several times faster along the rows."""
+    """Yield a column's features one at a time, as NumPy is several times faster along the rows."""
     if "categories" in code:
-        places = category_places(cells, code["categories"])
-        yield from (places == place for place in range(len(code["categories"])))
+        indices = category_places(cells, code["categories"])
+        yield from (indices == index for index in range(len(code["categories"])))
     else:
         values = on_number_line(cells)
         missing = np.flatnonzero(np.isnan(values))
@@ -97,8 +92,8 @@ class TableEncoder:
     def transform(self, rows: Rows) -> np.ndarray:
         features = np.empty((len(self.columns), len(rows)), np.float32)
         encoded = (_encode(rows.frame[name], code) for name, code in self.codes.items())
-        for place, feature in enumerate(chain.from_iterable(encoded)):
-            features[place] = feature
+        for index, feature in enumerate(chain.from_iterable(encoded)):
+            features[index] = feature
         return features.T.copy()
 
 
@@ -109,12 +104,12 @@ class FeatureSettings:
     max_tokens: int = 512
     frozen: bool = False
     fine_tuned: bool = False  # the frozen encoder was fine-tuned before it was frozen
-    segments: bool = True  # False does not tell the encoder which tokens are of the first text
+    segments: bool = True  # whether the encoder is told which tokens are of the first text
 
 
 @dataclass(frozen=True)
 class Features:
-    """Parts that a backbone does not use are empty."""
+    """The encoded rows. Arrays that a backbone does not use are empty."""
 
     table: np.ndarray  # (rows, features)
     terms: Ragged
@@ -139,27 +134,26 @@ class Features:
         )
 
     def token_keys(self) -> list[bytes]:
-        """For each row, all that an encoder reads of it."""
-        read = np.column_stack([self.tokens.ids, self.segments]).astype(np.int64)
-        return [read[start:end].tobytes() for start, end in pairwise(self.tokens.offsets)]
+        """Return a cache key for each row, made of its token ids and segments."""
+        pairs = np.column_stack([self.tokens.ids, self.segments]).astype(np.int64)
+        return [pairs[start:end].tobytes() for start, end in pairwise(self.tokens.offsets)]
 
     def batches(
         self, size: int, rng: np.random.Generator | None = None, group_by_length: bool = True
     ) -> list[np.ndarray]:
-        """Row numbers, shuffled by `rng`. Grouping rows of like token count saves padding."""
+        """Split row indices into batches, shuffled by `rng`. Similar lengths save padding."""
         order = rng.permutation(len(self)) if rng else np.arange(len(self))
         if group_by_length and len(self.tokens.ids):
             block = np.arange(len(self)) // (size * _BATCHES_SORTED_TOGETHER)
             order = order[np.lexsort((self.tokens.lengths[order], block))]
         starts = np.arange(0, len(self), size)
-        return [
-            order[start : start + size] for start in (rng.permutation(starts) if rng else starts)
-        ]
+        starts = rng.permutation(starts) if rng else starts
+        return [order[start : start + size] for start in starts]
 
     def save(self, path: PathLike) -> None:
         arrays: dict[str, np.ndarray] = {}
-        for name, part in vars(self).items():
-            pieces = vars(part) if isinstance(part, Ragged) else {"": part}
+        for name, value in vars(self).items():
+            pieces = vars(value) if isinstance(value, Ragged) else {"": value}
             arrays |= {f"{name}.{piece}": np.ascontiguousarray(a) for piece, a in pieces.items()}
         save_file(arrays, path)
 
@@ -169,19 +163,13 @@ class Features:
         terms, tokens = (
             Ragged(arrays[f"{name}.ids"], arrays[f"{name}.offsets"]) for name in ("terms", "tokens")
         )
-        return cls(
-            arrays["table."],
-            terms,
-            arrays["weights."],
-            tokens,
-            arrays["segments."],
-            arrays["embeddings."],
-        )
+        table, weights = arrays["table."], arrays["weights."]
+        return cls(table, terms, weights, tokens, arrays["segments."], arrays["embeddings."])
 
 
 @dataclass(frozen=True)
 class Featuriser:
-    """Fitted on the training rows. A frozen encoder gets terms too, as concepts for SENN."""
+    """Turns rows into `Features`. With a frozen encoder it makes terms too, as SENN's concepts."""
 
     settings: FeatureSettings
     table: TableEncoder
@@ -191,23 +179,23 @@ class Featuriser:
 
     @classmethod
     def fit(cls, rows: Rows, settings: FeatureSettings, encoder: PathLike | None = None) -> Self:
-        """`encoder` is the name or folder of a Hugging Face model that reads the texts."""
+        """Fit on training rows. `encoder` is the name or folder of a Hugging Face text model."""
         if encoder and not rows.schema.columns("text"):
             raise InputError(
                 f"The backbone {str(encoder)!r} reads text, but no column is text. "
                 "Strings that repeat are read as categories. Name the text columns in "
                 "text_columns, or with --text, or use the backbone 'mlp'."
             )
-        learns = encoder and not settings.frozen
+        fine_tunes = encoder and not settings.frozen
         return cls(
             settings,
             TableEncoder.fit(rows, settings.numbers),
-            TermEncoder({}) if learns else TermEncoder.fit(rows, settings.terms),
+            TermEncoder({}) if fine_tunes else TermEncoder.fit(rows, settings.terms),
             TokenEncoder.load(encoder, settings.max_tokens) if encoder else None,
         )
 
     def remember(self, features: Features) -> None:
-        """Let `transform` give a frozen encoder's embeddings of these rows, so it need not run."""
+        """Cache a frozen encoder's embeddings of these rows, for `transform` to return."""
         if features.embeddings.shape[1]:
             self._embedded.update(zip(features.token_keys(), features.embeddings, strict=True))
 

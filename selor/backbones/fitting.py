@@ -1,4 +1,4 @@
-"""Fitting whichever backbone a user asks for."""
+"""Fit whichever backbone a user asks for."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from selor.rules.task import Task
 
 
 def is_frozen(backbone: Any) -> bool:
-    """Whether it is or holds a fitted model, which the rules are to explain."""
+    """Return whether `backbone` is or holds a fitted model, which the rules are to explain."""
     if isinstance(backbone, type) or not hasattr(backbone, "get_params"):
         return False
     from selor.backbones.frozen import frozen_inside
@@ -22,7 +22,7 @@ def is_frozen(backbone: Any) -> bool:
 def fit_backbone(
     settings: BackboneSettings, rows: Rows, targets: np.ndarray, task: Task, seed: int
 ) -> Backbone:
-    """The fitted backbone. `targets` are as `task` encodes them.
+    """Fit the backbone that `settings` names, on `targets` as `task` encodes them.
 
     Unless it is frozen, its likeliest class follows the task's class weights and threshold. Each
     kind is imported only when it is asked for, because torch takes seconds to load.

@@ -18,17 +18,12 @@ from selor.data.rows import Rows
 from selor.errors import InputError, require_full
 from selor.io.files import SavedFiles
 
-_BUILT_IN = ("auto", "mlp", "bag")
-
-
 Source = tuple[str, str | None]  # a column, and a word or phrase, or None for the whole cell
-LogitDrops = tuple[
-    np.ndarray, np.ndarray, np.ndarray
-]  # rows, numbers of sources, and their logit drops
+LogitDrops = tuple[np.ndarray, np.ndarray, np.ndarray]  # row indices, source indices, drops
 
-_DIGITS = 9  # later ones may vary with the batch, and would decide ties
-_REGRESSION_TURN = 0.5  # standard deviations of the target
-
+_BUILT_IN = ("auto", "mlp", "bag")
+_DIGITS = 9  # further digits may vary with the batch, and would decide ties
+_REGRESSION_TURN = 0.5  # the change that counts as a turn, in standard deviations of the target
 
 # Imported on demand, so that a model loads only the packages it needs.
 _BACKBONES = {
@@ -43,14 +38,14 @@ class Backbone(Protocol):
     name: ClassVar[str]
 
     def predict(self, rows: Rows) -> np.ndarray:
-        """(rows, n_outputs): class probabilities, or the standardised value."""
+        """Return (rows, n_outputs) class probabilities, or standardised values."""
 
     @property
     def sources(self) -> list[Source]:
-        """The columns and words that it reads."""
+        """The columns and words that the backbone reads."""
 
     def attribute(self, rows: Rows) -> "Attributions":
-        """The prediction, and how far it falls without each source. No row sways another's."""
+        """Predict each row, independently of the others, with the logit drop of each source."""
 
     def to(self, device: str) -> Self: ...
 
@@ -75,7 +70,7 @@ def is_scikit_learn(backbone: Any) -> bool:
 
 
 def is_encoder(backbone: Any) -> bool:
-    """Whether it is the name or folder of a Hugging Face model."""
+    """Return whether `backbone` is the name or folder of a Hugging Face model."""
     return isinstance(backbone, str | os.PathLike) and backbone not in _BUILT_IN
 
 
@@ -84,62 +79,63 @@ def is_module(backbone: Any) -> bool:
 
 
 def margins(scores: np.ndarray, decided: np.ndarray) -> np.ndarray:
-    """How far `scores` lean the way of `decided`; both are (rows, n_outputs) logits, or values.
+    """Return how far `scores` favour the decision in `decided`. Both are (rows, n_outputs).
 
-    That is the lead of its class over the next, or the value, signed as it is.
+    For logits, that is the lead over the best other class. A value is multiplied by decided's sign.
     """
     if scores.shape[1] == 1:
         return np.where(decided[:, 0] < 0, -scores[:, 0], scores[:, 0])
     if scores.shape[1] == 2:  # the same as below, many times faster
         return np.where(decided[:, 1] > decided[:, 0], 1, -1) * (scores[:, 1] - scores[:, 0])
-    own = np.arange(scores.shape[1]) == decided.argmax(axis=1)[:, None]
-    return scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+    is_decided = np.arange(scores.shape[1]) == decided.argmax(axis=1)[:, None]
+    return scores[is_decided] - np.where(is_decided, -np.inf, scores).max(axis=1)
 
 
 def logit_drops_of(changes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """How far the margins fall when `changes` are added to `scores`."""
+    """Return how far the margins fall when `changes` are added to `scores`."""
     return margins(scores, scores) - margins(scores + changes, scores)
 
 
 @dataclass(frozen=True)
 class Attributions:
-    """What a row is without a column does not depend on its cell there.
+    """Predictions, and how far each row's margin drops when a source is removed.
 
-    So where one cell turns the decision, the decision before or after it turns without the column.
+    A row's score without a column does not depend on its cell there. So if editing one cell turns
+    the decision, removing that column turns either the old decision or the new one.
     """
 
     predictions: np.ndarray  # (rows, n_outputs), as `Backbone.predict` gives it
-    offsets: np.ndarray  # (rows + 1,) where each row's part of the next three lies
-    numbers: np.ndarray  # of sources
+    offsets: np.ndarray  # (rows + 1,) where each row's entries start in the next three arrays
+    numbers: np.ndarray  # source indices
     amounts: np.ndarray  # their logit drops; negative where a source speaks against the decision
     turns: np.ndarray  # whether the decision turns without the source
     sources: int
 
     @property
     def logit_drops(self) -> sparse.csr_array:
-        """(rows, sources)."""
+        """The logit drops as a sparse (rows, sources) matrix."""
         shape = len(self.predictions), self.sources
         return sparse.csr_array((self.amounts, self.numbers, self.offsets), shape=shape)
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of each part, one part after another."""
-        sizes = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        """Concatenate the attributions of consecutive batches of rows."""
+        sizes = np.concatenate([[0], *(np.diff(batch.offsets) for batch in batches)])
         predictions, numbers, amounts, turns = (
-            np.concatenate([getattr(part, name) for part in parts])
+            np.concatenate([getattr(batch, name) for batch in batches])
             for name in ("predictions", "numbers", "amounts", "turns")
         )
-        return cls(predictions, sizes.cumsum(), numbers, amounts, turns, parts[0].sources)
+        return cls(predictions, sizes.cumsum(), numbers, amounts, turns, batches[0].sources)
 
     @classmethod
     def of(
         cls, predictions: np.ndarray, scores: np.ndarray, parts: Iterable[LogitDrops], sources: int
     ) -> Self:
-        """A value has no decision to turn, so there a large move counts as a turn."""
-        none = np.zeros(0, np.int64)
-        rows, numbers, found = map(np.concatenate, zip((none, none, none), *parts, strict=True))
+        """Collect logit drops by row. In regression, a large change counts as a turn."""
+        empty = np.zeros(0, np.int64)
+        rows, numbers, drops = map(np.concatenate, zip((empty, empty, empty), *parts, strict=True))
         order = rows.argsort(kind="stable")
-        amounts = found[order].astype(np.float64, copy=False).round(_DIGITS)
+        amounts = drops[order].astype(np.float64, copy=False).round(_DIGITS)
         offsets = rows[order].searchsorted(np.arange(len(scores) + 1))
         if scores.shape[1] == 1:
             turns = np.abs(amounts) > _REGRESSION_TURN

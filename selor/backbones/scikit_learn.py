@@ -33,12 +33,11 @@ from selor.rules.task import Classification, Regression, Task, task_from_dict, t
 
 log = logging.getLogger(__name__)
 
-
-_TERMS = 50_000
+_SPARSE_TERMS = 50_000
 _DENSE_TERMS = 2000
-_DIGITS = 9  # later ones vary with the batch in some estimators, and would decide ties
-_TRIED_ROWS = 50_000
-_SCALINGS, _FLOOR = 100, 1e-6
+_DIGITS = 9  # further digits vary with the batch in some estimators, and would decide ties
+_TRIAL_ROWS = 50_000
+_SCALING_STEPS, _FLOOR = 100, 1e-6
 _TRUSTED_CLASSES = ("sklearn.", "numpy.")
 _TRUSTED_FUNCTIONS = ("sklearn.feature_selection.", "sklearn.metrics.")  # others may open files
 # Boosting holds these if a column is categorical. What a partial calls is vetted by itself.
@@ -46,12 +45,12 @@ _TRUSTED_NAMES = ("functools.partial", "sklearn.utils.validation.check_array")
 
 
 def trial_rows(count: int) -> np.ndarray:
-    """Rows that stand for all, to try an estimator on."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:_TRIED_ROWS])
+    """Return the indices of a fixed random sample of rows, to try an estimator on."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:_TRIAL_ROWS])
 
 
 def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
-    """The cells with plain types, as a pipeline's own encoders expect them."""
+    """Return the cells with plain types, as a pipeline's own encoders expect them."""
     frame = rows.frame.copy()
     for name in rows.schema.columns("category"):
         frame[name] = frame[name].astype(object)
@@ -60,8 +59,8 @@ def _raw(rows: Rows, form: str) -> pd.DataFrame | pd.Series:
     return frame.iloc[:, 0] if form == "texts" else frame
 
 
-def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
-    """Amounts in the user's units. Classes as numbers, which all accept, unless some are named."""
+def _estimator_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
+    """Return y: amounts in the user's units, or class indices unless `class_weight` has labels."""
     if isinstance(task, Regression):
         return task.decode(targets[:, None])
     params = estimator.get_params().items()
@@ -69,7 +68,7 @@ def _own_targets(estimator: Any, targets: np.ndarray, task: Task) -> np.ndarray:
     return np.array(task.labels)[targets] if named else targets
 
 
-def _note_if_fitted(estimator: Any) -> None:
+def _warn_if_fitted(estimator: Any) -> None:
     with suppress(NotFittedError):
         check_is_fitted(estimator)
         if get_tags(estimator).requires_fit:
@@ -81,7 +80,7 @@ def _note_if_fitted(estimator: Any) -> None:
 
 
 def _forms(estimator: Any, rows: Rows) -> list[str]:
-    """The forms of input to try, in turn."""
+    """Return the input formats to try, in order."""
     if not any(hasattr(part, "steps") for part in (estimator, *estimator.get_params().values())):
         return ["numbers"]
     # Given a frame, a text vectoriser would read the column names as its documents.
@@ -103,12 +102,12 @@ class ScikitLearnBackbone:
 
     @classmethod
     def fit(cls, estimator: Any, rows: Rows, targets: np.ndarray, task: Task, seed: int) -> Self:
-        wanted = "regressor" if task.n_outputs == 1 else "classifier"
+        kind = "regressor" if task.n_outputs == 1 else "classifier"
         if not hasattr(estimator, "get_params") or isinstance(estimator, type):
-            raise InputError(f"The backbone {estimator!r} is not an instance of a {wanted}.")
+            raise InputError(f"The backbone {estimator!r} is not an instance of a {kind}.")
         if is_regressor(estimator) != (task.n_outputs == 1) or not hasattr(estimator, "predict"):
-            raise InputError(f"The backbone {type(estimator).__name__} must be a {wanted} here.")
-        _note_if_fitted(estimator)
+            raise InputError(f"The backbone {type(estimator).__name__} must be a {kind} here.")
+        _warn_if_fitted(estimator)
         params = estimator.get_params().items()
         unseeded = {
             name: seed % 2**32
@@ -119,13 +118,12 @@ class ScikitLearnBackbone:
         for form in _forms(estimator, rows):
             table, terms = TableEncoder({}), TermEncoder({})
             if form == "numbers":
-                limit = _TERMS if get_tags(estimator).input_tags.sparse else _DENSE_TERMS
+                limit = _SPARSE_TERMS if get_tags(estimator).input_tags.sparse else _DENSE_TERMS
                 table, terms = TableEncoder.fit(rows, "standard"), TermEncoder.fit(rows, limit)
             backbone = cls(clone(estimator).set_params(**unseeded), form, table, terms, task)
             try:
-                backbone.estimator.fit(
-                    backbone._inputs(rows), _own_targets(estimator, targets, task)
-                )
+                inputs = backbone._inputs(rows)
+                backbone.estimator.fit(inputs, _estimator_targets(estimator, targets, task))
             except (ValueError, TypeError, AttributeError, KeyError, IndexError) as error:
                 failures.append(error)
             else:
@@ -133,7 +131,7 @@ class ScikitLearnBackbone:
                     weights = task.weights / backbone.implied_class_weights(rows, targets)
                     backbone = replace(backbone, task=replace(task, weights=weights.tolist()))
                 return replace(backbone, occlusion=Occlusion.fit(rows, targets, task.n_outputs))
-        cause = failures[-2:][0]  # that on the frame, where there was one
+        cause = failures[-2:][0]  # the failure on the frame, if one was tried
         raise InputError(
             f"The backbone {type(estimator).__name__} could not be fitted ({cause}). "
             "Correct it, or use backbone='auto'."
@@ -150,17 +148,17 @@ class ScikitLearnBackbone:
         return both if get_tags(self.estimator).input_tags.sparse else both.toarray()
 
     def implied_class_weights(self, rows: Rows, targets: np.ndarray) -> np.ndarray:
-        """The class weights that the estimator's probabilities show, however it came by them.
+        """Estimate the class weights that the estimator's probabilities imply.
 
-        Without them, its mean probability of each class would be that class's share of the rows.
+        Without weights, a class's mean probability would equal its share of the rows.
         """
-        places = trial_rows(len(rows))
-        shares = self._shares(self._inputs(rows.take(places))) + _FLOOR
-        wanted = np.bincount(targets[places], minlength=shares.shape[1]) + _FLOOR * len(places)
-        weights = np.ones(len(wanted))
-        for _ in range(_SCALINGS):
-            plain = shares / weights
-            weights *= (plain / plain.sum(axis=1, keepdims=True)).sum(axis=0) / wanted
+        sample = trial_rows(len(rows))
+        proba = self._shares(self._inputs(rows.take(sample))) + _FLOOR
+        counts = np.bincount(targets[sample], minlength=proba.shape[1]) + _FLOOR * len(sample)
+        weights = np.ones(len(counts))
+        for _ in range(_SCALING_STEPS):
+            undone = proba / weights
+            weights *= (undone / undone.sum(axis=1, keepdims=True)).sum(axis=0) / counts
         return weights / weights.mean()
 
     def predict(self, rows: Rows) -> np.ndarray:
@@ -172,9 +170,9 @@ class ScikitLearnBackbone:
     def _predictions(self, rows: Rows) -> np.ndarray:
         return self._weighed(self._outputs(self._inputs(rows)))
 
-    def _answer(self, asking: Callable[[], np.ndarray]) -> np.ndarray:
+    def _answer(self, predict: Callable[[], np.ndarray]) -> np.ndarray:
         try:
-            return asking().round(_DIGITS)
+            return predict().round(_DIGITS)
         except InputError:
             raise
         except Exception as error:  # each library has errors of its own
@@ -219,7 +217,7 @@ class ScikitLearnBackbone:
             skops.dump(_with_plain_names(self.estimator), folder / "guide.skops")
         except OSError:
             raise
-        except Exception as error:  # whatever an object raises when it is taken apart
+        except Exception as error:  # serialising an arbitrary object can raise anything
             raise InputError(
                 f"The backbone {type(self.estimator).__name__} holds something that cannot be "
                 f"saved ({error}). Replace that part, or keep the model with joblib, among people "
@@ -240,16 +238,15 @@ class ScikitLearnBackbone:
 
 
 def _with_plain_names(estimator: Any) -> Any:
-    """A copy in which each pandas Index, by which transformers often name columns, is a list."""
+    """Return a copy in which each pandas Index, such as a transformer's columns, is a list."""
     indexes: list[pd.Index] = []
 
     class Finder(pickle.Pickler):
-        def persistent_id(self, part: Any) -> int | None:
-            if isinstance(part, pd.Index):
-                indexes.append(part)
-            return (
-                0 if isinstance(part, pd.Index | pd.DataFrame | pd.Series | FunctionType) else None
-            )
+        def persistent_id(self, value: Any) -> int | None:
+            if isinstance(value, pd.Index):
+                indexes.append(value)
+            skipped = isinstance(value, pd.Index | pd.DataFrame | pd.Series | FunctionType)
+            return 0 if skipped else None
 
     Finder(io.BytesIO()).dump(estimator)
     return copy.deepcopy(estimator, {id(index): index.tolist() for index in indexes})
@@ -259,19 +256,19 @@ def _is_trusted(name: str) -> bool:
     if name in _TRUSTED_NAMES or not name.startswith(_TRUSTED_CLASSES):
         return name in _TRUSTED_NAMES
     try:
-        found = pkgutil.resolve_name(name)
+        resolved = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"The backbone holds {name}, which is not in the installed release. "
             "Install the scikit-learn and NumPy that saved the model, or fit it again."
         ) from error
-    # Judged by where it is defined, since a module also offers whatever it imports.
-    home = f"{getattr(found, '__module__', '')}."
-    return home.startswith(_TRUSTED_CLASSES if isinstance(found, type) else _TRUSTED_FUNCTIONS)
+    # Check where the object is defined, since a module also exposes whatever it imports.
+    module = f"{getattr(resolved, '__module__', '')}."
+    return module.startswith(_TRUSTED_CLASSES if isinstance(resolved, type) else _TRUSTED_FUNCTIONS)
 
 
 def _vetted_types(path: Path) -> list[str]:
-    """The file's types beyond those that skops trusts, if all are scikit-learn's or NumPy's."""
+    """Return the types that skops distrusts, or raise unless all are scikit-learn's or NumPy's."""
     types = import_extra("skops.io", "skops").get_untrusted_types(file=path)
     if foreign := [name for name in types if not _is_trusted(name)]:
         raise InputError(

@@ -1,8 +1,6 @@
-"""Texts as TF-IDF weights of words and word pairs.
+"""TF-IDF weights of terms (words and word pairs), and a score's change when a word is removed.
 
-Negation for a linear model of words and pairs: "not happy" takes back what "happy" adds.
-
-From what each TF-IDF term adds to a score, to the score without a word or a whole text.
+Pairs that start with a negation are special: "not happy" takes back what "happy" adds.
 """
 
 from dataclasses import dataclass
@@ -22,13 +20,9 @@ from selor.data.words import Words, count_terms, term_keys
 from selor.rules.compiling import kernel
 
 _TEXTS_A_THREAD = 2048
-
-
-_WORDS = 1000  # the most frequent, which get a pair with each negation
-_TAKEN = 1.5  # times what the word adds: "not happy" says half the opposite, until texts say more
-
-
-_NOTHING_LEFT = 1e-5  # of a text's squared length, which is 1 in single precision
+_N_NEGATED = 1000  # this many frequent words get a pair with each negation
+_NEGATION_FACTOR = 1.5  # before training, "not happy" takes back this multiple of "happy"
+_MIN_REMAINDER = 1e-5  # of a text's squared length, which is 1 in single precision
 
 
 def _fit_column(words: Words, limit: int) -> dict[str, Any]:
@@ -52,7 +46,7 @@ def _fit_column(words: Words, limit: int) -> dict[str, Any]:
 
 
 def _without_emoji(words: Words) -> Words:
-    """The texts for an encoder that has no terms of emoji. The words around one become a pair."""
+    """Drop emoji for an encoder that has no terms for them. Their neighbours become a pair."""
     numbers = [-1 if is_emoji(word) else n for n, word in enumerate(words.vocabulary.tolist())]
     texts = words.texts.renumber(np.array(numbers, np.int64))
     return Words(words.vocabulary, texts, np.zeros(len(texts.ids), bool))
@@ -61,20 +55,20 @@ def _without_emoji(words: Words) -> Words:
 def _weigh(
     words: Words, reaching: bool, vocabulary: pd.Index, keys: pd.Index, idf: np.ndarray
 ) -> sparse.csr_array:
-    """With `reaching`, "not very good" also holds the pair "not good"."""
-    places = vocabulary.get_indexer(words.vocabulary)
+    """Return TF-IDF weights. With `reaching`, "not very good" also holds the pair "not good"."""
+    word_ids = vocabulary.get_indexer(words.vocabulary)
     keys.get_indexer(keys[:1])  # pandas builds its table on first use, which threads must not share
 
-    def weigh(part: slice) -> sparse.csr_array:
-        own = words.between(part.start, part.stop)
-        texts, ids = own.texts, places[own.texts.ids]
-        owners, found = term_keys(ids, own, len(vocabulary))
+    def weigh(span: slice) -> sparse.csr_array:
+        batch = words.between(span.start, span.stop)
+        texts, ids = batch.texts, word_ids[batch.texts.ids]
+        owners, row_keys = term_keys(ids, batch, len(vocabulary))
         if reaching:
-            starts = own.long_negations()
+            starts = batch.long_negations()
             starts = starts[(ids[starts] >= 0) & (ids[starts + 2] >= 0)]
             owners = np.append(owners, texts.rows[starts])
-            found = np.append(found, (ids[starts] + 1) * len(vocabulary) + ids[starts + 2])
-        terms = keys.get_indexer(pd.Index(found))
+            row_keys = np.append(row_keys, (ids[starts] + 1) * len(vocabulary) + ids[starts + 2])
+        terms = keys.get_indexer(pd.Index(row_keys))
         block = count_cells(owners[terms >= 0], terms[terms >= 0], (len(texts), len(keys)))
         block.data = ((1 + np.log(block.data)) * idf[block.indices]).astype(np.float32)
         block.data /= np.repeat(np.sqrt((block * block).sum(axis=1)), np.diff(block.indptr))
@@ -102,19 +96,19 @@ class TermEncoder:
         for column, code in self.codes.items():
             for key in code["keys"]:
                 first, second = divmod(key, len(code["words"]))
-                places = (first - 1, second) if first else (second,)
-                terms.append((column, tuple(code["words"][place] for place in places)))
+                indices = (first - 1, second) if first else (second,)
+                terms.append((column, tuple(code["words"][index] for index in indices)))
         return terms
 
     def word_numbers(self) -> np.ndarray:
-        """(terms, 2): each term's words, counted on through the columns. A lone word has -1."""
-        parts, first = [np.zeros((0, 2), np.int64)], 0
+        """Return (terms, 2) word indices across all columns: the last, then the first or -1."""
+        blocks, first = [np.zeros((0, 2), np.int64)], 0
         for code in self.codes.values():
             before, last = np.divmod(np.array(code["keys"], np.int64), max(1, len(code["words"])))
             paired = (before > 0) & (before - 1 != last)
-            parts.append(np.column_stack([first + last, np.where(paired, first + before - 1, -1)]))
+            blocks.append(np.column_stack([first + last, np.where(paired, first + before - 1, -1)]))
             first += len(code["words"])
-        return np.concatenate(parts)
+        return np.concatenate(blocks)
 
     @cached_property
     def _lookups(self) -> dict[str, tuple[pd.Index, pd.Index, np.ndarray]]:
@@ -128,11 +122,11 @@ class TermEncoder:
         }
 
     def rarities(self) -> np.ndarray:
-        """Each term's inverse document frequency."""
+        """Return each term's inverse document frequency."""
         return np.concatenate([np.zeros(0), *(idf for *_, idf in self._lookups.values())])
 
     def transform(self, rows: Rows) -> sparse.csr_array:
-        """(rows, terms) weights; each column's part of a row has length 1."""
+        """Return (rows, terms) weights. Each column's part of a row has unit length."""
         blocks = [sparse.csr_array((len(rows), 0), dtype=np.float32)]
         for column, lookup in self._lookups.items():
             words, code = rows.words(column), self.codes[column]
@@ -142,12 +136,12 @@ class TermEncoder:
 
 
 def with_negated_words(terms: TermEncoder) -> TermEncoder:
-    """With pairs such as "never recommend", also where the training texts lack them."""
+    """Add pairs such as "never recommend", even if the training texts lack them."""
     codes = {}
     for column, code in terms.codes.items():
         keys, size = np.array(code["keys"], np.int64), len(code["words"])
         firsts = np.array([n for n, word in enumerate(code["words"]) if word in NEGATIONS], int)
-        added = np.setdiff1d((firsts[:, None] + 1) * size + keys[keys < size][:_WORDS], keys)
+        added = np.setdiff1d((firsts[:, None] + 1) * size + keys[keys < size][:_N_NEGATED], keys)
         frequency = code["frequency"] + [1] * len(added)
         more = {"keys": code["keys"] + added.tolist(), "frequency": frequency, "reaching": True}
         codes[column] = code | more
@@ -155,27 +149,27 @@ def with_negated_words(terms: TermEncoder) -> TermEncoder:
 
 
 def negated_terms(terms: TermEncoder) -> np.ndarray:
-    """The numbers of the pairs that start with a negation."""
+    """Return the indices of the pairs that start with a negation."""
     negations = [word in NEGATIONS for code in terms.codes.values() for word in code["words"]]
     return np.flatnonzero(np.array([*negations, False])[terms.word_numbers()[:, 1]])
 
 
 def negating(terms: TermEncoder) -> sparse.csr_array:
-    """(terms, terms): times it, a text's weights lose those of the words after a negation."""
+    """Return the (terms, terms) matrix by which a negated pair subtracts from its word's weight."""
     last, first = terms.word_numbers().T
-    lone, places = np.flatnonzero(first < 0)[::-1], np.zeros(len(terms), np.int64)
-    places[last[lone]] = lone  # a word's own term comes before that of its repetition
+    lone, word_terms = np.flatnonzero(first < 0)[::-1], np.zeros(len(terms), np.int64)
+    word_terms[last[lone]] = lone  # a word's own term comes before that of its repetition
     pairs = negated_terms(terms)
-    own, rarities = places[last[pairs]], terms.rarities()
-    taken = sparse.csr_array(
-        (_TAKEN * rarities[own] / rarities[pairs], (pairs, own)), (len(terms),) * 2
+    words, idf = word_terms[last[pairs]], terms.rarities()
+    subtracted = sparse.csr_array(
+        (_NEGATION_FACTOR * idf[words] / idf[pairs], (pairs, words)), (len(terms),) * 2
     )
-    return (sparse.eye_array(len(terms), format="csr") - taken).astype(np.float32)
+    return (sparse.eye_array(len(terms), format="csr") - subtracted).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class TermSources:
-    """Without either word, "not bad" gets worse. So a negation also goes as a whole."""
+    """Maps terms to sources. "not bad" is a source too, since without either word it gets worse."""
 
     sources: list[Source]  # the text columns, their words, and the pairs that start with a negation
     of_terms: np.ndarray  # (terms, 4): each term's column, words and negated pair; -1 for none
@@ -192,18 +186,18 @@ class TermSources:
         words[words >= 0] += count
         negated, pairs = negated_terms(terms), np.full(len(words), -1)
         pairs[negated] = len(sources) + np.arange(len(negated))
-        parts = [(sources[first], sources[last]) for last, first in words[negated].tolist()]
-        sources += [(column, f"{first} {last}") for (column, first), (_, last) in parts]
+        word_pairs = [(sources[first], sources[last]) for last, first in words[negated].tolist()]
+        sources += [(column, f"{first} {last}") for (column, first), (_, last) in word_pairs]
         of_terms = np.column_stack([columns[words[:, 0]], words, pairs])
         return cls(sources, of_terms, np.append(columns, of_terms[negated, 0]))
 
     def changes(
         self, weights: sparse.csr_array, slopes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows and sources that occur, and how the outputs change without each.
+        """Return the (row, source) pairs that occur, and how the outputs change without each.
 
-        `slopes` is (stored weights, outputs). A word goes as if an unknown one stood in its place:
-        its terms are lost, and the text's other weights grow until their length is 1 again.
+        `slopes` is (stored weights, outputs). A word is removed as if an unknown word replaced it:
+        its terms are lost, and the text's other weights are scaled back to unit length.
         """
         arrays = weights.indptr.astype(np.int64), weights.indices.astype(np.int64), weights.data
         return _changes(*arrays, slopes.astype(np.float64), self.of_terms, self.columns)
@@ -218,27 +212,27 @@ def _changes(
     of_terms: np.ndarray,
     columns: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # A pair's words are terms of the row too, so each term brings itself and a column at most.
-    most, outputs = 2 * len(terms), slopes.shape[1]
-    rows, sources = np.empty(most, np.int64), np.empty(most, np.int64)
-    sums, squares = np.zeros((most, outputs)), np.zeros(most)
-    changes = np.empty((most, outputs))
-    places, size = np.zeros(len(columns), np.int64), 0  # a source's latest place, counted from 1
+    # A pair's words are terms of the row too, so each term adds at most itself and a column.
+    capacity, outputs = 2 * len(terms), slopes.shape[1]
+    rows, sources = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
+    sums, squares = np.zeros((capacity, outputs)), np.zeros(capacity)
+    changes = np.empty((capacity, outputs))
+    latest, size = np.zeros(len(columns), np.int64), 0  # each source's latest entry, counted from 1
     for row in range(len(offsets) - 1):
         first = size
         for stored in range(offsets[row], offsets[row + 1]):
             weight = np.float64(weights[stored])
-            for part in range(3):
-                source = of_terms[terms[stored], part]
+            for slot in range(3):
+                source = of_terms[terms[stored], slot]
                 if source < 0:
                     continue
-                if places[source] <= first:
+                if latest[source] <= first:
                     rows[size], sources[size] = row, source
                     size += 1
-                    places[source] = size
-                squares[places[source] - 1] += weight * weight
+                    latest[source] = size
+                squares[latest[source] - 1] += weight * weight
                 for output in range(outputs):
-                    sums[places[source] - 1, output] += weight * slopes[stored, output]
+                    sums[latest[source] - 1, output] += weight * slopes[stored, output]
         for stored in range(offsets[row], offsets[row + 1]):
             _, last, negation, pair = of_terms[terms[stored]]
             if pair < 0:
@@ -252,11 +246,11 @@ def _changes(
                         sums[size, output] += weight * slopes[other, output]
             rows[size], sources[size] = row, pair
             size += 1
-        for place in range(first, size):
-            text = places[columns[sources[place]]] - 1
-            left = squares[text] - squares[place]
-            growth = 1 / np.sqrt(left) if left > _NOTHING_LEFT else 0.0
+        for entry in range(first, size):
+            text = latest[columns[sources[entry]]] - 1
+            left = squares[text] - squares[entry]
+            growth = 1 / np.sqrt(left) if left > _MIN_REMAINDER else 0.0
             for output in range(outputs):
-                rest = sums[text, output] - sums[place, output]
-                changes[place, output] = growth * rest - sums[text, output]
+                rest = sums[text, output] - sums[entry, output]
+                changes[entry, output] = growth * rest - sums[text, output]
     return rows[:size], sources[:size], changes[:size]

@@ -1,4 +1,4 @@
-"""Texts as the tokens of a Hugging Face encoder."""
+"""Load Hugging Face models without running downloaded code, and tokenize texts for them."""
 
 import re
 from collections.abc import Iterator
@@ -14,46 +14,46 @@ from selor.data.rows import Rows
 from selor.errors import InputError, import_extra
 from selor.io.files import PathLike
 
-# Parts of the names of the families that count their positions from the padding id.
+# These model families count their positions from the padding id.
 _LIKE_ROBERTA = re.compile(
     "roberta|camembert|data2vec-text|^esm$|^ibert|longformer|luke|mpnet|xmod"
 )
-# Wherever there is a GPU, these download compiled code as they are built, and have no switch.
-_FETCHING_CODE = ("mra", "rwkv", "yoso")
-# A model's config can name a kernel of the Hub for either. Only eager experts run in 64 bits.
+# On a GPU these families download compiled code when built, and that cannot be turned off.
+_DOWNLOADS_CODE = ("mra", "rwkv", "yoso")
+# A model's config can name a Hub kernel for either option. Only eager experts run in 64 bits.
 WITHOUT_KERNELS: dict[str, Any] = {"attn_implementation": None, "experts_implementation": "eager"}
-_ANOTHER = "Choose another text model, such as google-bert/bert-base-uncased."
+_DEFAULT_FIX = "Choose another text model, such as google-bert/bert-base-uncased."
 
 
 @contextmanager
-def refusing(action: str, source: object, fix: str = _ANOTHER) -> Iterator[None]:
-    """Turn whatever a model raises in the block into a refusal that names it."""
+def refusing(action: str, source: object, fix: str = _DEFAULT_FIX) -> Iterator[None]:
+    """Turn any error in the block into an `InputError` that names the model."""
     try:
         yield
     except Exception as error:  # each family of models fails in its own way
-        said = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise InputError(
-            f"Cannot {action} the Hugging Face model {str(source)!r}: {said}. {fix}"
+            f"Cannot {action} the Hugging Face model {str(source)!r}: {reason}. {fix}"
         ) from error
 
 
-def _refuse_fetching_code(source: PathLike) -> None:
+def _refuse_code_downloads(source: PathLike) -> None:
     import torch
 
     config = load_pretrained("AutoConfig", source)
     with refusing("use", source):
-        if config.model_type in _FETCHING_CODE and torch.cuda.is_available():
+        if config.model_type in _DOWNLOADS_CODE and torch.cuda.is_available():
             raise ValueError("it downloads code to run on a GPU")
         if getattr(config, "quantization_config", None):
             raise ValueError("it is quantised")
 
 
 def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
-    """A part of a Hugging Face model, from its name or folder. No downloaded code is run."""
+    """Load a Hugging Face model, config or tokenizer by name or folder. No downloaded code runs."""
     transformers = import_extra("transformers", "transformers")
     if auto_class == "AutoModel":
-        _refuse_fetching_code(source)
-        options |= WITHOUT_KERNELS | {"use_kernels": False}  # else a GPU's come from the Hub
+        _refuse_code_downloads(source)
+        options |= WITHOUT_KERNELS | {"use_kernels": False}  # or GPU kernels come from the Hub
     fix = "Check the text model's name and the network, or give a folder from save_pretrained."
     with refusing("load", source, fix):
         load = getattr(transformers, auto_class).from_pretrained
@@ -82,10 +82,10 @@ class TokenEncoder:
         self.config.save_pretrained(folder)
 
     def segments(self, rows: Rows) -> list[list[str]]:
-        """The first text column and, if there are more, the others joined: title and body."""
+        """Return the first text column and any others joined, such as a title and a body."""
         columns = rows.schema.columns("text")
         first, *rest = (rows.frame[name].fillna("").tolist() for name in columns)
-        return [first, [" ".join(parts) for parts in zip(*rest, strict=True)]] if rest else [first]
+        return [first, [" ".join(texts) for texts in zip(*rest, strict=True)]] if rest else [first]
 
     def tokenize(self, rows: Rows, **options: Any) -> Any:
         return self.tokenizer(
@@ -93,7 +93,7 @@ class TokenEncoder:
         )
 
     def transform(self, rows: Rows) -> tuple[Ragged, np.ndarray]:
-        """Unpadded token ids, and the segment of each."""
+        """Return the unpadded token ids, and the segment of each."""
         encoded = self.tokenize(rows, return_attention_mask=False, return_token_type_ids=True)
         # A tokenizer that adds no special tokens, as GPT-2's, leaves nothing of an empty text.
         empty = [self.tokenizer.eos_token_id or 0]

@@ -1,6 +1,7 @@
-"""The neural consequent estimator (B.4): a rule in, its consequent and coverage out.
+"""The consequent estimator and its pretraining on sampled rules (the paper's appendix B.4).
 
-Teaching the consequent estimator the counts of sampled rules (B.4).
+The estimator predicts a rule's consequent and its coverage, the share of training rows that it
+covers. Unlike counting, it is differentiable, so the generator can train through it.
 """
 
 import copy
@@ -30,13 +31,11 @@ from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
 from selor.rules.task import Regression, Task
 
-_AT_ONCE = 1024
-
-
+_RULES_AT_ONCE = 1024
 _ROWS_AT_ONCE = 1024
 _ERRORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "squared": functional.mse_loss,
-    "distance": lambda found, wanted: torch.linalg.vector_norm(found - wanted, dim=1).mean(),
+    "distance": lambda output, target: torch.linalg.vector_norm(output - target, dim=1).mean(),
 }
 
 
@@ -59,24 +58,24 @@ class EstimatorSettings:
             raise InputError(f"head_layers is {self.head_layers}. Make it 1 or more.")
 
 
-class _Layer(nn.TransformerEncoderLayer):
-    """Torch's layer without the reshaping that, for a few atoms, takes a quarter of its time."""
+class _EncoderLayer(nn.TransformerEncoderLayer):
+    """Torch's encoder layer without its reshaping, which takes a quarter of the time on rules."""
 
     def forward(self, atoms: Tensor) -> Tensor:  # type: ignore[override]
         attention = self.self_attn
         projected = functional.linear(atoms, attention.in_proj_weight, attention.in_proj_bias)
-        parts = projected.unflatten(2, (3, attention.num_heads, -1)).unbind(2)
-        query, key, value = (part.transpose(1, 2) for part in parts)
+        projections = projected.unflatten(2, (3, attention.num_heads, -1)).unbind(2)
+        query, key, value = (projection.transpose(1, 2) for projection in projections)
         dropout = attention.dropout if self.training else 0.0
-        mixed = functional.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
-        mixed = attention.out_proj(mixed.transpose(1, 2).flatten(2))
-        atoms = self.norm1(atoms + self.dropout1(mixed))
-        wide = self.dropout(self.linear1(atoms).relu())
-        return self.norm2(atoms + self.dropout2(self.linear2(wide)))
+        attended = functional.scaled_dot_product_attention(query, key, value, dropout_p=dropout)
+        attended = attention.out_proj(attended.transpose(1, 2).flatten(2))
+        atoms = self.norm1(atoms + self.dropout1(attended))
+        hidden = self.dropout(self.linear1(atoms).relu())
+        return self.norm2(atoms + self.dropout2(self.linear2(hidden)))
 
 
 def _head(size: int, outputs: int, layers: int) -> nn.Sequential:
-    hidden = [part for _ in range(layers - 1) for part in (nn.Linear(size, size), nn.ReLU())]
+    hidden = [layer for _ in range(layers - 1) for layer in (nn.Linear(size, size), nn.ReLU())]
     return nn.Sequential(*hidden, nn.Linear(size, outputs))
 
 
@@ -95,16 +94,12 @@ class ConsequentEstimator(nn.Module):
         super().__init__()
         size = embeddings.shape[1]
         heads = max(n for n in range(1, settings.heads + 1) if size % n == 0)
-        self.task, self.n_outputs, self.max_length, self.settings = (
-            task,
-            n_outputs,
-            max_length,
-            settings,
-        )
+        self.task, self.n_outputs = task, n_outputs
+        self.max_length, self.settings = max_length, settings
         self.embeddings = nn.Parameter(embeddings, settings.embeddings == "learned")
         self.positions = nn.Parameter(0.1 * torch.randn(max_length, size)) if ordered else None
         shape = (size, heads, settings.feedforward, settings.dropout)
-        layers = (_Layer(*shape, batch_first=True) for _ in range(settings.layers))
+        layers = (_EncoderLayer(*shape, batch_first=True) for _ in range(settings.layers))
         self.encoder = nn.Sequential(*layers)
         self.consequent = _head(size, n_outputs, settings.head_layers)
         self.coverage = _head(size, 1, settings.head_layers)
@@ -114,15 +109,15 @@ class ConsequentEstimator(nn.Module):
         return functional.embedding(rules, self.embeddings)
 
     def forward(self, embedded: Tensor) -> tuple[Tensor, Tensor]:
-        """(rules, n_outputs) consequents and (rules, 1) coverage, from (rules, length, size)."""
+        """Map (rules, length, size) to (rules, n_outputs) consequents and (rules, 1) coverage."""
         return self.activate(self.logits(embedded))
 
     def logits(self, embedded: Tensor) -> Tensor:
-        """(rules, n_outputs + 1): those of the consequent, then that of the coverage."""
+        """Return (rules, n_outputs + 1) logits: the consequent's, then the coverage's."""
         return self._heads(self._pooled(embedded))
 
     def with_spread(self, embedded: Tensor) -> tuple[Tensor, ...]:
-        """As a call, followed by the (rules, n_outputs) spread if there is a head for it."""
+        """Return `forward`'s outputs, then the (rules, n_outputs) spread if it has a head."""
         pooled = self._pooled(embedded)
         spread = () if self.spread is None else (functional.softplus(self.spread(pooled)),)
         return *self.activate(self._heads(pooled)), *spread
@@ -140,9 +135,9 @@ class ConsequentEstimator(nn.Module):
 
     @torch.no_grad()
     def estimate(self, rules: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Estimates in double precision, so that a rule's numbers do not depend on its batch."""
+        """Estimate in double precision, so that a rule's numbers do not depend on its batch."""
         exact = copy.deepcopy(self).double().eval()
-        chunks = torch.tensor(rules, device=device_of(self)).split(_AT_ONCE)
+        chunks = torch.tensor(rules, device=device_of(self)).split(_RULES_AT_ONCE)
         consequents, coverage = zip(*(exact(exact.embed(chunk)) for chunk in chunks), strict=True)
         return torch.cat(consequents), torch.cat(coverage)
 
@@ -156,22 +151,21 @@ class ConsequentEstimator(nn.Module):
         task, n_outputs, max_length, ordered = saved["shape"]
         settings = EstimatorSettings(**saved["settings"])
         with seeded(torch.device("cpu"), 0):
-            estimator = cls(
-                weights["embeddings"].clone(), task, n_outputs, max_length, ordered, settings
-            )
+            embeddings = weights["embeddings"].clone()
+            estimator = cls(embeddings, task, n_outputs, max_length, ordered, settings)
         estimator.load_state_dict(weights)
         return estimator.requires_grad_(False).eval()
 
 
 def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
-    """Each atom's mean embedding over the training rows that satisfy it.
+    """Return each atom's mean embedding over the training rows that satisfy it.
 
-    Only the first rows may have embeddings. An atom that none of them satisfies gets their mean.
+    `row_embeddings` may cover only the first rows. An atom true of none of them gets their mean.
     """
-    embedded = len(row_embeddings)
+    n_embedded = len(row_embeddings)
     totals = np.zeros((len(matrix.bits), row_embeddings.shape[1]))
     counts = np.zeros((len(matrix.bits), 1))
-    for rows in np.array_split(np.arange(embedded), 1 + embedded // _ROWS_AT_ONCE):
+    for rows in np.array_split(np.arange(n_embedded), 1 + n_embedded // _ROWS_AT_ONCE):
         truth = matrix.truth(rows).T.astype(np.float32)
         totals += truth @ row_embeddings[rows]
         counts += truth.sum(axis=1, keepdims=True)
@@ -179,34 +173,34 @@ def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
 
 
 def _spread(task: Task, sums: np.ndarray) -> np.ndarray:
-    """(rules, n_outputs): the standard deviation of the covered one-hot or standardised labels."""
+    """Return the (rules, n_outputs) standard deviations of one-hot or standardised labels."""
     if isinstance(task, Regression):
         return np.nan_to_num(task.spread(sums) / task.scale)[:, None]
     shares = task.consequents(sums)
     return np.sqrt(shares * (1 - shares))
 
 
-class _RuleSample:
-    """Rules with their counted targets. Each head's error weighs 1 / (2 var of its target)."""
+class _PretrainingSet:
+    """Rules with their counted targets. A head's error is weighted by 1 / (2 var(target))."""
 
     def __init__(
         self,
         sample: RuleSample,
-        taken: np.ndarray,
+        selected: np.ndarray,
         counts: TrainingCounts,
         settings: EstimatorSettings,
         execution: Execution,
     ) -> None:
         self.min_steps = settings.min_steps
-        sums = sample.sums[taken]
+        sums = sample.sums[selected]
         coverage = counts.task.support(sums)[:, None] / len(counts)
-        if (cited := sample.lengths[taken] > 0).any():
-            # Among rare words, the coverage of "always" would be all of the variance and the loss.
-            coverage = coverage.clip(max=coverage[cited].max())
+        if (has_atoms := sample.lengths[selected] > 0).any():
+            # With rare atoms such as words, the coverage of "always" would dominate the loss.
+            coverage = coverage.clip(max=coverage[has_atoms].max())
         targets = [counts.task.consequents(sums), coverage]
         if settings.spread_head:
             targets.append(_spread(counts.task, sums))
-        self.rules = torch.tensor(sample.rules[taken], device=execution.device)
+        self.rules = torch.tensor(sample.rules[selected], device=execution.device)
         self.targets = [
             torch.tensor(t, dtype=torch.float32, device=execution.device) for t in targets
         ]
@@ -232,7 +226,7 @@ def pretrain_estimator(
     execution: Execution,
     longest: int | None = None,
 ) -> tuple[ConsequentEstimator, History]:
-    """Fit to the sample's rules of up to `longest` atoms, apart from those held out; freeze."""
+    """Fit and freeze an estimator on the rules of up to `longest` atoms that are not held out."""
     task, max_length = counts.task, sample.rules.shape[1]
     embeddings = embed_atoms(row_embeddings, counts.matrix)
     if settings.embeddings == "learned":
@@ -246,22 +240,20 @@ def pretrain_estimator(
         )
     lengths = sample.lengths.clip(1)
     usable = ~sample.held_out & (lengths <= (longest or max_length))
-    typical = torch.tensor(task.support(sample.sums[usable]).mean() / len(counts))
-    nn.init.constant_(estimator.coverage[-1].get_parameter("bias"), typical.logit(1e-6).item())
+    average = torch.tensor(task.support(sample.sums[usable]).mean() / len(counts))
+    nn.init.constant_(estimator.coverage[-1].get_parameter("bias"), average.logit(1e-6).item())
     error = _ERRORS[settings.loss]
 
-    def loss(rule_sample: _RuleSample, rows: np.ndarray) -> Tensor:
+    def loss(rule_sample: _PretrainingSet, rows: np.ndarray) -> Tensor:
         estimates = estimator.with_spread(estimator.embed(rule_sample.rules[rows]))
-        parts = zip(estimates, rule_sample.targets, rule_sample.weights, strict=True)
-        return torch.stack([w * error(e, t[rows]) for e, t, w in parts]).sum()
+        heads = zip(estimates, rule_sample.targets, rule_sample.weights, strict=True)
+        return torch.stack([w * error(e, t[rows]) for e, t, w in heads]).sum()
 
-    rule_samples = {"estimator": usable}
+    phases = {"estimator": usable}
     if settings.by_length:
-        rule_samples = {
-            f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])
-        }
+        phases = {f"estimator_{n}": usable & (lengths == n) for n in np.unique(lengths[usable])}
     history = []
-    for name, taken in rule_samples.items():
-        rule_sample = _RuleSample(sample, taken, counts, settings, execution)
+    for name, selected in phases.items():
+        rule_sample = _PretrainingSet(sample, selected, counts, settings, execution)
         history += train(name, estimator, loss, rule_sample, None, training, execution)
     return estimator.requires_grad_(False), history

@@ -1,7 +1,7 @@
-"""The paper's stages after the base model, in order: sampling, the estimator, the generator.
+"""Run the paper's stages that follow the base model: sampling, the estimator, the generator.
 
 `fit_neural` runs them one after another. The workflow gives each stage a job of its own, so that
-runs can share its result. `fit_neural_model` is what the library's estimators call.
+runs can share its result. The library's estimators call `fit_neural_model`.
 """
 
 import logging
@@ -37,9 +37,8 @@ from selor.rules.pool import NULL
 
 log = logging.getLogger(__name__)
 
-
-_CLEAR_GAIN = 0.1  # a base that removes less of a constant answer's loss has little to be missed
-_FAR_BELOW = 0.5  # the share of the base's gain under which the rules get a warning
+_CLEAR_GAIN = 0.1  # warn only if the base removes this share of a constant prediction's loss
+_FAR_BELOW = 0.5  # and the rules reach less than this share of the base's gain
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def sampling_stage(counts: TrainingCounts, settings: NeuralSettings, seed: int) 
 
 
 def embedding_stage(base: BaseModel, training: Features, execution: Execution) -> np.ndarray:
-    """(rows, size): the base's embedding of each training row, from which the atoms' are made."""
+    """Return the base's (rows, size) row embeddings, from which the atoms' are averaged."""
     return apply(base.backbone, training, checkpoint=execution.checkpoint("embedding"))
 
 
@@ -76,25 +75,25 @@ def estimator_stage(
     execution: Execution,
     longest: int | None = None,
 ) -> ConsequentEstimator:
-    parts = settings.estimator, settings.pretraining, execution, longest
-    return pretrain_estimator(embeddings, counts, sample, *parts)[0]
+    options = settings.estimator, settings.pretraining, execution, longest
+    return pretrain_estimator(embeddings, counts, sample, *options)[0]
 
 
 def _warn_if_far_below(
     base: BaseModel, history: History, validation: RuleExamples, counts: TrainingCounts
 ) -> None:
-    """Compare what the rules and the base gain over giving every row the same answer."""
+    """Warn if the rules gain far less than the base does over a constant prediction."""
     objective, targets = OBJECTIVES[counts.task.name], torch.from_numpy(validation.targets)
-    usual = torch.from_numpy(counts.task.consequents(counts.totals[None]))
-    same = objective.smooth(usual, torch.tensor(len(counts)), torch.tensor(1))
-    constant = objective.loss(same.expand(len(targets), -1), targets).item()
-    of_base = objective.loss(torch.from_numpy(apply(base, validation.features)), targets).item()
-    of_rules = min((epoch["validation_loss"] for epoch in history), default=of_base)
-    gain = constant - of_base
-    if gain > _CLEAR_GAIN * constant and constant - of_rules < _FAR_BELOW * gain:
+    overall = torch.from_numpy(counts.task.consequents(counts.totals[None]))
+    smoothed = objective.smooth(overall, torch.tensor(len(counts)), torch.tensor(1))
+    constant = objective.loss(smoothed.expand(len(targets), -1), targets).item()
+    base_loss = objective.loss(torch.from_numpy(apply(base, validation.features)), targets).item()
+    rule_loss = min((epoch["validation_loss"] for epoch in history), default=base_loss)
+    gain = constant - base_loss
+    if gain > _CLEAR_GAIN * constant and constant - rule_loss < _FAR_BELOW * gain:
         log.warning(
-            f"SELOR validates far below its base model: its loss is {of_rules:.3f}, the base's "
-            f"{of_base:.3f}, and that of one answer for all rows {constant:.3f}. Its generator "
+            f"SELOR validates far below its base model: its loss is {rule_loss:.3f}, the base's "
+            f"{base_loss:.3f}, and that of one answer for all rows {constant:.3f}. Its generator "
             "may have settled on atoms that say little: try another seed, or Counted SELOR. "
             "Too few atoms, short rules, bans and penalties can have the same effect."
         )
@@ -110,9 +109,9 @@ def generator_stage(
     execution: Execution,
     penalties: np.ndarray | None = None,
 ) -> tuple[Generator, History]:
-    given = base.backbone, estimator, counts, training, validation
-    how = settings.training, execution, penalties, settings.generator
-    generator, history = train_generator(*given, *how)
+    inputs = base.backbone, estimator, counts, training, validation
+    options = settings.training, execution, penalties, settings.generator
+    generator, history = train_generator(*inputs, *options)
     if validation is not None:
         _warn_if_far_below(base, history, validation, counts)
     return generator, history
@@ -129,10 +128,10 @@ def fit_neural(
     penalties: np.ndarray | None = None,
     embeddings: np.ndarray | None = None,
 ) -> tuple[NeuralChooser, History]:
-    """All stages in one process. The history is the generator's.
+    """Run all stages in one process, and return the chooser and the generator's history.
 
-    `counts` counts the `training` rows, in their order. The atoms' embeddings are made from the
-    `embeddings` of those rows, by default the base's.
+    `counts` must hold the `training` rows, in their order. The atoms' embeddings are averaged from
+    the `embeddings` of those rows, which are the base's by default.
     """
     sample = sampling_stage(counts, settings, execution.seed)
     base.to(execution.device)
@@ -153,20 +152,20 @@ def fit_neural_model(
     require_support: bool,
     length_penalty: Any,
 ) -> SelorModel:
-    """The base model and then all stages, with settings that follow from the data's size."""
+    """Fit the base model and then all stages, with settings that suit the data's size."""
     counts, penalties = training.counts(), training.penalties
     if length_penalty != "auto":
         per_atom = float(length_penalty) * (np.arange(len(counts.pool)) != NULL)
         penalties = per_atom if penalties is None else penalties + per_atom
     trained = TrainedBase.fit(backbone, training.rows, training.targets, counts.task, training.seed)
-    # The stages count without the validation rows, or those would not be new to them.
-    seen = TrainingCounts.of(
+    # The stages' counts leave out the validation rows, which would otherwise leak into training.
+    stage_counts = TrainingCounts.of(
         trained.rows[0], trained.examples[0].targets, counts.task, counts.pool, counts.connective
     )
-    matrices = [seen.matrix, *map(seen.matrix_of, trained.rows[1:])]
+    matrices = [stage_counts.matrix, *map(stage_counts.matrix_of, trained.rows[1:])]
     examples, *validation = (
-        RuleExamples(part.features, part.targets, matrix)
-        for part, matrix in zip(trained.examples, matrices, strict=True)
+        RuleExamples(split.features, split.targets, matrix)
+        for split, matrix in zip(trained.examples, matrices, strict=True)
     )
     defaults = NeuralSettings()
     schedule = ENCODER_SCHEDULE if fine_tunes(trained.featuriser) else _GENERATOR_SCHEDULE
@@ -174,11 +173,11 @@ def fit_neural_model(
         defaults,
         max_length=max_length,
         sampling=replace(defaults.sampling, min_df=min_support),
-        training=schedule.on(len(seen)),
+        training=schedule.on(len(stage_counts)),
         generator=GeneratorSettings(min_support=min_support if require_support else 0),
     )
-    data = seen, examples, next(iter(validation), None)
-    with _few_rules_expected(), threads_for(trained.featuriser):
+    data = stage_counts, examples, next(iter(validation), None)
+    with _mute_sampling_warning(), threads_for(trained.featuriser):
         chooser, _ = fit_neural(
             trained.featuriser, trained.base, *data, settings, trained.execution, penalties
         )
@@ -186,8 +185,8 @@ def fit_neural_model(
 
 
 @contextmanager
-def _few_rules_expected() -> Iterator[None]:
-    """Sampling warns when it finds fewer rules than asked for, but here the user asked for none."""
+def _mute_sampling_warning() -> Iterator[None]:
+    """Silence sampling's warning about too few rules, since the user did not choose the number."""
 
     def drop(record: logging.LogRecord) -> bool:
         return False

@@ -1,4 +1,12 @@
-"""The antecedent generator: a GRU that picks, one at a time, atoms that a row satisfies."""
+"""The generator: the network that writes a rule for a row, one atom at a time.
+
+The backbone embeds the row. At each step, a GRU reads that embedding plus the previous atom's, and
+a linear layer scores the atoms from the GRU's state. Atoms that are false of the row, banned or
+already in the rule are masked, and the highest score wins. The NULL atom ends a rule early.
+
+In training, Gumbel noise on the scores turns that choice into a sample. A choice has no gradient,
+so the backward pass uses that of the scores' softmax (straight-through Gumbel-softmax, B.5).
+"""
 
 import copy
 from dataclasses import asdict, dataclass, replace
@@ -33,21 +41,22 @@ class GeneratorSettings:
     min_support: int | Literal["auto"] = 0  # the fewest training rows that a rule may cover
 
     def __post_init__(self) -> None:
-        least = self.min_support
-        if least != "auto" and not (isinstance(least, Integral) and least >= 0):
-            raise InputError(f"min_support must be 'auto' or a whole number from 0, not {least!r}.")
-        if not 0 <= self.dropout < 1:
+        minimum = self.min_support
+        if minimum != "auto" and not (isinstance(minimum, Integral) and minimum >= 0):
             raise InputError(
-                f"The generator's dropout is {self.dropout}. Make it from 0 to under 1."
+                f"min_support must be 'auto' or a whole number from 0, not {minimum!r}."
             )
+        if not 0 <= self.dropout < 1:
+            message = f"The generator's dropout is {self.dropout}. Make it from 0 to under 1."
+            raise InputError(message)
 
     def resolved(self, counts: TrainingCounts) -> Self:
-        """With "auto" as the fewest rows of the rules that the estimator learns by default."""
+        """Replace a `min_support` of "auto" by the default minimum support of sampled rules."""
         if self.min_support != "auto":
             return replace(self, min_support=int(self.min_support))
         sums = counts.sums(np.arange(len(counts.pool))[:, None])
-        least = choose_min_df(counts.task.support(sums), len(counts))
-        return replace(self, min_support=min(least, len(counts)))
+        minimum = choose_min_df(counts.task.support(sums), len(counts))
+        return replace(self, min_support=min(minimum, len(counts)))
 
 
 @dataclass(frozen=True)
@@ -61,34 +70,34 @@ class RuleExamples(Examples):
 class Choice:
     """Rules for a batch of rows. While training, `slope` is zero but carries the gradient."""
 
-    rules: Tensor  # (rows, length) atom numbers
+    rules: Tensor  # (rows, length) atom indices
     slope: Tensor  # (rows, length, size)
     penalty: Tensor  # (rows,)
 
 
-def _listed(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The atoms allowed in any row; each row's places among those, padded; and how many."""
-    numbers = np.flatnonzero(allowed.any(axis=0))
-    own = np.ascontiguousarray(allowed[:, numbers])
-    rows, found = np.divmod(np.flatnonzero(own), len(numbers))
-    counts = np.bincount(rows, minlength=len(own))
-    places = np.zeros((len(own), counts.max()), np.int64)
-    places[np.arange(counts.max()) < counts[:, None]] = found
-    return numbers, places, counts
+def _list_candidates(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the atoms that any row allows, each row's padded positions in them, and its count."""
+    atoms = np.flatnonzero(allowed.any(axis=0))
+    mask = np.ascontiguousarray(allowed[:, atoms])
+    rows, columns = np.divmod(np.flatnonzero(mask), len(atoms))
+    counts = np.bincount(rows, minlength=len(mask))
+    positions = np.zeros((len(mask), counts.max()), np.int64)
+    positions[np.arange(counts.max()) < counts[:, None]] = columns
+    return atoms, positions, counts
 
 
-class _Slope(torch.autograd.Function):
-    """`(soft - soft.detach()) @ embeddings[places]` for each row, without multiplying zeros."""
+class _StraightThrough(torch.autograd.Function):
+    """`(soft - soft.detach()) @ embeddings[positions]` for each row, without multiplying zeros."""
 
     @staticmethod
-    def forward(context: Any, soft: Tensor, places: Tensor, embeddings: Tensor) -> Tensor:
-        context.save_for_backward(places, embeddings)
+    def forward(context: Any, soft: Tensor, positions: Tensor, embeddings: Tensor) -> Tensor:
+        context.save_for_backward(positions, embeddings)
         return (0 * soft[:, :1]).repeat(1, embeddings.shape[1])  # a NaN must reach the loss
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        places, embeddings = context.saved_tensors
-        return (gradients[0] @ embeddings.T).gather(1, places), None, None
+        positions, embeddings = context.saved_tensors
+        return (gradients[0] @ embeddings.T).gather(1, positions), None, None
 
 
 class Generator(nn.Module):
@@ -100,7 +109,7 @@ class Generator(nn.Module):
         self.backbone = backbone
         self.gru = nn.GRUCell(backbone.size, backbone.size)
         self.scorer = nn.Linear(backbone.size, atoms)
-        self.log_smoothing = nn.Parameter(torch.zeros(()))  # b = 1
+        self.log_smoothing = nn.Parameter(torch.zeros(()))  # the smoothing strength starts at 1
 
     def forward(
         self,
@@ -110,61 +119,61 @@ class Generator(nn.Module):
         penalties: Tensor | None = None,
         support: SupportCheck | None = None,
     ) -> Choice:
-        """Choose among the (rows, atoms) `allowed`: by sampling in training, else the top atom.
+        """Build each row's rule from the atoms that the (rows, atoms) mask `allowed` permits.
 
-        A generator with a `min_support` needs the rows' `support` check.
+        If the settings have a `min_support`, pass these rows' `support` check.
         """
         row = self.backbone(batch)
-        # Only atoms that some row may cite are scored, and each row chooses from a list of its own.
-        listed = _listed(allowed)
-        numbers, places, counts = (torch.from_numpy(a).to(row.device) for a in listed)
-        weight, bias = (p.index_select(0, numbers) for p in (self.scorer.weight, self.scorer.bias))
-        embeddings = estimator.embed(numbers)
-        costs = None if penalties is None else penalties[numbers][places]
+        # Only atoms that some row may cite are scored. Each row chooses from its own candidates.
+        candidates = _list_candidates(allowed)
+        atoms, positions, counts = (torch.from_numpy(a).to(row.device) for a in candidates)
+        weight, bias = (p.index_select(0, atoms) for p in (self.scorer.weight, self.scorer.bias))
+        embeddings = estimator.embed(atoms)
+        costs = None if penalties is None else penalties[atoms][positions]
 
-        # Added to the scores: 0 for an open place, else -inf. NULL, at place 0, is a last resort.
-        closed = torch.arange(places.shape[1], device=row.device) >= counts[:, None]
-        closed[:, 0] = counts > 1
-        barrier = row.new_zeros(places.shape).masked_fill_(closed, -torch.inf)
-        state, last = torch.zeros_like(row), torch.zeros_like(row)
-        picks, slopes, penalty = places[:, :0], [], row.new_zeros(len(row))
+        # Added to the scores: 0 if open, else -inf. NULL, at position 0, starts as a last resort.
+        blocked = torch.arange(positions.shape[1], device=row.device) >= counts[:, None]
+        blocked[:, 0] = counts > 1
+        mask = row.new_zeros(positions.shape).masked_fill_(blocked, -torch.inf)
+        state, previous = torch.zeros_like(row), torch.zeros_like(row)
+        picks, slopes, penalty = positions[:, :0], [], row.new_zeros(len(row))
         for _ in range(estimator.max_length):
             if self.settings.min_support:
                 assert support is not None
-                barrier = self._bar_rare(barrier, numbers[picks], listed[0][listed[1]], support)
-            state = self.gru(row + last, state)
-            read = functional.dropout(state, self.settings.dropout, self.training)
-            scores = functional.linear(read, weight, bias).gather(1, places) + barrier
+                mask = self._mask_rare(mask, atoms[picks], candidates[0][candidates[1]], support)
+            state = self.gru(row + previous, state)
+            hidden = functional.dropout(state, self.settings.dropout, self.training)
+            scores = functional.linear(hidden, weight, bias).gather(1, positions) + mask
             if self.training:
                 scores = scores - torch.rand_like(scores).clamp_(min=1e-20).log_().neg_().log_()
             pick = scores.argmax(dim=1, keepdim=True)
             slope = torch.zeros_like(row)
             if self.training:  # straight-through Gumbel-softmax (B.5), temperature 1
                 soft = scores.softmax(dim=1)
-                slope = _Slope.apply(soft, places, embeddings.detach())
+                slope = _StraightThrough.apply(soft, positions, embeddings.detach())
                 if costs is not None:
                     penalty = penalty + ((soft - soft.detach()) * costs).sum(dim=1)
             if costs is not None:
                 penalty = penalty + costs.gather(1, pick)[:, 0]
-            picks = torch.cat([picks, places.gather(1, pick)], dim=1)
+            picks = torch.cat([picks, positions.gather(1, pick)], dim=1)
             slopes.append(slope)
-            last = embeddings.index_select(0, picks[:, -1]) + slope
-            barrier = barrier.scatter(1, pick, -torch.inf)
-            barrier[pick[:, 0] == NULL] = -torch.inf
-            barrier[:, 0] = 0
-        return Choice(numbers[picks], torch.stack(slopes, dim=1), penalty)
+            previous = embeddings.index_select(0, picks[:, -1]) + slope
+            mask = mask.scatter(1, pick, -torch.inf)
+            mask[pick[:, 0] == NULL] = -torch.inf
+            mask[:, 0] = 0
+        return Choice(atoms[picks], torch.stack(slopes, dim=1), penalty)
 
-    def _bar_rare(
-        self, barrier: Tensor, rules: Tensor, atoms: np.ndarray, support: SupportCheck
+    def _mask_rare(
+        self, mask: Tensor, rules: Tensor, atoms: np.ndarray, support: SupportCheck
     ) -> Tensor:
-        """Close the places of the `atoms` that would leave the `rules` so far too few rows."""
-        asked = barrier.cpu().numpy() == 0
-        kept = support.passes(rules.cpu().numpy(), atoms, asked, int(self.settings.min_support))
-        kept[:, 0] = asked[:, 0] | ~kept[:, 1:].any(axis=1)
-        return torch.from_numpy(np.where(kept, np.float32(0), np.float32(-np.inf))).to(barrier)
+        """Mask the `atoms` that would leave the `rules` so far with too little support."""
+        unmasked = mask.cpu().numpy() == 0
+        kept = support.passes(rules.cpu().numpy(), atoms, unmasked, int(self.settings.min_support))
+        kept[:, 0] = unmasked[:, 0] | ~kept[:, 1:].any(axis=1)
+        return torch.from_numpy(np.where(kept, np.float32(0), np.float32(-np.inf))).to(mask)
 
     def outputs(self, estimates: tuple[Tensor, Tensor], counts: TrainingCounts) -> Tensor:
-        """The smoothed prediction, from the estimator's consequents and coverage."""
+        """Return the smoothed prediction from the estimator's consequents and coverage."""
         consequents, coverage = estimates
         objective = OBJECTIVES[counts.task.name]
         return objective.smooth(consequents, coverage * len(counts), self.log_smoothing.exp())
@@ -175,7 +184,7 @@ class Generator(nn.Module):
 
     @classmethod
     def load(cls, path: PathLike, featuriser: Featuriser, description: Any = None) -> Self:
-        """A `description` takes the place of the one in the file."""
+        """Load a generator. A `description` overrides the one in the file."""
         weights, saved = load_tensors(path)
         saved = description or saved
         settings = GeneratorSettings(**saved["generator"])
@@ -206,7 +215,7 @@ def train_generator(
         generator = Generator(copy.deepcopy(backbone), len(counts.pool), resolved)
     estimator.to(execution.device).eval()
     memory = RuleMemory(estimator)
-    remembering = memory.pays
+    use_memory = memory.pays
     costs = None
     if penalties is not None and penalties.any():
         costs = torch.tensor(penalties, dtype=torch.float32, device=execution.device)
@@ -217,18 +226,17 @@ def train_generator(
         choice = generator(batch, examples.matrix.truth(rows), estimator, costs, support)
         # The estimator sees the rule as it will be printed, without redundant atoms.
         rules, order = counts.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
-        moved = torch.from_numpy(order).to(execution.device)[..., None].expand_as(choice.slope)
-        slope = choice.slope.gather(1, moved)
-        if remembering:
+        reordering = torch.from_numpy(order).to(execution.device)[..., None].expand_as(choice.slope)
+        slope = choice.slope.gather(1, reordering)
+        if use_memory:
             estimates = memory(rules, slope)
         else:
-            estimates = estimator(
-                estimator.embed(torch.from_numpy(rules).to(execution.device)) + slope
-            )
+            embedded = estimator.embed(torch.from_numpy(rules).to(execution.device))
+            estimates = estimator(embedded + slope)
         outputs = generator.outputs(estimates, counts)
         return OBJECTIVES[counts.task.name].loss(outputs, targets) + choice.penalty.mean()
 
-    # Rounding depends on what is remembered, and a resumed training starts with nothing.
+    # Rounding depends on the cache, so each epoch clears it and a resumed run gives the same bits.
     history = train(
         "generator", generator, loss, training, validation, settings, execution, memory.clear
     )

@@ -1,8 +1,7 @@
-"""Score each distinct rule once, while the generator trains through the frozen estimator.
+"""A cache that scores each distinct rule once while the generator trains through the estimator.
 
-On a CPU, with a large estimator and up to three classes, a recurring rule's logits and their
-Jacobian are kept for one epoch. The straight-through term is zero in value, so the gradients change
-by rounding only.
+On a CPU, with a large estimator and up to three classes, it keeps a recurring rule's logits and
+their Jacobian for one epoch.
 """
 
 from collections import OrderedDict
@@ -16,14 +15,14 @@ from selor.backbones.networks.runtime import device_of
 from selor.neural.consequent import ConsequentEstimator
 from selor.rules.task import Classification
 
-_BYTES = 2**28
+_MAX_BYTES = 2**28
 _FEWEST_WEIGHTS = 1_000_000  # a smaller estimator costs little more than the bookkeeping
 
 
 class RuleMemory:
-    """The estimator's logits for the rules met lately, with their Jacobians.
+    """The estimator's logits for recently seen rules, with their Jacobians.
 
-    A straight-through slope is zero, so `logits + jacobian @ slope` has exactly the value and the
+    The straight-through term `slope` is zero, so `logits + jacobian @ slope` has the value and the
     gradient of the estimator at `embedded + slope`. Only rounding differs.
     """
 
@@ -32,13 +31,13 @@ class RuleMemory:
         # A softmax ignores a shift, so the first class's logit can be 0, and needs no Jacobian.
         self.fixed = int(estimator.task == Classification.name)
         self.free = estimator.n_outputs + 1 - self.fixed
-        numbers = self.free * estimator.max_length * estimator.embeddings.shape[1]
-        self.capacity = _BYTES // (4 * numbers)
+        jacobian_size = self.free * estimator.max_length * estimator.embeddings.shape[1]
+        self.capacity = _MAX_BYTES // (4 * jacobian_size)
         self.known: OrderedDict[bytes, tuple[Tensor, Tensor | None] | None] = OrderedDict()
 
     @property
     def pays(self) -> bool:
-        """A Jacobian costs a pass for each free logit, and a GPU gains little from fewer rules."""
+        """Whether caching helps: a Jacobian costs a pass per free logit, and a GPU gains little."""
         weights = sum(p.numel() for p in self.estimator.encoder.parameters())
         on_cpu = device_of(self.estimator).type == "cpu"
         return on_cpu and self.free <= 3 and weights >= _FEWEST_WEIGHTS
@@ -66,34 +65,33 @@ class RuleMemory:
             self.known[key] = values, jacobian.clone()
 
     def __call__(self, rules: np.ndarray, slope: Tensor) -> tuple[Tensor, Tensor]:
-        """The estimator's consequents and coverage for `embed(rules) + slope`."""
-        keys, learning = [rule.tobytes() for rule in rules], torch.is_grad_enabled()
+        """Return the estimator's consequents and coverage for `embed(rules) + slope`."""
+        keys, needs_grad = [rule.tobytes() for rule in rules], torch.is_grad_enabled()
 
         def ready(key: bytes) -> bool:
             entry = self.known.get(key)
-            return entry is not None and (entry[1] is not None or not learning)
+            return entry is not None and (entry[1] is not None or not needs_grad)
 
-        wanted = {key: rule for key, rule in zip(keys, rules, strict=True) if not ready(key)}
-        # Most rules of a young generator never come back, so a Jacobian waits for repeats.
-        repeats = sum(key in self.known for key in wanted)
-        if wanted and (2 * repeats >= len(wanted) or not learning):
-            self._remember(wanted)
+        uncached = {key: rule for key, rule in zip(keys, rules, strict=True) if not ready(key)}
+        # Early in training most rules never recur, so Jacobians wait until half are repeats.
+        repeats = sum(key in self.known for key in uncached)
+        if uncached and (2 * repeats >= len(uncached) or not needs_grad):
+            self._remember(uncached)
 
         logits = slope.new_zeros(len(rules), self.free)
-        if fresh := [row for row, key in enumerate(keys) if not ready(key)]:
-            embedded = self.estimator.embed(torch.from_numpy(rules[fresh]))
-            logits[fresh] = self._logits(embedded + slope[fresh])
-        if found := {
-            row: e for row, key in enumerate(keys) if ready(key) and (e := self.known[key])
-        }:
-            values = torch.stack([value for value, _ in found.values()])
-            if learning:
-                jacobians = torch.stack([j for _, j in found.values() if j is not None])
-                values = values + (jacobians * slope[list(found)].flatten(1)[:, None]).sum(dim=2)
-            logits[list(found)] = values
+        if misses := [row for row, key in enumerate(keys) if not ready(key)]:
+            embedded = self.estimator.embed(torch.from_numpy(rules[misses]))
+            logits[misses] = self._logits(embedded + slope[misses])
+        hits = {row: e for row, key in enumerate(keys) if ready(key) and (e := self.known[key])}
+        if hits:
+            values = torch.stack([value for value, _ in hits.values()])
+            if needs_grad:
+                jacobians = torch.stack([j for _, j in hits.values() if j is not None])
+                values = values + (jacobians * slope[list(hits)].flatten(1)[:, None]).sum(dim=2)
+            logits[list(hits)] = values
 
         for key in keys:
-            self.known[key] = self.known.pop(key, None)  # the rule met last goes last
+            self.known[key] = self.known.pop(key, None)  # the most recently used rule goes last
         while len(self.known) > self.capacity:
             self.known.popitem(last=False)
         return self.estimator.activate(functional.pad(logits, (self.fixed, 0)))

@@ -35,9 +35,9 @@ class NeuralChooser:
     ) -> tuple[np.ndarray, None]:
         matrix = counts.matrix_of(rows)
 
-        def step(batch: Batch, numbers: np.ndarray) -> Tensor:
-            citable = matrix.truth(numbers) & allowed
-            support = SupportCheck(counts, matrix, numbers)
+        def step(batch: Batch, indices: np.ndarray) -> Tensor:
+            citable = matrix.truth(indices) & allowed
+            support = SupportCheck(counts, matrix, indices)
             return self.generator(batch, citable, self.estimator, support=support).rules
 
         rules = apply(self.generator, self.featuriser.transform(rows), step)
@@ -54,7 +54,7 @@ class NeuralChooser:
     def contrasts(
         self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray, predicted: np.ndarray
     ) -> Explanations:
-        """The paper has no contrasts, so Counted SELOR's search finds them by their counts."""
+        """Find contrasts with Counted SELOR's search, since the paper's method has none."""
         from selor.counted.model import contrast_rules  # only a contrast needs the search
         from selor.counted.settings import SearchSettings, atom_criteria, search_criteria
 

@@ -1,4 +1,4 @@
-"""Random frequent rules of each length, balanced by class, to pretrain the estimator (B.4)."""
+"""Sample frequent rules of each length, balanced by class, to pretrain the estimator (B.4)."""
 
 import logging
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from selor.rules.pool import NULL
 
 log = logging.getLogger(__name__)
 
-
 _PARENTS_PER_RULE = 4  # rules kept to be extended, for each rule wanted
 _TRIES_PER_RULE = 100  # candidates counted, for each rule wanted; this bounds the work
 _MIN_TRIES = 200_000
@@ -23,7 +22,7 @@ _CELLS_AT_ONCE = 2**22
 
 @dataclass(frozen=True)
 class SamplingSettings:
-    rules: int = 10_000  # A', for each length
+    rules: int = 10_000  # for each length; the paper's A'
     min_df: int | Literal["auto"] = "auto"
     max_coverage: float = 0.95
     held_out: float = 0.1  # further rules, as a share of `rules`, that test the estimator
@@ -33,7 +32,7 @@ class SamplingSettings:
 class RuleSample:
     """Distinct rules with their exact sums."""
 
-    rules: np.ndarray  # (rules, max_length) atom numbers, padded with NULL
+    rules: np.ndarray  # (rules, max_length) atom indices, padded with NULL
     sums: np.ndarray
     held_out: np.ndarray  # (rules,) Booleans
 
@@ -52,19 +51,19 @@ class RuleSample:
 
 
 def choose_min_df(atom_supports: np.ndarray, rows: int) -> int:
-    """The paper's 200 where the data affords it; less for few rows or rare atoms."""
+    """Return the minimum support: the paper's 200, or less for few rows or rare atoms."""
     return int(max(3, min(200, rows / 200, np.median(atom_supports) / 2)))
 
 
 def _extensions(
     parents: np.ndarray, partners: np.ndarray, ordered: bool, tries: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Chunks of distinct rules one atom longer: all that can be frequent, or about `tries`."""
+    """Yield chunks of distinct rules one atom longer: all that can be frequent, or some `tries`."""
     chunks = np.array_split(parents, 1 + len(parents) * len(partners) // _CELLS_AT_ONCE)
 
     def allowed(chunk: np.ndarray) -> np.ndarray:  # (parents, atoms)
         mask = partners[chunk].all(axis=1)
-        # Ascending numbers give each unordered rule a single parent, and so a single chance.
+        # Ascending indices give each unordered rule a single parent, and so a single chance.
         return mask if ordered else mask & (np.arange(len(partners)) > chunk[:, -1:])
 
     share = tries / max(tries, sum(int(allowed(chunk).sum()) for chunk in chunks))
@@ -75,7 +74,7 @@ def _extensions(
 
 
 def _balanced(sides: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """A random draw, taking from each side in turn until it runs out."""
+    """Draw `size` random indices, taking from each side (class) in turn while it has any left."""
     shuffled = rng.permutation(len(sides))
     turns = pd.Series(sides[shuffled]).groupby(sides[shuffled]).cumcount().to_numpy()
     return shuffled[np.argsort(turns, kind="stable")[:size]]
@@ -84,24 +83,24 @@ def _balanced(sides: np.ndarray, size: int, rng: np.random.Generator) -> np.ndar
 def sample_rules(
     counts: TrainingCounts, max_length: int, settings: SamplingSettings, seed: int
 ) -> RuleSample:
-    """Every rule of at most one atom, and a draw of the frequent rules of each longer length."""
+    """Return all rules of at most one atom, and a sample of frequent rules of each other length."""
     task, connective = counts.task, counts.connective
     singles = np.arange(len(counts.pool))[:, None]
     single_sums = counts.sums(singles)
-    parts = [(singles, single_sums, np.zeros(len(singles), dtype=bool))]
+    by_length = [(singles, single_sums, np.zeros(len(singles), dtype=bool))]
 
     min_df = settings.min_df
     if min_df == "auto":
         min_df = choose_min_df(task.support(single_sums), len(counts))
     min_shared = min_df if connective.narrows else 0
     partners = kernels.find_partners(counts.matrix.bits, min_shared, connective.ordered)
-    wanted = round(settings.rules * (1 + settings.held_out))
+    n_wanted = round(settings.rules * (1 + settings.held_out))
     tries = max(_MIN_TRIES, _TRIES_PER_RULE * settings.rules)
 
     parents = singles[1:]
     for length in range(2, max_length + 1):
         rng = np.random.default_rng([seed, length])
-        found = []
+        batches = []
         for candidates in _extensions(parents, partners, connective.ordered, tries, rng):
             for chunk in np.array_split(candidates, 1 + len(candidates) // 50_000):
                 sums = counts.sums(chunk)
@@ -109,17 +108,17 @@ def sample_rules(
                 narrow = support <= settings.max_coverage * len(counts)
                 # A rule that covers too much is worth extending only where that narrows it.
                 frequent = (support >= min_df) & (narrow | connective.narrows)
-                found.append((chunk[frequent], task.sides(sums[frequent]), narrow[frequent]))
-        rules, sides, narrow = map(np.concatenate, zip(*found, strict=True))
-        parents = rules[_balanced(sides, _PARENTS_PER_RULE * wanted, rng)]
-        drawn = rules[narrow][_balanced(sides[narrow], wanted, rng)]
-        if len(drawn) < wanted:
+                batches.append((chunk[frequent], task.sides(sums[frequent]), narrow[frequent]))
+        rules, sides, narrow = map(np.concatenate, zip(*batches, strict=True))
+        parents = rules[_balanced(sides, _PARENTS_PER_RULE * n_wanted, rng)]
+        drawn = rules[narrow][_balanced(sides[narrow], n_wanted, rng)]
+        if len(drawn) < n_wanted:
             log.warning(
-                f"Found {len(drawn):,} of the {wanted:,} wanted rules of length {length} that "
+                f"Found {len(drawn):,} of the {n_wanted:,} wanted rules of length {length} that "
                 f"cover at least {min_df} rows, and took them all. A lower min_df gives more."
             )
-        trained_on = round(len(drawn) * settings.rules / wanted)
-        parts.append((drawn, counts.sums(drawn), rng.permutation(len(drawn)) >= trained_on))
+        n_training = round(len(drawn) * settings.rules / n_wanted)
+        by_length.append((drawn, counts.sums(drawn), rng.permutation(len(drawn)) >= n_training))
 
-    padded = [(np.pad(r, ((0, 0), (0, max_length - r.shape[1]))), s, h) for r, s, h in parts]
+    padded = [(np.pad(r, ((0, 0), (0, max_length - r.shape[1]))), s, h) for r, s, h in by_length]
     return RuleSample(*map(np.concatenate, zip(*padded, strict=True)))

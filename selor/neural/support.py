@@ -1,4 +1,4 @@
-"""Which atoms can join a growing rule without taking it under a minimum of training rows."""
+"""Check which atoms can extend a rule without taking its support below a minimum."""
 
 from dataclasses import dataclass
 
@@ -20,11 +20,11 @@ def _keep_frequent(
     order: np.ndarray,
     minimum: int,
 ) -> None:
-    """Clear `kept[r, i]` where under `minimum` rows satisfy all of `rules[r]` and `atoms[r, i]`.
+    """Clear `kept[r, i]` if fewer than `minimum` rows satisfy `rules[r]` and `atoms[r, i]`.
 
-    Rows with the same rule share their counts, if `order` has them side by side.
+    Rows with the same rule share their counts if `order` puts them side by side.
     """
-    cover, places = np.empty(bits.shape[1], np.uint64), np.empty(bits.shape[1], np.uint64)
+    cover, indices = np.empty(bits.shape[1], np.uint64), np.empty(bits.shape[1], np.uint64)
     counts = np.empty(len(bits), np.int64)
     size, previous = 0, -1
     for r in order:
@@ -35,8 +35,8 @@ def _keep_frequent(
                 truth = bits[atom]
                 for w in range(len(cover)):
                     cover[w] &= truth[w]
-            for w in range(len(cover)):  # only words that hold a covered row are read again
-                cover[size], places[size] = cover[w], w
+            for w in range(len(cover)):  # keep only the 64-bit words that hold a covered row
+                cover[size], indices[size] = cover[w], w
                 size += cover[size] != 0
         for i in range(atoms.shape[1]):
             if kept[r, i]:
@@ -44,7 +44,7 @@ def _keep_frequent(
                 if counts[atom] < 0:
                     count = w = 0
                     while w < size and count < minimum:
-                        count += popcount(cover[w] & bits[atom, places[w]])
+                        count += popcount(cover[w] & bits[atom, indices[w]])
                         w += 1
                     counts[atom] = count
                 kept[r, i] = counts[atom] >= minimum
@@ -54,7 +54,7 @@ def _keep_frequent(
 def _frequent_in_order(
     bits: np.ndarray, rules: np.ndarray, ids: np.ndarray, offsets: np.ndarray, minimum: int
 ) -> np.ndarray:
-    """Whether at least `minimum` texts have each rule's words in its order."""
+    """Return whether at least `minimum` texts have each rule's words in the rule's order."""
     counts = np.zeros(len(rules), np.int64)
     word = np.empty((1, 1), np.uint64)
     for r in range(len(rules)):
@@ -72,7 +72,7 @@ def _frequent_in_order(
 
 @dataclass(frozen=True)
 class SupportCheck:
-    """Exact counts over `counts`, for the rules of some `rows` of `matrix`."""
+    """Checks the exact training support of the rules that are built for `rows` of `matrix`."""
 
     counts: TrainingCounts
     matrix: TrueMatrix
@@ -81,9 +81,9 @@ class SupportCheck:
     def passes(
         self, rules: np.ndarray, atoms: np.ndarray, asked: np.ndarray, minimum: int
     ) -> np.ndarray:
-        """Which `asked` of the (rows, places) `atoms` leave their row's rule `minimum` rows.
+        """Return which (rows, candidates) `atoms` are `asked` and keep a support of `minimum`.
 
-        `rules` is (rows, atoms so far). Each has passed already, or is empty.
+        `rules` is (rows, atoms so far). Each of them has passed already, or is empty.
         """
         training, connective = self.counts.matrix, self.counts.connective
         kept = asked.copy()
@@ -93,13 +93,13 @@ class SupportCheck:
         _keep_frequent(training.bits, distinct, atoms, kept, np.lexsort(distinct.T), minimum)
         if rules.shape[1] and connective.ordered:
             # A rule lists its words in the order in which its own text first has them.
-            own = self.matrix.texts.take(self.matrix.slots[self.rows])
-            rows, places = np.nonzero(kept)
-            had, added = (first_places(part, own.ids, own.offsets) for part in (rules, atoms))
-            order = np.column_stack([had[rows], added[rows, places]]).argsort(axis=1)
-            longer = np.column_stack([rules[rows], atoms[rows, places]])
+            batch = self.matrix.texts.take(self.matrix.slots[self.rows])
+            rows, slots = np.nonzero(kept)
+            old, new = (first_places(ids, batch.ids, batch.offsets) for ids in (rules, atoms))
+            order = np.column_stack([old[rows], new[rows, slots]]).argsort(axis=1)
+            longer = np.column_stack([rules[rows], atoms[rows, slots]])
             longer, texts = np.take_along_axis(longer, order, axis=1), training.texts
-            kept[rows, places] = _frequent_in_order(
+            kept[rows, slots] = _frequent_in_order(
                 training.bits, longer, texts.ids, texts.offsets, minimum
             )
         return kept

@@ -1,6 +1,6 @@
-"""Numbers, dates and categories as trees read them: one number for each cell.
+"""Encode numbers, dates and categories for trees, mostly as one rank for each cell.
 
-A high-cardinality category as each value's mean target, which trees can cut in one place.
+A high-cardinality category also gets each value's mean target, so that one split can divide it.
 """
 
 from dataclasses import dataclass, field
@@ -22,64 +22,62 @@ from selor.rules.pool import AtomSettings, build_pool
 from selor.rules.significance import hidden_pairs
 from selor.rules.task import Task
 
-Means = dict[str, Any]  # "values", and "means": a line for each, and a last one for other cells
+Means = dict[str, Any]  # "values", and "means": a row for each value, and a last one for others
 
 _FOLDS = 10
-
-
-_CATEGORIES = 250
-_STEPS = 1024
-_CROSSINGS = 8
+_MAX_CATEGORIES = 250
+_MAX_STEPS = 1024
+_MAX_CROSSINGS = 8
 _CROSSING_CUTS = 1000  # shared among the columns
 _CROSSING_ROWS = 10_000
 
 
 def _means(sums: np.ndarray, share: float) -> np.ndarray:
-    """Pulled towards the mean of all, the more so the less the column tells."""
-    pull, own = max(0.5, 1 / share - 1), sums[:, 2:] if sums.shape[1] == 3 else sums[:, 1:]
-    usual = own.sum(axis=0) / max(1, sums[:, 0].sum())
-    return np.vstack([(own + pull * usual) / (sums[:, :1] + pull), usual])
+    """Return the values' mean targets, shrunk more to the overall mean the smaller `share` is."""
+    pull, totals = max(0.5, 1 / share - 1), sums[:, 2:] if sums.shape[1] == 3 else sums[:, 1:]
+    overall = totals.sum(axis=0) / max(1, sums[:, 0].sum())
+    return np.vstack([(totals + pull * overall) / (sums[:, :1] + pull), overall])
 
 
 def fit_means(
     rows: Rows, targets: np.ndarray, cases: np.ndarray, n_outputs: int, rng: np.random.Generator
 ) -> tuple[dict[str, Means], np.ndarray]:
-    """Each such column's means, and the training rows' own, taken from other cases alone."""
-    found, held_out = {}, [np.zeros((len(rows), 0))]
+    """Target-encode high-cardinality columns. Also return the training rows' out-of-fold means."""
+    encodings, held_out = {}, [np.zeros((len(rows), 0))]
     for name in rows.schema.columns("category"):
         cells = rows.frame[name]
         sums = value_sums(cells, targets, n_outputs)
         if not (share := explained_share(sums)):
             continue
         means, codes = _means(sums, share), pd.Categorical(cells).codes
-        found[name] = {"values": cells.cat.categories.tolist(), "means": means.tolist()}
+        encodings[name] = {"values": cells.cat.categories.tolist(), "means": means.tolist()}
         held_out.append(np.empty((len(rows), means.shape[1])))
-        numbers = fold_numbers(np.zeros(len(rows), np.int64), cases, _FOLDS, rng)
-        for fold in (np.flatnonzero(numbers == number) for number in np.unique(numbers)):
+        fold_ids = fold_numbers(np.zeros(len(rows), np.int64), cases, _FOLDS, rng)
+        for fold in (np.flatnonzero(fold_ids == fold_id) for fold_id in np.unique(fold_ids)):
             others = sums - value_sums(cells.take(fold), targets[fold], n_outputs)
             held_out[-1][fold] = _means(others, share)[codes[fold]]
-    return found, np.hstack(held_out)
+    return encodings, np.hstack(held_out)
 
 
 def find_crossings(
     rows: Rows, targets: np.ndarray, task: Task, rng: np.random.Generator
 ) -> list[list[dict[str, Any]]]:
-    """Pairs of atoms that matter only together. A tree, cutting once at a time, would miss them."""
+    """Find pairs of atoms that matter only together, which a greedy tree would miss."""
     kinds = [(name, kind) for name, kind in rows.schema.kinds.items() if kind != "text"]
     schema = Schema(dict(kinds[:_CROSSING_CUTS]))
     if len(schema.kinds) < 2:
         return []
-    taken = rng.permutation(len(rows))[:_CROSSING_ROWS]
-    sample = Rows(rows.frame.take(taken), schema)
-    parts = min(10, 1 + _CROSSING_CUTS // len(schema.kinds))
-    pool = build_pool(sample, AtomSettings(quantiles=parts, not_equal=False))
-    counts = TrainingCounts.of(sample, targets[taken], task, pool, And())
+    indices = rng.permutation(len(rows))[:_CROSSING_ROWS]
+    sample = Rows(rows.frame.take(indices), schema)
+    quantiles = min(10, 1 + _CROSSING_CUTS // len(schema.kinds))
+    pool = build_pool(sample, AtomSettings(quantiles=quantiles, not_equal=False))
+    counts = TrainingCounts.of(sample, targets[indices], task, pool, And())
     by_columns: dict[frozenset[str], list[dict[str, Any]]] = {}
     for pair in hidden_pairs(counts, np.arange(1, len(pool)), min_support=1):
         atoms = pool.rule(pair).atoms
         if len(columns := frozenset(atom.column for atom in atoms)) == 2:
             by_columns.setdefault(columns, [atom.to_dict() for atom in atoms])
-    return list(by_columns.values())[:_CROSSINGS]
+    return list(by_columns.values())[:_MAX_CROSSINGS]
 
 
 @dataclass(frozen=True)
@@ -105,13 +103,13 @@ class CellRanks:
                 continue
             # Each step lies halfway to the value below it, where a tree would cut.
             above = np.arange(1, len(distinct))
-            if len(above) > _STEPS:
-                above = np.unique(distinct.searchsorted(values[:: len(values) // _STEPS]))[1:]
+            if len(above) > _MAX_STEPS:
+                above = np.unique(distinct.searchsorted(values[:: len(values) // _MAX_STEPS]))[1:]
             steps[name] = (distinct[above - 1] / 2 + distinct[above] / 2).tolist()
         for name in rows.schema.columns("category"):
             counts = rows.cells[name].series.value_counts()
             if len(counts):
-                frequent = counts.index[counts > 1][:_CATEGORIES].tolist()
+                frequent = counts.index[counts > 1][:_MAX_CATEGORIES].tolist()
                 categories[name] = list(rows.schema.order(name)) or frequent
         return cls(steps, categories, crossings)
 
@@ -120,7 +118,7 @@ class CellRanks:
 
     @cached_property
     def _means(self) -> dict[str, np.ndarray]:
-        return {name: np.array(own["means"]) for name, own in self.means.items()}
+        return {name: np.array(encoding["means"]) for name, encoding in self.means.items()}
 
     @property
     def columns(self) -> list[str]:
@@ -128,17 +126,17 @@ class CellRanks:
 
     @cached_property
     def owners(self) -> np.ndarray:
-        """(ranks, 2): each rank's place among `columns` and -1, or the two places of a crossing."""
+        """(ranks, 2): each rank's index in `columns` and -1, or the two indices of a crossing."""
         columns = self.columns
         crossed = [[columns.index(atom["column"]) for atom in pair] for pair in self.crossings]
-        means = [[columns.index(name), -1] for name, own in self._means.items() for _ in own.T]
-        alone = [[place, -1] for place in range(len(columns))]
+        means = [[columns.index(name), -1] for name, table in self._means.items() for _ in table.T]
+        alone = [[index, -1] for index in range(len(columns))]
         return np.array([*alone, *crossed, *means], np.int64)
 
     @cached_property
     def _lookups(self) -> tuple[dict[str, np.ndarray], dict[str, Places], dict[str, Places]]:
-        steps = {name: np.array(own, np.float64) for name, own in self.steps.items()}
-        categories = {name: places_of(known) for name, known in self.categories.items()}
+        steps = {name: np.array(cuts, np.float64) for name, cuts in self.steps.items()}
+        categories = {name: places_of(values) for name, values in self.categories.items()}
         return steps, categories, {name: places_of(m["values"]) for name, m in self.means.items()}
 
     @cached_property
@@ -146,22 +144,20 @@ class CellRanks:
         return [list(map(Atom.from_dict, pair)) for pair in self.crossings]
 
     def transform(self, rows: Rows) -> np.ndarray:
-        """(rows, columns). Rare and unseen categories share the last rank."""
+        """Return (rows, ranks). Rare and unseen categories share the last rank."""
         ranks, cells = np.empty((len(self), len(rows)), np.float32), rows.cells
         steps, categories, high_cardinality = self._lookups
-        for place, (name, own) in enumerate(steps.items()):
+        for index, (name, cuts) in enumerate(steps.items()):
             values = cells[name].line
-            ranks[place] = own.searchsorted(values)
-            ranks[place, values != values] = np.nan
-        for place, (name, known) in enumerate(categories.items(), len(steps)):
-            ranks[place] = cells[name].places(known)
-        for place, (first, second) in enumerate(self._crossed, len(steps) + len(categories)):
-            ranks[place] = first.holds(cells[first.column]) != second.holds(cells[second.column])
-        place = len(steps) + len(categories) + len(self.crossings)
+            ranks[index] = cuts.searchsorted(values)
+            ranks[index, values != values] = np.nan
+        for index, (name, lookup) in enumerate(categories.items(), len(steps)):
+            ranks[index] = cells[name].places(lookup)
+        for index, (first, second) in enumerate(self._crossed, len(steps) + len(categories)):
+            ranks[index] = first.holds(cells[first.column]) != second.holds(cells[second.column])
+        index = len(steps) + len(categories) + len(self.crossings)
         for name, means in self._means.items():
-            found = np.nan_to_num(cells[name].places(high_cardinality[name]), nan=-1).astype(
-                np.intp
-            )
-            ranks[place : place + means.shape[1]] = means[found].T
-            place += means.shape[1]
+            codes = np.nan_to_num(cells[name].places(high_cardinality[name]), nan=-1)
+            ranks[index : index + means.shape[1]] = means[codes.astype(np.intp)].T
+            index += means.shape[1]
         return ranks.T

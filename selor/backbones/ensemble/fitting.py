@@ -1,4 +1,4 @@
-"""Fitting the default backbone: which members it gets, and how far held-out rows trust each."""
+"""Fit the default backbone: choose its members, and weight them on held-out rows."""
 
 import logging
 from collections.abc import Callable
@@ -27,31 +27,30 @@ from selor.rules.task import Task, log_weights
 
 log = logging.getLogger(__name__)
 
-
-_TERMS = 200_000
-_SLOPES = 4_000_000  # terms times classes
-_FEWEST = 6  # rows; fewer cannot show a real gain
-_SMALL = 5000  # rows; below it a forest adds to boosting
-_FEW_CLASSES = 10  # boosting grows one tree a class in each round, a forest one for all
-_MOST_HELD_OUT = 20_000
+_MAX_TERMS = 200_000
+_MAX_SLOPES = 4_000_000  # terms times classes
+_MIN_ROWS = 6  # fewer rows cannot show a real gain
+_SMALL_DATA = 5000  # with fewer rows, a forest improves on boosting alone
+_FEW_CLASSES = 10  # boosting grows a tree for each class in a round, a forest one for all
+_MAX_HELD_OUT = 20_000
 _RARE_HELD_OUT = 200  # rows outside the largest class that the folds should hold
-_ALIKE = 2.0  # the design effect from which a group counts as one row
+_GROUP_EFFECT = 2.0  # the design effect from which a group counts as one row
 _REAL_GAIN = 9.0  # nats over all held-out rows, which random labels seldom reach
-_SOME_GAIN = 1.0  # enough if one cut tells a class, as trees learn little from a few rare rows
+_SOME_GAIN = 1.0  # enough if one split predicts a class, as trees learn little from few rows
 
 
 def _folds(classes: np.ndarray, cases: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Stratified folds: five fifths of small data, and of large data one to five tenths or less."""
+    """Return stratified folds: five fifths of small data, else one to five of at most a tenth."""
     size = len(classes)
-    parts = 5 if size < _SMALL else max(10, size // _MOST_HELD_OUT)
+    n_folds = 5 if size < _SMALL_DATA else max(10, size // _MAX_HELD_OUT)
     rare = size - np.bincount(classes).max() or size
-    used = int(np.clip(max(25_000 // size, _RARE_HELD_OUT * parts // rare), 1, 5))
-    numbers = fold_numbers(classes, cases, parts, rng)
-    return [fold for part in range(used) if len(fold := np.flatnonzero(numbers == part))]
+    n_used = int(np.clip(max(25_000 // size, _RARE_HELD_OUT * n_folds // rare), 1, 5))
+    fold_ids = fold_numbers(classes, cases, n_folds, rng)
+    return [fold for index in range(n_used) if len(fold := np.flatnonzero(fold_ids == index))]
 
 
 def _loss(scores: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    """Minus the log likelihood of the targets, and its gradient."""
+    """Return the negative log likelihood of the targets, and its gradient."""
     if scores.shape[1] == 1:
         errors = scores - targets[:, None]
         return float((errors**2).sum() / 2), errors
@@ -61,60 +60,57 @@ def _loss(scores: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     return float(-logs[rows, targets].sum()), gradient
 
 
-def _weigh(
+def _fit_weights(
     scores: np.ndarray, prior: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Weights and a start for (members, rows, n_outputs) scores, and the nats gained over the prior."""
+    """Fit weights and an intercept to (members, rows, n_outputs) scores. The gain is in nats."""
     count, centres = len(scores), scores.mean(axis=1)
     scores = scores - centres[:, None]
-    # A faint pull to 0 keeps all finite where classes separate, and holds rare classes' starts.
-    pull = np.repeat([0.1, 0.5], [count, len(prior)])
+    # A weak L2 penalty keeps the fit finite for separable classes, and steadies rare intercepts.
+    ridge = np.repeat([0.1, 0.5], [count, len(prior)])
 
     def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
         loss, slope = _loss(prior + x[count:] + np.tensordot(x[:count], scores, 1), targets)
         gradient = np.append(np.tensordot(scores, slope, 2), slope.sum(axis=0))
-        return loss + pull @ x**2 / 2, gradient + pull * x
+        return loss + ridge @ x**2 / 2, gradient + ridge * x
 
-    def fitted(most: float) -> optimize.OptimizeResult:
-        bounds = [(0, most)] * count + [(-np.inf, np.inf)] * len(prior)
-        return optimize.minimize(objective, np.zeros(len(pull)), jac=True, bounds=bounds)
+    def fitted(upper: float) -> optimize.OptimizeResult:
+        bounds = [(0, upper)] * count + [(-np.inf, np.inf)] * len(prior)
+        return optimize.minimize(objective, np.zeros(len(ridge)), jac=True, bounds=bounds)
 
-    found = fitted(np.inf)
-    weights, shift = np.split(found.x, [count])
-    return weights, prior + shift - weights @ centres, fitted(0).fun - found.fun
+    solution = fitted(np.inf)
+    weights, shift = np.split(solution.x, [count])
+    return weights, prior + shift - weights @ centres, fitted(0).fun - solution.fun
 
 
 def _design_effect_of_gain(
     scores: np.ndarray, prior: np.ndarray, validation: Folds, cases: np.ndarray
 ) -> float:
-    """From each held-out row's gain over the prior, to first order."""
-    held = validation.held_out
-    slopes = _loss(np.broadcast_to(prior, scores.shape), validation.targets[held])[1]
-    return design_effect((slopes * (scores - prior)).sum(axis=1), cases[held])
+    """Return the design effect of the held-out rows' first-order gains over the prior."""
+    held_out = validation.held_out
+    slopes = _loss(np.broadcast_to(prior, scores.shape), validation.targets[held_out])[1]
+    return design_effect((slopes * (scores - prior)).sum(axis=1), cases[held_out])
 
 
-def _usual_outputs(terms: TermEncoder, weights: Any, member: Linear) -> list[list[float]]:
+def _mean_text_outputs(terms: TermEncoder, weights: Any, member: Linear) -> list[list[float]]:
     added = weights.mean(axis=0, dtype=np.float64)[:, None] * member.slopes
     ends = np.cumsum([len(code["keys"]) for code in terms.codes.values()])
-    return [part.sum(axis=0).tolist() for part in np.split(added, ends[:-1])]
+    return [column.sum(axis=0).tolist() for column in np.split(added, ends[:-1])]
 
 
 def fit_ensemble(
     rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool = False
 ) -> EnsembleBackbone:
-    """It learns from one of each row's copies, as a held-out row would otherwise have been seen.
+    """Fit on one copy of each duplicated row, so that no held-out row is also trained on.
 
-    The copies and the class weights only shift the balance between the classes.
+    The other copies and the class weights only shift the intercepts.
     """
     distinct, shift = np.unique(duplicate_groups(rows.frame, targets)), log_weights(task)
     if task.n_outputs > 1:
-        counts = [
-            np.bincount(own, minlength=task.n_outputs) for own in (targets, targets[distinct])
-        ]
+        counts = [np.bincount(y, minlength=task.n_outputs) for y in (targets, targets[distinct])]
         shift += np.log(counts[0].clip(1) / counts[1].clip(1))
-    cases = (
-        distinct if rows.groups is None else cases_of(rows.frame, targets, rows.groups)[distinct]
-    )
+    groups = rows.groups
+    cases = distinct if groups is None else cases_of(rows.frame, targets, groups)[distinct]
     if len(distinct) < len(rows):
         rows, targets = rows.take(distinct), targets[distinct]
     backbone = _fit_distinct(rows, targets, cases, task, seed, progress)
@@ -130,53 +126,53 @@ def _fit_distinct(
     prior = np.array([targets.mean()])
     if n_outputs > 1:
         prior = np.log(np.bincount(targets, minlength=n_outputs) + 1 / n_outputs)
-    seen = rows, targets
-    if design_effect(targets, cases) >= _ALIKE:  # counted as new rows, these would show false pairs
+    independent = rows, targets
+    if design_effect(targets, cases) >= _GROUP_EFFECT:  # similar rows would fake crossings
         firsts = np.unique(cases, return_index=True)[1]
-        seen = rows.take(firsts), targets[firsts]
-    cells = CellRanks.fit(rows, find_crossings(*seen, task, rng))
-    means, own_means = fit_means(rows, targets, cases, n_outputs, rng)
+        independent = rows.take(firsts), targets[firsts]
+    cells = CellRanks.fit(rows, find_crossings(*independent, task, rng))
+    means, fold_means = fit_means(rows, targets, cases, n_outputs, rng)
     cells = replace(cells, means=means)
-    terms = with_negated_words(TermEncoder.fit(rows, min(_TERMS, _SLOPES // n_outputs)))
+    terms = with_negated_words(TermEncoder.fit(rows, min(_MAX_TERMS, _MAX_SLOPES // n_outputs)))
     constant = EnsembleBackbone(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
 
     plan: dict[str, tuple[Callable[[Any, Folds], tuple[Any, np.ndarray]], Any]] = {}
     ranks = cells.transform(rows)
-    ranks[:, len(cells) - own_means.shape[1] :] = own_means
+    ranks[:, len(cells) - fold_means.shape[1] :] = fold_means
     if len(cells) and n_outputs <= _FEW_CLASSES:
         plan["boosting"] = fit_boosting, ranks
-    if len(cells) and (n_outputs > _FEW_CLASSES or len(rows) < _SMALL):
+    if len(cells) and (n_outputs > _FEW_CLASSES or len(rows) < _SMALL_DATA):
         plan["forest"] = fit_forest, ranks
     if len(terms):
         plan["words"] = partial(fit_words, negating=negating(terms)), terms.transform(rows)
-    if not plan or not validation.folds or len(rows) < _FEWEST:
+    if not plan or not validation.folds or len(rows) < _MIN_ROWS:
         return constant
 
     members, held_out = {}, []
     for name, (fit, inputs) in tqdm(plan.items(), "backbone", disable=not progress, leave=False):
         members[name], outputs = fit(inputs, validation)
         held_out.append(as_scores(name, outputs, n_outputs))
-    weights, start, gain = _weigh(np.array(held_out), prior, targets[validation.held_out])
+    weights, start, gain = _fit_weights(np.array(held_out), prior, targets[validation.held_out])
     if grouped:
         scores = start + np.tensordot(weights, held_out, 1)
         gain /= _design_effect_of_gain(scores, prior, validation, cases)
-    real = gain >= min(_REAL_GAIN, len(validation.held_out) / 4)
-    if not real and gain >= _SOME_GAIN and n_outputs > 1 and cells.columns:
+    has_signal = gain >= min(_REAL_GAIN, len(validation.held_out) / 4)
+    if not has_signal and gain >= _SOME_GAIN and n_outputs > 1 and cells.columns:
         firsts = np.unique(cases, return_index=True)[1]
-        real = one_cut_tells(ranks[firsts, : len(cells.columns)], targets[firsts])
-    if not real:
+        has_signal = one_cut_tells(ranks[firsts, : len(cells.columns)], targets[firsts])
+    if not has_signal:
         log.warning(
             "On held-out rows, the columns told no more about the target than chance would, so "
             'every rule is "always". Give more rows, or other columns.'
         )
         return constant
     kept = {name: float(weight) for name, weight in zip(members, weights, strict=True) if weight}
-    members, usual = {name: members[name] for name in kept}, []
+    members, text_means = {name: members[name] for name in kept}, []
     for name in members.keys() - {"words"}:
         members[name] = members[name].with_shares(ranks)
     if "words" in kept:
-        usual = _usual_outputs(terms, plan["words"][1], members["words"])
+        text_means = _mean_text_outputs(terms, plan["words"][1], members["words"])
     terms = terms if "words" in kept else TermEncoder({})
     return EnsembleBackbone(
-        cells, terms, members, kept, start.tolist(), usual, gain / len(validation.held_out)
+        cells, terms, members, kept, start.tolist(), text_means, gain / len(validation.held_out)
     )

@@ -1,6 +1,6 @@
-"""Fitting the default backbone's members. Each also predicts rows that it has not learned from.
+"""Fit the default backbone's members. Each fit also returns its predictions of held-out rows.
 
-Which columns tell the target by one cut, and so are worth boosting on in a wide table.
+Before boosting on a wide table, the columns are screened by a test of their best single split.
 """
 
 import warnings
@@ -24,30 +24,28 @@ from selor.rules.informative import sums_of_all, term_sums, z_scores
 
 _ROUNDS = 400
 _ROW_ROUNDS = 20_000_000  # large data gets fewer rounds, down to a quarter
-# On less, threads gain little, and on a busy machine they spend their time waiting for each other.
+# On fewer cells, threads gain little, and on a busy machine they mostly wait for each other.
 _THREADED_CELLS = 2_000_000
 _FOREST_TREES = 100
 _FOREST_COLUMNS = 100  # for each split
 _FOREST_ROWS = 50_000  # for each tree
 _FOREST_VALUES = 20_000  # leaves times classes, for each tree
-_LEAST_SCALE = 0.1  # of a term that says nothing alone; one that says all has 1 more
-
-
-_WIDE, _AT_LEAST = 64, 32  # columns: a table with more is screened, and keeps so many
+_MIN_SCALE = 0.1  # the scale of an uninformative term; a fully informative one gets 1 more
+_WIDE, _MIN_KEPT = 64, 32  # a table with more columns is screened, and keeps at least so many
 _BINS = 32
-_CHANCE = 0.002  # that one cut of a noise column parts the target so well
-_MOST_ROWS = 20_000
+_P_VALUE = 0.002  # the p value below which a column's best split counts as informative
+_SCREENING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Folds:
-    """The targets, and folds of row numbers to hold out. No fold holds all of a class."""
+    """The targets, and folds of row indices to hold out. No fold holds all of a class."""
 
     targets: np.ndarray
     n_outputs: int
     folds: list[np.ndarray]
     seed: int
-    grouped: bool = False  # whether some rows must be held out together, as only the folds do
+    grouped: bool = False  # whether rows form groups, which only the folds hold out together
 
     @property
     def held_out(self) -> np.ndarray:
@@ -58,9 +56,9 @@ class Folds:
 
 
 def fit_boosting(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarray]:
-    """The mean of one model a fold, cut where the folds' held-out loss is least.
+    """Average one boosted model for each fold, stopped at the round of least held-out loss.
 
-    A lone fold's model would hang on which rows were held out, so it is fitted anew on all rows.
+    A single fold's model would depend on which rows were held out, so it is refitted on all rows.
     """
     regression, y = validation.n_outputs == 1, validation.targets
     kind = (
@@ -90,8 +88,8 @@ def fit_boosting(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarra
         with threadpool_limits(1, "openmp") if usable.size < _THREADED_CELLS else nullcontext():
             return model.fit(usable[rows], y[rows], **held_out), columns
 
-    most = int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS))
-    models = [fitted(validation.without(fold), most, fold) for fold in validation.folds]
+    max_rounds = int(np.clip(_ROW_ROUNDS // len(y), _ROUNDS // 4, _ROUNDS))
+    models = [fitted(validation.without(fold), max_rounds, fold) for fold in validation.folds]
     curves = [model.validation_score_[1:] for model, _ in models]
     padded = [np.pad(curve, (0, _ROUNDS - len(curve)), "edge") for curve in curves]
     rounds = 1 + int(np.sum(padded, axis=0).argmax())
@@ -105,9 +103,9 @@ def fit_boosting(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarra
 
 
 def fit_forest(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarray]:
-    """One forest, in which each row is held out from the trees that did not draw it.
+    """Fit one forest, and predict each held-out row with the trees that did not draw it.
 
-    Those trees may have drawn the rest of its group, so groups need a forest for each fold.
+    Those trees may have drawn the rest of the row's group, so groups need a forest for each fold.
     """
     kind = (
         ensemble.RandomForestRegressor
@@ -142,22 +140,22 @@ def fit_forest(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarray]
 
 
 def _term_scales(weights: Any, targets: np.ndarray, n_outputs: int) -> np.ndarray:
-    """A factor for each term that grows with what it says alone, and keeps the rows' mean length.
+    """Return a factor for each term that grows with its effect and keeps the rows' mean length.
 
     Unscaled, one informative word among a thousand others weighs too little to be learned.
     """
     sums = term_sums(weights, targets, n_outputs)
-    # In standard deviations of the target, less a standard error. Rare classes would give many.
+    # Effects in standard deviations, less a standard error. A rare class's would be very large.
     effects = (z_scores(sums, sums_of_all(targets, n_outputs)) - 1) / np.sqrt(sums[:, 0] + 5)
-    scales = _LEAST_SCALE + effects.clip(0, 1)
+    scales = _MIN_SCALE + effects.clip(0, 1)
     squares = weights.data**2
     return scales * np.sqrt(squares.sum() / max(1e-12, squares @ scales[weights.indices] ** 2))
 
 
 def fit_words(weights: Any, validation: Folds, negating: Any) -> tuple[Linear, np.ndarray]:
-    """The mean of one linear model a fold, over TF-IDF weights.
+    """Average one linear model of TF-IDF weights for each fold.
 
-    It learns from the weights times `negating`, a (terms, terms) matrix, which its slopes take in.
+    The models learn from `weights @ negating`, and that matrix is then folded into the slopes.
     """
     weights = with_short_indices((weights @ negating).astype(np.float64))
     models, outputs = [], []
@@ -180,8 +178,8 @@ def fit_words(weights: Any, validation: Folds, negating: Any) -> tuple[Linear, n
     return Linear(slopes, start), np.concatenate(outputs)
 
 
-def _summing(ranks: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from the rows' amounts to their (columns, cuts) sums below each cut.
+def _cumulative_sums(ranks: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that sums a value for each row below each split, as (columns, splits).
 
     Missing cells lie above all others.
     """
@@ -199,33 +197,33 @@ def _summing(ranks: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def one_cut_tells(ranks: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether a cut of one column parts a class from the rest, beyond the chance of all such tests.
+    """Test whether one split separates a class from the rest, corrected for the number of tests.
 
-    The test is of the likelihood ratio, which does not overrate a few rows of a rare class.
+    A likelihood-ratio test is used, because it does not overrate a few rows of a rare class.
     """
-    below, rows = _summing(ranks), len(ranks)
+    below, rows = _cumulative_sums(ranks), len(ranks)
     sizes, labels = below(np.ones(rows)), np.unique(classes)
 
     def likelihood(hits: Any, count: Any) -> np.ndarray:
         return xlogy(hits, hits) + xlogy(count - hits, count - hits) - xlogy(count, count)
 
-    def best(own: np.ndarray) -> float:
-        hits, total = below(own), own.sum()
-        parted = likelihood(hits, sizes) + likelihood(total - hits, rows - sizes)
-        return 2 * float((parted - likelihood(total, rows)).max())
+    def best(in_class: np.ndarray) -> float:
+        hits, total = below(in_class), in_class.sum()
+        after_split = likelihood(hits, sizes) + likelihood(total - hits, rows - sizes)
+        return 2 * float((after_split - likelihood(total, rows)).max())
 
     statistic = max(best((classes == label).astype(np.float64)) for label in labels)
-    return bool(chdtrc(1, statistic) * sizes.size * (len(labels) - 1) < _CHANCE)
+    return bool(chdtrc(1, statistic) * sizes.size * (len(labels) - 1) < _P_VALUE)
 
 
-def _chances(ranks: np.ndarray, targets: np.ndarray, n_outputs: int) -> np.ndarray:
-    """For each column, the p value of its best cut."""
-    (rows, columns), up_to_each_bin = ranks.shape, _summing(ranks)
+def _split_p_values(ranks: np.ndarray, targets: np.ndarray, n_outputs: int) -> np.ndarray:
+    """Return the p value of each column's best split."""
+    (rows, columns), up_to_each_bin = ranks.shape, _cumulative_sums(ranks)
     outcomes = [targets] if n_outputs == 1 else [targets == label for label in np.unique(targets)]
     sizes, scores = up_to_each_bin(np.ones(rows)), np.zeros((columns, _BINS + 1))
-    for own in outcomes:
-        scale = own.var() if n_outputs == 1 else own.mean()
-        scores += up_to_each_bin(own - own.mean()) ** 2 / max(scale, 1e-12)
+    for outcome in outcomes:
+        scale = outcome.var() if n_outputs == 1 else outcome.mean()
+        scores += up_to_each_bin(outcome - outcome.mean()) ** 2 / max(scale, 1e-12)
     scores *= rows / (sizes * (rows - sizes)).clip(1)
     return chdtrc(max(1, len(outcomes) - 1), scores.max(axis=1))
 
@@ -233,10 +231,10 @@ def _chances(ranks: np.ndarray, targets: np.ndarray, n_outputs: int) -> np.ndarr
 def informative_columns(
     ranks: np.ndarray, targets: np.ndarray, n_outputs: int, rows: np.ndarray
 ) -> np.ndarray:
-    """All columns that tell the target of `rows` beyond chance, and the next best if few do."""
+    """Return the columns that predict the target of `rows`, plus the next best if few do."""
     if ranks.shape[1] <= _WIDE:
         return np.arange(ranks.shape[1])
-    rows = rows[:: 1 + len(rows) // _MOST_ROWS]
-    chances = _chances(ranks[rows], targets[rows], n_outputs)
-    kept = max(_AT_LEAST, np.count_nonzero(chances < _CHANCE))
-    return np.sort(np.argsort(chances, kind="stable")[:kept])
+    rows = rows[:: 1 + len(rows) // _SCREENING_ROWS]
+    p_values = _split_p_values(ranks[rows], targets[rows], n_outputs)
+    kept = max(_MIN_KEPT, np.count_nonzero(p_values < _P_VALUE))
+    return np.sort(np.argsort(p_values, kind="stable")[:kept])

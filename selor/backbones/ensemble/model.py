@@ -32,7 +32,7 @@ class Linear:
 
 
 def as_scores(member: str, outputs: np.ndarray, n_outputs: int) -> np.ndarray:
-    """(..., n_outputs): a member's outputs on a scale where they add up: logits, or the value."""
+    """Convert a member's outputs to (..., n_outputs) additive scores: logits, or the value."""
     if member == "forest" and n_outputs > 1:
         return np.log(outputs + _FLOOR / n_outputs)
     if outputs.shape[-1] < n_outputs:
@@ -49,17 +49,17 @@ def _predictions(scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class EnsembleBackbone:
-    """Without members, it says the same of every row, and every rule is "always"."""
+    """A weighted sum of members. Without any, it is constant and every rule is "always"."""
 
     name: ClassVar[str] = "blend"
     cells: CellRanks
     terms: TermEncoder
     members: dict[str, Trees | Linear]
     weights: dict[str, float]
-    start: list[float]  # one for each class, or one in regression
-    # For each text column, the mean of what it adds to the words' outputs.
+    start: list[float]  # the intercepts: one for each class, or one in regression
+    # For each text column, its mean contribution to the linear model's outputs.
     usual: list[list[float]]
-    gain: float = 0.0  # in nats a held-out row, over the class shares; it is not saved
+    gain: float = 0.0  # over the class shares, in nats per held-out row; it is not saved
 
     def predict(self, rows: Rows) -> np.ndarray:
         scores = np.tile(self.start, (len(rows), 1))
@@ -85,42 +85,41 @@ class EnsembleBackbone:
         size = (len(self.cells) + 2 * getattr(weights, "nnz", 0) // len(rows) + 1) * len(self.start)
         step = max(64, _CHANGES_AT_ONCE // size)
 
-        def logit_drops(part: slice) -> list[LogitDrops]:
-            found = []
-            for first in range(part.start, part.stop, step):
-                own = slice(first, min(first + step, part.stop))
-                terms = None if weights is None else weights[own]
-                parts = self._logit_drops(ranks[own], terms, scores[own])
-                found += [(first + part[0], *part[1:]) for part in parts]
-            return found
+        def logit_drops(span: slice) -> list[LogitDrops]:
+            drops = []
+            for first in range(span.start, span.stop, step):
+                batch = slice(first, min(first + step, span.stop))
+                terms = None if weights is None else weights[batch]
+                blocks = self._logit_drops(ranks[batch], terms, scores[batch])
+                drops += [(first + block[0], *block[1:]) for block in blocks]
+            return drops
 
-        parts = chain(*each_part(logit_drops, len(rows), _ROWS_A_THREAD))
-        return Attributions.of(_predictions(scores), scores, parts, len(self.sources))
+        all_drops = chain(*each_part(logit_drops, len(rows), _ROWS_A_THREAD))
+        return Attributions.of(_predictions(scores), scores, all_drops, len(self.sources))
 
     def _logit_drops(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[LogitDrops]:
-        """The logit drops of some rows. The members' scores are added to `scores`."""
-        n_outputs, found = len(self.start), []
-        of_cells = np.zeros((len(ranks), len(self.cells.columns), n_outputs))
+        """Return these rows' logit drops, and add the members' scores to `scores` in place."""
+        n_outputs, blocks = len(self.start), []
+        by_column = np.zeros((len(ranks), len(self.cells.columns), n_outputs))
         for name, member in self.members.items():
             weight = self.weights[name]
             if isinstance(member, Trees):
                 outputs, changes = member.changes(ranks, self.cells.owners)
                 without = as_scores(name, outputs[:, None] + changes, n_outputs)
-                of_cells += weight * (without - as_scores(name, outputs, n_outputs)[:, None])
+                by_column += weight * (without - as_scores(name, outputs, n_outputs)[:, None])
             else:
                 outputs = member.predict(weights)
-                rows, sources, changes = self._terms.changes(
-                    weights, member.slopes[weights.indices]
-                )
+                slopes = member.slopes[weights.indices]
+                rows, sources, changes = self._terms.changes(weights, slopes)
                 texts = sources < len(self.terms.codes)
                 changes[texts] += np.array(self.usual)[sources[texts]]
-                found.append((rows, sources, weight * as_scores(name, changes, n_outputs)))
+                blocks.append((rows, sources, weight * as_scores(name, changes, n_outputs)))
             scores += weight * as_scores(name, outputs, n_outputs)
-        rows, columns = np.nonzero(of_cells.any(axis=2))
-        found.append((rows, len(self._terms.sources) + columns, of_cells[rows, columns]))
+        rows, columns = np.nonzero(by_column.any(axis=2))
+        blocks.append((rows, len(self._terms.sources) + columns, by_column[rows, columns]))
         return [
             (rows, sources, logit_drops_of(changes, scores[rows]))
-            for rows, sources, changes in found
+            for rows, sources, changes in blocks
         ]
 
     def to(self, device: str) -> Self:
@@ -131,8 +130,8 @@ class EnsembleBackbone:
         description |= {"weights": self.weights, "start": self.start, "usual": self.usual}
         write_json(folder / "guide.json", description)
         for name, member in self.members.items():
-            parts = asdict(member).items()
-            arrays = {part: np.ascontiguousarray(own) for part, own in parts if own is not None}
+            fields = asdict(member).items()
+            arrays = {key: np.ascontiguousarray(a) for key, a in fields if a is not None}
             save_file(arrays, folder / f"guide_{name}.safetensors")
 
     @classmethod

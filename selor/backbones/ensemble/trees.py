@@ -1,6 +1,6 @@
-"""Trees that scikit-learn grew, as plain arrays that outlive its releases.
+"""Fitted trees as plain arrays, independent of scikit-learn's version, with their attributions.
 
-How a sum of trees changes, on average, when a cell is replaced by a training row's.
+A column's attribution is the mean change in the output when its cell is a random training row's.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from selor.data.threads import in_parts
 from selor.rules.compiling import kernel, kernel_part
 from selor.rules.kernels import ONE, lowest_bit
 
-Boosted = tuple[Any, np.ndarray]  # a fitted model, and the numbers of the columns that it read
+Boosted = tuple[Any, np.ndarray]  # a fitted model, and the indices of the columns that it read
 
 _ROWS_AT_ONCE = 256  # they stay in the processor's cache while the trees pass
 _ROWS_A_THREAD = 2048
@@ -22,7 +22,7 @@ _ROWS_A_THREAD = 2048
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """A sum of trees. A node adds its `values`, between its `offsets`, to their `outputs`."""
+    """A sum of trees. Leaf n adds `values[offsets[n]:offsets[n + 1]]` to the matching `outputs`."""
 
     roots: np.ndarray  # (trees,)
     splits: np.ndarray  # (nodes, 4): column (-1 at a leaf), left, right, where a missing cell goes
@@ -37,16 +37,16 @@ class Trees:
     def from_dense(
         cls, roots: np.ndarray, splits: np.ndarray, values: np.ndarray, **others: np.ndarray
     ) -> Self:
-        """From (nodes, outputs) `values`, and (trees, 2) `roots`: a node and its first output."""
+        """Build from (nodes, outputs) `values` and (trees, 2) `roots`: a node, its first output."""
         roots, first_outputs = roots.T.copy()
-        nodes, places = np.nonzero((values != 0) & (splits[:, :1] < 0))
-        outputs = first_outputs[roots.searchsorted(nodes, side="right") - 1] + places
+        nodes, columns = np.nonzero((values != 0) & (splits[:, :1] < 0))
+        outputs = first_outputs[roots.searchsorted(nodes, side="right") - 1] + columns
         return cls(
             roots=roots,
             splits=splits,
             offsets=nodes.searchsorted(np.arange(len(values) + 1)).astype(np.uint32),
             outputs=outputs.astype(np.uint32),
-            values=values[nodes, places],
+            values=values[nodes, columns],
             **others,
         )
 
@@ -73,7 +73,7 @@ class Trees:
 
     @classmethod
     def of_boosting(cls, models: Sequence[Boosted], rounds: int) -> Self:
-        """The mean raw prediction of HistGradientBoosting models after at most `rounds` rounds."""
+        """Average the raw predictions of HistGradientBoosting models, up to `rounds` rounds."""
         trees = [
             (
                 output,
@@ -90,7 +90,7 @@ class Trees:
 
     @classmethod
     def of_forest(cls, forest: Any) -> Self:
-        """A forest's class probabilities, or its value."""
+        """Convert a forest into trees that sum to its class probabilities, or to its value."""
         trees = [
             (
                 0,
@@ -103,7 +103,7 @@ class Trees:
         return cls._of(trees, np.zeros(trees[0][6].shape[1]))
 
     def predict(self, ranks: np.ndarray) -> np.ndarray:
-        """(rows, outputs)."""
+        """Return the (rows, outputs) sums of the trees."""
 
         def predict(rows: slice) -> np.ndarray:
             outputs = np.tile(self.start, (len(ranks[rows]), 1))
@@ -113,7 +113,7 @@ class Trees:
         return in_parts(predict, len(ranks), _ROWS_A_THREAD)
 
     def with_shares(self, ranks: np.ndarray) -> Self:
-        """With what `changes` needs of the training rows."""
+        """Return a copy that holds the training rows' `left_shares`, which `changes` needs."""
         return replace(self, shares=left_shares(self.splits, self.thresholds, ranks))
 
     @cached_property
@@ -124,7 +124,7 @@ class Trees:
         return depth
 
     def changes(self, ranks: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The outputs, and (rows, columns, outputs): their mean change if a cell were another's.
+        """Return outputs, and their (rows, columns, outputs) mean change if a cell is redrawn.
 
         `owners` is (ranks, 2): the column that each rank comes from, and a second one or -1.
         """
@@ -159,9 +159,9 @@ def _add_leaves(
 
 
 def left_shares(splits: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """For each split, the share of its column's training cells that go left.
+    """Return, for each split, the share of its column's training cells that go left.
 
-    Only the cells count that the splits above it on the same column let through.
+    Only those cells count that pass the earlier splits on the same column.
     """
     column, left, right, missing = splits.T
     inner = np.flatnonzero(column >= 0)
@@ -197,7 +197,7 @@ def _add_to_rows(rows: np.uint64, amount: float, into: np.ndarray) -> None:
 
 @kernel_part
 def _going_right(cells: np.ndarray, threshold: float, missing_right: bool) -> np.int64:
-    """A bit for each cell."""
+    """Return a bit for each cell, set if the cell goes right."""
     rows = np.int64(0)
     for row in range(len(cells)):
         right = not cells[row] <= threshold if missing_right else cells[row] > threshold
@@ -225,57 +225,55 @@ def add_changes(
     `ranks` is (ranks, rows), and `owners` gives the one or two columns of each rank, then -1.
 
     Up to 64 rows go down a tree together, as the bits of a word. A node is reached by rows on
-    their own path and, for each column that was split on above it, by a *walk*: the rows that pass
+    their real path and, for each column that was split on above it, by a *walk*: the rows that pass
     all splits on other columns, with the chance that a training cell passes those on this one.
     """
-    # A stack of nodes, each with its own rows and its walks.
+    # A stack of nodes, each with the rows whose real path reaches it, and with its walks.
     nodes, sizes = np.empty(depth + 2, np.int64), np.empty(depth + 2, np.int64)
-    owns, shape = np.empty(depth + 2, np.uint64), (depth + 2, min(len(changes), 2 * depth))
+    reals, shape = np.empty(depth + 2, np.uint64), (depth + 2, min(len(changes), 2 * depth))
     frees, walkers, chances = np.empty(shape, np.int64), np.empty(shape, np.uint64), np.empty(shape)
     for first in range(0, ranks.shape[1], 64):
         end = min(first + 64, ranks.shape[1])
-        everyone = ~np.uint64(0) >> np.uint64(64 - end + first)
+        all_rows = ~np.uint64(0) >> np.uint64(64 - end + first)
         for root in roots:
-            nodes[0], sizes[0], owns[0], top = root, 0, everyone, 1
+            nodes[0], sizes[0], reals[0], top = root, 0, all_rows, 1
             while top:
                 top -= 1
-                node, size, own = nodes[top], sizes[top], owns[top]
+                node, size, real = nodes[top], sizes[top], reals[top]
                 rank = splits[node, 0]
-                if not (size or own):
+                if not (size or real):
                     continue
                 if rank < 0:
                     for v in range(offsets[node], offsets[node + 1]):
                         value = np.float64(values[v])
-                        _add_to_rows(own, value, sums[outputs[v], first:end])
+                        _add_to_rows(real, value, sums[outputs[v], first:end])
                         for walk in range(size):
                             into = changes[frees[top, walk], outputs[v], first:end]
-                            _add_to_rows(
-                                walkers[top, walk] & ~own, chances[top, walk] * value, into
-                            )
-                            _add_to_rows(own, (chances[top, walk] - 1) * value, into)
+                            diverted = walkers[top, walk] & ~real
+                            _add_to_rows(diverted, chances[top, walk] * value, into)
+                            _add_to_rows(real, (chances[top, walk] - 1) * value, into)
                     continue
                 for column in owners[rank]:
-                    known = column < 0 or not own
+                    has_walk = column < 0 or not real
                     for walk in range(size):
-                        known |= frees[top, walk] == column
-                    if not known:
-                        frees[top, size], walkers[top, size], chances[top, size] = column, own, 1.0
+                        has_walk |= frees[top, walk] == column
+                    if not has_walk:
+                        frees[top, size], walkers[top, size], chances[top, size] = column, real, 1.0
                         size += 1
                 missing_right = splits[node, 3] == splits[node, 2]
-                right = np.uint64(
-                    _going_right(ranks[rank, first:end], thresholds[node], missing_right)
-                )
-                # The right child lies above the node, and the left then takes the node's place.
+                cells = ranks[rank, first:end]
+                right = np.uint64(_going_right(cells, thresholds[node], missing_right))
+                # The right child is pushed above the node, and the left child then overwrites it.
                 for side in (1, 0):
                     passing = right if side else ~right
-                    share, place, kept = 1 - shares[node] if side else shares[node], top + side, 0
+                    share, slot, kept = 1 - shares[node] if side else shares[node], top + side, 0
                     for walk in range(size):
                         column = frees[top, walk]
                         free = (column == owners[rank, 0]) | (column == owners[rank, 1])
                         rows = walkers[top, walk] if free else walkers[top, walk] & passing
-                        chances[place, kept] = chances[top, walk] * (share if free else 1.0)
-                        frees[place, kept], walkers[place, kept] = column, rows
+                        chances[slot, kept] = chances[top, walk] * (share if free else 1.0)
+                        frees[slot, kept], walkers[slot, kept] = column, rows
                         kept += rows != 0
-                    nodes[place], sizes[place] = splits[node, 1 + side], kept
-                    owns[place] = own & passing
+                    nodes[slot], sizes[slot] = splits[node, 1 + side], kept
+                    reals[slot] = real & passing
                 top += 2

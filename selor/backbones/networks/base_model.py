@@ -1,6 +1,4 @@
-"""The base model: a backbone with a plain head.
-
-What differs between classification and regression inside a network.
+"""The base model (a backbone with a linear head), and each task's loss and smoothing.
 
 Outputs are (rows, n_outputs): logits or log-probabilities, or one standardised value.
 """
@@ -27,10 +25,10 @@ class Objective(Protocol):
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor: ...
 
     def consequents(self, outputs: Tensor) -> Tensor:
-        """Class probabilities, or the value."""
+        """Convert outputs to class probabilities, or to the value."""
 
     def smooth(self, consequents: Tensor, support: Tensor, strength: Tensor) -> Tensor:
-        """Outputs for consequents that rest on `support` rows, pulled towards ignorance."""
+        """Return outputs for the consequents, shrunk more the smaller their `support` is."""
 
 
 class CrossEntropy:
@@ -90,21 +88,21 @@ class BaseModel(nn.Module):
         return self.head(self.backbone(batch))
 
     def consequents(self, batch: Batch) -> Tensor:
-        """(rows, n_outputs): class probabilities, or the standardised value."""
+        """Return (rows, n_outputs) class probabilities, or standardised values."""
         return OBJECTIVES[self.task].consequents(self(batch))
 
     def predict(self, features: Features) -> np.ndarray:
         return apply(self, features, lambda batch, _: self.consequents(batch))
 
     def predict_exactly(self, features: Features) -> np.ndarray:
-        """As `predict`, with a result that does not depend on the other rows of a batch.
+        """Predict in double precision, so that a row's result does not depend on its batch.
 
         An encoder on a GPU is the exception: it runs in 32 bits, without mixed precision.
         """
         # In single precision, the size of a batch changes a row's sixth digit, and with it the
         # rule of about one row in 10,000.
         model = copy.deepcopy(self)
-        encoders = [part for part in model.modules() if isinstance(part, EncoderTower)]
+        encoders = [layer for layer in model.modules() if isinstance(layer, EncoderTower)]
         for encoder in encoders:
             encoder.mixed_precision = False
         if not (encoders and device_of(model).type == "cuda"):  # most GPUs are slow in 64 bits
@@ -119,7 +117,7 @@ class BaseModel(nn.Module):
 
     @classmethod
     def load(cls, path: PathLike, featuriser: Featuriser, description: Any = None) -> Self:
-        """A `description` takes the place of the one in the file."""
+        """Load a base model. A `description` overrides the one in the file."""
         weights, saved = load_tensors(path)
         saved = description or saved
         with seeded(torch.device("cpu"), 0):

@@ -1,4 +1,4 @@
-"""Rows as a network takes them, and a network run over many."""
+"""Batches of features as tensors, and a loop that runs a network over many rows."""
 
 import logging
 from collections.abc import Callable
@@ -46,8 +46,8 @@ class Batch:
         return cls(*(torch.from_numpy(array).to(device) for array in arrays))
 
     def double(self) -> Self:
-        parts = ("table", "weights", "embeddings")
-        return replace(self, **{name: getattr(self, name).double() for name in parts})
+        floats = ("table", "weights", "embeddings")
+        return replace(self, **{name: getattr(self, name).double() for name in floats})
 
     @property
     def term_rows(self) -> Tensor:
@@ -56,7 +56,7 @@ class Batch:
 
 
 def rows_at_once(features: Features) -> int:
-    """A batch size for prediction."""
+    """Return the batch size for prediction, which is small if a text encoder must run."""
     return 32 if len(features.tokens.ids) and not features.embeddings.shape[1] else 1024
 
 
@@ -68,7 +68,7 @@ def apply(
     step: Callable[[Batch, np.ndarray], Tensor] | None = None,
     checkpoint: Path | None = None,
 ) -> np.ndarray:
-    """The outputs of `module`, or of `step(batch, rows)`, for one or more rows, in order.
+    """Return the outputs of `module`, or of `step(batch, rows)`, for one or more rows, in order.
 
     A long pass saves its outputs so far in the file `checkpoint`, and resumes from there. The
     path must change when any input does.
@@ -83,7 +83,7 @@ def apply(
     progress = Progress(name, len(features), sum(map(len, outputs)))
     for number, rows in enumerate(batches[done:], start=done + 1):
         batch = Batch.of(features.take(rows), device_of(module))
-        # A copy, as a first token's state would keep those of all the others alive.
+        # Copy, since a view of the first token's state would keep all tokens' states in memory.
         outputs.append((step(batch, rows) if step else module(batch)).to("cpu", copy=True))
         due = progress.advance(len(rows))
         if checkpoint and (due or (number == len(batches) and checkpoint.exists())):

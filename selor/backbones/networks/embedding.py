@@ -1,7 +1,4 @@
-"""The parts of a backbone. Each embeds one kind of feature.
-
-Backbones: a row's features in, one embedding out.
-"""
+"""The network that embeds a row: a sum of towers, each of which reads one kind of feature."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -81,9 +78,9 @@ class BagTower(nn.Module):
         )
 
 
-def _widened(part: Tensor, tokens: int) -> Tensor:
-    """A (rows, tokens, ...) tensor, padded with zeros to at least so many `tokens`."""
-    return functional.pad(part, (0, 0) * (part.ndim - 2) + (0, max(0, tokens - part.shape[1])))
+def _padded(x: Tensor, tokens: int) -> Tensor:
+    """Pad a (rows, tokens, ...) tensor with zeros to at least `tokens` tokens."""
+    return functional.pad(x, (0, 0) * (x.ndim - 2) + (0, max(0, tokens - x.shape[1])))
 
 
 def _mean_state(states: Tensor, batch: Batch) -> Tensor:
@@ -101,23 +98,23 @@ class EncoderTower(nn.Module):
         self.mixed_precision = mixed_precision
 
     def token_vectors(self, batch: Batch) -> Tensor:
-        """(rows, tokens, input size): the encoder's input, before positions."""
+        """Return the encoder's (rows, tokens, input size) input, before positions are added."""
         return self.encoder.get_input_embeddings()(batch.tokens)
 
     def states(self, batch: Batch, vectors: Tensor | None = None) -> Tensor:
-        """(rows, tokens, size), from the batch's tokens or from their `vectors`."""
+        """Return (rows, tokens, size) states, from the batch's tokens or from their `vectors`."""
         inputs = {"input_ids": batch.tokens} if vectors is None else {"inputs_embeds": vectors}
         if getattr(self.encoder.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = batch.segments
         inputs["attention_mask"] = batch.mask.long()
         if not self.traits.sees_padding:
             return self._run(inputs)
-        lengths, parts = batch.mask.sum(dim=1), []
+        lengths, by_length = batch.mask.sum(dim=1), []
         for length in lengths.unique().tolist():
-            own = {name: part[lengths == length, :length] for name, part in inputs.items()}
-            states = self._run({name: _widened(part, FEWEST_TOKENS) for name, part in own.items()})
-            parts.append(_widened(states[:, :length], batch.mask.shape[1]))
-        return torch.cat(parts)[lengths.argsort(stable=True).argsort()]
+            group = {name: ids[lengths == length, :length] for name, ids in inputs.items()}
+            states = self._run({name: _padded(ids, FEWEST_TOKENS) for name, ids in group.items()})
+            by_length.append(_padded(states[:, :length], batch.mask.shape[1]))
+        return torch.cat(by_length)[lengths.argsort(stable=True).argsort()]
 
     def _run(self, inputs: dict[str, Tensor]) -> Tensor:
         kind = "cuda" if inputs["attention_mask"].is_cuda else "cpu"
@@ -127,7 +124,7 @@ class EncoderTower(nn.Module):
         return states.float() if mixed else states
 
     def pool(self, states: Tensor, batch: Batch) -> Tensor:
-        """A text's embedding: its first token's state or, if that misses the end, the mean."""
+        """Embed a text as its first token's state, or as the mean if that misses the end."""
         return states[:, 0] if self.traits.first_sees_all else _mean_state(states, batch)
 
     def forward(self, batch: Batch) -> Tensor:
@@ -137,7 +134,7 @@ class EncoderTower(nn.Module):
 class FrozenTower(nn.Module):
     """Dense layers over the mean token state of an encoder that never changes.
 
-    If it was `fine_tuned` before, they read the state that fine-tuning taught.
+    If the encoder was `fine_tuned` earlier, they read the pooled state that it was tuned with.
     """
 
     def __init__(
@@ -146,9 +143,8 @@ class FrozenTower(nn.Module):
         super().__init__()
         self.fine_tuned = fine_tuned
         self.frozen = EncoderTower(encoder, traits, settings.mixed_precision).requires_grad_(False)
-        self.layers = (
-            nn.Identity() if settings.linear_probe else dense_layers(traits.size, settings)
-        )
+        probe = settings.linear_probe
+        self.layers = nn.Identity() if probe else dense_layers(traits.size, settings)
 
     @torch.no_grad()
     def encode(self, batch: Batch) -> Tensor:
@@ -163,9 +159,9 @@ class FrozenTower(nn.Module):
 class EmbeddingNetwork(nn.Module):
     """The sum of a tower for the table's cells and one for the texts, where there are any.
 
-    An encoder takes its weights from the name or folder `pretrained`; without one it is blank,
-    with the saved `traits`, for saved weights to fill. The user's own `module` takes the place of
-    the table's tower or, without a table, of the bag of terms.
+    An encoder takes its weights from the name or folder `pretrained`. Without one, it is built from
+    the saved `traits`, for saved weights to fill. A user's `module` replaces the table's tower or,
+    if there is no table, the bag of terms.
     """
 
     def __init__(
@@ -207,21 +203,21 @@ class EmbeddingNetwork(nn.Module):
                     "The encoder reads the texts, and no other column is left for the backbone "
                     "module. Give the encoder or the module."
                 )
-            own = UserTower(module, featuriser, self.size if self.towers else None, self.size)
-            self.towers["own"], self.size = own, own.size
+            tower = UserTower(module, featuriser, self.size if self.towers else None, self.size)
+            self.towers["own"], self.size = tower, tower.size
         elif features or not self.towers:
             self.towers["table"] = TableTower(dense_layers(features or 1, settings))
 
     def to_dict(self) -> dict[str, Any]:
-        """What JSON must hold to build this backbone again, apart from its weights."""
-        own = getattr(self.towers, "own", None)
-        module = None if own is None else describe(own.layers)
+        """Describe this network for JSON, apart from its weights."""
+        user_tower = getattr(self.towers, "own", None)
+        module = None if user_tower is None else describe(user_tower.layers)
         traits = asdict(self.traits) if self.traits else None
         return {"network": asdict(self.settings), "module": module, "encoder": traits}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any], featuriser: Featuriser) -> Self:
-        """A backbone for saved weights to fill."""
+        """Build the described network, for saved weights to fill."""
         module = rebuild(fields["module"]) if fields["module"] else None
         traits = EncoderTraits(**fields["encoder"]) if fields["encoder"] else None
         return cls(featuriser, NetworkSettings(**fields["network"]), None, module, traits)
@@ -247,10 +243,9 @@ def cache_embeddings(
     tower.to(execution.device)
 
     def embedded(split: Features, name: str) -> Features:
-        found = apply(
-            tower, split, lambda batch, _: tower.encode(batch), execution.checkpoint(name)
-        )
-        return replace(split, embeddings=found)
+        checkpoint = execution.checkpoint(name)
+        embeddings = apply(tower, split, lambda batch, _: tower.encode(batch), checkpoint)
+        return replace(split, embeddings=embeddings)
 
     return [embedded(split, f"embedding_{number}") for number, split in enumerate(splits, start=1)]
 
@@ -262,7 +257,7 @@ def pretrained_embeddings(
     pretrained: PathLike,
     execution: Execution,
 ) -> np.ndarray:
-    """(rows, size): each row's embedding by an encoder before it is fine-tuned."""
+    """Return the (rows, size) embeddings of an encoder before it is fine-tuned."""
     assert featuriser.tokens is not None
     with seeded(execution.device, 0):
         encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)

@@ -1,4 +1,4 @@
-"""Hugging Face models as text encoders. How to read one is found out by trying it."""
+"""Load Hugging Face models as text encoders, and probe each to learn how it must be run."""
 
 import inspect
 from dataclasses import dataclass
@@ -22,9 +22,9 @@ class EncoderTraits:
     """How an encoder must be read. The defaults are BERT's."""
 
     size: int  # of a token's state
-    has_decoder: bool = False  # it is dropped, and the encoder kept
+    has_decoder: bool = False  # if so, the decoder is dropped and the encoder kept
     first_sees_all: bool = True  # else the first token cannot stand for the text
-    sees_padding: bool = False  # only texts of one length can run together
+    sees_padding: bool = False  # if so, only texts of one length can share a batch
 
 
 def _differ(first: Tensor, second: Tensor) -> bool:
@@ -35,10 +35,10 @@ def _differ(first: Tensor, second: Tensor) -> bool:
 def _probe(encoder: Any, tokens: TokenEncoder, has_decoder: bool) -> EncoderTraits:
     def states(ids: Tensor, length: int) -> Tensor:
         mask = (torch.arange(ids.shape[1]) < length).long().repeat(len(ids), 1)
-        found = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        if found.shape[:-1] != ids.shape or not found[:, :length].isfinite().all():
+        hidden = encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        if hidden.shape[:-1] != ids.shape or not hidden[:, :length].isfinite().all():
             raise ValueError("it does not give each token a finite state")
-        return found[:, :length]
+        return hidden[:, :length]
 
     tokenizer = tokens.tokenizer
     ordinary = sorted({*tokenizer.get_vocab().values()} - {*tokenizer.all_special_ids})
@@ -48,7 +48,7 @@ def _probe(encoder: Any, tokens: TokenEncoder, has_decoder: bool) -> EncoderTrai
     one, other = ordinary[len(ordinary) // 3], ordinary[2 * len(ordinary) // 3]
 
     def two_texts(length: int) -> Tensor:
-        """They differ in their second half."""
+        """Return the token ids of two texts that differ in their second half."""
         ids = torch.full((2, length), one)
         ids[1, length // 2 :] = other
         return ids
@@ -70,7 +70,7 @@ def _has_decoder(model: Any) -> bool:
 def load_encoder(
     source: PathLike, tokens: TokenEncoder, mixed_precision: bool
 ) -> tuple[Any, EncoderTraits]:
-    """The pretrained model, or its encoder, if it can turn the `tokens` of a text into states."""
+    """Load a pretrained model, or its encoder, and check that it turns tokens into states."""
     model = load_pretrained("AutoModel", source, dtype=torch.float32)
     has_decoder = _has_decoder(model)
     with refusing("encode texts with", source), torch.random.fork_rng([]):
@@ -92,7 +92,7 @@ def save_encoder(encoder: Any, source: PathLike, folder: PathLike) -> None:
 
 
 def blank_encoder(tokens: TokenEncoder, traits: EncoderTraits) -> Any:
-    """An encoder for saved weights to fill."""
+    """Build an untrained encoder, for saved weights to fill."""
     build = import_extra("transformers", "transformers").AutoModel.from_config
     model = build(tokens.config, dtype=torch.float32, **WITHOUT_KERNELS)
     return model.get_encoder() if traits.has_decoder else model

@@ -1,4 +1,4 @@
-"""Training a base model for the library's estimators, on a schedule that suits the data's size."""
+"""Train a base model for the library's estimators, on a schedule that suits the data's size."""
 
 import math
 import os
@@ -24,7 +24,7 @@ from selor.rules.task import Task, log_weights
 
 _MAX_TRAINING_ROWS = 250_000  # bounds time and memory; the counts still take every row
 _MAX_VALIDATION_ROWS = 10_000
-_VALIDATION_PARTS = 10  # one row in so many
+_VALIDATION_PARTS = 10  # one row in ten is held out
 _MIN_VALIDATION_ROWS = 30  # fewer would pick an epoch by chance
 _MAX_EPOCHS = 100
 _THREADED_TERMS = 20_000
@@ -32,14 +32,14 @@ _THREADED_TERMS = 20_000
 
 @dataclass(frozen=True)
 class Schedule:
-    """How to train on some ten thousand rows, and the steps that fewer rows still need."""
+    """Training settings for some ten thousand rows, and the minimum steps for smaller data."""
 
     usual: TrainingSettings
     min_steps: int
     batch_sizes: tuple[int, int] = (32, 512)
 
     def on(self, rows: int) -> TrainingSettings:
-        """Batches grow with the rows. More epochs share the same total decay."""
+        """Scale the settings to `rows`. Batches grow, and added epochs share the total decay."""
         size = self.usual.batch_size * math.sqrt(rows / 20_000)
         batch = int(np.clip(2 ** round(math.log2(size)), *self.batch_sizes))
         needed = math.ceil(self.min_steps / math.ceil(rows / batch))
@@ -58,16 +58,16 @@ ENCODER_SCHEDULE = Schedule(TrainingSettings(3, 32, 3e-5, 0.8), min_steps=100, b
 def divide(
     classes: np.ndarray, seed: int, cases: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Shuffled training and validation rows. Every class is among the former."""
+    """Return shuffled training and validation indices. Every class has a training row."""
     rng, size = np.random.default_rng(seed), len(classes)
-    parts = max(_VALIDATION_PARTS, -(-size // _MAX_VALIDATION_ROWS))
-    held = hold_out(classes, np.arange(size) if cases is None else cases, parts, rng)
+    n_folds = max(_VALIDATION_PARTS, -(-size // _MAX_VALIDATION_ROWS))
+    held_out = hold_out(classes, np.arange(size) if cases is None else cases, n_folds, rng)
     order = rng.permutation(size)
-    held = held[order] & (held.sum() >= _MIN_VALIDATION_ROWS)
-    # Each class's first row leads, so that a cap loses no class.
-    training = order[~held]
-    later = pd.Series(classes[training]).duplicated().to_numpy()
-    return training[np.argsort(later, kind="stable")][:_MAX_TRAINING_ROWS], order[held]
+    held_out = held_out[order] & (held_out.sum() >= _MIN_VALIDATION_ROWS)
+    # Each class's first row comes first, so that the cap on rows loses no class.
+    training = order[~held_out]
+    repeats = pd.Series(classes[training]).duplicated().to_numpy()
+    return training[np.argsort(repeats, kind="stable")][:_MAX_TRAINING_ROWS], order[held_out]
 
 
 def fine_tunes(featuriser: Featuriser) -> bool:
@@ -94,38 +94,37 @@ class TrainedBase:
         seed: int,
         allow_probe: bool = False,
     ) -> Self:
-        """With `allow_probe`, a frozen encoder of texts alone gets only a linear head."""
+        """Fit a base. With `allow_probe`, a frozen encoder of texts alone gets a linear head."""
         backbone = wanted.model
         execution = Execution(seed, choose_device(wanted.device), progress=wanted.progress)
         module = backbone if isinstance(backbone, nn.Module) else None
         encoder = os.fspath(backbone) if is_encoder(backbone) else None
         cases = cases_of(rows.frame, targets, rows.groups)
         divided = divide(task.groups(targets), execution.seed, cases)
-        places = [part for part in divided if len(part)]
-        parts = [Rows(rows.frame.take(part), rows.schema) for part in places]
+        indices = [split for split in divided if len(split)]
+        splits = [Rows(rows.frame.take(split), rows.schema) for split in indices]
         reading = FeatureSettings() if wanted.fine_tune else FeatureSettings(terms=0, frozen=True)
-        featuriser = Featuriser.fit(parts[0], reading, encoder)
+        featuriser = Featuriser.fit(splits[0], reading, encoder)
         # On embeddings alone, dense layers validate no better than a linear head.
         probe = reading.frozen and allow_probe and not featuriser.table.columns
         network = NetworkSettings(linear_probe=probe)
-        features = [featuriser.transform(part) for part in parts]
+        features = [featuriser.transform(split) for split in splits]
         features = cache_embeddings(featuriser, features, network, encoder, execution)
-        examples = [Examples(own, targets[at]) for own, at in zip(features, places, strict=True)]
+        examples = [Examples(x, targets[at]) for x, at in zip(features, indices, strict=True)]
         validation = examples[1] if len(examples) > 1 else None
         schedule = _BAG if len(featuriser.terms) and not featuriser.table.columns else _TABLE
-        settings = (
-            ENCODER_SCHEDULE if fine_tunes(featuriser) else _PROBE if probe else schedule
-        ).on(len(parts[0]))
+        schedule = ENCODER_SCHEDULE if fine_tunes(featuriser) else _PROBE if probe else schedule
+        settings = schedule.on(len(splits[0]))
         data = featuriser, task, examples[0], validation
         with threads_for(featuriser) if module is None else nullcontext():
             base, _ = train_base(*data, network, settings, execution, encoder, module=module)
         base.head.bias.data += base.head.bias.new_tensor(log_weights(task))
-        return cls(featuriser, base, parts, examples, execution)
+        return cls(featuriser, base, splits, examples, execution)
 
 
 @contextmanager
 def threads_for(featuriser: Featuriser) -> Iterator[None]:
-    """One for a small network, whose threads would mostly wait for each other."""
+    """Use one thread for a small network, whose threads would mostly wait for each other."""
     threads = torch.get_num_threads()
     if not featuriser.tokens and len(featuriser.terms) < _THREADED_TERMS:
         torch.set_num_threads(1)

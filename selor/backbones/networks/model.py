@@ -29,8 +29,8 @@ _FROZEN_WORD_SHARE = 1 / 3  # a frozen encoder is chosen for speed, and each wor
 class NetworkBackbone:
     """A trained base model, with its attributions.
 
-    They are first-order estimates from one gradient. An encoder's gradient says little about what
-    deleting a word does, so an encoder predicts again for each change.
+    Attributions are first-order estimates from one gradient. A text encoder's gradient says little
+    about what deleting a word does, so an encoder predicts again for each change (occlusion).
     """
 
     name: ClassVar[str] = "network"
@@ -44,7 +44,7 @@ class NetworkBackbone:
     def fit(
         cls, featuriser: Featuriser, base_model: BaseModel, rows: Rows, targets: np.ndarray
     ) -> Self:
-        """The trained model, with what its attributions need of the training rows."""
+        """Wrap a trained model with the training statistics that its attributions need."""
         if featuriser.tokens:
             occlusion = Occlusion.fit(rows, targets, base_model.head.out_features)
             if featuriser.settings.frozen:
@@ -64,12 +64,12 @@ class NetworkBackbone:
         return self.base_model.predict(self.featuriser.transform(rows)).astype(np.float64)
 
     def _attribute_singly(self, rows: Rows, occlusion: Occlusion) -> Attributions:
-        progress, parts = Progress("attributing", len(rows)), []
-        for number in range(len(rows)):
-            row = rows.with_frame(rows.frame[number : number + 1])
-            parts.append(occlusion.attribute(row, self._predict_together))
+        progress, by_row = Progress("attributing", len(rows)), []
+        for index in range(len(rows)):
+            row = rows.with_frame(rows.frame[index : index + 1])
+            by_row.append(occlusion.attribute(row, self._predict_together))
             progress.advance(1)
-        return Attributions.joined(parts)
+        return Attributions.joined(by_row)
 
     @cached_property
     def _terms(self) -> TermSources:
@@ -90,38 +90,36 @@ class NetworkBackbone:
         features = self.featuriser.transform(rows)
         model = copy.deepcopy(self.base_model).double().eval()  # see `predict_exactly`
         starts = np.unique(pd.factorize(pd.Series(self.featuriser.table.columns))[0], True)[1]
-        outputs, parts = [], []
-        for numbers in features.batches(_ROWS_AT_ONCE):
-            scores, found = self._logit_drops(model, features.take(numbers), starts)
+        outputs, all_drops = [], []
+        for indices in features.batches(_ROWS_AT_ONCE):
+            scores, blocks = self._logit_drops(model, features.take(indices), starts)
             outputs.append(scores)
-            parts += [
-                (numbers[owners], sources, logit_drops) for owners, sources, logit_drops in found
-            ]
+            all_drops += [(indices[owners], sources, drops) for owners, sources, drops in blocks]
         logits = torch.cat(outputs)
         predictions = logits.softmax(dim=1) if logits.shape[1] > 1 else logits
-        return Attributions.of(predictions.numpy(), logits.numpy(), parts, len(self.sources))
+        return Attributions.of(predictions.numpy(), logits.numpy(), all_drops, len(self.sources))
 
     @torch.enable_grad()
     def _logit_drops(
         self, model: BaseModel, features: Features, starts: np.ndarray
     ) -> tuple[torch.Tensor, list[LogitDrops]]:
-        """The scores, and the logit drops of words and of the columns that begin at `starts`."""
+        """Return the scores, and logit drops of words and of the columns starting at `starts`."""
         batch = Batch.of(features, device_of(model)).double()
         table, weights = batch.table.requires_grad_(), batch.weights.requires_grad_()
         scores = model(replace(batch, table=table, weights=weights))
         leads = scores.abs() if scores.shape[1] == 1 else -scores.topk(2).values.diff()
         slopes = torch.autograd.grad(leads.sum(), (table, weights), materialize_grads=True)
-        of_cells, of_terms = (slope.cpu().numpy() for slope in slopes)
+        cell_slopes, term_slopes = (slope.cpu().numpy() for slope in slopes)
 
         arrays = features.weights, features.terms.ids, features.terms.offsets
         terms = sparse.csr_array(arrays, shape=(len(features), len(self.featuriser.terms)))
-        owners, sources, changes = self._terms.changes(terms, of_terms[:, None])
-        found = [(owners, sources, -changes[:, 0])]
+        owners, sources, changes = self._terms.changes(terms, term_slopes[:, None])
+        blocks = [(owners, sources, -changes[:, 0])]
         if len(starts):
-            logit_drops = np.add.reduceat(of_cells * (features.table - self.centre), starts, axis=1)
-            owners, columns = np.nonzero(logit_drops)
-            found.append((owners, len(self._terms.sources) + columns, logit_drops[owners, columns]))
-        return scores.detach().cpu(), found
+            drops = np.add.reduceat(cell_slopes * (features.table - self.centre), starts, axis=1)
+            owners, columns = np.nonzero(drops)
+            blocks.append((owners, len(self._terms.sources) + columns, drops[owners, columns]))
+        return scores.detach().cpu(), blocks
 
     def to(self, device: str) -> Self:
         self.base_model.to(choose_device(device))

@@ -1,7 +1,4 @@
-"""Devices, seeds and weight files.
-
-Tell how far a long pass over rows is.
-"""
+"""Utilities for running torch: devices, seeds, weight files and progress messages."""
 
 import json
 import logging
@@ -25,15 +22,12 @@ from selor.io.files import PathLike, SavedFiles, atomic_file
 
 log = logging.getLogger(__name__)
 
-
 _BUILDS = "https://pytorch.org/get-started/locally/"
-
-
 EVERY_SECONDS = 60
 
 
 def has_gpu() -> bool:
-    """Whether this process is shown a real GPU, even one that torch cannot use."""
+    """Return whether this process can see a real GPU, even one that torch cannot use."""
     if torch.cuda.is_available():
         return True
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
@@ -52,27 +46,27 @@ def gpu_fault(device: torch.device) -> str | None:
         square = torch.ones(2, 2, device=device)
         (square @ square).sum().item()
     except Exception as error:  # torch has no common class for these
-        said = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0]
     else:
         return None
     build = f"torch {torch.__version__}"
-    if re.search("driver.*(too old|insufficient)", said):
+    if re.search("driver.*(too old|insufficient)", reason):
         return (
             f"The NVIDIA driver is too old for {build}, which is built for CUDA "
             f"{torch.version.cuda}. Update the driver, or install a build of torch for the CUDA "
             f"version that nvidia-smi shows ({_BUILDS})."
         )
-    if re.search("no kernel image|ARCH_MISMATCH", said):
+    if re.search("no kernel image|ARCH_MISMATCH", reason):
         major, minor = torch.cuda.get_device_capability(device)
         return (
             f"The {torch.cuda.get_device_name(device)} has compute capability {major}.{minor}, but "
             f"{build} is built for {', '.join(torch.cuda.get_arch_list())} only. Install a build "
             f"that includes it: an older GPU needs one for an older CUDA ({_BUILDS})."
         )
-    if "not compiled with CUDA" in said:
+    if "not compiled with CUDA" in reason:
         return f"This is a CPU-only build of {build}. Install a build for CUDA ({_BUILDS})."
     return (
-        f"The first operation on {device} failed: {said.rstrip('.')}. Check with nvidia-smi that "
+        f"The first operation on {device} failed: {reason.rstrip('.')}. Check with nvidia-smi that "
         "this GPU exists, works and has free memory."
     )
 
@@ -83,7 +77,7 @@ def _say_once(notice: str) -> None:
 
 
 def choose_device(name: str) -> torch.device:
-    """A device that works. "auto" is the GPU if there is one that torch can use."""
+    """Return a device that works. "auto" is the GPU if there is one that torch can use."""
     if name == "auto":
         if has_gpu():
             if not (fault := gpu_fault(torch.device("cuda"))):
@@ -111,7 +105,7 @@ def naming_memory(fix: str) -> Iterator[None]:
 
 
 def has_bfloat16(kind: str) -> bool:
-    """Whether the "cpu" or "cuda" computes in bfloat16. To emulate that only costs time."""
+    """Return whether "cpu" or "cuda" has native bfloat16. Emulating it only costs time."""
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()  # which every processor with AMX has too
@@ -156,7 +150,7 @@ def save_tensors(path: PathLike, tensors: Mapping[str, Tensor], description: Any
 
 
 def load_tensors(path: PathLike) -> tuple[dict[str, Tensor], Any]:
-    """The tensors and the description that `save_tensors` wrote."""
+    """Read the tensors and the description that `save_tensors` wrote."""
     return load_file(path), SavedFiles(Path(path).parent).header(Path(path).name)
 
 
@@ -165,16 +159,15 @@ class Progress:
 
     def __init__(self, name: str, rows: int, done: int = 0) -> None:
         self.name, self.rows, self.done, self.done_before = name, rows, done, done
-        self.started = self.told = time.perf_counter()
+        self.started = self.logged_at = time.perf_counter()
 
     def advance(self, rows: int) -> bool:
         """Count more rows as done, and return whether that was logged."""
         self.done += rows
-        if (now := time.perf_counter()) - self.told < EVERY_SECONDS:
+        if (now := time.perf_counter()) - self.logged_at < EVERY_SECONDS:
             return False
-        minutes = (
-            (now - self.started) / 60 * (self.rows - self.done) / (self.done - self.done_before)
-        )
+        elapsed = (now - self.started) / 60
+        minutes = elapsed * (self.rows - self.done) / (self.done - self.done_before)
         log.info(f"{self.name}: {self.done:,} of {self.rows:,} rows, {minutes:.0f} min to go")
-        self.told = now
+        self.logged_at = now
         return True

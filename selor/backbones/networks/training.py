@@ -25,15 +25,14 @@ from selor.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
 
-
 History = list[dict[str, Any]]  # for each epoch: losses and seconds
 
 
 def require_choices(settings: object, **choices: Collection[str | None]) -> None:
     """Refuse a value that is not among those of its setting."""
-    for name, known in choices.items():
-        if (value := getattr(settings, name)) not in known:
-            options = suggest(value, filter(None, known))
+    for name, allowed in choices.items():
+        if (value := getattr(settings, name)) not in allowed:
+            options = suggest(value, filter(None, allowed))
             raise InputError(f"{name} of {type(settings).__name__} cannot be {value!r}. {options}")
 
 
@@ -43,7 +42,7 @@ class TrainingSettings:
     batch_size: int = 128
     learning_rate: float = 3e-3
     decay: float = 0.95  # of the learning rate, each epoch
-    group_by_length: bool = True  # texts of like token count share a batch; else a plain shuffle
+    group_by_length: bool = True  # batch texts of similar length together; else a plain shuffle
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ Data = TypeVar("Data", bound=Batched)
 
 
 class _State:
-    """All that an epoch hands to the next. Random state needs no saving: each epoch is seeded."""
+    """What one epoch hands to the next. Each epoch is seeded, so no random state is saved."""
 
     def __init__(self, module: nn.Module, settings: TrainingSettings, seed: int) -> None:
         self.module = module
@@ -82,17 +81,17 @@ class _State:
         self.optimiser = torch.optim.Adam(self.learned.values(), fused=True)
         self.best: dict[str, Tensor] = {}
         self.history: History = []
-        shapes = {name: list(tensor.shape) for name, tensor in self._changing().items()}
+        shapes = {name: list(tensor.shape) for name, tensor in self._tensors().items()}
         self.origin = asdict(settings) | {"epochs": None, "seed": int(seed), "shapes": shapes}
 
-    def _changing(self) -> dict[str, Tensor]:
+    def _tensors(self) -> dict[str, Tensor]:
         return {**self.learned, **dict(self.module.named_buffers())}
 
-    def remember(self) -> None:
-        self.best = {name: t.detach().to("cpu", copy=True) for name, t in self._changing().items()}
+    def keep_as_best(self) -> None:
+        self.best = {name: t.detach().to("cpu", copy=True) for name, t in self._tensors().items()}
 
     def save(self, path: Path) -> None:
-        tensors = {f"now/{name}": tensor for name, tensor in self._changing().items()}
+        tensors = {f"now/{name}": tensor for name, tensor in self._tensors().items()}
         tensors |= {f"best/{name}": tensor for name, tensor in self.best.items()}
         for number, moments in self.optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{name}": tensor for name, tensor in moments.items()}
@@ -143,7 +142,7 @@ def train(
     if checkpoint and checkpoint.exists():
         state.load(checkpoint)
 
-    lower = (
+    memory_advice = (
         f"In the workflow, lower the batch_size of {name} (now {settings.batch_size}) or the "
         "backbone's max_tokens. In the library, choose a smaller backbone or fine_tune=False."
     )
@@ -156,7 +155,7 @@ def train(
         with (
             seeded(execution.device, execution.seed, epoch + 1) as rng,
             tensor_float_32(execution.tf32),
-            naming_memory(lower),
+            naming_memory(memory_advice),
         ):
             module.train()
             batches = training.batches(settings.batch_size, rng, settings.group_by_length)
@@ -174,11 +173,11 @@ def train(
         if validation is not None:
             module.eval()
             batches = validation.batches(4 * settings.batch_size, None)
-            with torch.no_grad(), naming_memory(lower):
+            with torch.no_grad(), naming_memory(memory_advice):
                 losses = [_finite(loss(validation, rows), where, settings) for rows in batches]
             record["validation_loss"] = float(np.average(losses, weights=list(map(len, batches))))
             if all(record["validation_loss"] < past["validation_loss"] for past in state.history):
-                state.remember()
+                state.keep_as_best()
         state.history.append(record)
         if checkpoint:
             state.save(checkpoint)

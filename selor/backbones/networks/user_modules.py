@@ -1,4 +1,4 @@
-"""A user's module as JSON, so that a saved model opens without pickle or the user's code."""
+"""Wrap a user's torch module, and save it as JSON that loads without pickle or the user's code."""
 
 import copy
 import inspect
@@ -12,9 +12,7 @@ from selor.backbones.features import Featuriser
 from selor.backbones.networks.batch import Batch
 from selor.errors import InputError
 
-_NARROWEST = 16  # below this size, the estimator's layer norms leave too little of an embedding
-
-
+_MIN_SIZE = 16  # below this size, the estimator's layer norms leave too little of an embedding
 _LAYERS: dict[str, type[nn.Module]] = {
     layer.__name__: layer
     for layer in (
@@ -44,13 +42,13 @@ class UserTower(nn.Module):
         lazy = (buffer for buffer in module.buffers() if nn.parameter.is_lazy(buffer))
         blanks: dict[int, Any] = {id(buffer): type(buffer)() for buffer in lazy}
         self.layers = copy.deepcopy(module, blanks).to("cpu", torch.float32).eval()
-        found = self._probe()
-        self.size = size or (found if found >= _NARROWEST else hidden)
-        self.resize = nn.Identity() if found == self.size else nn.Linear(found, self.size)
+        width = self._probe()
+        self.size = size or (width if width >= _MIN_SIZE else hidden)
+        self.resize = nn.Identity() if width == self.size else nn.Linear(width, self.size)
 
     @torch.no_grad()
     def _probe(self) -> int:
-        """The module's output size. The call also gives lazy layers their shapes."""
+        """Return the module's output size. The call also gives lazy layers their shapes."""
         contract = (
             f"The backbone module must map a (rows, {self.features}) float tensor to a "
             "(rows, size) one; torch.nn.LazyLinear finds its input size by itself."
@@ -60,8 +58,8 @@ class UserTower(nn.Module):
         except (RuntimeError, TypeError, ValueError, IndexError) as error:
             raise InputError(f"{contract} It raised: {error}") from error
         if not isinstance(output, Tensor) or output.ndim != 2 or len(output) != 2:
-            found = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
-            raise InputError(f"{contract} For 2 rows it returned {found}.")
+            returned = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+            raise InputError(f"{contract} For 2 rows it returned {returned}.")
         return output.shape[1]
 
     def forward(self, batch: Batch) -> Tensor:
@@ -74,7 +72,7 @@ class UserTower(nn.Module):
 
 
 def describe(module: nn.Module) -> dict[str, Any]:
-    """The layers of a module, without their weights."""
+    """Describe a module's layers for JSON, without their weights."""
     kind = type(module)
     hooked = module._forward_hooks or module._forward_pre_hooks
     if hooked or kind not in (nn.Sequential, *_LAYERS.values()):
@@ -85,8 +83,8 @@ def describe(module: nn.Module) -> dict[str, Any]:
         )
     if kind is nn.Sequential:
         # named_children() would leave out a layer that is used twice.
-        parts = module._modules.items()
-        return {"layers": {name: describe(part) for name, part in parts if part is not None}}
+        children = module._modules.items()
+        return {"layers": {name: describe(child) for name, child in children if child is not None}}
     names = inspect.signature(kind).parameters
     arguments = {name: getattr(module, name) for name in names if hasattr(module, name)}
     if "bias" in arguments:
@@ -95,10 +93,10 @@ def describe(module: nn.Module) -> dict[str, Any]:
 
 
 def rebuild(description: dict[str, Any]) -> nn.Module:
-    """The described module, for saved weights to fill."""
+    """Build the described module, for saved weights to fill."""
     if "layers" in description:
-        parts = description["layers"].items()
-        return nn.Sequential(OrderedDict((name, rebuild(part)) for name, part in parts))
+        children = description["layers"].items()
+        return nn.Sequential(OrderedDict((name, rebuild(child)) for name, child in children))
     if description["layer"] not in _LAYERS:
         raise InputError(
             f"The saved backbone has a layer {description['layer']!r} that this version of selor "
