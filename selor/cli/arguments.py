@@ -100,11 +100,11 @@ def build_parser() -> argparse.ArgumentParser:
         type=_threshold,
         help="of two classes, predict this one from the probability P up",
     )
-    whole = fit.add_mutually_exclusive_group()
-    whole.add_argument(
+    glassbox = fit.add_mutually_exclusive_group()
+    glassbox.add_argument(
         "--list", action="store_true", help="fit one short list of rules, which is the whole model"
     )
-    whole.add_argument(
+    glassbox.add_argument(
         "--scorecard",
         action="store_true",
         help="fit a card in which each rule that holds adds points",

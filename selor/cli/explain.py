@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> None:
         names = [columns.get(name, name) for name in options.without]
         saved = replace(saved, model=saved.model.without(names))
 
-    # The page shows the file's own answer beside the model's. As text, no cell of it is refused.
+    # The page shows the true value beside the prediction. Read as text, it is never refused.
     target = saved.target if suffix == ".html" else None
     target = target and Column(target.name, "text", gaps=target.gaps)
     tables = saved.read(options.data, options.encoding, target, keep=options.keep)
@@ -52,17 +52,18 @@ def run(options: argparse.Namespace) -> None:
         writing.check_sheet_size(first.rows_in_file, len(options.keep))
     rows = first.rows_in_file
     # A bar would be drawn among rows that go to the same terminal.
-    shown = terminal.is_watched() and bool(out or not sys.stdout.isatty())
-    with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not shown) as bar:
-        parts = _explained(saved, chain([first], tables), bar)
+    show_bar = terminal.is_watched() and bool(out or not sys.stdout.isatty())
+    with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not show_bar) as bar:
+        chunks = _explained(saved, chain([first], tables), bar)
         if out is None and sys.stdout.isatty():
-            parts = ((table, found._as_printed()) for table, found in parts)
-        frames = (_results(*part, saved.labels if options.probabilities else []) for part in parts)
+            chunks = ((table, explained._as_printed()) for table, explained in chunks)
+        labels = saved.labels if options.probabilities else []
+        frames = (_results(*chunk, labels) for chunk in chunks)
         if out is None:
             terminal.print_frames(frames, left=first.kept.columns)
             return
         if suffix == ".html":
-            _write(out, page.render(parts, saved, options.data.name, options.probabilities))
+            _write(out, page.render(chunks, saved, options.data.name, options.probabilities))
         elif suffix == ".xlsx":
             head = next(frames)
             widths = [_SHEET_WIDTHS.get(name, max(12, len(name) + 4)) for name in head.columns]
@@ -93,14 +94,14 @@ def _explained(
 
 
 def _results(table: Table, explanations: Explanations, labels: list[Any]) -> pd.DataFrame:
-    """The kept columns, the explanations, and the probability of each of `labels`."""
+    """Return the kept columns, the explanations, and the probability of each of `labels`."""
     frame = explanations.to_frame(index=False)
-    shares = explanations.consequents[explanations.chosen]
+    probabilities = explanations.consequents[explanations.chosen]
     names = [f"probability_{label}" for label in labels]
-    frame = frame.join(pd.DataFrame(shares[:, : len(names)], columns=names))
-    if taken := [name for name in table.kept if name in frame]:
+    frame = frame.join(pd.DataFrame(probabilities[:, : len(names)], columns=names))
+    if clashes := [name for name in table.kept if name in frame]:
         raise InputError(
-            f"The results have a column {taken[0]!r} of their own. Rename it to keep it."
+            f"The results have a column {clashes[0]!r} of their own. Rename it to keep it."
         )
     return table.kept.reset_index(drop=True).join(frame) if table.kept.shape[1] else frame
 

@@ -1,7 +1,4 @@
-"""`selor fit`: the saved model counts every labelled row; a second fit gives the scores.
-
-The estimator that the options of `selor fit` ask for.
-"""
+"""`selor fit`: fit and save a model on every labelled row, then score it by a second fit."""
 
 import argparse
 import os
@@ -16,7 +13,6 @@ import pandas as pd
 
 import selor
 from selor.base import saving
-from selor.base.inputs import classification_of
 from selor.cli import terminal
 from selor.columns.kinds import as_series
 from selor.columns.names import counted, find_columns, match_columns, squeeze
@@ -41,28 +37,28 @@ def run(options: argparse.Namespace) -> None:
     )
     excluded = find_columns(options.exclude, table.schema.kinds)
     group, weight = (_column_for(role, table, options) for role in ("group", "weight"))
-    aside = dict.fromkeys(excluded.values(), "excluded")
-    aside |= dict.fromkeys(group, "group") | dict.fromkeys(weight, "weight")
-    training = _prepare(table, options, set(aside))
-    used = table.frame[table.frame[training.schema.target].notna()]
-    groups = group_numbers(used[group], len(used)) if group else None
-    weights = _weights(used[weight[0]]) if weight else None
-    dates = used[table.schema.columns("date")]
+    set_aside = dict.fromkeys(excluded.values(), "excluded")
+    set_aside |= dict.fromkeys(group, "group") | dict.fromkeys(weight, "weight")
+    training = _prepare(table, options, set(set_aside))
+    labelled = table.frame[table.frame[training.schema.target].notna()]
+    groups = group_numbers(labelled[group], len(labelled)) if group else None
+    weights = _weights(labelled[weight[0]]) if weight else None
+    dates = labelled[table.schema.columns("date")]
     if (options.class_weight or options.threshold) and training.task != "classify":
         option = "--threshold decides between" if options.threshold else "--class-weight weighs"
         raise InputError(
             f"{option} classes, but {options.target!r} is read as an amount. "
             "Leave it out, or give --task classify."
         )
-    terminal.say(*_column_summary(options.data, table, training, aside), "")
+    terminal.say(*_column_summary(options.data, table, training, set_aside), "")
     terminal.note(*table.notices, *training.notices)
-    del table, used
+    del table, labelled
 
-    # Imported only now, so that bad input is refused at once.
+    # This loads scikit-learn, so it is imported only after bad input has been refused.
     from selor.cli.scores import Scoring, top_rules
 
     # Categories become Booleans or numbers where pandas would read them so, for use in Python.
-    typed = Schema.of(own.with_typed_categories() for own in training.schema.by_name.values())
+    typed = Schema.of(col.with_typed_categories() for col in training.schema.by_name.values())
     X, y = Rows(training.X, typed).frame, _targets(training.y)
     model = estimator_for(options, training, y).set_params(
         text_columns=typed.columns("text"),
@@ -72,15 +68,14 @@ def run(options: argparse.Namespace) -> None:
     model.fit(X, y, groups=groups, **({"sample_weight": weights} if weight else {}))
     model.model_ = model.model_.with_schema(model.model_.schema.with_spellings_of(training.schema))
     model.save(options.out)
-    following = shlex.join(["selor", "explain", str(options.out), str(options.data)])
-    terminal.say(f"Saved the model in {options.out}. Try: {following}")
+    next_command = shlex.join(["selor", "explain", str(options.out), str(options.data)])
+    terminal.say(f"Saved the model in {options.out}. Try: {next_command}")
 
     scoring = Scoring(model, X, y, training.task, groups, weights)
     scores = [] if options.no_scores else [*scoring.held_out(options.seed), *scoring.latest(dates)]
     terminal.say("")
-    rules = (
-        model.to_text().split("\n") if options.list or options.scorecard else top_rules(model, X)
-    )
+    is_glassbox = options.list or options.scorecard
+    rules = model.to_text().split("\n") if is_glassbox else top_rules(model, X)
     terminal.show([*rules, *scores])
 
 
@@ -104,24 +99,26 @@ def _check_out(folder: Path) -> None:
 
 
 def _kinds(options: argparse.Namespace) -> dict[str, str]:
-    """The kinds that the options ask for, with each column named once."""
+    """Return the column kinds that the options ask for. Refuse two kinds for one column."""
     kinds: dict[str, str] = {}
     for name, kind in [*options.kind, *((name, "text") for name in options.text)]:
         if kinds.setdefault(name, kind) != kind:
             raise InputError(f"{name!r} is given two kinds, {kinds[name]} and {kind}. Keep one.")
-    given = [kind for name, kind in kinds.items() if squeeze(name) == squeeze(options.target)]
-    if "text" in given:
+    target_kinds = [
+        kind for name, kind in kinds.items() if squeeze(name) == squeeze(options.target)
+    ]
+    if "text" in target_kinds:
         raise InputError(f"{options.target!r} is the target, so it cannot be a text to learn from.")
-    if options.task == "regress" and not given:
+    if options.task == "regress" and not target_kinds:
         kinds[options.target] = "number"
     return kinds
 
 
 def _column_for(role: str, table: Table, options: argparse.Namespace) -> list[str]:
-    """The column that --group or --weight names, or none."""
-    if (given := getattr(options, role)) is None:
+    """Return a list of the one column that --group or --weight names, or an empty list."""
+    if (typed := getattr(options, role)) is None:
         return []
-    name = match_columns([given], table.schema.kinds)[given]
+    name = match_columns([typed], table.schema.kinds)[typed]
     if name in find_columns([options.target], table.schema.kinds).values():
         raise InputError(f"{options.target!r} is the target, so it cannot be the {role}.")
     return [name]
@@ -150,12 +147,12 @@ def _targets(y: pd.Series) -> np.ndarray:
 
 
 def _column_summary(
-    path: Path, table: Table, training: TrainingData, aside: dict[str, str]
+    path: Path, table: Table, training: TrainingData, set_aside: dict[str, str]
 ) -> Iterator[str]:
-    """Lines that say how each column was read, and what it is used for."""
+    """Yield lines that say how each column was read, and what it is used for."""
     target = training.schema.described[str(training.schema.target)]
     task = f"{training.y.nunique()} classes" if training.task == "classify" else "regression"
-    uses = dict.fromkeys(training.schema.kinds, "feature") | aside
+    uses = dict.fromkeys(training.schema.kinds, "feature") | set_aside
     uses[target.name] = f"target ({task})"
     columns = table.schema.with_columns([target]).by_name.values()
     missing = table.frame.isna().sum()
@@ -172,7 +169,7 @@ def _column_summary(
 def estimator_for(options: argparse.Namespace, training: TrainingData, y: np.ndarray) -> Any:
     family = "RuleList" if options.list else "Scorecard" if options.scorecard else "Selor"
     kind = getattr(selor, family + ("Classifier" if training.task == "classify" else "Regressor"))
-    params = {name: own for name in ("class_weight", "max_rules") if (own := vars(options)[name])}
+    params = {key: value for key in ("class_weight", "max_rules") if (value := vars(options)[key])}
     if options.threshold:
         text, least = options.threshold
         params["threshold"] = {_label(text, training, y): least}
@@ -182,17 +179,19 @@ def estimator_for(options: argparse.Namespace, training: TrainingData, y: np.nda
 
 
 def _label(text: str, training: TrainingData, y: np.ndarray) -> Any:
-    """The class that a user typed, in any spelling that a cell of the target may have."""
+    """Return the class that a user typed, in any spelling that a cell of the target may have."""
     column = training.schema.described[str(training.schema.target)]
     cell = as_series(column.read_values(column.bare(Values.of(pd.Series([text]))))).iloc[0]
-    found = y[(training.y == cell).to_numpy()].tolist()
-    return found[0] if found else text
+    labels = y[(training.y == cell).to_numpy()].tolist()
+    return labels[0] if labels else text
 
 
 def _constraints(
     options: argparse.Namespace, training: TrainingData, y: np.ndarray, threshold: Any
 ) -> dict[str, int]:
-    """The options speak of the card's points, but scikit-learn speaks of the second class."""
+    """Return `monotonic_cst`. It refers to the second class, and the options to a card's points."""
+    from selor.base.inputs import classification_of  # slow, as it imports scikit-learn
+
     kinds, named = training.schema.kinds, (options.increasing, options.decreasing)
     for name in (name for names in named for name in names if not find_columns([name], kinds)):
         raise InputError(

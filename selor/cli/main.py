@@ -38,7 +38,7 @@ def main(args: Sequence[str] | None = None) -> int:
 
 
 def _cause(error: BaseException) -> str | None:
-    """What to tell the user of an error that is theirs to mend; None for a fault of ours."""
+    """Return the message for an error that the user can fix, or None for a bug in SELOR."""
     if isinstance(error, MemoryError):
         return "Memory ran out. Use fewer rows or columns."
     if isinstance(error, OSError) and error.errno in NO_ROOM:
@@ -55,9 +55,9 @@ def _stoppable(stops: list[int]) -> Iterator[None]:
         stops.append(number)
         raise KeyboardInterrupt
 
-    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
-        for number, handler in earlier.items():
+        for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -1,4 +1,4 @@
-"""`selor reproduce`: the packaged workflow, in the current folder."""
+"""`selor reproduce`: run the packaged workflow in the current folder."""
 
 import os
 import sys
@@ -13,13 +13,13 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def workflow_folder() -> Path:
-    """A wheel carries the workflow inside the package; a checkout has it beside."""
+    """Return the workflow's folder: inside the package in a wheel, and beside it in a checkout."""
     packaged = _PACKAGE / "pipeline"
     return packaged if packaged.is_dir() else _PACKAGE.parent
 
 
 def _profile(name: str) -> str:
-    """The packaged Slurm profile, unless the user has a profile of that name."""
+    """Resolve "slurm" to the packaged profile, unless the user has a profile of that name."""
     if name.rstrip("/") not in ("slurm", "profiles/slurm"):
         return name
     searched = Path(), user_config_path("snakemake"), site_config_path("snakemake")
@@ -44,6 +44,6 @@ def snakemake_arguments(args: list[str]) -> list[str]:
 
 
 def main(args: list[str]) -> NoReturn:
-    """Become Snakemake, so that Ctrl-C and `kill` reach it and leave nothing behind."""
+    """Replace this process by Snakemake, so that Ctrl-C and `kill` stop it cleanly."""
     launcher = workflow_folder() / "workflow" / "launcher.py"
     os.execv(sys.executable, [sys.executable, "-P", str(launcher), *snakemake_arguments(args)])

@@ -1,7 +1,4 @@
-"""`selor rules`: each rule chosen for a file's rows, and how it does on them.
-
-What the commands do differently for a rule list or a scorecard.
-"""
+"""`selor rules`: show how each rule does on a file's rows, or print a list or a scorecard."""
 
 import argparse
 import json
@@ -32,17 +29,17 @@ def run(options: argparse.Namespace) -> None:
         return
     saved = SavedModel.from_folder(options.model)
     target = _target_column(saved, options.target)
-    parts = []
+    chunks = []
     for table in saved.read(options.data, options.encoding, target, needed=bool(options.target)):
         limits.check_rows(table.rows_in_file)
-        parts.append(table.frame)
-    frame = pd.concat(parts)
+        chunks.append(table.frame)
+    frame = pd.concat(chunks)
 
     X, y = frame.drop(columns=target.name if target else [], errors="ignore"), None
-    if target and target.name in frame and (found := _targets(saved, frame[target.name])).size:
-        if skipped := len(X) - len(found):
+    if target and target.name in frame and (truth := _targets(saved, frame[target.name])).size:
+        if skipped := len(X) - len(truth):
             terminal.note(f"Skipped {counted(skipped, 'row')} without a value for {target.name!r}.")
-        X, y = X.loc[found.index], found
+        X, y = X.loc[truth.index], truth
     else:
         terminal.note(
             f"There are no values of {repr(target.name) if target else 'the target'}, so the rows "
@@ -50,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
         )
     rules = saved.model.rules(X, y)
     if sys.stdout.isatty():
-        rules = _for_people(rules)
+        rules = _for_terminal(rules)
     elif "class_counts" in rules:
         rules["class_counts"] = [json.dumps(n, ensure_ascii=False) for n in rules["class_counts"]]
     terminal.print_frames([rules])
@@ -69,12 +66,12 @@ def _target_column(saved: SavedModel, name: str | None) -> Column | None:
 
 
 def _targets(saved: SavedModel, cells: pd.Series) -> pd.Series:
-    """The cells that hold a target, in the type of the model's labels."""
+    """Return the cells that hold a target, converted to the type of the model's labels."""
     return pd.Series(as_labels(cells, saved.model.model_.task), cells.index).dropna()
 
 
-def _for_people(rules: pd.DataFrame) -> pd.DataFrame:
-    """The columns that fit a terminal, with each interval beside its estimate."""
+def _for_terminal(rules: pd.DataFrame) -> pd.DataFrame:
+    """Select the columns that fit a terminal, with each interval beside its estimate."""
     shown = rules.filter(
         ["position", "points", "rule", "prediction", "probability", "spread", "support"]
     )

@@ -1,4 +1,4 @@
-"""A saved model, and files as its schema reads them."""
+"""Load a saved model, and read files by its schema."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class SavedModel:
 
     @property
     def target(self) -> Column | None:
-        """Only `selor fit` records it."""
+        """The target column, which only `selor fit` records."""
         return self.schema.described[self.schema.target] if self.schema.target else None
 
     @property
@@ -48,8 +48,8 @@ class SavedModel:
         needed: bool = False,
         keep: Sequence[str] = (),
     ) -> Iterator[Table]:
-        """The file's rows, a chunk at a time; with the `target` column, if the file has it."""
-        others = {name: own for name, own in self.schema.described.items() if own != self.target}
+        """Yield the file's rows in chunks, with the `target` column if the file has it."""
+        others = {name: col for name, col in self.schema.described.items() if col != self.target}
         schema = replace(self.schema, described=others, target=target.name if target else None)
         if target:
             kinds = schema.kinds | ({target.name: target.kind} if needed else {})

@@ -1,8 +1,6 @@
-"""The scores that `selor fit` ends with, from a second fit without some rows.
+"""The report that ends `selor fit`: the top rules, and held-out scores from a second fit.
 
-The answers of a list or a scorecard, beside those of a black box fitted on the same rows.
-
-The rules that `selor fit` shows of the model that it saved.
+A rule list or a scorecard is scored beside a black box that is fitted on the same rows.
 """
 
 from collections.abc import Iterator
@@ -30,46 +28,73 @@ from selor.glassbox.lists.estimators import RuleListClassifier, RuleListEstimato
 from selor.glassbox.scorecards.estimators import ScorecardEstimator
 from selor.rules.task import Classification
 
-_PARTS = 5  # one row in so many is held out
-_SORTED = 0.8  # how far the steps one way must outnumber the others; a few rows may be late
-_MOST_HELD_OUT, _FEWEST_HELD_OUT = 20_000, 5
+_TOP_RULES = 10
+_SAMPLE_ROWS = 5_000  # the top rules are counted on at most this many rows
+_FOLDS = 5  # one row in this many is held out
+_MIN_SORTED = 0.8  # the net share of date steps that must go one way; a few rows may be late
+_MAX_HELD_OUT, _MIN_HELD_OUT = 20_000, 5
 _ERROR = "mean absolute error"  # the one score in the target's own units
-_SURE = 1.645  # standard errors, which chance exceeds once in twenty times
+_CRITICAL_Z = 1.645  # standard errors, which chance exceeds once in twenty times
 _NO_BETTER = "Within the noise of these rows, the model is no better than predicting {}."
 _TRY_WEIGHTS = "Try --class-weight balanced or --threshold if ROC-AUC is above 0.5, else more data."
 _TRY_DATA = "Try more rows or other columns, and check above how each column was read."
 
 
-_TOP_RULES = 10
-_SAMPLE_ROWS = 5_000
+def top_rules(model: SelorEstimator, X: pd.DataFrame) -> Iterator[str]:
+    """Yield lines with the most used rules of each class, or of all rows in regression."""
+    sample = X.sample(min(len(X), _SAMPLE_ROWS), random_state=0)
+    explained = model.explain(sample)
+    _, firsts, counts = np.unique(explained.chosen, return_index=True, return_counts=True)
+    rules = explained.to_frame(index=False).drop(columns="uncited", errors="ignore").take(firsts)
+    rules.insert(0, "chosen", [f"{count / len(sample):.1%}" for count in counts])
+    top, unpredicted = rules.take(np.argsort(-counts, kind="stable")), []
+    if is_classifier(model):
+        labels = model.model_.task.labels  # type: ignore[union-attr]
+        top = top.groupby("prediction").head(max(1, _TOP_RULES // len(labels)))
+        top = top.sort_values("prediction", kind="stable")
+        unpredicted = [label for label in labels if label not in set(top["prediction"])]
+    else:
+        top = top.head(_TOP_RULES)
+    rows = f"all {len(X):,}" if len(sample) == len(X) else f"a sample of {len(sample):,}"
+    of = " of each class" if is_classifier(model) else ""
+    yield f"Top rules{of} ({len(top)} of the {len(rules):,} chosen for {rows} rows):"
+    yield from (f"  {line}" for line in terminal.frame_table([top]))
+    for label in unpredicted[:_TOP_RULES]:
+        chosen = (explained[first] for first in firsts.tolist())
+        count, support, rule = max(
+            (((e.class_counts or {})[label], e.support, e.rule) for e in chosen),
+            key=lambda entry: entry[0] / (entry[1] + 1),
+        )
+        counts_text = f"{count:,} of {support:,} training rows"
+        yield f"  None predicts {label}. Nearest, with {counts_text}: {rule}"
 
 
 def held_out_rows(
     y: np.ndarray, task: str, seed: int, cases: np.ndarray | None = None
 ) -> np.ndarray:
-    """A mask of stratified rows to score on. Every class keeps a row to learn from."""
+    """Return a stratified mask of held-out rows. Every class keeps a row to learn from."""
     cases = np.arange(len(y)) if cases is None else cases
-    parts = max(_PARTS, -(-len(y) // _MOST_HELD_OUT))
-    return hold_out(strata(pd.Series(y), task), cases, parts, np.random.default_rng(seed))
+    folds = max(_FOLDS, -(-len(y) // _MAX_HELD_OUT))
+    return hold_out(strata(pd.Series(y), task), cases, folds, np.random.default_rng(seed))
 
 
 def latest_rows(dates: pd.DataFrame) -> tuple[str, np.ndarray] | None:
-    """A column of dates that the rows are sorted by, and a mask of their latest fifth."""
+    """Return a date column that the rows are sorted by, and a mask of their latest fifth."""
     for name, cells in dates.items():
-        known = cells.dropna()
-        steps = np.sign(np.diff(known.to_numpy()).astype(np.float64))
+        filled = cells.dropna()
+        steps = np.sign(np.diff(filled.to_numpy()).astype(np.float64))
         changes = np.count_nonzero(steps)
-        if changes >= _PARTS - 1 and abs(steps.sum()) >= _SORTED * changes:
-            last_earlier = known.sort_values().iloc[-min(len(known) // _PARTS, _MOST_HELD_OUT) - 1]
-            if last_earlier == known.max():
-                last_earlier = known[known < last_earlier].max()
+        if changes >= _FOLDS - 1 and abs(steps.sum()) >= _MIN_SORTED * changes:
+            last_earlier = filled.sort_values().iloc[-min(len(filled) // _FOLDS, _MAX_HELD_OUT) - 1]
+            if last_earlier == filled.max():
+                last_earlier = filled[filled < last_earlier].max()
             return str(name), (cells > last_earlier).to_numpy()
     return None
 
 
 @dataclass(frozen=True)
 class Scoring:
-    """How a copy of the model does on rows that are kept from its whole fit."""
+    """Scores a copy of the model on rows that are held out from all of its fit."""
 
     model: RuleEstimator
     X: pd.DataFrame
@@ -79,46 +104,46 @@ class Scoring:
     weights: np.ndarray | None = None  # for the fit; each held-out row counts once
 
     def held_out(self, seed: int) -> list[str]:
-        held = held_out_rows(self.y, self.task, seed, cases_of(self.X, self.y, self.groups))
+        mask = held_out_rows(self.y, self.task, seed, cases_of(self.X, self.y, self.groups))
         kind = "held-out rows" + " of other groups" * (self.groups is not None)
-        return self._on(held, kind, "by a second fit that never saw them")
+        return self._score(mask, kind, "by a second fit that never saw them")
 
     def latest(self, dates: pd.DataFrame) -> list[str]:
-        """Where time orders the rows, a random row has neighbours that a later one will lack."""
-        if not (found := latest_rows(dates)):
+        """Score the latest rows of a file in time order, where a random split is optimistic."""
+        if not (latest := latest_rows(dates)):
             return []
-        how = f"by a fit on the earlier ones, as the file is in the order of {found[0]!r}"
+        how = f"by a fit on the earlier ones, as the file is in the order of {latest[0]!r}"
         how += " (a group may have rows in both)" * (self.groups is not None)
-        lines = self._on(found[1], "latest rows", how)
+        lines = self._score(latest[1], "latest rows", how)
         return lines and [*lines, "", "If the model is to predict later rows, go by these scores."]
 
-    def _on(self, held: np.ndarray, kind: str, how: str) -> list[str]:
+    def _score(self, held_out: np.ndarray, kind: str, how: str) -> list[str]:
         X, y, firsts = self.X, self.y, duplicate_groups(self.X, self.y)
-        # A copy is no further test, and neither is a class that the fit cannot know.
-        scored = held & (firsts == np.arange(len(y))) & ~np.isin(firsts, firsts[~held])
+        # Duplicate rows are not scored, and neither are classes that the fit never saw.
+        scored = held_out & (firsts == np.arange(len(y))) & ~np.isin(firsts, firsts[~held_out])
         if self.task == "classify":
-            scored &= np.isin(y, y[~held])
-        if scored.sum() < _FEWEST_HELD_OUT or len(np.unique(y[scored])) < 2:
+            scored &= np.isin(y, y[~held_out])
+        if scored.sum() < _MIN_HELD_OUT or len(np.unique(y[scored])) < 2:
             terminal.note(f"There are no scores on {kind}: too few rows can be held out.")
             return []
-        rest = counted(int((~held).sum()), "row")
+        rest = counted(int((~held_out).sum()), "row")
         terminal.say(f"Fitting again on {rest}, to score on the rest ...")
         try:
-            outputs = self._outputs(~held, X[scored])
+            outputs = self._outputs(~held_out, X[scored])
         except InputError as error:  # such as an excluded word that only held-out rows have
             terminal.note(f"There are no scores, as the fit without the {kind} failed: {error}")
             return []
-        known = y[np.unique(firsts[~held])]
+        y_train = y[np.unique(firsts[~held_out])]
         if self.task == "classify":
             params = self.model.get_params()
-            task = classification_of(known, params.get("class_weight"), params["threshold"])
-            lines = _class_scores(outputs, y[scored], known, task)
+            task = classification_of(y_train, params.get("class_weight"), params["threshold"])
+            lines = _class_scores(outputs, y[scored], y_train, task)
         else:
-            lines = _amount_scores(outputs, y[scored], known)
+            lines = _amount_scores(outputs, y[scored], y_train)
         return ["", f"Scores on {scored.sum():,} {kind}, {how}:", *lines]
 
     def _outputs(self, rows: np.ndarray, new: pd.DataFrame) -> dict[str, Any]:
-        """By who gives them, the new rows' probabilities or amounts. The model's come first."""
+        """Return the new rows' probabilities or amounts by model name, with SELOR's first."""
         model = clone(self.model)
         data = self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows]
         if isinstance(model, RuleListEstimator):
@@ -139,54 +164,50 @@ def _table(header: list[str], rows: list[list[Any]]) -> list[str]:
 
 
 def _class_scores(
-    outputs: dict[str, np.ndarray], y: np.ndarray, known: np.ndarray, task: Classification
+    outputs: dict[str, np.ndarray], y: np.ndarray, y_train: np.ndarray, task: Classification
 ) -> list[str]:
-    labels, counts = np.unique(known, return_counts=True)
-    truth, own = labels.searchsorted(y), next(iter(outputs.values()))
-    usual, rarest = counts.argmax(), int(counts[-1] <= counts[0])  # the latter, of two classes
-    baseline = {f"majority baseline ({labels[usual]})": np.tile(counts / counts.sum(), (len(y), 1))}
+    labels, counts = np.unique(y_train, return_counts=True)
+    truth, probabilities = labels.searchsorted(y), next(iter(outputs.values()))
+    majority, rarest = counts.argmax(), int(counts[-1] <= counts[0])  # `rarest` is for two classes
+    class_shares = np.tile(counts / counts.sum(), (len(y), 1))
+    baseline = {f"majority baseline ({labels[majority]})": class_shares}
     rows = []
-    for who, shares in (outputs | baseline).items():
-        found = classification_scores(truth, shares, rarest)
-        said = shares.argmax(axis=1) if who in baseline else task.decide(shares)
-        ranking = [found[name] for name in ("roc_auc", "average_precision")]
-        rows.append([who, float(np.mean(said == truth)), macro_f1(truth, said), *ranking])
+    for source, shares in (outputs | baseline).items():
+        scores = classification_scores(truth, shares, rarest)
+        decided = shares.argmax(axis=1) if source in baseline else task.decide(shares)
+        ranking = [scores[name] for name in ("roc_auc", "average_precision")]
+        rows.append([source, float(np.mean(decided == truth)), macro_f1(truth, decided), *ranking])
     lines = _table(["", "accuracy", "macro-F1", "ROC-AUC", "average precision"], rows)
     whose = f"that of {labels[rarest]}" if len(labels) == 2 else "the mean over the classes"
 
-    predicted, present = task.decide(own), np.unique(truth)
+    predicted, present = task.decide(probabilities), np.unique(truth)
     sizes, right = np.bincount(truth, minlength=len(labels)), predicted == truth
-    by_class = [
-        [
-            str(labels[c]),
-            int(sizes[c]),
-            int((predicted == c).sum()),
-            float(right[truth == c].mean()),
-        ]
-        for c in present
-    ]
+    by_class = []
+    for c in present:
+        n_predicted, recall = int((predicted == c).sum()), float(right[truth == c].mean())
+        by_class.append([str(labels[c]), int(sizes[c]), n_predicted, recall])
     lines += [f"  The average precision is {whose}.", ""]
     lines += _table(["class", "rows", "predicted", "recall"], by_class)
 
     weighted = bool(task.weights or task.threshold)
     # With weights or a threshold, each class counts alike, and accuracy is given up on purpose.
-    gains = (right.astype(int) - (truth == usual)) / (sizes[truth] if weighted else 1)
+    gains = (right.astype(int) - (truth == majority)) / (sizes[truth] if weighted else 1)
     advice = _TRY_WEIGHTS if not weighted and counts.max() >= 2 * counts.min() else _TRY_DATA
-    if gains.sum() <= _SURE * np.sqrt(gains @ gains):
-        return [*lines, "", _NO_BETTER.format(f"the majority class, {labels[usual]}"), advice]
+    if gains.sum() <= _CRITICAL_Z * np.sqrt(gains @ gains):
+        return [*lines, "", _NO_BETTER.format(f"the majority class, {labels[majority]}"), advice]
     if missed := [labels[c] for c in present if not right[truth == c].any()]:
         return [*lines, "", f"The model found no held-out row of {listed(missed)}.", advice]
     return lines
 
 
-def _amount_scores(outputs: dict[str, np.ndarray], y: np.ndarray, known: np.ndarray) -> list[str]:
+def _amount_scores(outputs: dict[str, np.ndarray], y: np.ndarray, y_train: np.ndarray) -> list[str]:
     rows = [
-        [who, float(metrics.r2_score(y, guess)), float(metrics.mean_absolute_error(y, guess))]
-        for who, guess in (outputs | {"mean baseline": np.full(len(y), known.mean())}).items()
+        [name, float(metrics.r2_score(y, guess)), float(metrics.mean_absolute_error(y, guess))]
+        for name, guess in (outputs | {"mean baseline": np.full(len(y), y_train.mean())}).items()
     ]
     lines = _table(["", "R²", _ERROR], rows)
-    gains = (y - known.mean()) ** 2 - (y - next(iter(outputs.values()))) ** 2
-    if gains.sum() <= _SURE * np.sqrt(len(y)) * gains.std() + 1e-9 * len(y) * y.var():
+    gains = (y - y_train.mean()) ** 2 - (y - next(iter(outputs.values()))) ** 2
+    if gains.sum() <= _CRITICAL_Z * np.sqrt(len(y)) * gains.std() + 1e-9 * len(y) * y.var():
         lines += ["", _NO_BETTER.format("the mean"), _TRY_DATA]
     return lines
 
@@ -194,12 +215,12 @@ def _amount_scores(outputs: dict[str, np.ndarray], y: np.ndarray, known: np.ndar
 def outputs_with_backbone(
     model: RuleListEstimator, data: tuple[Any, Any, Any], new: pd.DataFrame
 ) -> dict[str, Any]:
-    """The new rows' class probabilities or amounts, by a list fitted here and by its backbone."""
-    soft = model._fit_with_backbone(*data)(new)
+    """Fit a list, and return its and its backbone's probabilities or amounts for the new rows."""
+    predictions = model._fit_with_backbone(*data)(new)
     name = f"a list of {counted(len(model.rules_), 'rule')}"
     if isinstance(model, RuleListClassifier):
-        return {name: model.predict_proba(new), "its backbone": soft}
-    return {name: model.predict(new), "its backbone": model.model_.task.decode(soft)}
+        return {name: model.predict_proba(new), "its backbone": predictions}
+    return {name: model.predict(new), "its backbone": model.model_.task.decode(predictions)}
 
 
 def outputs_with_boosting(
@@ -208,11 +229,11 @@ def outputs_with_boosting(
     weights: np.ndarray | None,
     new: pd.DataFrame,
 ) -> dict[str, Any]:
-    """The same, by a card and by scikit-learn's default boosting on all columns but texts."""
+    """Fit a card and default boosting (without text columns), and return the outputs of both."""
     (X, y, groups), classify = data, is_classifier(card)
     method = "predict_proba" if classify else "predict"
-    said = getattr(card.fit(X, y, weights, groups), method)(new)
-    outputs = {f"a card of {counted(len(card.rules_), 'rule')}": said}
+    predictions = getattr(card.fit(X, y, weights, groups), method)(new)
+    outputs = {f"a card of {counted(len(card.rules_), 'rule')}": predictions}
     rows = Rows.to_learn_from(X, card.text_columns)
     if len(cells := CellRanks.fit(rows, [])):
         kind = HistGradientBoostingClassifier if classify else HistGradientBoostingRegressor
@@ -222,32 +243,3 @@ def outputs_with_boosting(
             boosting.fit(cells.transform(rows), y, weights)
             outputs["boosting"] = getattr(boosting, method)(cells.transform(Rows(new, rows.schema)))
     return outputs
-
-
-def top_rules(model: SelorEstimator, X: pd.DataFrame) -> Iterator[str]:
-    """The most used rules of each class, or in regression of all."""
-    sample = X.sample(min(len(X), _SAMPLE_ROWS), random_state=0)
-    found = model.explain(sample)
-    _, firsts, counts = np.unique(found.chosen, return_index=True, return_counts=True)
-    rules = found.to_frame(index=False).drop(columns="uncited", errors="ignore").take(firsts)
-    rules.insert(0, "chosen", [f"{count / len(sample):.1%}" for count in counts])
-    top, never = rules.take(np.argsort(-counts, kind="stable")), []
-    if is_classifier(model):
-        labels = model.model_.task.labels  # type: ignore[union-attr]
-        top = top.groupby("prediction").head(max(1, _TOP_RULES // len(labels)))
-        top = top.sort_values("prediction", kind="stable")
-        never = [label for label in labels if label not in set(top["prediction"])]
-    else:
-        top = top.head(_TOP_RULES)
-    rows = f"all {len(X):,}" if len(sample) == len(X) else f"a sample of {len(sample):,}"
-    of = " of each class" if is_classifier(model) else ""
-    yield f"Top rules{of} ({len(top)} of the {len(rules):,} chosen for {rows} rows):"
-    yield from (f"  {line}" for line in terminal.frame_table([top]))
-    for label in never[:_TOP_RULES]:
-        chosen = (found[first] for first in firsts.tolist())
-        count, support, rule = max(
-            (((e.class_counts or {})[label], e.support, e.rule) for e in chosen),
-            key=lambda own: own[0] / (own[1] + 1),
-        )
-        counts_text = f"{count:,} of {support:,} training rows"
-        yield f"  None predicts {label}. Nearest, with {counts_text}: {rule}"

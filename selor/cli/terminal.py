@@ -1,4 +1,4 @@
-"""Results go to stdout; notices and progress go to stderr."""
+"""Print results to stdout, and notices and progress to stderr."""
 
 import errno
 import io
@@ -41,7 +41,7 @@ def is_watched() -> bool:
 
 
 def say(*lines: str) -> None:
-    with suppress(BrokenPipeError):  # a fit goes on though nobody listens
+    with suppress(BrokenPipeError):  # a fit continues even if stderr is closed
         print(_visible("\n".join(lines)), file=sys.stderr, flush=True)
 
 
@@ -70,7 +70,7 @@ def write(texts: Iterable[str]) -> None:
 def table(
     header: Sequence[str], parts: Iterable[Iterable[Row]], right: Container[str]
 ) -> Iterator[str]:
-    """The lines of a table whose rows come in parts, with the columns in `right` aligned right."""
+    """Yield the lines of a table whose rows come in chunks, right-aligning the `right` columns."""
     widths: list[int] = []
     for part in parts:
         rows = [[_visible(cell_text(value)) for value in row] for row in part]
@@ -88,14 +88,11 @@ def table(
 
 
 def frame_table(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> Iterator[str]:
-    """A table of rules. The rule comes last, so that a long one wraps and can be copied whole."""
+    """Format a table of rules. The rule is last, so that a long one wraps and copies whole."""
     rest = iter(frames)
     first = next(rest)
-    last, hidden = (
-        ("reasons", ["rule", "support"])
-        if "points" in first and "reasons" in first
-        else ("rule", [])
-    )
+    is_scorecard = "points" in first and "reasons" in first
+    last, hidden = ("reasons", ["rule", "support"]) if is_scorecard else ("rule", [])
     header = [*first.columns.drop([last, *hidden]), last]
     labels = ["prediction"] if "probability" in header else []
 
@@ -110,7 +107,7 @@ def frame_table(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> I
 
 
 def print_frames(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> None:
-    """A table on a terminal, with the columns in `left` aligned left, and CSV anywhere else."""
+    """Print a table on a terminal, with the `left` columns aligned left, or else print CSV."""
     from selor.io.writing import csv_parts
 
     if sys.stdout.isatty():
@@ -120,17 +117,19 @@ def print_frames(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> 
 
 
 class _Notices(logging.Handler):
-    """Says each notice once, though `fit` fits twice and `explain` works in chunks."""
+    """Prints each notice once, though `fit` fits twice and `explain` works in chunks."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         notice = record.getMessage()
         topic = getattr(record, "topic", None)  # its figures may differ from chunk to chunk
-        if not (notice in self._said or (topic and any(topic in said for said in self._said))):
-            self._said.add(notice)
+        if not (
+            notice in self._printed or (topic and any(topic in seen for seen in self._printed))
+        ):
+            self._printed.add(notice)
             say(f"Note: {notice}")
 
 

@@ -1,1 +1,1 @@
-"""What a column is: its kind, how its cells are spelt, and what they were like at fit."""
+"""Column descriptions: each column's kind, the spelling of its cells, and its profile at fit."""

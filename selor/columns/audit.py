@@ -1,4 +1,4 @@
-"""What reading a file's column changed or lost, told to the user."""
+"""Tell the user which cells were changed or lost in reading a file's column."""
 
 from collections import Counter
 
@@ -27,17 +27,17 @@ class Audit:
     def add(self, values: Values) -> None:
         column = self._column
         if column.kind == "category":
-            cells, known = column.read_values(values), set(column.categories)
-            places = np.empty(len(values.texts), np.intp)
-            places[values.codes] = cells.codes
-            meant = [None if place < 0 else cells.values[place] for place in places.tolist()]
-            for text, own in zip(values.texts.tolist(), meant, strict=True):
-                if own not in (None, text) and own != typed_value(text) and len(self._merged) < 4:
-                    self._merged[text] = spelling(own)
-            if known:
-                self._count(
-                    "unseen", values, np.array([not (v is None or v in known) for v in meant], bool)
-                )
+            cells, categories = column.read_values(values), set(column.categories)
+            codes = np.empty(len(values.texts), np.intp)
+            codes[values.codes] = cells.codes
+            labels = [None if code < 0 else cells.values[code] for code in codes.tolist()]
+            for text, label in zip(values.texts.tolist(), labels, strict=True):
+                respelt = label not in (None, text) and label != typed_value(text)
+                if respelt and len(self._merged) < 4:
+                    self._merged[text] = spelling(label)
+            if categories:
+                unseen = np.array([not (v is None or v in categories) for v in labels], bool)
+                self._count("unseen", values, unseen)
         elif column.kind != "text":
             readable = pd.notna(column.parse(values))
             self._count("read", values, readable)
@@ -53,16 +53,16 @@ class Audit:
                 priced.str.replace(f"[^{CURRENCY[1:]}", "", regex=True).unique()
             )
 
-    def _count(self, what: str, values: Values, mask: NDArray[np.bool_]) -> None:
+    def _count(self, topic: str, values: Values, mask: NDArray[np.bool_]) -> None:
         if mask.any():
-            self._counts[what] += values.rows(mask)
-            self._examples.setdefault(what, values.example(mask))
+            self._counts[topic] += values.rows(mask)
+            self._examples.setdefault(topic, values.example(mask))
 
     def notices(self) -> list[str]:
-        """What a user should know. A column with values of which none is readable is refused."""
+        """Return the notices for the user. Refuse a column in which no filled cell is readable."""
         name, kind, counts = self._column.name, self._column.kind, self._counts
-        strays = counts["unreadable"]
-        if strays and not counts["read"] and not self._column.tolerates(strays, strays):
+        unreadable = counts["unreadable"]
+        if unreadable and not counts["read"] and not self._column.tolerates(unreadable, unreadable):
             raise InputError(
                 f"{name!r} should hold {kind}s, but has none: see {self._examples['unreadable']}. "
                 "Correct the column, or fit with another kind for it."
@@ -76,9 +76,9 @@ class Audit:
             "percent": f"Read as fractions in {name!r} (5% is 0.05)",
         }
         notices = [
-            f"{lead}: {counted(counts[what], 'cell')}, such as {self._examples[what]}."
-            for what, lead in wording.items()
-            if counts[what]
+            f"{lead}: {counted(counts[topic], 'cell')}, such as {self._examples[topic]}."
+            for topic, lead in wording.items()
+            if counts[topic]
         ]
         if self._merged:
             pairs = [f"{listed([old])} as {listed([new])}" for old, new in self._merged.items()]

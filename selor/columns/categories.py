@@ -1,4 +1,4 @@
-"""Spellings of categories and of missing cells."""
+"""Match the different spellings of a category, and recognise those of a missing cell."""
 
 import re
 from collections import Counter
@@ -26,11 +26,11 @@ _REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
 
 
 def missing_spellings(values: Sequence[str]) -> frozenset[str]:
-    """What stands for a missing cell among these categories. Among country codes NA does not."""
+    """Return the spellings that mean a missing cell here. Among country codes, NA does not."""
     others = [value for value in values if value not in MISSING]
     codes = sum(len(value) == 2 and bool(re.fullmatch("[A-Z]{2}", value)) for value in others)
-    places = codes > len(others) / 2 or not _REGIONS.isdisjoint(others)
-    return MISSING - {"NA"} if places else MISSING
+    are_regions = codes > len(others) / 2 or not _REGIONS.isdisjoint(others)
+    return MISSING - {"NA"} if are_regions else MISSING
 
 
 def _key(value: str) -> str:
@@ -41,45 +41,45 @@ def _key(value: str) -> str:
 
 
 def usual_spellings(counts: pd.Series) -> tuple[str, ...]:
-    """Of values that differ only in case, spacing or a final full stop, the most frequent."""
+    """Return the most frequent of values that differ only in case, spacing or a final full stop."""
     ranked = counts.sort_index().sort_values(ascending=False, kind="stable").index.tolist()
     return tuple(sorted({_key(value): value for value in reversed(ranked)}.values()))
 
 
 def respell(values: Sequence[str], categories: Sequence[str]) -> list[str]:
-    """Each value as the category it stands for, or unchanged if it is none of them."""
-    known = set(categories)
-    strangers = [value for value in values if value not in known]
-    if not strangers:
+    """Replace each value by the category that it stands for, if there is one."""
+    exact = set(categories)
+    unmatched = [value for value in values if value not in exact]
+    if not unmatched:
         return list(values)
-    by_key = _sole_owners(list(map(_key, categories)), categories)
+    by_key = _by_unique_key(list(map(_key, categories)), categories)
     # Spreadsheets save the code 007 as 7, and 1 as 1.0 or 1,0.
-    by_number = _sole_owners(_as_numbers(categories, POINT), categories)
-    found = {
+    by_number = _by_unique_key(_as_numbers(categories, POINT), categories)
+    matches = {
         value: by_key.get(_key(value)) or by_number.get(point) or by_number.get(comma) or value
         for value, point, comma in zip(
-            strangers, _as_numbers(strangers, POINT), _as_numbers(strangers, COMMA), strict=True
+            unmatched, _as_numbers(unmatched, POINT), _as_numbers(unmatched, COMMA), strict=True
         )
     }
-    return [str(found.get(value, value)) for value in values]
+    return [str(matches.get(value, value)) for value in values]
 
 
-def _sole_owners(keys: Sequence[Any], categories: Sequence[str]) -> dict[Any, str]:
+def _by_unique_key(keys: Sequence[Any], categories: Sequence[str]) -> dict[Any, str]:
     counts, pairs = Counter(keys), zip(keys, categories, strict=True)
-    return {key: own for key, own in pairs if counts[key] == 1 and key is not None}
+    return {key: label for key, label in pairs if counts[key] == 1 and key is not None}
 
 
 def as_known(values: Sequence[Any], categories: Sequence[Any]) -> list[Any]:
-    """`respell` for values and categories that may be Booleans or numbers too. None stays."""
+    """Apply `respell` to values and categories that may be Booleans or numbers. Keep None."""
     if not (values and categories):
         return list(values)
-    known = {spelling(category): category for category in categories}
-    spelt = respell(list(map(spelling, values)), list(known))
-    return [v if v is None else known.get(text, v) for text, v in zip(spelt, values, strict=True)]
+    by_text = {spelling(category): category for category in categories}
+    spelt = respell(list(map(spelling, values)), list(by_text))
+    return [v if v is None else by_text.get(text, v) for text, v in zip(spelt, values, strict=True)]
 
 
 def typed_value(text: str) -> str | bool | int | float:
-    """What pandas would make of a cell. A code with a leading zero stays text."""
+    """Convert a cell as pandas would, except that a code with a leading zero stays text."""
     if number := _NUMBER.fullmatch(text):
         return float(text) if number[2] else int(text)
     return _BOOLEANS.get(text.lower(), text)
@@ -92,14 +92,14 @@ def is_typed(values: Sequence[Any]) -> bool:
 
 
 def spelling(value: Any) -> str:
-    """A category as a file would hold it, where 7.0 is 7."""
+    """Return a category as a file would hold it, so that 7.0 becomes "7"."""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _as_numbers(values: Sequence[str], mark: str) -> list[float | None]:
     texts = [{"true": "1", "false": "0"}.get(v.strip().lower(), v.strip()) for v in values]
     exact = [text if re.fullmatch(r"-?[0-9.,]{1,15}", text) else "" for text in texts]
-    if not any(exact):  # as among most categories, where reading would cost more than explaining
+    if not any(exact):  # the usual case; parsing would take longer than explaining a row
         return [None] * len(values)
     numbers = read_numbers(pd.Series(exact, dtype="str")).resolve(mark)
     return [None if pd.isna(number) else number for number in numbers.tolist()]

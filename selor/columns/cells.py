@@ -1,6 +1,6 @@
-"""A cell as a clean string, whichever way its file or frame stores it.
+"""Turn cells into clean strings, and hold the results of parsing them by two conventions.
 
-Values that two conventions read differently, such as 1.234 and 01/02/2024.
+A convention is a decimal mark or a day and month order: 1.234 and 01/02/2024 each read two ways.
 """
 
 import datetime
@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-# Leads a cell that is stored as a number, so that no mark in it is taken for a thousands mark.
+# This prefix marks a cell stored as a number, so that its point is not taken for a thousands mark.
 # Unicode reserves this code point for a program's internal use.
 STORED = "\ufdd0"
 
@@ -27,14 +27,14 @@ _INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\u200b\ufeff")) | {0xA0: " ", 0x202
 
 
 def clean(cell: str) -> str:
-    """A cell without outer spaces and invisible marks, with accents joined to their letters."""
+    """Strip outer spaces and invisible characters, and join accents to their letters."""
     if cell.isascii() and cell.isprintable():
         return cell.strip()
     return unicodedata.normalize("NFC", cell.replace("\r\n", "\n").translate(_INVISIBLE)).strip()
 
 
 def clean_all(column: pa.Array) -> pa.Array:
-    """The same as `clean` on each cell, but faster. A null becomes a blank."""
+    """Apply `clean` to a whole array at once. A null becomes an empty string."""
     cells = pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
     unusual = pc.match_substring_regex(cells, rf"[^\t\n -~{STORED}]")
     if not pc.any(unusual).as_py():
@@ -45,7 +45,7 @@ def clean_all(column: pa.Array) -> pa.Array:
 
 
 def stored_cell(value: object) -> str:
-    """A value that is stored with a type, as a cell that cannot be misread."""
+    """Return a typed value as a string that cannot be misread."""
     match value:
         case str():
             return value
@@ -90,12 +90,12 @@ class Parsed:
         }
 
     def resolve(self, convention: str | None) -> NDArray[Any]:
-        """Each value by the given convention, or by the other where only that one reads it."""
+        """Return each value by the given convention, or by the other if only that one reads it."""
         order = sorted(self.by_convention, key=lambda name: name != convention)
         preferred, other = self.by_convention[order[0]], self.by_convention[order[-1]]
         return np.where(pd.isna(preferred), other, preferred)
 
 
 def only(conventions: set[str]) -> str | None:
-    """The convention that the evidence agrees on, if there is one."""
+    """Return the single convention in the set, or None if it has none or several."""
     return next(iter(conventions)) if len(conventions) == 1 else None

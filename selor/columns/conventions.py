@@ -1,4 +1,4 @@
-"""Settle each column's decimal mark or day and month order from the evidence of a whole file."""
+"""Decide each column's decimal mark, or its day and month order, from a whole file's values."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,11 +14,11 @@ def undecided_order(name: str, example: str) -> str:
 
 
 class Clues:
-    """What the values seen so far prove. A column's own values count first, then the others'."""
+    """Collects the conventions that values prove. A column's own values outrank other columns'."""
 
     def __init__(self, delimiter: str | None, note: Callable[[str], None]) -> None:
         self._delimiter, self.note = delimiter, note
-        self._changed: set[str] = set()  # the kinds of which some column is spelt unlike at fit
+        self._changed: set[str] = set()  # kinds with a column whose convention differs from fit
         self._by_column: dict[str, set[str]] = defaultdict(set)
         self._by_kind: dict[str, set[str]] = defaultdict(set)
         self._likely: dict[str, tuple[str, bool]] = {}
@@ -42,39 +42,39 @@ class Clues:
         return only(self._by_column[column.name] or self._by_kind[column.kind])
 
     def lacks_order(self, column: Column) -> bool:
-        """Whether a date column has values that nothing seen so far decides."""
+        """Whether a date column has ambiguous values whose order is still undecided."""
         mixed = len(self._by_column[column.name]) > 1
         undecided = mixed or not (self._proven(column) or column.convention)
         return column.name in self.doubts and undecided
 
     def convention(self, column: Column, same_dialect: bool) -> str | None:
-        """The convention for this file. `column.convention` is that of the file seen at fit."""
-        name, own = column.name, only(self._by_column[column.name])
+        """Return this file's convention. `column.convention` is that of the file seen at fit."""
+        name, proven = column.name, only(self._by_column[column.name])
         if column.kind == "date":
-            order = own or (column.convention if same_dialect else None) or self._proven(column)
+            order = proven or (column.convention if same_dialect else None) or self._proven(column)
             if name in self.doubts and order and column.convention not in (None, order):
                 self.note(
                     f"The dates in {name!r} have another day and month order than at fit; "
                     "followed this file's."
                 )
-            return (order or column.convention) if own or name in self.doubts else None
-        return self._mark(column, same_dialect)
+            return (order or column.convention) if proven or name in self.doubts else None
+        return self._decimal_mark(column, same_dialect)
 
-    def _mark(self, column: Column, same_dialect: bool) -> str | None:
-        name, shown = column.name, self._by_column[column.name]
-        if len(shown) > 1:
+    def _decimal_mark(self, column: Column, same_dialect: bool) -> str | None:
+        name, marks = column.name, self._by_column[column.name]
+        if len(marks) > 1:
             self.note(f"{name!r} mixes decimal points and commas; read each as written.")
-        proven, earlier = self._proven(column), column.convention if same_dialect else None
-        if earlier and column.kind not in self._changed:
-            proven = proven and earlier
+        proven, at_fit = self._proven(column), column.convention if same_dialect else None
+        if at_fit and column.kind not in self._changed:
+            proven = proven and at_fit
         if name not in self.doubts:
-            return proven or earlier
+            return proven or at_fit
         likely, safe = self._likely[name]
-        mark = proven or earlier or likely
+        mark = proven or at_fit or likely
         if mark == likely:
-            sure = bool(proven or earlier) or (safe and len(self._by_kind[column.kind]) < 2)
+            sure = bool(proven or at_fit) or (safe and len(self._by_kind[column.kind]) < 2)
         else:
-            sure = proven == earlier or (len(shown) == 1 and not safe)
+            sure = proven == at_fit or (len(marks) == 1 and not safe)
         changed = column.convention not in (None, mark)
         if changed or not sure:
             how = "point, so 1,000 is a thousand and 1.000 is one"

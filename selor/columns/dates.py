@@ -1,8 +1,6 @@
-"""Dates in the usual spellings, parsed by pandas without regard to the computer's time zone.
+"""Parse dates, times of day and durations, independently of the computer's time zone.
 
-The formats are listed because pandas can guess none for 1/31/24 or 01-FEB-24.
-
-Times of day and durations in the usual spellings.
+The date formats are listed because pandas cannot guess one for 1/31/24 or 01-FEB-24.
 """
 
 from collections.abc import Iterable
@@ -30,8 +28,8 @@ _EASILY_MISTAKEN = ("%d.%m.%y", "%Y-%m", "%Y%m%d")
 _HOURS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%f%p")
 _CLOCKS = (*_HOURS, *(f"{form}%z" for form in _HOURS))
 # Groups: the day, the clock, and a year that follows the clock.
-_PARTS = r"^(.*?)(?:(?:t|,? +|,? at )(\d\d?:\d\d.*?)( \d{4})?)?$"
-# What formats cannot express: weekdays, ordinals, optional punctuation and unusual hours.
+_DAY_AND_CLOCK = r"^(.*?)(?:(?:t|,? +|,? at )(\d\d?:\d\d.*?)( \d{4})?)?$"
+# These edits handle what formats cannot: weekdays, ordinals, optional punctuation and odd hours.
 _DAY_EDITS = {
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ": "",
     r"^(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?([a-z]+)\.?,?[-/ ]?": r"\1 \2 ",
@@ -48,16 +46,15 @@ _CLOCK_EDITS = {
     r"^24:": "00:",
     r"([-+]\d\d)$": r"\1:00",
 }
-# By unit, (least, most, origin): spreadsheet days, Unix seconds and milliseconds
-_COUNTS: dict[Literal["D", "s", "ms"], tuple[float, float, str]] = {
+# Dates written as numbers, as (least, most, origin): spreadsheet days, Unix seconds, milliseconds.
+_SERIAL_RANGES: dict[Literal["D", "s", "ms"], tuple[float, float, str]] = {
     "D": (1e4, 8e4, "1899-12-30"),
     "s": (1e8, 5e9, "unix"),
     "ms": (1e11, 5e12, "unix"),
 }
 
-
 _TIME = r"^(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?$"
-_UNITS = {  # the spellings of each, and its seconds
+_UNITS = {  # each unit's spellings, and its length in seconds
     "w|weeks?": 604_800.0,
     "d|days?": 86_400.0,
     "h|hrs?|hours?": 3600.0,
@@ -84,16 +81,16 @@ class Dates(Parsed):
 def read_dates(values: pd.Series, from_numbers: bool) -> Dates:
     """Read distinct strings as dates; with `from_numbers` also 20240131 and serial numbers."""
     texts = ascii_digits(values.where(values.str.len() < 50, "")).str.lower()
-    days = texts.str.replace(_PARTS, r"\1\3", regex=True)
-    clocks = texts.str.replace(_PARTS, r"\2", regex=True)
+    days = texts.str.replace(_DAY_AND_CLOCK, r"\1\3", regex=True)
+    clocks = texts.str.replace(_DAY_AND_CLOCK, r"\2", regex=True)
     # pandas puts a bare time on the first day of 1900. 24:00 is the end of the day.
     times = _parse(clocks, _CLOCKS, _CLOCK_EDITS) - pd.Timestamp("1900-01-01")
     times += pd.to_timedelta(clocks.str.startswith("24:").astype(int), unit="D")
     sure = _parse(days, (*_UNAMBIGUOUS, "%Y%m%d") if from_numbers else _UNAMBIGUOUS, _DAY_EDITS)
     if from_numbers:
-        counts = pd.to_numeric(texts[sure.isna()], errors="coerce").astype(float)
-        for unit, (least, most, origin) in _COUNTS.items():
-            within = counts[counts.between(least, most, inclusive="left")]
+        serials = pd.to_numeric(texts[sure.isna()], errors="coerce").astype(float)
+        for unit, (least, most, origin) in _SERIAL_RANGES.items():
+            within = serials[serials.between(least, most, inclusive="left")]
             sure = sure.fillna(pd.to_datetime(within, unit=unit, origin=origin).dt.round("ms"))
     by_order = {
         order: (sure.fillna(_parse(days[sure.isna()], formats, {})) + times).to_numpy("M8[us]")
@@ -103,62 +100,62 @@ def read_dates(values: pd.Series, from_numbers: bool) -> Dates:
 
 
 def _parse(texts: pd.Series, formats: Iterable[str], edits: dict[str, str]) -> pd.Series:
-    """Each text by the first format that fits it, in UTC; missing where none does."""
+    """Parse each text as UTC by the first format that fits it, or as NaT if none does."""
     codes, distinct = pd.factorize(texts)
-    left = pd.Series(distinct)
-    parsed = pd.Series(pd.NaT, left.index, dtype="M8[us]")
+    pending = pd.Series(distinct)
+    parsed = pd.Series(pd.NaT, pending.index, dtype="M8[us]")
     for pattern, replacement in edits.items():
-        left = left.str.replace(pattern, replacement, regex=True)
+        pending = pending.str.replace(pattern, replacement, regex=True)
     # A format that fails is slow, so pass over what cannot be a date, and begin with the format
     # of the first text. No text fits two of the formats.
-    left = left[left.str.contains(r"^(?:\w{1,9}[-/.: 年].*\d|\d{8}$)")]
-    if len(left) > 1000:
-        first = left.iloc[:1]
+    pending = pending[pending.str.contains(r"^(?:\w{1,9}[-/.: 年].*\d|\d{8}$)")]
+    if len(pending) > 1000:
+        first = pending.iloc[:1]
         formats = sorted(formats, key=lambda f: pd.to_datetime(first, "coerce", format=f).hasnans)
     for form in formats:
-        if left.empty:
+        if pending.empty:
             break
-        found = pd.to_datetime(left, format=form, errors="coerce", utc=True).dropna()
+        dates = pd.to_datetime(pending, format=form, errors="coerce", utc=True).dropna()
         if form in _EASILY_MISTAKEN:
-            padded = found.dt.strftime(form) == left[found.index]
-            found = found[padded & found.dt.year.between(1900, 2099)]
-        parsed[found.index] = found.dt.tz_localize(None).dt.round("us")
-        left = left.drop(found.index)
+            padded = dates.dt.strftime(form) == pending[dates.index]
+            dates = dates[padded & dates.dt.year.between(1900, 2099)]
+        parsed[dates.index] = dates.dt.tz_localize(None).dt.round("us")
+        pending = pending.drop(dates.index)
     return parsed.take(codes).set_axis(texts.index)
 
 
-def _parts(values: pd.Series, pattern: str) -> pd.DataFrame:
+def _match_groups(values: pd.Series, pattern: str) -> pd.DataFrame:
     short = ascii_digits(values.where(values.str.len() < 50, ""))
     return short.str.lower().astype(object).str.extract(pattern)
 
 
-def _elapsed(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
-    held = np.abs(seconds) < 9e12  # what 64 bits of microseconds hold
-    return np.where(held, seconds * 1e6, np.nan).round().astype("m8[us]")
+def _as_timedelta(seconds: NDArray[np.float64]) -> NDArray[np.timedelta64]:
+    in_range = np.abs(seconds) < 9e12  # what 64 bits of microseconds hold
+    return np.where(in_range, seconds * 1e6, np.nan).round().astype("m8[us]")
 
 
 def read_times(values: pd.Series) -> NDArray[np.timedelta64]:
-    """Strings such as 22:20 and 9:05:30 PM as the time since midnight; missing for others."""
-    parts = _parts(values, _TIME)
-    hours, minutes, seconds = parts[[0, 1, 2]].to_numpy(np.float64).T
-    hours = np.where(parts[3].notna() & (hours <= 12), hours % 12 + 12 * (parts[3] == "p"), hours)
+    """Read strings such as 22:20 and 9:05:30 PM as the time since midnight, and others as NaT."""
+    groups = _match_groups(values, _TIME)
+    hours, minutes, seconds = groups[[0, 1, 2]].to_numpy(np.float64).T
+    hours = np.where(groups[3].notna() & (hours <= 12), hours % 12 + 12 * (groups[3] == "p"), hours)
     total = 3600 * hours + 60 * minutes + np.nan_to_num(seconds)
-    return _elapsed(np.where(hours < 24, total, np.nan))
+    return _as_timedelta(np.where(hours < 24, total, np.nan))
 
 
 def read_durations(values: pd.Series) -> NDArray[np.timedelta64]:
-    """Strings such as 2h 50m, 26:30:00, "1 day, 2:30:00" and PT2H50M; missing for others."""
-    parts = _parts(values, _DURATION)
-    amounts = parts.iloc[:, 1:].to_numpy(np.float64) * [*_UNITS.values(), 3600, 60, 1]
-    named, clock = (np.nansum(part, axis=1) for part in np.split(amounts, [len(_UNITS)], axis=1))
+    """Read strings such as 2h 50m, 26:30:00, "1 day, 2:30:00" and PT2H50M, and others as NaT."""
+    groups = _match_groups(values, _DURATION)
+    amounts = groups.iloc[:, 1:].to_numpy(np.float64) * [*_UNITS.values(), 3600, 60, 1]
+    named, clock = (np.nansum(half, axis=1) for half in np.split(amounts, [len(_UNITS)], axis=1))
     # Python and pandas write a negative duration as whole days back, and then hours forward.
-    back = np.where(named > 0, clock - named, -clock)
-    total = np.where(parts[0].notna(), back, named + clock)
-    return _elapsed(np.where(np.isnan(amounts).all(axis=1), np.nan, total))
+    negative = np.where(named > 0, clock - named, -clock)
+    total = np.where(groups[0].notna(), negative, named + clock)
+    return _as_timedelta(np.where(np.isnan(amounts).all(axis=1), np.nan, total))
 
 
 def duration_text(duration: pd.Timedelta) -> str:
-    """Such as 2h30m, 3d or -1.5s."""
+    """Format a duration compactly, as in 2h30m, 3d or -1.5s."""
     parts = abs(duration).components
     fraction = f".{parts.milliseconds:03}{parts.microseconds:03}".rstrip("0").rstrip(".")
     amounts = zip(

@@ -1,7 +1,4 @@
-"""Learn a column's description: from the dtype of a frame's cells, or the spelling of a file's.
-
-Tell free text from categories.
-"""
+"""Infer a column's description from the dtype of a frame's cells, or the spelling of a file's."""
 
 import logging
 import re
@@ -28,10 +25,9 @@ from selor.errors import InputError
 
 log = logging.getLogger(__name__)
 
-
 Note = Callable[[str], None]
 
-_KINDS: dict[str, Kind] = {  # by what pandas calls the cells
+_KINDS: dict[str, Kind] = {  # keyed by the type that pandas infers
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
     **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
     **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
@@ -48,34 +44,35 @@ _CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
 _FEW_VALUES = 20
 _PROBED_VALUES = 1000
-
-
-_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, where a word is about 2 signs
+_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, about 2 characters a word
 
 
 def infer_from_frame(cells: pd.Series, detect_text: bool) -> Column:
-    """The dtype decides, so a column that holds only strings is a category or a text."""
+    """Describe a frame's column by its dtype, so that strings are always categories or texts."""
     name, present, order = str(cells.name), cells.dropna(), order_of(cells)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         levels = cells.dtype.categories
         if order and levels.inferred_type in _KINDS and levels.is_monotonic_increasing:
             return Column(name, _KINDS[levels.inferred_type], order=order)
-    elif (found := types.infer_dtype(present)) in _KINDS:
-        return Column(name, _KINDS[found], single=is_single(cells.dtype))
-    elif found == "complex":
+    elif (inferred := types.infer_dtype(present)) in _KINDS:
+        return Column(name, _KINDS[inferred], single=is_single(cells.dtype))
+    elif inferred == "complex":
         raise InputError(f"Complex data not supported: column {name!r}. Use real numbers.")
-    elif found.startswith("mixed"):
-        return _beside_strings(name, present)
-    elif found == "string" and detect_text and looks_like_text(present):
+    elif inferred.startswith("mixed"):
+        return _infer_mixed(name, present)
+    elif inferred == "string" and detect_text and looks_like_text(present):
         return Column(name, "text")
     # Between two levels, `==` says the same as a threshold.
     return Column(name, "category", order=order if len(order) > 2 else ())
 
 
-def _beside_strings(name: str, cells: pd.Series) -> Column:
-    """Of the other cells' kind, if the strings spell more of them, mark gaps or are a few slips."""
-    spelt = cells.map(lambda cell: isinstance(cell, str)).to_numpy(bool)
-    if kind := _KINDS.get(types.infer_dtype(cells[~spelt])):
+def _infer_mixed(name: str, cells: pd.Series) -> Column:
+    """Describe a column that mixes strings with other cells.
+
+    It takes the other cells' kind if the strings parse as that kind, are missing or are few typos.
+    """
+    is_string = cells.map(lambda cell: isinstance(cell, str)).to_numpy(bool)
+    if kind := _KINDS.get(types.infer_dtype(cells[~is_string])):
         values = Values.of(cells)
         parsed = values.parsed(kind)
         if parsed.readable.any() and values.mostly(parsed.readable) and not has_codes(values.texts):
@@ -84,14 +81,14 @@ def _beside_strings(name: str, cells: pd.Series) -> Column:
                 convention = only(parsed.proven) if kind in ("number", "date") else None
                 return _with_spellings(Column(name, kind, convention=convention), values)
     # A spreadsheet may hold the code 7 now as a number, now as a string. Both are the string.
-    strings, others = (categories_of(cells[mask]).values for mask in (spelt, ~spelt))
-    twins = set(strings).intersection(map(spelling, others))
-    rest = [*strings, *(own for own in others if spelling(own) not in twins)]
-    return Column(name, "category").with_categories(sorted(twins), rest if twins else ())
+    strings, others = (categories_of(cells[mask]).values for mask in (is_string, ~is_string))
+    both = set(strings).intersection(map(spelling, others))
+    rest = [*strings, *(value for value in others if spelling(value) not in both)]
+    return Column(name, "category").with_categories(sorted(both), rest if both else ())
 
 
 def warn_if_measured(cells: pd.Series) -> None:
-    """Give a notice if a frame's strings would be no categories in a file, nor look like codes."""
+    """Warn if a frame's strings look like numbers, dates or times, and not like codes."""
     name, present = str(cells.name), cells.dropna()
     values = Values.of(present.iloc[:: max(1, len(present) // _PROBED_VALUES)])
     texts = values.texts[values.filled]
@@ -102,7 +99,7 @@ def warn_if_measured(cells: pd.Series) -> None:
         numbered = len(texts) > max(100, span / 2) and values.filled.all()  # as 1, 2, 3, ... are
         if _CODE_WORDS.intersection(words(name)) or numbered or widths.min() == widths.max() > 2:
             return
-    if (kind := _spelt_column(name, values, lambda _: None).kind) in ORDERED_KINDS:
+    if (kind := _infer_column(name, values, lambda _: None).kind) in ORDERED_KINDS:
         log.warning(
             f"{name!r} holds strings, so it is read as categories and gets no thresholds, "
             f"though they look like {kind}s. Convert it with {_CONVERTERS[kind]}, "
@@ -113,26 +110,26 @@ def warn_if_measured(cells: pd.Series) -> None:
 def infer_from_file(
     table: Mapping[str, Values], given: Mapping[str, str], clues: Clues, shared: Column
 ) -> list[Column]:
-    """The columns of a whole file. `given` has kinds by name, and `shared` what all have alike."""
+    """Describe a file's columns. `given` maps names to kinds; `shared` has their common fields."""
     drafts = []
-    for name, spelt in table.items():
+    for name, raw in table.items():
         draft = replace(shared, name=name, kind="number")
-        values = spelt.with_gaps(shared.gaps)
-        signs = draft.bare(values)  # a misread £ or ² must not cost the column
-        if signs is not values and _spelt_column(name, signs, lambda _: None).kind == "number":
-            values = values if common_unit(values.texts[values.filled]) else signs
+        values = raw.with_gaps(shared.gaps)
+        mended = draft.bare(values)  # a misread £ or ² must not turn numbers into categories
+        if mended is not values and _infer_column(name, mended, lambda _: None).kind == "number":
+            values = values if common_unit(values.texts[values.filled]) else mended
         if name not in given:
-            own = _spelt_column(name, values, clues.note)
-        elif (own := Column.of_kind(name, given[name])).kind == "number":
-            own = replace(own, unit=common_unit(values.texts[values.filled]))
-        codes = tuple(spelt.texts[spelt.among(shared.gaps)]) if shared.gaps else ()
-        draft = replace(draft, kind=own.kind, unit=own.unit, convention=own.convention)
-        drafts.append((replace(draft, chosen=own.chosen, missing=codes), draft.bare(values)))
+            base = _infer_column(name, values, clues.note)
+        elif (base := Column.of_kind(name, given[name])).kind == "number":
+            base = replace(base, unit=common_unit(values.texts[values.filled]))
+        codes = tuple(raw.texts[raw.among(shared.gaps)]) if shared.gaps else ()
+        draft = replace(draft, kind=base.kind, unit=base.unit, convention=base.convention)
+        drafts.append((replace(draft, chosen=base.chosen, missing=codes), draft.bare(values)))
         clues.add(*drafts[-1])
-    return [_settled(clues, *draft) for draft in drafts]
+    return [_finish_column(clues, *draft) for draft in drafts]
 
 
-def _settled(clues: Clues, column: Column, values: Values) -> Column:
+def _finish_column(clues: Clues, column: Column, values: Values) -> Column:
     if column.kind == "date" and not column.convention and clues.lacks_order(column):
         doubt = undecided_order(column.name, values.example(values.dates.ambiguous))
         fix = "Write dates like 2024-01-31, or give the kind date-dmy or date-mdy."
@@ -147,15 +144,15 @@ def _settled(clues: Clues, column: Column, values: Values) -> Column:
 
 
 def _with_spellings(column: Column, values: Values) -> Column:
-    """A column on a line, with how its missing, unreadable and readable cells were written."""
+    """Record how the missing, unreadable and readable cells of an ordered kind were written."""
     column = _with_missing(column, values.texts[~values.filled])
     readable = pd.notna(column.parse(values))
     strays = values.rows(values.filled & ~readable) / max(1, values.rows(values.filled))
     odd = ~values.texts.str.fullmatch(_PLAIN[column.kind]).to_numpy()
     if column.convention == COMMA:
         odd |= values.numbers.ambiguous
-    shown = values.texts[odd & values.parsed(column.kind).readable]
-    shape = re.sub(r"\d", "9", next(iter(shown), ""))
+    examples = values.texts[odd & values.parsed(column.kind).readable]
+    shape = re.sub(r"\d", "9", next(iter(examples), ""))
     return replace(column, strays=strays, odd_spelling=shape)
 
 
@@ -164,27 +161,27 @@ def _with_missing(column: Column, spellings: pd.Series) -> Column:
 
 
 def describe_labels(column: Column, values: Values) -> Column:
-    """A category or text column with its missing spellings and its categories filled in."""
-    absent = _absent(values)
-    column = _with_missing(column, values.texts[absent])
+    """Fill in a category or text column's categories and its spellings of missing cells."""
+    missing = _is_missing(values)
+    column = _with_missing(column, values.texts[missing])
     if column.kind == "text":
         letters = foreign_letters(values.texts if column.guessed_encoding else ())
         return replace(column, letters="".join(sorted(letters)))
-    counts = pd.Series(values.counts, index=values.texts)[~absent].groupby(level=0).sum()
-    usual = usual_spellings(counts)
-    odd = min(set(counts.index) - set(usual), default="")
-    return replace(column, categories=usual, odd_spelling=odd)
+    counts = pd.Series(values.counts, index=values.texts)[~missing].groupby(level=0).sum()
+    categories = usual_spellings(counts)
+    odd = min(set(counts.index) - set(categories), default="")
+    return replace(column, categories=categories, odd_spelling=odd)
 
 
-def _absent(values: Values) -> NDArray[np.bool_]:
+def _is_missing(values: Values) -> NDArray[np.bool_]:
     spellings = missing_spellings(values.texts[:_PROBED_VALUES].tolist())
     return values.texts.isin(spellings).to_numpy()
 
 
-def _spelt_column(name: str, values: Values, note: Note) -> Column:
+def _infer_column(name: str, values: Values, note: Note) -> Column:
     texts = values.texts[values.filled]
     unit = common_unit(texts)
-    kind = "number" if unit[:1] in (" ", "°") else _spelt_kind(name, values, note)
+    kind = "number" if unit[:1] in (" ", "°") else _infer_kind(name, values, note)
     if unit and kind in ("category", "text"):
         # Without a space, a few whole numbers are likelier names, as 2WD and 4WD are.
         numbers = texts.str.removesuffix(unit)
@@ -193,7 +190,7 @@ def _spelt_column(name: str, values: Values, note: Note) -> Column:
     return Column(name, kind, unit=unit if kind == "number" else "")
 
 
-def _spelt_kind(name: str, values: Values, note: Note) -> Kind:
+def _infer_kind(name: str, values: Values, note: Note) -> Kind:
     # The first values rule out most kinds, which saves reading a million texts as numbers.
     probe = values.marked[values.filled][:_PROBED_VALUES]
     numeric = read_numbers(probe).readable
@@ -217,12 +214,12 @@ def _spelt_kind(name: str, values: Values, note: Note) -> Kind:
             f"{name!r} mixes numbers with other values, such as {other}, so it is not read as "
             "numbers. To read those values as missing, give it the kind number."
         )
-    present = values.codes[~_absent(values)[values.codes]]
+    present = values.codes[~_is_missing(values)[values.codes]]
     return "text" if looks_like_text(values.texts.take(present)) else "category"
 
 
 def _clock_kind(name: str, values: Values, note: Note) -> Kind | None:
-    """Whether the values are times of day or durations. One of 24 hours or more is no time."""
+    """Return "time", "duration" or None. A value of 24 hours or more is not a time of day."""
     if not values.mostly(values.times.readable | values.durations.readable):
         return None
     if not (beyond := values.durations.readable & ~values.times.readable).any():
@@ -231,9 +228,8 @@ def _clock_kind(name: str, values: Values, note: Note) -> Kind | None:
     if texts.str.fullmatch(r"[\d.]+[a-zA-Z]").all() and texts.str[-1].nunique() == 1:
         return None  # 5m may be metres or millions
     if (short := values.texts.str.fullmatch(HOURS_OR_MINUTES).to_numpy()).any():
-        doubt = (
-            f"In {name!r}, {values.example(short & beyond if (short & beyond).any() else short)}"
-        )
+        example = values.example(short & beyond if (short & beyond).any() else short)
+        doubt = f"In {name!r}, {example}"
         if short.sum() < len(texts):
             note(
                 f"{doubt} may count hours or minutes, so the column is not read as durations. "
@@ -252,16 +248,18 @@ def looks_like_text(cells: pd.Series) -> bool:
     if len(distinct) <= 100 and len(distinct) <= len(present) / 2:
         return False
     sample = distinct.iloc[:: max(1, len(distinct) // 1000)]
-    length = (sample.str.count(r"\S+") + sample.str.count(_UNSPACED) / 2).mean()
+    n_words = (sample.str.count(r"\S+") + sample.str.count(_UNSPACED) / 2).mean()
     varied = len(distinct) > len(present) / 2
-    return bool(
-        length >= 6 or (varied and (length >= 2.5 or (length > 1.5 and _are_memos(sample))))
-    )
+    if n_words >= 6:
+        return True
+    return bool(varied and (n_words >= 2.5 or (n_words > 1.5 and _are_memos(sample))))
 
 
 def _are_memos(texts: pd.Series) -> bool:
-    """Whether most hold a word that recurs, but not in all, as in "FUEL 4829" and "RENT 902"."""
-    held = [set(re.findall(r"[^\W\d_]{3,}", text.lower())) for text in texts.tolist()]
-    counts = Counter(word for own in held for word in own)
-    recurring = {word for word, count in counts.items() if 5 <= count < len(held)}
-    return len(recurring) > 1 and sum(map(bool, map(recurring.intersection, held))) > len(held) / 2
+    """Whether most texts have a word that recurs, but not in all, as in "FUEL 48" and "RENT 9"."""
+    word_sets = [set(re.findall(r"[^\W\d_]{3,}", text.lower())) for text in texts.tolist()]
+    counts = Counter(word for bag in word_sets for word in bag)
+    recurring = {word for word, count in counts.items() if 5 <= count < len(word_sets)}
+    return (
+        len(recurring) > 1 and sum(bool(recurring & bag) for bag in word_sets) > len(word_sets) / 2
+    )

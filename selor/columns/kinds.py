@@ -1,4 +1,4 @@
-"""The kinds of column, and the one form that the cells of each have."""
+"""The kinds of column, and the standard form to which each kind's cells are converted."""
 
 import datetime
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.+Z-]+)?"
 
 
 def plain(value: Any) -> Category:
-    """A category as a value that JSON keeps unchanged."""
+    """Return a category as a value that JSON keeps unchanged."""
     if type(value) is str:
         return value
     if isinstance(value, np.bool_ | np.number | np.str_):
@@ -27,9 +27,9 @@ def plain(value: Any) -> Category:
 
 
 class Coded(NamedTuple):
-    """Categories. It is a `pd.Categorical` that takes no time to make."""
+    """Categorical cells, like a `pd.Categorical` but much faster to create."""
 
-    codes: np.ndarray  # each cell's place among the values; -1 if it is missing
+    codes: np.ndarray  # each cell's index into `values`; -1 if it is missing
     values: list[Any]
 
     def to_pandas(self) -> pd.Categorical:
@@ -39,35 +39,35 @@ class Coded(NamedTuple):
 
 
 def coded(values: list[Any]) -> Coded:
-    """The values that occur, in the order in which they first do. None is a missing cell."""
-    places: dict[Any, int] = {}
-    codes = [-1 if value is None else places.setdefault(value, len(places)) for value in values]
-    return Coded(np.array(codes, np.intp), list(places))
+    """Encode values by their order of first appearance. None is a missing cell."""
+    indices: dict[Any, int] = {}
+    codes = [-1 if value is None else indices.setdefault(value, len(indices)) for value in values]
+    return Coded(np.array(codes, np.intp), list(indices))
 
 
 def recoded(codes: np.ndarray, values: list[Any]) -> Coded:
-    """The cells with `values[code]` in place of each code."""
+    """Replace each code by `values[code]`, and encode the result."""
     renumbered, distinct = coded([*values, None])
     return Coded(renumbered[codes], distinct)
 
 
 def categories_of(cells: pd.Series) -> Coded:
-    if isinstance(given := cells.array, pd.Categorical):
-        codes, used = pd.factorize(given.codes)
-        known = given.categories.tolist()
-        return recoded(codes, [None if code < 0 else plain(known[code]) for code in used.tolist()])
-    codes, values = given.factorize()
+    if isinstance(array := cells.array, pd.Categorical):
+        codes, used = pd.factorize(array.codes)
+        levels = array.categories.tolist()
+        return recoded(codes, [None if code < 0 else plain(levels[code]) for code in used.tolist()])
+    codes, values = array.factorize()
     return recoded(codes, list(map(plain, values.tolist())))
 
 
 def category_places(cells: pd.Series, known: Iterable[Any]) -> np.ndarray:
-    """Each converted cell's place among the `known` categories; -1 if it is missing or unknown."""
-    places = pd.Index(list(known), dtype=object).get_indexer(cells.cat.categories)
-    return np.append(places, -1).astype(np.int32)[np.asarray(cells.cat.codes)]
+    """Return each converted cell's index in `known`, or -1 if it is missing or unknown."""
+    indices = pd.Index(list(known), dtype=object).get_indexer(cells.cat.categories)
+    return np.append(indices, -1).astype(np.int32)[np.asarray(cells.cat.codes)]
 
 
 def order_of(cells: pd.Series) -> tuple[Category, ...]:
-    """The levels of ordered categories or of intervals, lowest first. Other cells have none."""
+    """Return the levels of ordered categories or intervals, lowest first; otherwise none."""
     if isinstance(cells.dtype, pd.IntervalDtype):
         cells = cells.astype("category").cat.as_ordered()
     elif getattr(getattr(cells.dtype, "pyarrow_dtype", None), "ordered", False):
@@ -77,7 +77,7 @@ def order_of(cells: pd.Series) -> tuple[Category, ...]:
 
 
 def as_printed(singles: np.ndarray) -> np.ndarray:
-    """Single precision through its printed form, or 0.7 would satisfy `< 0.7`."""
+    """Widen float32 values through their printed form, or else 0.7 would satisfy `< 0.7`."""
     return pa.array(singles).cast(pa.string()).cast(pa.float64()).to_numpy().copy()
 
 
@@ -109,21 +109,21 @@ def _dates(cells: pd.Series, from_numbers: bool) -> np.ndarray | None:
         if from_numbers:
             return None
         raise ValueError("it holds numbers")
-    found = types.infer_dtype(cells.dropna())
-    if found == "period":
+    inferred = types.infer_dtype(cells.dropna())
+    if inferred == "period":
         cells = cells.infer_objects().dt.start_time
-    elif found == "date":
+    elif inferred == "date":
         cells = cells.map(datetime.date.isoformat, na_action="ignore")
-    elif found == "string" and cells.dropna().str.fullmatch(ISO_DATE).all():
+    elif inferred == "string" and cells.dropna().str.fullmatch(ISO_DATE).all():
         dates = iso_dates(cells, "coerce")  # many times faster than trying every spelling
         return dates if np.isnat(dates).sum() == cells.isna().sum() else None
-    elif found in ("string", "mixed", "mixed-integer"):
+    elif inferred in ("string", "mixed", "mixed-integer"):
         return None
     return iso_dates(cells)
 
 
 def typed_cells(cells: pd.Series, kind: Kind, dates_from_numbers: bool) -> np.ndarray | None:
-    """Numbers, naive UTC dates or durations; None if the cells must be read by their spelling."""
+    """Return numbers, naive UTC dates or durations, or None if the cells need parsing as text."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
     if kind == "duration" and cells.dtype.kind == "m":
@@ -134,27 +134,26 @@ def typed_cells(cells: pd.Series, kind: Kind, dates_from_numbers: bool) -> np.nd
 
 
 def times_of_day(elapsed: np.ndarray) -> Any:
-    """The array of clock times that lie these durations after midnight."""
+    """Convert durations since midnight to an array of clock times."""
     counts = pa.array(elapsed.astype("m8[us]").view(np.int64), mask=np.isnat(elapsed))
     return pd.arrays.ArrowExtensionArray(counts.cast(TIME.pyarrow_dtype))
 
 
 def as_series(cells: Any) -> pd.Series:
-    """A series of converted cells, which may be an array, `Coded` or a series already."""
+    """Wrap converted cells, which may be an array, a `Coded` or a series, in a series."""
     return pd.Series(cells.to_pandas() if isinstance(cells, Coded) else cells, copy=False)
 
 
 def kind_on_line(cells: pd.Series) -> Kind:
-    """Which of `ORDERED_KINDS` converted cells are."""
+    """Return which of `ORDERED_KINDS` the converted cells have."""
     if cells.dtype == TIME:
         return "time"
-    return (
-        "date" if cells.dtype.kind == "M" else "duration" if cells.dtype.kind == "m" else "number"
-    )
+    code = cells.dtype.kind
+    return "date" if code == "M" else "duration" if code == "m" else "number"
 
 
 def on_number_line(cells: pd.Series) -> np.ndarray:
-    """Converted numbers as they are, and the rest of `ORDERED_KINDS` as seconds; NaN if missing.
+    """Return converted numbers as they are, other `ORDERED_KINDS` as seconds, and NaN if missing.
 
     Dates count from 1970, and clock times from midnight.
     """

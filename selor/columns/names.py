@@ -1,4 +1,4 @@
-"""Match names and labels however they are typed."""
+"""Match column names and labels however they are typed, and list them in messages."""
 
 import re
 import unicodedata
@@ -10,52 +10,52 @@ from selor.errors import InputError, suggest
 
 
 def fold(text: str) -> str:
-    """One spelling for texts that differ in letter case, character width or spacing."""
+    """Normalise a text's letter case, character width and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def squeeze(name: str) -> str:
-    """One spelling for `Study Name`, `study_name` and `studyName`."""
+    """Normalise a name so that `Study Name`, `study_name` and `studyName` are equal."""
     return re.sub(r"[ _]", "", fold(name))
 
 
 def words(name: str) -> list[str]:
-    """The lower-case words of a column's name, also of one written in camel case."""
+    """Split a column's name, which may be in camel case, into lower-case words."""
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
 
 
 def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
-    """The column that each wanted name means, if any. A name that means two is refused."""
-    names, known = list(wanted), list(columns)
-    found = {name: name for name in set(names).intersection(known)}
-    for spell in (fold, squeeze):
-        free: dict[str, list[str]] = {}
-        for column in sorted(set(known).difference(found.values())):
-            free.setdefault(spell(column), []).append(column)
+    """Map each wanted name to the column that it means, if any. Refuse an ambiguous name."""
+    names, headers = list(wanted), list(columns)
+    matched = {name: name for name in set(names).intersection(headers)}
+    for normalise in (fold, squeeze):
+        unmatched: dict[str, list[str]] = {}
+        for column in sorted(set(headers).difference(matched.values())):
+            unmatched.setdefault(normalise(column), []).append(column)
         for name in names:
-            if name not in found and (matches := free.pop(spell(name), None)):
-                if len(matches) > 1:
+            if name not in matched and (candidates := unmatched.pop(normalise(name), None)):
+                if len(candidates) > 1:
                     raise InputError(
-                        f"{name!r} could mean the column {matches[0]!r} or {matches[1]!r}. "
+                        f"{name!r} could mean the column {candidates[0]!r} or {candidates[1]!r}. "
                         "Spell it exactly, or rename one."
                     )
-                found[name] = matches[0]
-    found |= misread_as(set(names).difference(found), set(known).difference(found.values()))
-    return {name: found[name] for name in names if name in found}
+                matched[name] = candidates[0]
+    matched |= misread_as(set(names).difference(matched), set(headers).difference(matched.values()))
+    return {name: matched[name] for name in names if name in matched}
 
 
 def match_columns(wanted: Iterable[str], columns: Iterable[str], why: str = "") -> dict[str, str]:
-    """As `find_columns`, but a name that means no column is refused, saying `why` it is wanted."""
-    names, known = list(wanted), list(columns)
-    found = find_columns(names, known)
-    if absent := [name for name in names if name not in found]:
-        unused = [column for column in known if column not in found.values()]
+    """Call `find_columns`, but refuse a name that matches no column, saying `why` it is wanted."""
+    names, headers = list(wanted), list(columns)
+    matched = find_columns(names, headers)
+    if absent := [name for name in names if name not in matched]:
+        unused = [column for column in headers if column not in matched.values()]
         others = f" (nor {listed(absent[1:])})" if absent[1:] else ""
         fix = suggest(absent[0], unused) if unused else "Add it to the file."
         if why and unused and not fix.startswith("Did you mean"):
             fix = f"Add it, or rename the column that holds it; the others are {listed(unused)}."
         raise InputError(f"There is no column {absent[0]!r}{others}{why}. {fix}")
-    return found
+    return matched
 
 
 def require_columns(table: Any, names: Iterable[str]) -> None:
@@ -65,7 +65,7 @@ def require_columns(table: Any, names: Iterable[str]) -> None:
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:
-    """A few values, quoted and cut short, for a message."""
+    """Format the first few values for a message, quoted and shortened."""
     texts = [str(value) for value in values]
     shown = ", ".join(repr(text if len(text) <= 60 else f"{text[:57]}...") for text in texts[:most])
     return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown

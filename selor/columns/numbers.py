@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, thousands marks, signs and units."""
+"""Parse numbers as people write them: either decimal mark, thousands marks, signs and units."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 
 def ascii_digits(values: pd.Series) -> pd.Series:
-    """The values with the digits and signs of other scripts written in ASCII."""
+    """Rewrite the digits and signs of other scripts in ASCII."""
     foreign = values.str.contains(rf"[^\x00-\x7f{STORED}]") & (values.str.len() < 50)
     if not foreign.any():
         return values
@@ -67,7 +67,7 @@ def read_numbers(values: pd.Series) -> Numbers:
 
 
 def common_unit(values: pd.Series) -> str:
-    """The one unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
+    """Return the unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
     first = next(iter(values), "")
     match = re.fullmatch(
         r"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:°[CF]?|[^\W\d](?:[\w/]|[^ -~]){0,9}))", first
@@ -86,22 +86,22 @@ def has_codes(values: pd.Series) -> bool:
 
 
 def likely_mark(values: pd.Series, numbers: Numbers, delimiter: str | None) -> tuple[str, bool]:
-    """The decimal mark where no value proves one, and whether it is safe enough to go unsaid."""
-    doubtful = values[numbers.ambiguous]
-    written = COMMA if doubtful.str.contains(COMMA, regex=False).any() else POINT
+    """Guess the decimal mark where no value proves one, and say if the guess needs no notice."""
+    ambiguous = values[numbers.ambiguous]
+    written = COMMA if ambiguous.str.contains(COMMA, regex=False).any() else POINT
     other = POINT if written == COMMA else COMMA
     if values.str.fullmatch("-?[0-9]{4,}").any():  # thousands go unmarked here
         return written, True
-    # Decimals that are not padded, as bare whole numbers show, would not all have three digits.
-    counts = len(doubtful) >= 20 and values.str.fullmatch(STORED + "?-?[0-9]{1,3}").any()
+    # Bare whole numbers show that decimals are not padded, so these would not all have 3 digits.
+    are_thousands = len(ambiguous) >= 20 and values.str.fullmatch(STORED + "?-?[0-9]{1,3}").any()
     if delimiter == ",":
-        return POINT, written == POINT and not counts
-    if counts:
+        return POINT, written == POINT and not are_thousands
+    if are_thousands:
         return other, False
     return (written if delimiter == ";" else POINT), written == POINT and delimiter != ";"
 
 
 def narrowed(floats: NDArray[np.float64]) -> NDArray[np.float64] | NDArray[np.int64]:
-    """Integers if every number is whole and none is missing."""
+    """Convert to integers if every number is whole and none is missing."""
     whole = (np.abs(floats) <= 2**53) & (floats == np.round(floats))
     return floats.astype(np.int64) if whole.all() else floats

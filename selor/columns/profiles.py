@@ -1,4 +1,4 @@
-"""What a column's cells were like at fit, and notices of later cells that are unlike them."""
+"""Summarise a column's training cells, and warn when later cells differ from them."""
 
 import logging
 import math
@@ -14,53 +14,55 @@ from selor.columns.names import counted, listed
 
 log = logging.getLogger(__name__)
 
-_SIZE_SHARES = (0.01, 0.1, 0.5, 0.9, 0.99, 1.0)
-_ENOUGH = 20  # cells, to tell their usual size
-_OUTLYING = 10  # times the largest number at fit, which even one cell may not be
-_CHANCE = 1e-6  # that ordinary rows get a notice of blank or unseen cells
-_LEAST_SHARE = 0.05  # of those that later rows may have, though the training rows had none
-_TELLING_CELLS = math.log(_CHANCE, _LEAST_SHARE)  # fewer are never beyond chance
+_QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99, 1.0)
+_MIN_CELLS = 20  # fewer cells do not show their typical magnitude
+_OUTLIER_FACTOR = 10  # even one cell is an outlier at this multiple of the largest number at fit
+_SIGNIFICANCE = 1e-6  # the chance that ordinary rows get a notice of missing or unseen cells
+_MIN_SHARE = 0.05  # the share of such cells that is expected even if training had none
+_MIN_TESTABLE = math.log(_SIGNIFICANCE, _MIN_SHARE)  # fewer are never significant
 
 
 class Profile(NamedTuple):
-    """It holds nothing of a single row. Its methods take cells as `Column.read` gives them."""
+    """A column's statistics, which expose no single row. Methods take `Column.read`'s cells."""
 
-    missing: float  # the share of cells
+    missing: float  # the share of missing cells
     unseen: float  # the share of new filled cells that will be none of the known categories
-    sizes: tuple[float, ...]  # at `_SIZE_SHARES` of the numbers other than 0, without sign
+    sizes: tuple[float, ...]  # the `_QUANTILES` of the nonzero absolute values
 
     @classmethod
     def of(cls, cells: Any, kind: Kind, unseen: float = 1.0) -> "Profile":
         sizes = _sizes(cells) if kind in ("number", "duration") else np.zeros(0)
-        found = np.quantile(sizes, _SIZE_SHARES) if len(sizes) >= _ENOUGH else ()
-        rounded = tuple(float(f"{size:.2g}") for size in found)
-        return cls(round(float(_blank(cells, kind).mean()), 4), round(unseen, 4), rounded)
+        quantiles = np.quantile(sizes, _QUANTILES) if len(sizes) >= _MIN_CELLS else ()
+        rounded = tuple(float(f"{size:.2g}") for size in quantiles)
+        return cls(round(float(_is_blank(cells, kind).mean()), 4), round(unseen, 4), rounded)
 
     def compare(
         self, name: str, kind: Kind, known: Sequence[Category], cells: Any, size: int
     ) -> None:
-        """Give at most one notice, if `size` cells are unlike those at fit."""
-        if size < _TELLING_CELLS and not self._has_outlier(cells):
+        """Log at most one notice if the cells, of which there are `size`, differ from fit."""
+        if size < _MIN_TESTABLE and not self._has_outlier(cells):
             return
-        blank = int(_blank(cells, kind).sum())
+        blank = int(_is_blank(cells, kind).sum())
         if blank >= 0.9 * size and is_unlikely(blank, size, self.missing):
             topic = f"Blank in {name!r}"
-            found = (
+            detail = (
                 f"{blank:,} of {counted(size, 'cell')}, against {self.missing:.0%} at fit. "
                 "Check that the column was filled."
             )
         elif kind == "category":
-            topic, found = f"Not among the categories of {name!r} at fit", self._new(cells, known)
+            topic = f"Not among the categories of {name!r} at fit"
+            detail = self._unseen_notice(cells, known)
         else:
-            topic, found = f"Another scale in {name!r} than at fit", self._rescaled(kind, cells)
-        if found:
-            log.warning(f"{topic}: {found}", extra={"topic": topic})
+            topic = f"Another scale in {name!r} than at fit"
+            detail = self._scale_notice(kind, cells)
+        if detail:
+            log.warning(f"{topic}: {detail}", extra={"topic": topic})
 
     def _has_outlier(self, cells: Any) -> bool:
-        bar = _OUTLYING * self.sizes[-1] if self.sizes else None
-        return bar is not None and any(abs(value) > bar for value in _line(cells).tolist())
+        limit = _OUTLIER_FACTOR * self.sizes[-1] if self.sizes else None
+        return limit is not None and any(abs(value) > limit for value in _as_floats(cells).tolist())
 
-    def _new(self, cells: Coded, known: Sequence[Category]) -> str:
+    def _unseen_notice(self, cells: Coded, known: Sequence[Category]) -> str:
         (codes, values), members = cells, set(known)
         new = np.array([value not in members for value in values], bool)
         count, filled = int(new[codes[codes >= 0]].sum()), int((codes >= 0).sum())
@@ -71,39 +73,39 @@ class Profile(NamedTuple):
             f"Check how the column is coded: it had {listed(known[:3])}."
         )
 
-    def _rescaled(self, kind: Kind, cells: Any) -> str:
+    def _scale_notice(self, kind: Kind, cells: Any) -> str:
         if not self.sizes or not len(sizes := _sizes(cells)):
             return ""
-        least, *usual, most, largest = self.sizes
-        found = np.sort(sizes)[[int(share * len(sizes)) for share in _SIZE_SHARES[1:4]]]
-        middle, ratios = found[1], found / usual
+        least, *at_fit, most, largest = self.sizes
+        quantiles = np.sort(sizes)[[int(share * len(sizes)) for share in _QUANTILES[1:4]]]
+        median, ratios = quantiles[1], quantiles / at_fit
         # A few rows may be the extremes of ordinary ones, so they must lie further out.
-        changed = middle > _OUTLYING * largest
-        if len(sizes) >= _ENOUGH / 2:
-            changed |= not least / 1.25 <= middle <= 1.25 * most
-        if len(sizes) >= _ENOUGH and found[0] < found[2]:
+        changed = median > _OUTLIER_FACTOR * largest
+        if len(sizes) >= _MIN_CELLS / 2:
+            changed |= not least / 1.25 <= median <= 1.25 * most
+        if len(sizes) >= _MIN_CELLS and quantiles[0] < quantiles[2]:
             changed |= ratios.min() >= 5 or ratios.max() <= 1 / 5
         unit = " seconds" if kind == "duration" else ""
-        typical = f"its numbers are typically of size {middle:.3g}{unit}, against {usual[1]:.3g}"
+        typical = f"its numbers are typically of size {median:.3g}{unit}, against {at_fit[1]:.3g}"
         return f"{typical}. Check their unit." if changed else ""
 
 
-def _blank(cells: Any, kind: Kind) -> np.ndarray:
+def _is_blank(cells: Any, kind: Kind) -> np.ndarray:
     if kind == "category":
         return cells.codes < 0
     return np.asarray(pd.isna(cells) | (cells == "") if kind == "text" else pd.isna(cells))
 
 
-def _line(cells: np.ndarray) -> np.ndarray:
+def _as_floats(cells: np.ndarray) -> np.ndarray:
     return cells if cells.dtype == np.float64 else on_number_line(as_series(cells))
 
 
 def _sizes(cells: np.ndarray) -> np.ndarray:
-    sizes = np.abs(_line(cells))
+    sizes = np.abs(_as_floats(cells))
     return sizes[(sizes > 0) & (sizes < math.inf)]
 
 
 def is_unlikely(count: int, cells: int, share: float) -> bool:
-    """Whether so many of the cells are well beyond the share at fit, and beyond chance."""
-    chance = bdtrc(count - 1, cells, max(share, _LEAST_SHARE))
-    return bool(count > (share + 0.25) * cells and chance < _CHANCE)
+    """Whether `count` of `cells` is far above the `share` at fit, and significantly so."""
+    chance = bdtrc(count - 1, cells, max(share, _MIN_SHARE))
+    return bool(count > (share + 0.25) * cells and chance < _SIGNIFICANCE)

@@ -15,7 +15,7 @@ from selor.columns.names import match_columns, require_columns
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a file was written, which is the likeliest way for later files too."""
+    """How the training file was written, which is the best guess for later files too."""
 
     delimiter: str | None = None
     encoding: str | None = None  # only one that is not Unicode
@@ -24,7 +24,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Schema:
-    """`kinds` has the columns that are read. `described` may also have others of their file."""
+    """A model's columns. `kinds` has those it reads; `described` may add others of their file."""
 
     kinds: dict[str, Kind]
     described: dict[str, Column] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class Schema:
     @classmethod
     def of(cls, columns: Iterable[Column], **others: Any) -> Self:
         described = {column.name: column for column in columns}
-        return cls({name: own.kind for name, own in described.items()}, described, **others)
+        return cls({name: col.kind for name, col in described.items()}, described, **others)
 
     @classmethod
     def infer(cls, frame: pd.DataFrame, text_columns: str | Sequence[str] = "auto") -> Self:
@@ -51,34 +51,34 @@ class Schema:
     @cached_property
     def by_name(self) -> dict[str, Column]:
         """The description of each column that is read."""
-        known = self.described
-        return {name: known.get(name) or Column(name, kind) for name, kind in self.kinds.items()}
+        lookup = self.described.get
+        return {name: lookup(name) or Column(name, kind) for name, kind in self.kinds.items()}
 
     def columns(self, *kinds: Kind) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
 
     def order(self, name: str) -> tuple[Any, ...]:
-        """The levels of an ordered category, lowest first; none for any other column."""
+        """Return the levels of an ordered category, lowest first, or none for other columns."""
         return self.by_name[name].order if self.kinds[name] == "category" else ()
 
     def select(self, names: Iterable[str]) -> Self:
-        """The schema of these columns only, in the order given, however they are typed."""
-        found = match_columns(names, self.kinds).values()
-        return self.of((self.by_name[name] for name in found), dialect=self.dialect)
+        """Return the schema of these columns only, in this order. Names are matched loosely."""
+        matched = match_columns(names, self.kinds).values()
+        return self.of((self.by_name[name] for name in matched), dialect=self.dialect)
 
     def with_columns(self, columns: Iterable[Column]) -> Self:
-        """With these descriptions. Which columns are read stays as it is."""
-        return replace(self, described=self.described | {own.name: own for own in columns})
+        """Add or replace these descriptions, without changing which columns are read."""
+        return replace(self, described=self.described | {col.name: col for col in columns})
 
     def with_spellings_of(self, file: "Schema") -> Self:
-        """This schema of typed rows, with the spellings of the file that they were read from."""
+        """Add to this schema of typed rows the spellings of the file that they were read from."""
 
-        def joined(spelt: Column) -> Column:
-            if spelt.name == file.target:
-                return spelt
-            own = self.by_name.get(spelt.name) or Column(spelt.name, spelt.kind)
+        def joined(from_file: Column) -> Column:
+            if from_file.name == file.target:
+                return from_file
+            typed = self.by_name.get(from_file.name) or Column(from_file.name, from_file.kind)
             learned = ("categories", "profile", "folds", "spellings")
-            return replace(spelt, **{name: getattr(own, name) for name in learned})
+            return replace(from_file, **{name: getattr(typed, name) for name in learned})
 
         described = {name: joined(column) for name, column in file.described.items()}
         return replace(self, described=described, target=file.target, dialect=file.dialect)
@@ -90,6 +90,6 @@ class Schema:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        described = {own["name"]: Column.from_dict(own) for own in saved["columns"]}
+        described = {entry["name"]: Column.from_dict(entry) for entry in saved["columns"]}
         kinds = {name: described[name].kind for name in saved["read"]}
         return cls(kinds, described, saved["target"], Dialect(**saved["dialect"]))

@@ -22,7 +22,7 @@ def numbers_among(codes: tuple[str, ...]) -> tuple[float, ...]:
 
 
 class Values:
-    """Its arrays have one entry for each distinct value; `codes` spreads them to the rows."""
+    """A column's cells. Each array has one entry per distinct value; `codes` maps rows to them."""
 
     def __init__(self, cells: pd.Series) -> None:
         self.lines = cells.index
@@ -33,7 +33,7 @@ class Values:
 
     @classmethod
     def of(cls, cells: pd.Series) -> "Values":
-        """A frame's cells of any type, as a file would hold them."""
+        """Convert a frame's cells of any type to the strings that a file would hold."""
         if cells.dtype != "str":
             cells = cells.astype(object).map(stored_cell, na_action="ignore").astype("str")
         spelt = clean_all(pa.table({"cells": cells})[0].combine_chunks())
@@ -45,31 +45,31 @@ class Values:
         return Values(marked.take(self.codes).set_axis(self.lines))
 
     def among(self, codes: Sequence[str]) -> NDArray[np.bool_]:
-        """The values that are one of the codes, or its number spelt otherwise."""
-        found = self.texts.isin(codes).to_numpy()
+        """Return a mask of the values that equal one of the codes, as text or as a number."""
+        mask = self.texts.isin(codes).to_numpy()
         if (numbers := numbers_among(tuple(codes))) and self.texts.str.match(r"\W*\d").any():
-            found = found | np.isin(self.numbers.resolve(POINT), numbers) & ~self.numbers.ambiguous
-        return found
+            mask = mask | np.isin(self.numbers.resolve(POINT), numbers) & ~self.numbers.ambiguous
+        return mask
 
     def with_gaps(self, codes: Sequence[str]) -> "Values":
-        """The same cells, blank where they are `among` the codes."""
+        """Return the cells with blanks where they are `among` the codes."""
         return self._respelt(self.marked.mask(self.among(codes), "")) if codes else self
 
     def without(self, unit: str) -> "Values":
-        """The same cells with a unit taken off their ends."""
+        """Return the cells with a unit removed from their ends."""
         if not unit:
             return self
         bare = self.marked.str.removesuffix(unit).str.rstrip()
         return self._respelt(bare.where(bare.str.contains(r"\d"), self.marked))
 
     def translated(self, signs: dict[int, str]) -> "Values":
-        """The same cells, with other signs in the short ones that hold a digit."""
+        """Return the cells with `signs` replaced in the short ones that hold a digit."""
         odd = self.texts.str.fullmatch(r".{0,20}\d.{0,20}") & ~self.texts.str.isascii()
         return self._respelt(self.marked.mask(odd, self.marked[odd].str.translate(signs)))
 
     @cached_property
     def filled(self) -> NDArray[np.bool_]:
-        """The values that should be readable if this is a column of numbers or dates."""
+        """A mask of the values that are not missing, if this is a column of numbers or dates."""
         short = self.texts.where(self.texts.str.len() < 10, "long")
         return ~short.str.lower().isin(MISSING_AMONG_NUMBERS).to_numpy()
 
@@ -90,11 +90,11 @@ class Values:
         return Parsed({"": read_durations(self.texts)})
 
     def parsed(self, kind: str) -> Parsed:
-        """The values as a "number", "date", "time" or "duration"."""
+        """Parse the values as a "number", "date", "time" or "duration"."""
         return getattr(self, f"{kind}s")
 
     def mostly(self, readable: NDArray[np.bool_]) -> bool:
-        """Whether the unreadable values are slips or marks of a gap, rather than categories."""
+        """Whether the unreadable values are typos or missing cells, rather than categories."""
         strays = self.filled & ~readable
         share = self.rows(strays) / self.rows(self.filled)
         if readable.sum() <= 10:
@@ -106,6 +106,6 @@ class Values:
         return int(self.counts[mask].sum())
 
     def example(self, mask: NDArray[np.bool_]) -> str:
-        """The first cell of these values, with its line."""
+        """Quote the first cell that has one of the masked values, with its line number."""
         row = int(np.argmax(mask[self.codes]))
         return f"{listed([self.texts.iloc[self.codes[row]]])} on line {self.lines[row]}"

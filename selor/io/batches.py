@@ -22,7 +22,7 @@ _HEAD_ROWS = 100
 
 
 def to_frame(columns: dict[str, pa.Array], lines: Sequence[int]) -> pd.DataFrame:
-    """Columns of strings as a frame of cleaned cells, indexed by line."""
+    """Return columns of strings as a frame of cleaned cells, indexed by line number."""
     cleaned = {}
     for name, column in columns.items():
         cells = clean_all(column)
@@ -42,17 +42,17 @@ def _is_empty(row: list[str]) -> bool:
 def from_records(
     source: Source, records: Iterator[Record], expected: Sequence[str]
 ) -> Iterator[pd.DataFrame]:
-    """Batches of the data rows of a delimited file or a sheet."""
-    taken: list[Record] = []
+    """Find the header of a delimited file or a sheet, and yield batches of its data rows."""
+    buffered: list[Record] = []
     head: list[Record] = []
     for line, row in records:
         limits.check_columns(len(row))
         if not _is_empty(row):
             head.append((line, [clean(cell) for cell in row]))
         if head:
-            limits.check_rows(len(taken))
-            taken.append((line, row))
-        if len(head) == _HEAD_ROWS or len(taken) > BATCH_CELLS:
+            limits.check_rows(len(buffered))
+            buffered.append((line, row))
+        if len(head) == _HEAD_ROWS or len(buffered) > BATCH_CELLS:
             break
     if not head:
         return
@@ -79,15 +79,15 @@ def from_records(
         start, body = start + 1, body[1:]
     if source.format == "xlsx":
         titles = titles + [""] * (max(map(len, body)) - len(titles))
-    usual = Counter(map(len, body)).most_common(1)[0][0]
-    rows = chain((record for record in taken if record[0] >= head[start][0]), records)
-    yield from _batches(source, _even_rows(source, rows, titles, usual), titles)
+    row_width = Counter(map(len, body)).most_common(1)[0][0]
+    rows = chain((record for record in buffered if record[0] >= head[start][0]), records)
+    yield from _batches(source, _even_rows(source, rows, titles, row_width), titles)
 
 
 def _even_rows(
-    source: Source, records: Iterator[Record], titles: list[str], usual: int
+    source: Source, records: Iterator[Record], titles: list[str], row_width: int
 ) -> Iterator[Record]:
-    """Rows as wide as the header, without the empty ones and repeats of the header."""
+    """Yield rows as wide as the header, skipping empty rows and repeats of the header."""
     width = len(titles)
     named = max((i + 1 for i, title in enumerate(titles) if title), default=width)
     pending = skipped = 0
@@ -99,7 +99,7 @@ def _even_rows(
                 continue
             # Only a separator that ends every row is harmless: one more in a single row
             # means that its cells have shifted.
-            regular = source.format == "xlsx" or named <= len(row) <= width or len(row) == usual
+            regular = source.format == "xlsx" or named <= len(row) <= width or len(row) == row_width
             short = len(row) < named and source.format != "xlsx"
             if short or not regular or "".join(row[width:]).strip():
                 raise InputError(

@@ -20,7 +20,7 @@ _SAMPLE_LINES = 500
 
 
 def records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
-    """Each record with the line it starts on. `expected` names columns known to be there."""
+    """Yield each record with the line it starts on. `expected` names columns known to be there."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARACTERS))
     sample = _sample(source)
     declared = bool(sample) and sample[0].strip().lower()[:-1] == "sep="
@@ -66,8 +66,8 @@ def _find_delimiter(sample: list[str], expected: Sequence[str]) -> str:
             continue
         count = max(widths.values())
         start = next(i for i, row in enumerate(rows) if len(row) > 1)
-        # Under a first line without the delimiter, only a regular table with a header of its own
-        # shows that the line is a title, and not the name of a lone column of texts or decimals.
+        # A first line without the delimiter is a title only if a regular table with its own header
+        # follows. Otherwise it names a single column of texts or decimals.
         if start and (
             count < max(2, 0.7 * (len(rows) - start)) or all(map(is_number, rows[start]))
         ):
@@ -79,16 +79,14 @@ def _find_delimiter(sample: list[str], expected: Sequence[str]) -> str:
 
 
 def _is_spaced(sample: list[str], delimiter: str) -> bool:
-    """Whether spaces cut the lines into columns, and the delimiter that was found does not."""
+    """Whether spaces, rather than the detected delimiter, split the lines into columns."""
     lines = [line.strip() for line in sample if line.strip() and not line.startswith("#")]
     if len(lines) > 1 and delimiter == "\t" and _mixes_spaces_and_tabs(lines):
         return True
     if len(lines) < 2 or delimiter in lines[0]:
         return False
-    usual = Counter(line.count(delimiter) for line in lines).most_common(1)[0][0]
-    if usual and any(
-        line.count(delimiter) == usual and not re.search(r"\d", line) for line in lines
-    ):
+    mode = Counter(line.count(delimiter) for line in lines).most_common(1)[0][0]
+    if mode and any(line.count(delimiter) == mode and not re.search(r"\d", line) for line in lines):
         return False  # a title, and further down the header
     for cell in (r'"[^"]*"|\S+', r"\S+(?: \S+)*"):  # single spaces, or aligned with several
         widths = Counter(len(re.findall(cell, line)) for line in lines)
@@ -100,7 +98,7 @@ def _is_spaced(sample: list[str], delimiter: str) -> bool:
 
 
 def _mixes_spaces_and_tabs(lines: list[str]) -> bool:
-    """Whether the lines have one word for each name, but tabs alone do not part them so."""
+    """Whether the lines have one word for each column name, but tabs alone do not separate them."""
     names, *rows = (re.findall(r'"[^"]*"|\S+', line) for line in lines)
     even = [line for line, row in zip(lines[1:], rows, strict=True) if len(row) == len(names)]
     if len(even) < 0.9 * len(rows):

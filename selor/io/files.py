@@ -1,4 +1,4 @@
-"""Atomic writes: a path holds its old content or the whole new one, never a part."""
+"""Read and write files safely: a path holds its old content or all of the new, never a part."""
 
 import errno
 import hashlib
@@ -18,14 +18,14 @@ Content = TypeVar("Content")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def _sibling(path: Path) -> Path:
-    # The suffix stays, because writers choose their format by it.
+def _temporary_path(path: Path) -> Path:
+    # The suffix is kept, because writers choose their format by it.
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
 
 
-def _beside(folder: Path, role: str) -> Path:
-    """The same hidden name each time, so that a later run finds what a killed one left."""
+def _hidden_path(folder: Path, role: str) -> Path:
+    """Return a hidden sibling path. It is fixed, so a later run finds what a killed one left."""
     # The folder's own name may be too long to extend.
     tag = hashlib.sha256(os.fsencode(folder.name)).hexdigest()[:8]
     return folder.parent / f".{folder.name[:40]}.{tag}.{role}"
@@ -56,7 +56,7 @@ def _finish(path: Path, mode: int) -> None:
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends without an error."""
-    temporary = _sibling(Path(path))
+    temporary = _temporary_path(Path(path))
     try:
         with naming(path):
             temporary.touch()
@@ -71,9 +71,9 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def _locked(folder: Path) -> Iterator[bool]:
     """Yield whether the lock is held. Some network file systems have no locks."""
-    from filelock import FileLock  # reading needs none
+    from filelock import FileLock  # only writers need it
 
-    path = _beside(folder, "lock")
+    path = _hidden_path(folder, "lock")
     with ExitStack() as stack:
         # A soft lock would outlive a killed writer, and block the next one for ever.
         lock = FileLock(path, fallback_to_soft=False)
@@ -86,14 +86,14 @@ def _locked(folder: Path) -> Iterator[bool]:
                 path.unlink(missing_ok=True)
 
 
-def _tidy(folder: Path, temporary: Path) -> None:
+def _clean_up(folder: Path, temporary: Path) -> None:
     """Finish or undo a replacement that was cut short, and remove what it left."""
-    previous = _beside(folder, "previous")
+    previous = _hidden_path(folder, "previous")
     if previous.exists() and not folder.exists():
         previous.rename(folder)
     shutil.rmtree(temporary, ignore_errors=True)
     if previous.exists():
-        previous.rename(temporary)  # under its own name it is always whole
+        previous.rename(temporary)  # so that "previous" is never seen half deleted
         shutil.rmtree(temporary, ignore_errors=True)
 
 
@@ -105,9 +105,9 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
     replace, so read it with `read_folder` where a writer may be at work, or was killed.
     """
     target = Path(path).resolve()
-    with naming(path), _locked(target) as alone:
-        temporary = _beside(target, "partial") if alone else _sibling(target)
-        _tidy(target, temporary)
+    with naming(path), _locked(target) as has_lock:
+        temporary = _hidden_path(target, "partial") if has_lock else _temporary_path(target)
+        _clean_up(target, temporary)
         try:
             temporary.mkdir()
             yield temporary
@@ -115,32 +115,32 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
                 if file.is_file():
                     _finish(file, temporary.stat().st_mode)
             if target.exists():
-                target.rename(_beside(target, "previous"))
+                target.rename(_hidden_path(target, "previous"))
             temporary.rename(target)
         finally:
-            _tidy(target, temporary)
+            _clean_up(target, temporary)
 
 
-def _whole(folder: Path) -> tuple[Path, int, int]:
-    """Where the folder's content lies now, and numbers that any replacement changes."""
-    for path in (folder, _beside(folder.resolve(), "previous"), folder):
+def _current_version(folder: Path) -> tuple[Path, int, int]:
+    """Return the path that now holds the folder's content, and numbers that a rewrite changes."""
+    for path in (folder, _hidden_path(folder.resolve(), "previous"), folder):
         with suppress(FileNotFoundError, NotADirectoryError):
-            found = path.stat()
-            return path, found.st_ino, found.st_ctime_ns
+            status = path.stat()
+            return path, status.st_ino, status.st_ctime_ns
     return folder, 0, 0
 
 
 def read_folder(path: PathLike, read: Callable[[Path], Content]) -> Content:
-    """`read` one version of what `atomic_folder` writes: anew, if it was replaced meanwhile."""
+    """Call `read` on one version of an `atomic_folder`, retrying if it is replaced meanwhile."""
     while True:
-        version = _whole(Path(path))
+        version = _current_version(Path(path))
         try:
             content = read(version[0])
         except Exception:
-            if _whole(Path(path)) == version:
+            if _current_version(Path(path)) == version:
                 raise
         else:
-            if _whole(Path(path)) == version:
+            if _current_version(Path(path)) == version:
                 return content
 
 
@@ -172,13 +172,13 @@ class SavedFiles:
         return read_json(self.folder / name)
 
     def arrays(self, name: str) -> dict[str, Any]:
-        """The NumPy arrays of a safetensors file."""
+        """Return the NumPy arrays of a safetensors file."""
         from safetensors.numpy import load_file  # NumPy would slow `selor --help`
 
         return load_file(self.folder / name)
 
     def header(self, name: str) -> Any:
-        """The description of a network that is saved in one file with its weights."""
+        """Return the description of a network that is saved in one file with its weights."""
         from safetensors import safe_open
 
         with safe_open(self.folder / name, "np") as file:

@@ -1,4 +1,4 @@
-"""Tell the header from the titles above it, and the data from the units and totals around it."""
+"""Find a table's header, and recognise the rows of titles, units and totals around its data."""
 
 import re
 from collections import Counter
@@ -13,7 +13,7 @@ from selor.io import limits
 
 Record = tuple[int, list[str]]  # (line, cells)
 
-_MOST_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 30
 _NUMBER = re.compile(STORED + r".*|[-+−($€£]*\s?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[-)%€]?")
 _DIGIT_FIRST = re.compile(STORED + r"|\W{0,3}\d")  # as numbers, dates and times are
 _TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|итого|合计|合計):?")
@@ -54,11 +54,11 @@ def _looks_like_data(row: list[str], below: Sequence[list[str]], strict: bool) -
 
 
 def _past_titles(rows: list[list[str]]) -> int:
-    """The first row that is about as full as the table's rows."""
+    """Return the index of the first row that is about as full as the table's rows."""
     # Rows of an odd length are ragged, and say nothing about the table's width.
-    usual = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
-    fullest = max(_filled(row) for row in rows if len(row) == usual)
-    for i, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+    width = Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
+    fullest = max(_filled(row) for row in rows if len(row) == width)
+    for i, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         # The header of an exported index is blank.
         complete = _filled(row) + (not row[0]) >= fullest
         if complete or _filled(row) > max(2, (fullest + 1) // 2):
@@ -69,7 +69,7 @@ def _past_titles(rows: list[list[str]]) -> int:
 def _past_details(head: list[Record], start: int) -> int:
     """Skip export details as wide as the table: name and value pairs that end at an empty row."""
     rows = [row for _, row in head]
-    for i in range(start + 1, min(len(rows) - 1, _MOST_TITLE_ROWS)):
+    for i in range(start + 1, min(len(rows) - 1, _MAX_TITLE_ROWS)):
         if _filled(rows[i - 1]) > 2:
             break
         spaced = head[i][0] - head[i - 1][0] > 1 + "".join(rows[i - 1]).count("\n")
@@ -90,14 +90,14 @@ def _past_details(head: list[Record], start: int) -> int:
 
 
 def find_header(head: list[Record], expected: Sequence[str]) -> int:
-    """The header's position among a file's first non-empty records."""
+    """Return the header's position among a file's first non-empty records."""
     rows = [row for _, row in head]
     wanted = {squeeze(name) for name in expected}
-    hits = [len(wanted.intersection(map(squeeze, row))) for row in rows[:_MOST_TITLE_ROWS]]
+    hits = [len(wanted.intersection(map(squeeze, row))) for row in rows[:_MAX_TITLE_ROWS]]
     if max(hits) > len(wanted) / 2:
         return hits.index(max(hits))
     start = _past_titles(rows)
-    # A first row of several cells may be a header that is too short, so it yields less easily.
+    # A first row of several cells may be a header that is too short, so skipping it takes more.
     strict = _filled(rows[0]) > 1
     for position in (_past_details(head, start), start):
         if position and not _looks_like_data(rows[position], rows[position + 1 :], strict):
@@ -115,7 +115,7 @@ def unnamed(position: int) -> str:
 
 
 def column_names(header: Sequence[str]) -> list[str]:
-    """The header's cells as names: one line each, none blank, no two the same."""
+    """Turn the header's cells into one-line names. Name the blank ones, and refuse duplicates."""
     limits.check_columns(len(header))
     names = [" ".join(cell.lstrip(STORED).split()) or unnamed(i) for i, cell in enumerate(header)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:

@@ -8,7 +8,7 @@ MAX_CLASSES = 100
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 20_000_000
 MAX_BYTES = 4 * 2**30
-# Real tables pack to about a tenth. Small files may pack as well as they like.
+# Real tables compress to about a tenth. The ratio is not checked for small files.
 MAX_PACKING_RATIO = 200
 ANY_RATIO_BYTES = 256 * 2**20
 

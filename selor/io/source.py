@@ -32,29 +32,29 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # known for sure, so they need no notice
 _WIDE = ("utf-16-le", "utf-16-be")
 _ENCODINGS = (*_UNICODE, *_WIDE, *CODE_PAGES)
-# Of confidence. A few accents fit many code pages about equally, and most such files are Western.
-_HEAD_START = 0.008
+# A bonus to Windows-1252's confidence: a few accents fit many code pages, and it is the commonest.
+_WESTERN_BONUS = 0.008
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\x00.?\x00")  # in UTF-16, every other byte may be zero
 _FOREIGN_CELL = re.compile(r'[^\t\n\r;,|"]{0,20}[^\x00-\x7f][^\t\n\r;,|"]{0,20}')
-_NAME_IT = "name its encoding with --encoding, or save it as UTF-8."
+_ENCODING_ADVICE = "name its encoding with --encoding, or save it as UTF-8."
 JSON_ASIDE = r"(?:#|//|```).*"  # a comment, or the fence of a Markdown code block
 _SAVE_AS = "Save the table as CSV, TSV, Parquet, JSON Lines or xlsx."
 
 
 @dataclass
 class Source:
-    """An unpacked file that can be read more than once, and what reading it has found."""
+    """An unpacked file that can be read more than once, and what is known about it so far."""
 
     file: IO[bytes]
     packed_size: int
     named_encoding: str | None = None
-    usual_encoding: str | None = None  # for a file that is not Unicode, in place of a guess
+    usual_encoding: str | None = None  # used instead of a guess if the file is not Unicode
     favours_western: bool = True
     wanted: Sequence[str] = ()  # names that tell which of two header rows counts
     delimiter: str | None = None
     padded: bool = False  # whether cells have spaces around them
     guessed: bool = False  # whether the encoding may be wrong
-    rows: int = 0  # where it is known before reading them
+    rows: int = 0  # the number of rows, if it is known before reading them
     notices: list[str] = field(default_factory=list)
 
     def note(self, notice: str) -> None:
@@ -95,24 +95,24 @@ class Source:
             return self.named_encoding
         # In capitals, a header such as "BMI,age" passes for the signature of a bitmap.
         cut = first.start() if (first := _BEYOND_ASCII.search(sample)) else 0
-        shown = sample[:cut].lower() + sample[cut:]
-        ranked = chardet.detect_all(shown, True, include_encodings=_ENCODINGS, compat_names=False)
-        lead = {WESTERN: _HEAD_START * self.favours_western}
-        best = max(ranked, key=lambda one: one["confidence"] + lead.get(str(one["encoding"]), 0))
-        if (found := best["encoding"]) is None:
+        probe = sample[:cut].lower() + sample[cut:]
+        ranked = chardet.detect_all(probe, True, include_encodings=_ENCODINGS, compat_names=False)
+        bonus = {WESTERN: _WESTERN_BONUS * self.favours_western}
+        best = max(ranked, key=lambda hit: hit["confidence"] + bonus.get(str(hit["encoding"]), 0))
+        if (name := best["encoding"]) is None:
             raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
-        if found not in _UNICODE:
-            self.guessed = found not in _WIDE
+        if name not in _UNICODE:
+            self.guessed = name not in _WIDE
             remembered = self.guessed and self.usual_encoding
-            found = remembered or found
-            cell = _FOREIGN_CELL.search(sample.decode(found, "replace"))
+            name = remembered or name
+            cell = _FOREIGN_CELL.search(sample.decode(name, "replace"))
             self.note(
-                f"Read the file as {found.replace('cp125', 'Windows-125')}"
+                f"Read the file as {name.replace('cp125', 'Windows-125')}"
                 + (", as at fit" if remembered else "")
                 + (f", which gives {cell[0].strip()!r}" if cell and self.guessed else "")
-                + f". If letters look wrong, {_NAME_IT}"
+                + f". If letters look wrong, {_ENCODING_ADVICE}"
             )
-        return found
+        return name
 
     @property
     def code_page(self) -> str | None:
@@ -137,7 +137,7 @@ class Source:
         return sample
 
     def lines(self, longest: int = limits.MAX_LINE_CHARACTERS) -> Iterator[str]:
-        """The decoded lines, each ending in a line feed however the file ends them."""
+        """Yield the decoded lines, with every kind of line ending turned into a line feed."""
         encoding, number = self.encoding, 0
         self.file.seek(0)
         text = io.TextIOWrapper(self.file, encoding)
@@ -150,7 +150,7 @@ class Source:
             if isinstance(error, UnicodeDecodeError):  # text is decoded many lines ahead
                 number += error.object.count(b"\n", 0, error.start)
             raise InputError(
-                f"Line {number + 1} is not valid {encoding}. Mend that line, {_NAME_IT}"
+                f"Line {number + 1} is not valid {encoding}. Mend that line, {_ENCODING_ADVICE}"
             ) from error
         finally:
             if not self.file.closed:

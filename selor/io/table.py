@@ -1,7 +1,4 @@
-"""Read a file as typed columns: freely at fit time, and by a model's schema afterwards.
-
-Read any supported file as strings under its header.
-"""
+"""Read any supported file as typed columns: inferred at fit, and by a model's schema later."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,7 +32,7 @@ class Table:
     schema: Schema
     notices: list[str]
     rows_in_file: int
-    kept: pd.DataFrame = field(default_factory=pd.DataFrame)  # further cells, as they are spelt
+    kept: pd.DataFrame = field(default_factory=pd.DataFrame)  # extra columns, as raw strings
 
 
 def read_table(
@@ -53,15 +50,14 @@ def read_table(
     In the `verbatim` columns, "null" and its like are words, and only a blank is missing.
     """
     with open_source(path, encoding, wanted=[target] if target else []) as source:
-        table = {str(name): Values(own) for name, own in all_cells(source).items()}
-        given = {
-            own: (kinds or {})[name] for name, own in match_columns(kinds or {}, table).items()
-        }
+        table = {str(name): Values(strings) for name, strings in all_cells(source).items()}
+        kinds = kinds or {}
+        chosen = {header: kinds[name] for name, header in match_columns(kinds, table).items()}
         shared = Column("", "text", from_file=True, spelt_gaps=True, gaps=tuple(gaps))
         shared = replace(shared, padded=source.padded, guessed_encoding=source.guessed)
-        columns = infer_from_file(table, given, Clues(source.delimiter, source.note), shared)
+        columns = infer_from_file(table, chosen, Clues(source.delimiter, source.note), shared)
         kept = match_columns(verbatim, table).values()
-        columns = [replace(own, spelt_gaps=False) if own.name in kept else own for own in columns]
+        columns = [replace(col, spelt_gaps=False) if col.name in kept else col for col in columns]
         cells = {}
         for column in columns:
             values, audit = column.bare(table.pop(column.name)), Audit(column)
@@ -74,13 +70,12 @@ def read_table(
 
 
 def typed_array(column: Column, values: Values) -> Any:
-    """The column's cells for a table, where whole numbers are integers and categories sorted."""
+    """Convert a column's cells, with whole numbers as integers and the categories sorted."""
     cells = column.read_values(values)
     if column.kind == "category":
-        found = pd.Categorical.from_codes(
-            cells.codes, pd.Index(cells.values or pd.array([], "str"))
-        )
-        return found.reorder_categories(sorted(found.categories, key=str))
+        categories = pd.Index(cells.values or pd.array([], "str"))
+        unsorted = pd.Categorical.from_codes(cells.codes, categories)
+        return unsorted.reorder_categories(sorted(unsorted.categories, key=str))
     return narrowed(cells) if column.kind == "number" else getattr(cells, "array", cells)
 
 
@@ -93,57 +88,103 @@ def read_as(
 ) -> Iterator[Table]:
     """Read a file's rows in order, a chunk at a time, as the schema describes its columns.
 
-    Columns that it only describes may be absent. Those in `keep` come as `Table.kept`.
+    Columns that the model does not read may be absent. Those in `keep` go to `Table.kept`.
 
     A first pass checks the whole file. So a refusal comes before the first chunk, that chunk
     carries all notices, and no value depends on where the chunks end.
     """
-    columns, usual = schema.described | schema.by_name, schema.dialect
+    columns, dialect = schema.described | schema.by_name, schema.dialect
     expected = [name for name in columns if name != schema.target or name in schema.kinds]
-    known = {"usual_encoding": usual.encoding, "favours_western": usual.favours_western}
-    with open_source(path, encoding, **known) as source:
+    hints = {"usual_encoding": dialect.encoding, "favours_western": dialect.favours_western}
+    with open_source(path, encoding, **hints) as source:
         present = _headers(source, [*columns, *keep], expected)
         kept = list(dict.fromkeys(match_columns([name], present)[name] for name in keep))
         match_columns(schema.kinds, present, why=", which the model reads")
-        found = {header: columns[name] for name, header in find_columns(columns, present).items()}
-        found, rows = _survey(source, found, expected, source.delimiter == usual.delimiter)
-        settled, notices, start = Schema.of(found.values()), list(source.notices), 0
+        matches = find_columns(columns, present)
+        matched = {header: columns[name] for name, header in matches.items()}
+        matched, rows = _first_pass(
+            source, matched, expected, source.delimiter == dialect.delimiter
+        )
+        file_schema, notices, start = Schema.of(matched.values()), list(source.notices), 0
         for batch in cell_batches(source, expected):
             for offset in range(0, len(batch), rows_per_chunk):
                 cells = batch.iloc[offset : offset + rows_per_chunk]
                 typed = {
-                    column.name: typed_array(column, column.bare(Values(_spelt(cells, header))))
-                    for header, column in found.items()
+                    column.name: typed_array(column, column.bare(Values(_raw(cells, header))))
+                    for header, column in matched.items()
                 }
                 index = pd.RangeIndex(start, start + len(cells))
-                spelt = {name: _spelt(cells, name).str.removeprefix(STORED).array for name in kept}
-                frames = pd.DataFrame(typed, index=index), pd.DataFrame(spelt, index=index)
-                yield Table(frames[0], settled, notices, rows, frames[1])
+                texts = {name: _raw(cells, name).str.removeprefix(STORED).array for name in kept}
+                frame, extra = pd.DataFrame(typed, index=index), pd.DataFrame(texts, index=index)
+                yield Table(frame, file_schema, notices, rows, extra)
                 notices, start = [], index.stop
 
 
-def _spelt(cells: pd.DataFrame, header: str) -> pd.Series:
+def read_cells(path: PathLike) -> pd.DataFrame:
+    """Return a file's cells as stripped strings ("" where blank), indexed by line number."""
+    with open_source(path) as source:
+        cells = all_cells(source)
+    return cells.apply(lambda column: column.str.removeprefix(STORED))
+
+
+def cell_batches(source: Source, expected: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
+    """Yield a file's rows as strings, a batch at a time. Stored numbers start with `STORED`."""
+    if source.format == "parquet":
+        batches = parquet_batches(source)
+    elif source.format == "json":
+        batches = json_batches(source)
+    elif source.format == "xlsx":
+        batches = from_records(source, sheet_records(source, expected), expected)
+    else:
+        batches = from_records(source, delimited.records(source, expected), expected)
+    empty = True
+    for batch in batches:
+        empty = empty and batch.empty
+        yield batch
+    if empty:
+        raise InputError("The file is empty. Export the table again, with a header and rows.")
+
+
+def all_cells(source: Source) -> pd.DataFrame:
+    """Return all batches as one frame, within the limits on what is held in memory."""
+    if source.format != "parquet":
+        limits.check_size(source.packed_size)
+    batches = []
+    columns: set[str] = set()
+    rows = size = 0
+    for batch in cell_batches(source):
+        batches.append(batch)
+        columns.update(batch.columns)
+        rows += len(batch)
+        size += sum(column.array.nbytes for _, column in batch.items())
+        limits.check_rows(max(rows, source.rows))
+        limits.check_columns(len(columns))
+        limits.check_size(max(size, 8 * rows * len(columns)))
+    cells = pd.concat(batches).fillna("")
+    blank = [n for i, n in enumerate(cells) if n == unnamed(i) and (cells[n] == "").all()]
+    return cells.drop(columns=blank)
+
+
+def _raw(cells: pd.DataFrame, header: str) -> pd.Series:
     # JSON objects leave out the keys of their missing cells.
     return cells[header] if header in cells else pd.Series("", cells.index, dtype="str")
 
 
-def _survey(
+def _first_pass(
     source: Source, columns: dict[str, Column], expected: list[str], same_dialect: bool
 ) -> tuple[dict[str, Column], int]:
-    """By header, the columns with this file's conventions; and the number of its rows."""
-    # A file has no other way to hold a missing cell than to spell it.
+    """Check the file. Return the columns by header, with its conventions, and its row count."""
+    # A file can only hold a missing cell as text, such as NA.
     columns = {
-        header: replace(
-            own, spelt_gaps=True, guessed_encoding=own.guessed_encoding or source.guessed
-        )
-        for header, own in columns.items()
+        header: replace(c, spelt_gaps=True, guessed_encoding=c.guessed_encoding or source.guessed)
+        for header, c in columns.items()
     }
     clues, rows = Clues(source.delimiter, source.note), 0
     audits = {header: Audit(column) for header, column in columns.items()}
     for batch in cell_batches(source, expected):
         rows += len(batch)
         for header, column in columns.items():
-            values = column.bare(Values(_spelt(batch, header)))
+            values = column.bare(Values(_raw(batch, header)))
             clues.add(column, values)
             audits[header].add(values)
     for header, column in columns.items():
@@ -164,48 +205,3 @@ def _headers(source: Source, wanted: list[str], expected: list[str]) -> list[str
         if source.format != "json" or headers.keys() >= set(wanted):
             break
     return list(headers)
-
-
-def read_cells(path: PathLike) -> pd.DataFrame:
-    """A file's cells as stripped strings ("" where blank), indexed by the line of each row."""
-    with open_source(path) as source:
-        cells = all_cells(source)
-    return cells.apply(lambda column: column.str.removeprefix(STORED))
-
-
-def cell_batches(source: Source, expected: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
-    """A file's rows, a batch at a time. Stored numbers start with `STORED`."""
-    if source.format == "parquet":
-        batches = parquet_batches(source)
-    elif source.format == "json":
-        batches = json_batches(source)
-    elif source.format == "xlsx":
-        batches = from_records(source, sheet_records(source, expected), expected)
-    else:
-        batches = from_records(source, delimited.records(source, expected), expected)
-    empty = True
-    for batch in batches:
-        empty = empty and batch.empty
-        yield batch
-    if empty:
-        raise InputError("The file is empty. Export the table again, with a header and rows.")
-
-
-def all_cells(source: Source) -> pd.DataFrame:
-    """All batches as one frame, within the limits on what is held in memory."""
-    if source.format != "parquet":
-        limits.check_size(source.packed_size)
-    batches = []
-    columns: set[str] = set()
-    rows = size = 0
-    for batch in cell_batches(source):
-        batches.append(batch)
-        columns.update(batch.columns)
-        rows += len(batch)
-        size += sum(column.array.nbytes for _, column in batch.items())
-        limits.check_rows(max(rows, source.rows))
-        limits.check_columns(len(columns))
-        limits.check_size(max(size, 8 * rows * len(columns)))
-    cells = pd.concat(batches).fillna("")
-    blank = [n for i, n in enumerate(cells) if n == unnamed(i) and (cells[n] == "").all()]
-    return cells.drop(columns=blank)

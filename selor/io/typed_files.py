@@ -1,9 +1,4 @@
-"""Read the table of an xlsx workbook.
-
-Read a Parquet file.
-
-Read JSON Lines, or one JSON array of objects.
-"""
+"""Read the formats that store typed values: Parquet, JSON (Lines, or one array) and xlsx."""
 
 import json
 import re
@@ -30,7 +25,7 @@ _TOP_ROWS = 40
 
 
 def parquet_batches(source: Source) -> Iterator[pd.DataFrame]:
-    """Batches of a Parquet file, with rows numbered from 1."""
+    """Yield batches of a Parquet file, with rows numbered from 1."""
     try:
         schema = pq.read_schema(source.file)
         column_names(schema.names)
@@ -80,7 +75,7 @@ def _strings(column: pa.Array) -> pa.Array:
 
 
 def json_batches(source: Source) -> Iterator[pd.DataFrame]:
-    """Batches of JSON objects. A batch has the columns that its own objects name."""
+    """Yield batches of JSON objects. A batch has the columns that its own objects name."""
     rows: dict[int, dict[str, str]] = {}
     cells = size = 0
     for line, row in _json_objects(source):
@@ -100,7 +95,7 @@ def _json_frame(rows: dict[int, dict[str, str]]) -> pd.DataFrame:
     keys = list(dict.fromkeys(key for row in rows.values() for key in row))
     names = column_names([clean(key) for key in keys])
     columns = {
-        # Half of an escaped emoji, as cut-off posts end in, is not text.
+        # A truncated post may end in half of an escaped emoji, which is not valid Unicode.
         name: pa.array([row.get(key, "").encode(errors="replace") for row in rows.values()])
         for name, key in zip(names, keys, strict=True)
     }
@@ -136,7 +131,7 @@ def _json_objects(source: Source) -> Iterator[tuple[int, Any]]:
 
 
 def sheet_records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
-    """The rows of a workbook's first visible sheet that holds a table."""
+    """Yield the rows of a workbook's first visible sheet that holds a table."""
     try:
         with zipfile.ZipFile(source.file) as archive:
             if not any(name.startswith("xl/") for name in archive.namelist()):
@@ -161,8 +156,8 @@ def _sheets(source: Source, results: bool) -> dict[str, Any]:
     return {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
 
 
-def _merit(sheet: Any, expected: Sequence[str]) -> tuple[bool, bool, bool]:
-    """Whether a sheet has the expected columns, a table rather than a cover note, or anything."""
+def _sheet_rank(sheet: Any, expected: Sequence[str]) -> tuple[bool, bool, bool]:
+    """Rank a sheet by whether it has the expected columns, a table (not a note), or any cell."""
     top = sheet.iter_rows(max_row=_TOP_ROWS, values_only=True)
     rows = [[squeeze(str(cell)) for cell in row if cell is not None] for row in top]
     wanted = set(map(squeeze, expected))
@@ -172,7 +167,7 @@ def _merit(sheet: Any, expected: Sequence[str]) -> tuple[bool, bool, bool]:
 
 def _sheet_rows(source: Source, expected: Sequence[str]) -> Iterator[Record]:
     sheets = _sheets(source, results=False)
-    title = max(sheets, key=lambda title: _merit(sheets[title], expected))
+    title = max(sheets, key=lambda title: _sheet_rank(sheets[title], expected))
     if len(sheets) > 1:
         source.note(f"Read the sheet {title!r}, one of {len(sheets)}.")
     results = None

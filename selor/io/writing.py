@@ -1,4 +1,4 @@
-"""CSV files and workbooks in which text stays text when a spreadsheet opens them."""
+"""Write CSV files and workbooks in which text stays text when a spreadsheet opens them."""
 
 import datetime
 import logging
@@ -39,7 +39,7 @@ def _as_text(value: Any) -> Any:
 
 
 def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
-    """The frame as CSV, without its index; text that looks like a formula gets a leading `'`."""
+    """Return CSV without the index. Text that looks like a formula gets a leading `'`."""
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind not in "biufmM":
@@ -47,15 +47,15 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True) -> str:
             safe.isetitem(position, np.fromiter(cells, dtype=object, count=len(cells)))
     safe.columns = pd.Index([_as_text(str(name)) for name in frame.columns])
     # Python 3.11 quotes a cell with a carriage return only if lines end in one. So write them
-    # that way, and shorten the line ends outside quotes, which are the even parts.
-    parts = safe.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
-    parts[::2] = [part.replace("\r\n", "\n") for part in parts[::2]]
-    return '"'.join(parts)
+    # that way, and shorten the line ends outside quotes, which are the even pieces.
+    pieces = safe.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
+    pieces[::2] = [part.replace("\r\n", "\n") for part in pieces[::2]]
+    return '"'.join(pieces)
 
 
 def csv_parts(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
-    """`csv_text` of a frame that comes in parts."""
-    return (csv_text(frame, header=not part) for part, frame in enumerate(frames))
+    """Yield the `csv_text` of a frame that comes in chunks, with one header."""
+    return (csv_text(frame, header=not index) for index, frame in enumerate(frames))
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
@@ -64,7 +64,7 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
 
 
 def _storable(value: Any) -> Any:
-    """The value itself if a spreadsheet can hold it exactly, otherwise its text."""
+    """Return the value itself if a spreadsheet can hold it exactly, and otherwise its text."""
     if pd.isna(value) is True:
         return None
     if isinstance(value, bool | np.bool_):
@@ -133,7 +133,7 @@ def add_worksheet(workbook: Workbook, frame: pd.DataFrame, title: str) -> Worksh
 
 
 def new_workbook() -> Workbook:
-    """A workbook without worksheets."""
+    """Return a workbook without worksheets."""
     workbook = Workbook()
     workbook.remove(workbook.worksheets[0])
     return workbook
@@ -168,9 +168,9 @@ def write_workbook(
 
     rows = changed = 0
     with naming(path), closing(sheet):
-        for part, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
+        for index, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
             check_sheet_size(rows := rows + len(frame), frame.shape[1])
-            if not part:
+            if not index:
                 changed += append(map(str, frame.columns), Font(bold=True))
             changed += sum(map(append, frame.itertuples(index=False, name=None)))
     _report_changed(changed)
