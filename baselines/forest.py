@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
-from selor.columns.kinds import ORDERED_KINDS, category_places, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, category_indices, on_number_line
 from selor.data.arrays import Ragged, offsets_of, with_short_indices
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -75,7 +75,7 @@ class Design:
         if self.kinds[name] == "text":
             ones_at = rows.words(name).numbered_by(values)
         elif self.kinds[name] == "category":
-            codes = category_places(cells, values)
+            codes = category_indices(cells, values)
             ones_at = Ragged(codes[codes >= 0], offsets_of(codes >= 0))
         else:
             ranks = on_number_line(pd.Series(values)).searchsorted(on_number_line(cells), "right")

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from selor.backbones.features import TableEncoder
 from selor.backbones.terms import TermEncoder
-from selor.columns.kinds import category_places, on_number_line
+from selor.columns.kinds import category_indices, on_number_line
 from selor.data.rows import Rows
 from selor.rules.task import Classification
 
@@ -62,7 +62,7 @@ def _cells(training: Rows) -> Callable[[Rows], np.ndarray]:
             return np.zeros(len(rows))
         if name not in categories:
             return on_number_line(rows.frame[name])
-        codes = category_places(rows.frame[name], categories[name])
+        codes = category_indices(rows.frame[name], categories[name])
         return np.where(codes < 0, np.nan, codes)
 
     return lambda rows: np.column_stack([column(rows, name) for name in training.schema.kinds])

@@ -16,7 +16,7 @@ from selor.backbones.networks.base_model import Examples
 from selor.backbones.networks.batch import Batch, apply, rows_at_once
 from selor.backbones.networks.runtime import device_of, seeded
 from selor.backbones.networks.training import History, require_choices
-from selor.backbones.tokens import TokenEncoder, refusing
+from selor.backbones.tokens import TokenEncoder, as_input_error
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.rules.atom import Atom
@@ -144,7 +144,7 @@ def _checked_network(classes: int, training: Split, how: Recipe) -> SennNetwork:
     batch = Batch.of(features_of(training).take(np.arange(1)), device_of(backbone))
     first = Rows(training.rows.frame[:1], training.rows.schema)
     fix = "Choose one that takes token vectors, has second derivatives and gives token offsets."
-    with refusing("train SENN on", how.pretrained, fix):
+    with as_input_error("train SENN on", how.pretrained, fix):
         network = SennNetwork(backbone, how.featuriser, classes)
         list(_token_words(how.featuriser.tokens, first))
         network.logits_and_penalty(batch, torch.zeros(1, dtype=torch.int64))[1].sum().backward()

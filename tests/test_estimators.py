@@ -34,6 +34,10 @@ def test_imports_stay_light():
     assert not loaded_by("import selor.loading.load") & {"selor.estimators", "torch", "snakemake"}
 
 
+def test_the_command_line_reads_a_file_before_it_imports_scikit_learn():
+    assert not loaded_by("import selor.cli.fit") & {"sklearn", "torch"}
+
+
 def test_public_names():
     assert all(getattr(selor, name).__name__ == name for name in selor.__all__)
     assert not hasattr(selor, "nothing")

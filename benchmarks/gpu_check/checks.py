@@ -19,7 +19,7 @@ from selor.rules.rule import Rule
 from workflow.lib.dag.fits import with_epochs
 from workflow.lib.dag.methods import BUILT_IN, is_post_hoc
 from workflow.lib.methods.answers import PROBABILITY
-from workflow.lib.methods.interface import Fitted, GivenBackbone, fit
+from workflow.lib.methods.interface import BackboneInputs, Fitted, fit
 
 _ROWS = 4  # that are compared; BERT takes a CPU seconds for each
 _ROUNDING, _ROUNDING_IN_BFLOAT16 = 1e-3, 5e-2
@@ -48,7 +48,7 @@ def _faults(fitted: Fitted, rows: pd.DataFrame, tolerance: float | None) -> Iter
 
 
 def _resuming_faults(
-    given: GivenBackbone, settings: dict[str, Any], whole: Fitted, folder: Path
+    given: BackboneInputs, settings: dict[str, Any], whole: Fitted, folder: Path
 ) -> Iterator[str]:
     saving = replace(given, execution=replace(given.execution, checkpoints=folder))
     first, resumed = (fit(saving, with_epochs(settings, epochs)) for epochs in (1, 2))

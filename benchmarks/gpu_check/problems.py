@@ -20,7 +20,7 @@ from workflow.lib.dag.plan import Plan
 from workflow.lib.datasets.loading import load_dataset
 from workflow.lib.datasets.sources import local_files
 from workflow.lib.datasets.splitting import LABEL
-from workflow.lib.methods.interface import GivenBackbone
+from workflow.lib.methods.interface import BackboneInputs
 
 _SNIPPETS_A_TEXT = 40  # more than fill 512 tokens
 _HELD_OUT = 16
@@ -46,7 +46,7 @@ class Problem:
         config["backbones"][self.backbone]["mixed_precision"] = mixed
         return Fits(Plan(config))
 
-    def given(self, fits: Fits, execution: Execution) -> GivenBackbone:
+    def given(self, fits: Fits, execution: Execution) -> BackboneInputs:
         source = fits.config["sources"][self.dataset]
         data = load_dataset(self.dataset, source, local_files(self.dataset, source, None) or [])
         schema, task = Schema(data.kinds), Classification.of(data.frame[LABEL])
@@ -61,7 +61,7 @@ class Problem:
             Split(rows := Rows(part, schema), task.encode(part[LABEL]), featuriser.transform(rows))
             for part in parts
         )
-        return GivenBackbone(task, training, 0, validation, featuriser, execution, self.encoder)
+        return BackboneInputs(task, training, 0, validation, featuriser, execution, self.encoder)
 
 
 def _long_texts(snippets: pd.DataFrame, column: str, labels: pd.Series) -> list[str]:

@@ -35,7 +35,7 @@ def _first_explanation(model: Any, X: Any) -> str:
     return str(model.explain(X)[0])
 
 
-def seconds_a_row(model: Any, X: pd.DataFrame) -> float:
+def seconds_per_row(model: Any, X: pd.DataFrame) -> float:
     """Time explaining per row on a freshly loaded copy, whose caches are empty."""
     with tempfile.TemporaryDirectory() as folder:
         model.save(folder)
@@ -58,7 +58,7 @@ def _compare(
     times: dict[str, list[float]] = {name: [] for name in (*models, *others)}
     for repeat in range(repeats):
         for name, model in models.items():
-            times[name].append(seconds_a_row(model, test.X))
+            times[name].append(seconds_per_row(model, test.X))
         rows = their_rows[repeat * _RIVAL_ROWS : (repeat + 1) * _RIVAL_ROWS]
         for name, (explain, _) in others.items():
             times[name] += [seconds(explain, row) for row in rows]
@@ -107,7 +107,7 @@ def tree_shap(repeats: int) -> Iterator[str]:
     explainer, rows = shap.TreeExplainer(boosting), rows[:_SHAP_ROWS]
     _explain(model, train.X[:100])
     runs = [
-        (seconds_a_row(model, test.X), seconds(explainer.shap_values, rows) / len(rows))
+        (seconds_per_row(model, test.X), seconds(explainer.shap_values, rows) / len(rows))
         for _ in range(repeats)
     ]
     ours, theirs = map(median, zip(*runs, strict=True))

@@ -14,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import selor
 from benchmarks.data import Data
-from benchmarks.speed.explaining import seconds_a_row
+from benchmarks.speed.explaining import seconds_per_row
 from benchmarks.speed.measuring import at_most, duration, medians
 
 _TEST_ROWS = 2000
@@ -41,7 +41,7 @@ def _growth(what: str, tables: list[tuple[Data, Data]], repeats: int, target: fl
     """Compare the time to explain a row of two tables. Return a line and the second's model."""
     models = [(_fitted(train), test) for train, test in tables]
     scores = " and ".join(f"{model.score(test.X, test.y):.3f}" for model, test in models)
-    runs = [[seconds_a_row(model, test.X) for model, test in models] for _ in range(repeats)]
+    runs = [[seconds_per_row(model, test.X) for model, test in models] for _ in range(repeats)]
     small, large = map(median, zip(*runs, strict=True))
     times = f"{duration(small)} and {duration(large)} a row"
     return f"{what}, scoring {scores}: {times}, {at_most(large / small, target)}", models[1][0]

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 
 from selor.backbones.terms import TermEncoder
 from selor.backbones.tokens import TokenEncoder
-from selor.columns.kinds import ORDERED_KINDS, category_places, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, category_indices, on_number_line
 from selor.data.arrays import Ragged
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
@@ -47,7 +47,7 @@ def _fit_numbers(values: np.ndarray, scaling: Scaling) -> dict[str, Any]:
 def _encode(cells: pd.Series, code: dict[str, Any]) -> Iterator[np.ndarray]:
     """Yield a column's features one at a time, as NumPy is several times faster along the rows."""
     if "categories" in code:
-        indices = category_places(cells, code["categories"])
+        indices = category_indices(cells, code["categories"])
         yield from (indices == index for index in range(len(code["categories"])))
     else:
         values = on_number_line(cells)

@@ -14,9 +14,9 @@ def is_frozen(backbone: Any) -> bool:
     """Return whether `backbone` is or holds a fitted model, which the rules are to explain."""
     if isinstance(backbone, type) or not hasattr(backbone, "get_params"):
         return False
-    from selor.backbones.frozen import frozen_inside
+    from selor.backbones.frozen import find_frozen_model
 
-    return frozen_inside(backbone) is not None
+    return find_frozen_model(backbone) is not None
 
 
 def fit_backbone(

@@ -22,7 +22,7 @@ from selor.backbones.occlusion import Occlusion, stand_in_rows, with_changes
 from selor.backbones.scikit_learn import ScikitLearnBackbone, trial_rows
 from selor.backbones.terms import TermEncoder
 from selor.columns.column import convert
-from selor.columns.kinds import category_places, plain
+from selor.columns.kinds import category_indices, plain
 from selor.data.frames import OneRow
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -47,7 +47,7 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
 }
 
 
-def frozen_inside(backbone: Any) -> Any:
+def find_frozen_model(backbone: Any) -> Any:
     """Return the fitted model that a backbone is or holds (as a calibrator may), or None."""
     params = backbone.get_params().values()
     frozen = (p.estimator for p in (backbone, *params) if isinstance(p, FrozenEstimator))
@@ -125,7 +125,7 @@ class FrozenBackbone(ScikitLearnBackbone):
     @classmethod
     def of(cls, backbone: Any, rows: Rows, targets: np.ndarray, task: Task) -> Self:
         """Find an input format that the model reads, and fit any wrapper, such as a calibrator."""
-        inner, wrapped = frozen_inside(backbone), not isinstance(backbone, FrozenEstimator)
+        inner, wrapped = find_frozen_model(backbone), not isinstance(backbone, FrozenEstimator)
         if hasattr(inner, "__sklearn_tags__") and is_regressor(inner) != (task.n_outputs == 1):
             kind = "regressor" if task.n_outputs == 1 else "classifier"
             raise InputError(f"The frozen {type(inner).__name__} must be a {kind} here.")
@@ -192,7 +192,7 @@ class FrozenBackbone(ScikitLearnBackbone):
         stand_ins = {
             name: original_cells(rows, name, dtype).take(stand_in_rows(rows, name)).tolist()
             for name, dtype in self.dtypes.items()
-            if name in occlusion.stand_ins and name not in occlusion.words and keeps_more(dtype)
+            if name in occlusion.stand_ins and name not in occlusion.words and cast_is_lossy(dtype)
         }
         return replace(self, occlusion=occlusion, stand_ins=stand_ins)
 
@@ -241,7 +241,7 @@ class FrozenBackbone(ScikitLearnBackbone):
         """Return the predictions. With `by_predict`, the class from `predict` is made likeliest."""
         if not isinstance(self.task, Classification):
             return self._outputs(inputs)
-        proba = self.task.weighed(self._shares(inputs))
+        proba = self.task.apply_weights(self._shares(inputs))
         if by_predict and not (self.predicts_shares or self.task.threshold):
             predicted = self.task.encode(np.ravel(self.estimator.predict(inputs)))
             rows = np.flatnonzero(predicted != proba.round(8).argmax(axis=1))
@@ -298,7 +298,7 @@ def _in_dtype(cells: pd.Series, dtype: Any) -> Any:
     """Cast converted cells to their dtype at fit, or to the nearest one that can hold them."""
     if isinstance(dtype, pd.CategoricalDtype):
         if isinstance(cells.dtype, pd.CategoricalDtype):
-            codes = category_places(cells, map(plain, dtype.categories.tolist()))
+            codes = category_indices(cells, map(plain, dtype.categories.tolist()))
         else:
             codes = dtype.categories.get_indexer(pd.Index(cells))
         return pd.Categorical.from_codes(codes, dtype=dtype)
@@ -316,7 +316,7 @@ def _in_dtype(cells: pd.Series, dtype: Any) -> Any:
     return cells.astype(dtype)
 
 
-def keeps_more(dtype: Any) -> bool:
+def cast_is_lossy(dtype: Any) -> bool:
     """Return whether cells of this dtype can lose information when converted and cast back."""
     return not isinstance(dtype, pd.CategoricalDtype) and dtype.kind in "Oiu"
 

@@ -184,7 +184,7 @@ class ScikitLearnBackbone:
     def _weighed(self, outputs: np.ndarray) -> np.ndarray:
         if isinstance(self.task, Regression) or self.task.weights is None:
             return outputs.astype(np.float64)
-        return self.task.consequents(self.task.weighed(outputs))
+        return self.task.consequents(self.task.apply_weights(outputs))
 
     @property
     def sources(self) -> list[Source]:

@@ -15,7 +15,7 @@ from selor.backbones.interface import Source
 from selor.columns.splitting import NEGATIONS, is_emoji
 from selor.data.arrays import count_cells
 from selor.data.rows import Rows
-from selor.data.threads import each_part
+from selor.data.threads import map_slices
 from selor.data.words import Words, count_terms, term_keys
 from selor.rules.compiling import kernel
 
@@ -74,7 +74,7 @@ def _weigh(
         block.data /= np.repeat(np.sqrt((block * block).sum(axis=1)), np.diff(block.indptr))
         return block
 
-    return sparse.vstack(each_part(weigh, len(words.texts), _TEXTS_A_THREAD), format="csr")
+    return sparse.vstack(map_slices(weigh, len(words.texts), _TEXTS_A_THREAD), format="csr")
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class TermEncoder:
                 terms.append((column, tuple(code["words"][index] for index in indices)))
         return terms
 
-    def word_numbers(self) -> np.ndarray:
+    def word_indices(self) -> np.ndarray:
         """Return (terms, 2) word indices across all columns: the last, then the first or -1."""
         blocks, first = [np.zeros((0, 2), np.int64)], 0
         for code in self.codes.values():
@@ -121,7 +121,7 @@ class TermEncoder:
             for column, code in self.codes.items()
         }
 
-    def rarities(self) -> np.ndarray:
+    def inverse_frequencies(self) -> np.ndarray:
         """Return each term's inverse document frequency."""
         return np.concatenate([np.zeros(0), *(idf for *_, idf in self._lookups.values())])
 
@@ -151,16 +151,16 @@ def with_negated_words(terms: TermEncoder) -> TermEncoder:
 def negated_terms(terms: TermEncoder) -> np.ndarray:
     """Return the indices of the pairs that start with a negation."""
     negations = [word in NEGATIONS for code in terms.codes.values() for word in code["words"]]
-    return np.flatnonzero(np.array([*negations, False])[terms.word_numbers()[:, 1]])
+    return np.flatnonzero(np.array([*negations, False])[terms.word_indices()[:, 1]])
 
 
 def negating(terms: TermEncoder) -> sparse.csr_array:
     """Return the (terms, terms) matrix by which a negated pair subtracts from its word's weight."""
-    last, first = terms.word_numbers().T
+    last, first = terms.word_indices().T
     lone, word_terms = np.flatnonzero(first < 0)[::-1], np.zeros(len(terms), np.int64)
     word_terms[last[lone]] = lone  # a word's own term comes before that of its repetition
     pairs = negated_terms(terms)
-    words, idf = word_terms[last[pairs]], terms.rarities()
+    words, idf = word_terms[last[pairs]], terms.inverse_frequencies()
     subtracted = sparse.csr_array(
         (_NEGATION_FACTOR * idf[words] / idf[pairs], (pairs, words)), (len(terms),) * 2
     )
@@ -182,7 +182,7 @@ class TermSources:
         sources += [(column, word) for column, code in codes.items() for word in code["words"]]
         sizes = np.array([len(code["words"]) for code in codes.values()], np.int64)
         columns = np.append(np.arange(count), np.repeat(np.arange(count), sizes))
-        words = terms.word_numbers()
+        words = terms.word_indices()
         words[words >= 0] += count
         negated, pairs = negated_terms(terms), np.full(len(words), -1)
         pairs[negated] = len(sources) + np.arange(len(negated))

@@ -26,7 +26,7 @@ _DEFAULT_FIX = "Choose another text model, such as google-bert/bert-base-uncased
 
 
 @contextmanager
-def refusing(action: str, source: object, fix: str = _DEFAULT_FIX) -> Iterator[None]:
+def as_input_error(action: str, source: object, fix: str = _DEFAULT_FIX) -> Iterator[None]:
     """Turn any error in the block into an `InputError` that names the model."""
     try:
         yield
@@ -41,7 +41,7 @@ def _refuse_code_downloads(source: PathLike) -> None:
     import torch
 
     config = load_pretrained("AutoConfig", source)
-    with refusing("use", source):
+    with as_input_error("use", source):
         if config.model_type in _DOWNLOADS_CODE and torch.cuda.is_available():
             raise ValueError("it downloads code to run on a GPU")
         if getattr(config, "quantization_config", None):
@@ -55,7 +55,7 @@ def load_pretrained(auto_class: str, source: PathLike, **options: Any) -> Any:
         _refuse_code_downloads(source)
         options |= WITHOUT_KERNELS | {"use_kernels": False}  # or GPU kernels come from the Hub
     fix = "Check the text model's name and the network, or give a folder from save_pretrained."
-    with refusing("load", source, fix):
+    with as_input_error("load", source, fix):
         load = getattr(transformers, auto_class).from_pretrained
         return load(str(source), trust_remote_code=False, **options)
 

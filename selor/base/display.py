@@ -15,7 +15,7 @@ import pandas as pd
 from selor.base.formatting import cell_text
 from selor.base.reports import CITED_FOR
 from selor.columns.dates import duration_text
-from selor.columns.splitting import FOLDING, Splitter, phrase_places
+from selor.columns.splitting import FOLDING, Splitter, phrase_positions
 from selor.rules.atom import PRESENCE_OPS
 from selor.rules.rule import Rule
 
@@ -73,7 +73,7 @@ def highlighted(text: str, phrases: set[str], splitter: Splitter = FOLDING) -> P
     matches = sorted(
         (spans[first][0], spans[last][1])
         for phrase in phrases
-        for first, last in phrase_places(splitter.words(phrase), tokens)
+        for first, last in phrase_positions(splitter.words(phrase), tokens)
     )
     pieces, done = [], 0
     for start, end in matches:

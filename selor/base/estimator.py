@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 from selor.base import inputs
 from selor.base.explanations import Explanations
 from selor.base.inputs import (
-    as_at_fit,
     classification_of,
     labels_of,
-    note_extremes,
+    read_targets_as_fitted,
     values_of,
+    warn_of_extreme_targets,
     weights_of,
 )
 from selor.base.model import FittedModel
@@ -166,7 +166,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         return inputs.aligned(X, self.model_.columns, type(self).__name__)
 
     def _true_targets(self, y: Any, rows: int) -> np.ndarray:
-        return self._check_y(as_at_fit(y, self.model_.schema, self.model_.task), rows)
+        return self._check_y(read_targets_as_fitted(y, self.model_.schema, self.model_.task), rows)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return, for each row, the prediction of the rule that `explain` gives it."""
@@ -306,7 +306,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):
 
     def _task(self, y: np.ndarray) -> Task:
         if (task := Regression.of(y)).usual:
-            note_extremes(y, task.usual)
+            warn_of_extreme_targets(y, task.usual)
         return task
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

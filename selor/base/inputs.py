@@ -220,7 +220,7 @@ def values_of(y: Any, rows: int) -> np.ndarray:
     return numbers
 
 
-def as_at_fit(y: Any, schema: Schema, task: Task) -> Any:
+def read_targets_as_fitted(y: Any, schema: Schema, task: Task) -> Any:
     """Read y as `selor fit` read its file's target. For any other model, return y unchanged."""
     if schema.target is None or y is None or np.ndim(y) != 1:
         return y
@@ -255,7 +255,7 @@ def weights_of(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def note_extremes(values: np.ndarray, bounds: list[float]) -> None:
+def warn_of_extreme_targets(values: np.ndarray, bounds: list[float]) -> None:
     """Warn of targets far from all others, such as a typing slip or a code like -9999."""
     extreme = np.flatnonzero((values < bounds[0]) | (values > bounds[1]))
     listing = ", ".join(f"{value:,.10g}" for value in np.unique(values[extreme]))

@@ -52,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
         writing.check_sheet_size(first.rows_in_file, len(options.keep))
     rows = first.rows_in_file
     # A bar would be drawn among rows that go to the same terminal.
-    show_bar = terminal.is_watched() and bool(out or not sys.stdout.isatty())
+    show_bar = terminal.stderr_is_terminal() and bool(out or not sys.stdout.isatty())
     with tqdm(total=rows, desc="explain", unit="row", leave=False, disable=not show_bar) as bar:
         chunks = _explained(saved, chain([first], tables), bar)
         if out is None and sys.stdout.isatty():

@@ -175,7 +175,7 @@ def estimator_for(options: argparse.Namespace, training: TrainingData, y: np.nda
         params["threshold"] = {_label(text, training, y): least}
     if options.increasing or options.decreasing:
         params["monotonic_cst"] = _constraints(options, training, y, params.get("threshold"))
-    return kind(**params, random_state=options.seed, verbose=terminal.is_watched())
+    return kind(**params, random_state=options.seed, verbose=terminal.stderr_is_terminal())
 
 
 def _label(text: str, training: TrainingData, y: np.ndarray) -> Any:

@@ -35,7 +35,7 @@ def has_controls(text: str) -> bool:
     return bool(_CONTROLS.search(text))
 
 
-def is_watched() -> bool:
+def stderr_is_terminal() -> bool:
     """Whether progress bars would reach a person rather than a log."""
     return sys.stderr.isatty()
 

@@ -32,7 +32,9 @@ from selor.errors import InputError, suggest
 log = logging.getLogger(__name__)
 
 KINDS = (*get_args(Kind), f"date-{DAY_FIRST}", f"date-{MONTH_FIRST}")
-STRAY_SHARE = 0.1  # the share of a column's cells that may be unreadable, and count as missing
+MAX_UNREADABLE_SHARE = (
+    0.1  # the share of a column's cells that may be unreadable, and count as missing
+)
 CONVENTIONS = {COMMA: "decimal comma", DAY_FIRST: "day first", MONTH_FIRST: "month first"}
 _MAX_CATEGORIES = 10_000
 _MAX_MISSING_LENGTH = 20  # characters; a longer text never spells a missing cell
@@ -301,7 +303,7 @@ class Column:
         if (unreadable := values.filled & pd.isna(parsed)).any():
             count, filled = values.rows(unreadable), values.rows(values.filled)
             examples = listed(values.texts[unreadable], 3)
-            if count > STRAY_SHARE * filled and not self.tolerates(count, filled):
+            if count > MAX_UNREADABLE_SHARE * filled and not self.tolerates(count, filled):
                 raise ValueError(f"it holds {examples}")
             log.warning(
                 f"Read as missing in {self.name!r}, for not being a {self.kind}: "

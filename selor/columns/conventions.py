@@ -13,7 +13,7 @@ def undecided_order(name: str, example: str) -> str:
     return f"The day and month order of {name!r} is ambiguous, as in {example}."
 
 
-class Clues:
+class ConventionTracker:
     """Collects the conventions that values prove. A column's own values outrank other columns'."""
 
     def __init__(self, delimiter: str | None, note: Callable[[str], None]) -> None:

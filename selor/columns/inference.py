@@ -14,12 +14,12 @@ from pandas.api import types
 from selor.columns.categories import missing_spellings, spelling, usual_spellings
 from selor.columns.cells import only
 from selor.columns.code_pages import foreign_letters
-from selor.columns.column import STRAY_SHARE, Column
-from selor.columns.conventions import Clues, undecided_order
+from selor.columns.column import MAX_UNREADABLE_SHARE, Column
+from selor.columns.conventions import ConventionTracker, undecided_order
 from selor.columns.dates import HOURS_OR_MINUTES, read_dates, read_durations, read_times
 from selor.columns.kinds import ISO_DATE, ORDERED_KINDS, Kind, categories_of, is_single, order_of
 from selor.columns.names import words
-from selor.columns.numbers import COMMA, UNADORNED, common_unit, has_codes, read_numbers
+from selor.columns.numbers import COMMA, PLAIN_NUMBER, common_unit, has_codes, read_numbers
 from selor.columns.values import Values
 from selor.errors import InputError
 
@@ -39,7 +39,7 @@ _CONVERTERS = {
     "time": "pandas.to_datetime(...).dt.time",
     "duration": "pandas.to_timedelta",
 }
-_PLAIN = {"number": UNADORNED, "date": ISO_DATE, "time": r"\d\d:\d\d[\d:.]*", "duration": ""}
+_PLAIN = {"number": PLAIN_NUMBER, "date": ISO_DATE, "time": r"\d\d:\d\d[\d:.]*", "duration": ""}
 _CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
 _FEW_VALUES = 20
@@ -77,7 +77,7 @@ def _infer_mixed(name: str, cells: pd.Series) -> Column:
         parsed = values.parsed(kind)
         if parsed.readable.any() and values.mostly(parsed.readable) and not has_codes(values.texts):
             strays = values.rows(values.filled & ~parsed.readable)
-            if strays <= (kind != "date") * STRAY_SHARE * values.rows(values.filled):
+            if strays <= (kind != "date") * MAX_UNREADABLE_SHARE * values.rows(values.filled):
                 convention = only(parsed.proven) if kind in ("number", "date") else None
                 return _with_spellings(Column(name, kind, convention=convention), values)
     # A spreadsheet may hold the code 7 now as a number, now as a string. Both are the string.
@@ -87,7 +87,7 @@ def _infer_mixed(name: str, cells: pd.Series) -> Column:
     return Column(name, "category").with_categories(sorted(both), rest if both else ())
 
 
-def warn_if_measured(cells: pd.Series) -> None:
+def warn_if_parsable(cells: pd.Series) -> None:
     """Warn if a frame's strings look like numbers, dates or times, and not like codes."""
     name, present = str(cells.name), cells.dropna()
     values = Values.of(present.iloc[:: max(1, len(present) // _PROBED_VALUES)])
@@ -108,7 +108,7 @@ def warn_if_measured(cells: pd.Series) -> None:
 
 
 def infer_from_file(
-    table: Mapping[str, Values], given: Mapping[str, str], clues: Clues, shared: Column
+    table: Mapping[str, Values], given: Mapping[str, str], clues: ConventionTracker, shared: Column
 ) -> list[Column]:
     """Describe a file's columns. `given` maps names to kinds; `shared` has their common fields."""
     drafts = []
@@ -129,7 +129,7 @@ def infer_from_file(
     return [_finish_column(clues, *draft) for draft in drafts]
 
 
-def _finish_column(clues: Clues, column: Column, values: Values) -> Column:
+def _finish_column(clues: ConventionTracker, column: Column, values: Values) -> Column:
     if column.kind == "date" and not column.convention and clues.lacks_order(column):
         doubt = undecided_order(column.name, values.example(values.dates.ambiguous))
         fix = "Write dates like 2024-01-31, or give the kind date-dmy or date-mdy."

@@ -60,7 +60,7 @@ def categories_of(cells: pd.Series) -> Coded:
     return recoded(codes, list(map(plain, values.tolist())))
 
 
-def category_places(cells: pd.Series, known: Iterable[Any]) -> np.ndarray:
+def category_indices(cells: pd.Series, known: Iterable[Any]) -> np.ndarray:
     """Return each converted cell's index in `known`, or -1 if it is missing or unknown."""
     indices = pd.Index(list(known), dtype=object).get_indexer(cells.cat.categories)
     return np.append(indices, -1).astype(np.int32)[np.asarray(cells.cat.codes)]
@@ -144,7 +144,7 @@ def as_series(cells: Any) -> pd.Series:
     return pd.Series(cells.to_pandas() if isinstance(cells, Coded) else cells, copy=False)
 
 
-def kind_on_line(cells: pd.Series) -> Kind:
+def kind_of_ordered(cells: pd.Series) -> Kind:
     """Return which of `ORDERED_KINDS` the converted cells have."""
     if cells.dtype == TIME:
         return "time"
@@ -157,7 +157,7 @@ def on_number_line(cells: pd.Series) -> np.ndarray:
 
     Dates count from 1970, and clock times from midnight.
     """
-    match kind_on_line(cells):
+    match kind_of_ordered(cells):
         case "date":
             elapsed = cells.to_numpy("datetime64[us]") - np.datetime64(0, "us")
         case "duration":

@@ -12,7 +12,7 @@ from selor.columns.cells import STORED, Parsed
 
 POINT, COMMA = ".", ","
 CURRENCY = "[$€£¥₹₩₽₺]"
-UNADORNED = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _SIGNS = str.maketrans("−–’٫٬％，．－＋\u2009", "--'.,%,.-+ ")
 
 
@@ -56,7 +56,7 @@ def read_numbers(values: pd.Series) -> Numbers:
     stored = values.str.startswith(STORED).to_numpy()
     values = ascii_digits(values.str.removeprefix(STORED).where(values.str.len() < 50, ""))
     percent = values.str.endswith("%").to_numpy()
-    if not values.str.fullmatch(UNADORNED).all():
+    if not values.str.fullmatch(PLAIN_NUMBER).all():
         values = values.str.replace(rf" ?%$| ?{CURRENCY}$", "", regex=True)
         values = values.str.replace(rf"^([-+(]?){CURRENCY} ?", r"\1", regex=True)
         values = values.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
@@ -73,7 +73,7 @@ def common_unit(values: pd.Series) -> str:
         r"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:°[CF]?|[^\W\d](?:[\w/]|[^ -~]){0,9}))", first
     )
     unit = match[1].strip() if match else ""
-    if not match or re.fullmatch(UNADORNED, first) or not values.str.endswith(unit).all():
+    if not match or re.fullmatch(PLAIN_NUMBER, first) or not values.str.endswith(unit).all():
         return ""
     numbers = values.str.removesuffix(unit).str.rstrip()
     return match[1] if read_numbers(numbers).readable.all() else ""

@@ -150,7 +150,7 @@ LITERAL = Splitter(_REPLACEMENTS, str, "", "")  # only converts to lower case
 split_words = FOLDING.words
 
 
-def phrase_places(phrase: Sequence[str], tokens: Sequence[str]) -> list[tuple[int, int]]:
+def phrase_positions(phrase: Sequence[str], tokens: Sequence[str]) -> list[tuple[int, int]]:
     """Return the indices in `tokens` of the first and last word of each occurrence of a phrase.
 
     A phrase that starts with a negation must lie within one sentence.

@@ -30,7 +30,7 @@ from selor.counted.steps import (
 from selor.data.threads import in_parts
 from selor.rules.compiling import kernel, kernel_helper, kernel_part
 from selor.rules.counts import TrainingCounts
-from selor.rules.extensions import Counter, count_extensions
+from selor.rules.extensions import RuleCounter, count_extensions
 from selor.rules.kernels import ONE
 from selor.rules.matrix import TrueMatrix
 
@@ -67,14 +67,14 @@ def matching_rules(
     predictions: np.ndarray,
     criteria: Criteria,
     drivers: Drivers | None = None,
-    memos: SearchCache | None = None,
+    cache: SearchCache | None = None,
 ) -> np.ndarray:
     """Return (rows, max_length) atom numbers: the rule that best matches each row's prediction.
 
     `predictions` is (rows, n_outputs): class probabilities, or the standardised value.
     """
     opposed = np.full(len(matrix), -1)
-    return _search(counts, matrix, predictions, opposed, criteria, drivers, memos or SearchCache())
+    return _search(counts, matrix, predictions, opposed, criteria, drivers, cache or SearchCache())
 
 
 def opposing_rules(
@@ -92,7 +92,7 @@ def _search(
     opposed: np.ndarray,
     criteria: Criteria,
     drivers: Drivers | None,
-    memos: SearchCache,
+    cache: SearchCache,
 ) -> np.ndarray:
     all_drivers = drivers or no_drivers(len(matrix), len(criteria.costs))
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
@@ -106,7 +106,7 @@ def _search(
         mutable = criteria._replace(costs=criteria.costs.copy())  # each row rewrites the costs
         batch = all_drivers._replace(offsets=all_drivers.offsets[rows.start : rows.stop + 1])
         work = _new_workspace(criteria, batch)
-        with memos.lent(counts) as memo:
+        with cache.borrow(counts) as memo:
             return _search_rows(*memo, mutable, batch, work, by_word, slots, goals, classes, order)
 
     return in_parts(search, len(matrix), _ROWS_A_THREAD)
@@ -157,7 +157,7 @@ def _worst(scores: np.ndarray) -> int:
 
 @kernel_part
 def _extend(
-    counter: Counter,
+    counter: RuleCounter,
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
@@ -213,7 +213,12 @@ def _extend(
 
 @kernel_part
 def _try_pairs(
-    counter: Counter, steps: Steps, criteria: Criteria, goal: Goal, work: _Workspace, beam: _Beam
+    counter: RuleCounter,
+    steps: Steps,
+    criteria: Criteria,
+    goal: Goal,
+    work: _Workspace,
+    beam: _Beam,
 ) -> None:
     pairs, size = criteria.pairs, 0
     for p in range(len(pairs)):
@@ -227,7 +232,7 @@ def _try_pairs(
 
 
 @kernel_helper
-def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
+def _predicts(counter: RuleCounter, rule: np.ndarray, label: int) -> bool:
     sums = np.empty((1, counter.sums.shape[1]))
     count_extensions(counter, rule, np.zeros(1, np.int64), sums)
     beaten = False
@@ -239,7 +244,7 @@ def _predicts(counter: Counter, rule: np.ndarray, label: int) -> bool:
 
 @kernel_part
 def _search_row(
-    counter: Counter,
+    counter: RuleCounter,
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
@@ -280,7 +285,7 @@ def _search_row(
 
 @kernel_part
 def _choose(
-    counter: Counter,
+    counter: RuleCounter,
     steps: Steps,
     criteria: Criteria,
     goal: Goal,
@@ -301,7 +306,7 @@ def _choose(
 
 @kernel_helper
 def _always_summary(
-    counter: Counter, steps: Steps, criteria: Criteria, contrast: bool
+    counter: RuleCounter, steps: Steps, criteria: Criteria, contrast: bool
 ) -> np.ndarray:
     """Return the summary of the rule without atoms."""
     sums, always = np.empty((1, counter.sums.shape[1])), np.empty(steps.rule_summaries.shape[1])
@@ -313,7 +318,7 @@ def _always_summary(
 
 @kernel
 def _search_rows(
-    counter: Counter,
+    counter: RuleCounter,
     steps: Steps,
     criteria: Criteria,
     drivers: Drivers,

@@ -17,7 +17,7 @@ from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.rules.counts import TrainingCounts
 from selor.rules.extensions import Bands
-from selor.rules.significance import hidden_pairs
+from selor.rules.significance import interacting_pairs
 from selor.rules.task import Classification, Regression
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def fit_counted_chooser(
     if settings.max_length > 1 and settings.pairs:
         cells = np.flatnonzero(~(words | high_cardinality_atoms(counts)))[1:]
         atoms = np.append(cells, np.flatnonzero(words)[:_WORDS_IN_PAIRS])
-        pairs = hidden_pairs(counts, atoms, int(settings.min_support))[: settings.pairs]
+        pairs = interacting_pairs(counts, atoms, int(settings.min_support))[: settings.pairs]
         arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]
     bands = None
     if settings.spread_penalty and counts.task.n_outputs > 1:
@@ -83,7 +83,7 @@ def match_frozen_model(model: SelorModel, rows: Rows, targets: np.ndarray) -> Se
     decisions = predictions.argmax(axis=1)
     agreement = _class_agreement(model, sample, decisions)
     if _falls_short(agreement, decisions) and task.weights is None and task.threshold is None:
-        weights = backbone.task.weighed(backbone.implied_class_weights(rows, targets))
+        weights = backbone.task.apply_weights(backbone.implied_class_weights(rows, targets))
         weights = weights / weights[targets].mean()
         weighted = Classification(task.labels, weights.tolist())
         # Copying the chooser drops its search cache, which holds counts with the old weights.

@@ -14,7 +14,7 @@ from selor.base.explanation import word_name
 from selor.base.explanations import Explanations
 from selor.columns.splitting import NEGATIONS
 from selor.counted.beam import matching_rules, opposing_rules
-from selor.counted.objective import Drivers, in_leading_columns
+from selor.counted.objective import Drivers, keep_strongest_columns
 from selor.counted.settings import SearchSettings, search_criteria
 from selor.counted.steps import Criteria, SearchCache
 from selor.data.rows import Rows
@@ -59,7 +59,7 @@ class CountedChooser:
             settings.dissent_penalty,
         )
         if len(counts.schema.kinds) > settings.columns:
-            matrix = in_leading_columns(
+            matrix = keep_strongest_columns(
                 matrix, attributions.logit_drops, drivers.cited, allowed, settings.columns
             )
         rules = self._search(matrix, counts, allowed, attributions.predictions, drivers)

@@ -40,7 +40,7 @@ import numpy as np
 from scipy import sparse
 
 from selor.rules.compiling import kernel_helper, kernel_part
-from selor.rules.extensions import Counter
+from selor.rules.extensions import RuleCounter
 from selor.rules.matrix import TrueMatrix
 
 SPREAD, SUMMARY_HEAD = 3, 4  # where a rule's summary has its variance cost and its first count
@@ -62,7 +62,7 @@ class Goal(NamedTuple):
 
 @kernel_part
 def summarise_rule(
-    counter: Counter,
+    counter: RuleCounter,
     sums: np.ndarray,
     contrast: bool,
     rarity: float,
@@ -149,7 +149,7 @@ class Drivers(NamedTuple):
     logit_drops: np.ndarray
     cited: np.ndarray  # (atoms, 2 or more), from `cited_sources`
     negated: np.ndarray  # (atoms, 2), from `negated_atoms`
-    undriven: float  # the cost of a rule none of whose atoms drove the backbone
+    driver_penalty: float  # the cost of a rule none of whose atoms drove the backbone
     idle: float  # the cost of each test of a cell that did not move the backbone either way
     idle_word: float  # the cost of each word or phrase that did not support the backbone's decision
     dissent: float  # the cost of a rule for another class than the backbone's
@@ -169,7 +169,7 @@ def no_drivers(rows: int, atoms: int) -> Drivers:
     return Drivers(*no_drops, *no_citations, 0.0, 0.0, 0.0, 0.0)
 
 
-def in_leading_columns(
+def keep_strongest_columns(
     matrix: TrueMatrix,
     logit_drops: sparse.csr_array,
     cited: np.ndarray,
@@ -230,11 +230,11 @@ def price_atoms(
     for atom in atoms:
         drop = _atom_drop(drivers, logit_drops, atom)
         top, largest = max(top, drop), max(largest, abs(drop))
-    shortfalls[0] = drivers.undriven * top / (top + _SMALL_DROP)
+    shortfalls[0] = drivers.driver_penalty * top / (top + _SMALL_DROP)
     for atom in atoms:
         drop = _atom_drop(drivers, logit_drops, atom)
         weakness = (top - max(drop, 0.0)) / (top + _SMALL_DROP)
-        shortfalls[atom] = drivers.undriven * weakness
+        shortfalls[atom] = drivers.driver_penalty * weakness
         if drivers.cited[atom, 1] >= 0:
             costs[atom] = base[atom] + drivers.idle_word * weakness
         else:  # a cell may qualify a rule, as in "married, but without a degree"

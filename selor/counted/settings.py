@@ -58,7 +58,7 @@ class SearchSettings:
     rarity_penalty: float | Auto = "auto"  # divided by the support, as few rows agree by chance
     # How far the search looks.
     beam: int | Auto = "auto"  # how many rules are kept at each length
-    pairs: int = 512  # the most `hidden_pairs` that are tried
+    pairs: int = 512  # the most `interacting_pairs` that are tried
     columns: int = 32  # a row's search tries only this many: those that moved the backbone most
     sample: int | Auto = "auto"  # the most rows of a class that the search counts; 0 is all
     # Two further requirements, which are off by default.
@@ -106,7 +106,9 @@ def _target_entropy(counts: TrainingCounts) -> float:
     """Return the target's entropy in nats, up to 0.5. It is low where one class is rare."""
     if isinstance(counts.task, Regression):
         return 0.5
-    totals = counts.task.weighed(counts.sums(np.array([[NULL]]))) * counts.task.threshold_factors
+    totals = (
+        counts.task.apply_weights(counts.sums(np.array([[NULL]]))) * counts.task.threshold_factors
+    )
     return min(0.5, float(entr(counts.task.consequents(totals)).sum()))
 
 

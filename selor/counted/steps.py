@@ -12,7 +12,7 @@ import numpy as np
 from selor.counted.objective import SUMMARY_HEAD, summarise_rule
 from selor.rules.compiling import kernel_helper, kernel_part
 from selor.rules.counts import TrainingCounts
-from selor.rules.extensions import Bands, Counter, count_extensions, counter_of
+from selor.rules.extensions import Bands, RuleCounter, count_extensions, counter_of
 from selor.rules.significance import effect, favours, g_statistic
 
 _CACHE_BYTES = 2**25
@@ -45,7 +45,7 @@ class Steps(NamedTuple):
     rule_summaries: np.ndarray  # (entries, size) the summary of the rule that each step leads to
 
 
-def steps_of(counter: Counter, expected_steps: int) -> Steps:
+def steps_of(counter: RuleCounter, expected_steps: int) -> Steps:
     size = SUMMARY_HEAD + len(counter.weights)
     length = len(counter.keys) + max(1, min(expected_steps, _CACHE_BYTES // (8 * size + 9)))
     return Steps(np.zeros(length, np.uint64), np.empty(length, np.int8), np.empty((length, size)))
@@ -53,7 +53,7 @@ def steps_of(counter: Counter, expected_steps: int) -> Steps:
 
 @kernel_part
 def open_steps(
-    counter: Counter,
+    counter: RuleCounter,
     steps: Steps,
     criteria: Criteria,
     contrast: bool,
@@ -88,7 +88,7 @@ def open_steps(
 
 @kernel_helper
 def _count_steps(
-    counter: Counter,
+    counter: RuleCounter,
     steps: Steps,
     criteria: Criteria,
     contrast: bool,
@@ -116,7 +116,7 @@ def _count_steps(
 
 
 @kernel_helper
-def judge(counter: Counter, criteria: Criteria, parent: np.ndarray, atom: int) -> int:
+def judge(counter: RuleCounter, criteria: Criteria, parent: np.ndarray, atom: int) -> int:
     """Return the verdict on `parent AND atom`. Each atom must be significant, given the others."""
     regression = len(counter.targets) > 0
     others, extensions, length = np.empty(len(parent), np.int64), np.empty(2, np.int64), 0
@@ -157,13 +157,13 @@ class SearchCache:
 
     def __init__(self, sample: int = 0, rules: int = 2**20, bands: Bands | None = None) -> None:
         self._sample, self._rules, self._bands = sample, rules, bands
-        self._idle: list[tuple[Any, Counter, Steps]] = []
+        self._idle: list[tuple[Any, RuleCounter, Steps]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SearchCache, (self._sample, self._rules, self._bands)
 
     @contextmanager
-    def lent(self, counts: TrainingCounts) -> Iterator[tuple[Counter, Steps]]:
+    def borrow(self, counts: TrainingCounts) -> Iterator[tuple[RuleCounter, Steps]]:
         try:
             matrix, counter, steps = self._idle.pop()
         except IndexError:

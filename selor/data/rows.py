@@ -10,7 +10,7 @@ import pandas as pd
 
 from selor.columns.categories import as_known
 from selor.columns.column import convert, converted
-from selor.columns.inference import warn_if_measured
+from selor.columns.inference import warn_if_parsable
 from selor.columns.kinds import Coded, as_series, on_number_line
 from selor.columns.names import require_columns
 from selor.columns.schema import Schema
@@ -18,10 +18,10 @@ from selor.columns.splitting import FOLDING, LINE_ENDS, Splitter
 from selor.data.frames import OneRow, as_frame
 from selor.data.words import Words, with_spellings
 
-Places = dict[Any, int]
+CategoryCodes = dict[Any, int]
 
 
-def places_of(values: Iterable[Any]) -> Places:
+def category_codes(values: Iterable[Any]) -> CategoryCodes:
     return {value: code for code, value in enumerate(dict.fromkeys(values))}
 
 
@@ -82,7 +82,7 @@ class Cells:
     def tokens(self) -> list[list[str]]:
         return list(map(self.splitter.tokens, convert(self.series, "text").fillna("")))
 
-    def places(self, known: Places) -> np.ndarray:
+    def places(self, known: CategoryCodes) -> np.ndarray:
         """Return each cell's code in `known`: `len(known)` if it is absent, and NaN if missing.
 
         Values are matched even if the column's type has changed.
@@ -95,7 +95,7 @@ class Cells:
         return np.array([known.get(value, len(known)) for value in values] + [np.nan])[codes]
 
     def among(self, values: tuple[Any, ...]) -> np.ndarray:
-        codes = places_of(values)
+        codes = category_codes(values)
         return self.places(codes) < len(codes)
 
 
@@ -122,7 +122,7 @@ class Rows:
         rows = cls(frame, schema := Schema.infer(frame, text_columns))
         for name in schema.columns("category"):
             if not isinstance(frame[name].dtype, pd.CategoricalDtype):
-                warn_if_measured(frame[name])
+                warn_if_parsable(frame[name])
         columns = schema.by_name.values()
         rows.schema = schema.with_columns(
             column.profiled(rows.cells[column.name].given) for column in columns

@@ -32,7 +32,7 @@ def thread_count() -> int:
     return min(cores, _MAX_THREADS, *(pool.num_threads for pool in _pools().lib_controllers))
 
 
-def each_part(work: Callable[[slice], Result], size: int, least: int) -> list[Result]:
+def map_slices(work: Callable[[slice], Result], size: int, least: int) -> list[Result]:
     """Run `work` on slices of `range(size)`, one per thread, each of at least `least` items."""
     n_threads = min(thread_count(), size // least) if size >= 2 * least else 1
     if n_threads == 1:
@@ -43,6 +43,6 @@ def each_part(work: Callable[[slice], Result], size: int, least: int) -> list[Re
 
 
 def in_parts(work: Callable[[slice], np.ndarray], size: int, least: int) -> np.ndarray:
-    """Return `work(slice(0, size))`, computed by `each_part` and concatenated."""
-    results = each_part(work, size, least)
+    """Return `work(slice(0, size))`, computed by `map_slices` and concatenated."""
+    results = map_slices(work, size, least)
     return results[0] if len(results) == 1 else np.concatenate(results)

@@ -11,7 +11,7 @@ from selor.columns.audit import Audit
 from selor.columns.cells import STORED
 from selor.columns.column import Column
 from selor.columns.inference import describe_labels
-from selor.columns.kinds import kind_on_line, on_number_line
+from selor.columns.kinds import kind_of_ordered, on_number_line
 from selor.columns.names import counted, listed, match_columns, words
 from selor.columns.numbers import narrowed
 from selor.columns.schema import Schema
@@ -63,7 +63,7 @@ def prepare(table: Table, target: str, task: str | None = None) -> TrainingData:
     task = task or _infer_task(column, frame[name], notices)
     column, y = _target(column, frame[name], task, notices)
     kept = _useful_columns(table, name, notices)
-    if leaks := giveaways(frame[kept], y, task):
+    if leaks := leaking_columns(frame[kept], y, task):
         notices.append(
             f"{name!r} can be told almost perfectly from {'each of ' if leaks[1:] else ''}"
             f"{listed(leaks, 20)}. Exclude any column that is not known at prediction time."
@@ -181,7 +181,7 @@ def _is_id(name: str, kind: str, cells: pd.Series, distinct: int) -> bool:
     return row_counter and distinct >= _ENOUGH_ROWS
 
 
-def giveaways(X: pd.DataFrame, y: pd.Series, task: str) -> list[str]:
+def leaking_columns(X: pd.DataFrame, y: pd.Series, task: str) -> list[str]:
     """Return the columns that each predict the target almost perfectly."""
     if len(X) < _ENOUGH_ROWS:
         return []
@@ -197,7 +197,7 @@ def giveaways(X: pd.DataFrame, y: pd.Series, task: str) -> list[str]:
 
 def _as_scores(cells: pd.Series) -> pd.Series:
     """Return cells as numbers if possible. A list, such as a label's ratings, gives its mean."""
-    if types.is_numeric_dtype(cells) or kind_on_line(cells) != "number":
+    if types.is_numeric_dtype(cells) or kind_of_ordered(cells) != "number":
         return pd.Series(on_number_line(cells), cells.index)
     texts = cells.astype("str")
     if not texts.str.fullmatch(_NUMBER_LIST).all():

@@ -21,7 +21,7 @@ from selor.columns.splitting import (
     folded,
 )
 from selor.data.arrays import Ragged, count_cells, offsets_of
-from selor.data.threads import each_part
+from selor.data.threads import map_slices
 
 _SPACE, _APOSTROPHE, _END = f" '{END}".encode()
 # Maps each byte to its lower case if it can be in a word, and else to a sentence end or a space.
@@ -93,7 +93,7 @@ class Words:
             blocks = (_split_many(cells[n : n + _TEXTS_AT_ONCE], splitter) for n in firsts[part])
             return [(words.dictionary_encode(), lengths, ends) for words, lengths, ends in blocks]
 
-        blocks, lengths, ends = zip(*chain(*each_part(split, len(firsts), 2)), strict=True)
+        blocks, lengths, ends = zip(*chain(*map_slices(split, len(firsts), 2)), strict=True)
         words = pa.chunked_array(blocks).combine_chunks()  # this joins their vocabularies
         vocabulary = pd.Index(words.dictionary.to_numpy(zero_copy_only=False), dtype=object)
         ids = words.indices.to_numpy(zero_copy_only=False, writable=True)
@@ -143,7 +143,7 @@ class Words:
             present = count_cells(texts.rows, texts.ids, (len(texts), size)).indices
             return np.bincount(present, minlength=size)
 
-        return np.sum(each_part(count, len(self.texts), 2 * _TEXTS_AT_ONCE), axis=0)
+        return np.sum(map_slices(count, len(self.texts), 2 * _TEXTS_AT_ONCE), axis=0)
 
 
 def with_spellings(column: Column, texts: pd.Series) -> Column:

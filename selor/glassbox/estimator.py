@@ -16,7 +16,7 @@ from selor.data.frames import OneRow, as_frame
 from selor.errors import InputError, suggest
 from selor.glassbox.fitting import GlassboxSettings
 from selor.glassbox.model import GlassboxModel
-from selor.glassbox.recourse import changes_of, with_cells
+from selor.glassbox.recourse import find_recourse, replace_cells
 from selor.rules.sql_dialects import dialect_named
 from selor.rules.task import Classification
 
@@ -120,7 +120,7 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
             raise InputError(f"Name the class to reach, as in to={task.labels[0]!r}.")
         wanted = 1 - model.flagged if to is None else _class_index(to, task)
         cited = [name for name in model.schema.kinds if name in names]
-        changes = changes_of(model, model.read(aligned), cited, wanted)
+        changes = find_recourse(model, model.read(aligned), cited, wanted)
         if isinstance(X, pd.DataFrame):
             frame = X.copy()
         else:
@@ -133,7 +133,7 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
         for name, cells in changes.items():
             if cells:
                 position = headers.index(name)
-                frame.isetitem(position, with_cells(frame.iloc[:, position], cells).array)
+                frame.isetitem(position, replace_cells(frame.iloc[:, position], cells).array)
         return frame
 
 

@@ -45,7 +45,7 @@ def _needs_64_bits(numbers: np.ndarray) -> bool:
     return not np.array_equal(printed, numbers, equal_nan=True)
 
 
-def measure_of(line: np.ndarray, kind: str) -> list[float]:
+def step_and_spread(line: np.ndarray, kind: str) -> list[float]:
     """Return the largest round step that divides all the cells, and their standard deviation."""
     line = line[np.isfinite(line)]
     if len(cells := np.unique(line)) < 2:
@@ -106,7 +106,7 @@ class GlassboxModel(FittedModel):
             sums=np.zeros(0),
             doubles=[name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())],
             measures={
-                name: measure_of(rows.cells[name].line, schema.kinds[name])
+                name: step_and_spread(rows.cells[name].line, schema.kinds[name])
                 for name in schema.columns(*ORDERED_KINDS)
             },
             hidden_words=training.hidden_words,

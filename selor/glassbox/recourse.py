@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 from selor.columns.column import Column
-from selor.columns.kinds import as_series, category_places, on_number_line
+from selor.columns.kinds import as_series, category_indices, on_number_line
 from selor.data.rows import Cells, Rows
 from selor.errors import InputError
-from selor.glassbox.model import GlassboxModel, measure_of
+from selor.glassbox.model import GlassboxModel, step_and_spread
 from selor.rules.atom import Atom
-from selor.rules.cuts import in_own_terms
+from selor.rules.cuts import from_seconds
 from selor.rules.notation import threshold_text
 
 MOST_COMBINATIONS = 100_000
@@ -45,7 +45,7 @@ class _Options:
         column, current = model.schema.by_name[name], rows.cells[name]
         step, spread = 1.0, 1.0
         if column.kind != "category":
-            step, spread = model.measures.get(name) or measure_of(current.line, column.kind)
+            step, spread = model.measures.get(name) or step_and_spread(current.line, column.kind)
         atoms = [atom for atom in model.pool.atoms if atom.column == name]
         cells = cells_to_try(column, atoms, step, pd.Series(rows.given[name]))
         tried = Cells(column.read(cells), categories=column.categories)
@@ -53,7 +53,7 @@ class _Options:
         def locate(values: Cells) -> np.ndarray:
             if column.kind != "category":
                 return values.line / spread
-            ranks = category_places(values.series, column.order)
+            ranks = category_indices(values.series, column.order)
             return np.where(ranks < 0, np.nan, ranks / max(1, len(column.order) - 1))
 
         truths, groups = np.unique(_truths(model, name, tried), axis=0, return_inverse=True)
@@ -75,7 +75,7 @@ def _truths(model: GlassboxModel, name: str, cells: Cells) -> np.ndarray:
     return np.column_stack([reduce(np.logical_and, truths, everyone) for truths in by_rule])
 
 
-def changes_of(
+def find_recourse(
     model: GlassboxModel, rows: Rows, names: Sequence[str], wanted: int
 ) -> dict[str, dict[int, Any]]:
     """Return the new cells, by column and row, that move each row to the class index `wanted`."""
@@ -140,7 +140,7 @@ def _around_cuts(column: Column, atoms: Sequence[Atom], step: float) -> pd.Serie
     if column.kind == "number":
         return pd.Series(near)
     near = near[(near >= 0) & (near < _DAY)] if column.kind == "time" else near
-    return pd.Series([in_own_terms(seconds, column.kind) for seconds in near])
+    return pd.Series([from_seconds(seconds, column.kind) for seconds in near])
 
 
 def _in_original_type(cells: pd.Series, column: Column, original: pd.Series) -> pd.Series:
@@ -165,7 +165,7 @@ def _as_text(cell: Any, column: Column) -> str:
     return text.replace(".", column.convention or ".") + column.unit
 
 
-def with_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:
+def replace_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:
     """Return a copy of a column with new cells at some positions, in its dtype if they fit it."""
     values, dtype = pd.Series(list(new.values()), dtype=object), cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):

@@ -9,7 +9,7 @@ import pandas as pd
 from selor.columns.audit import Audit
 from selor.columns.cells import STORED
 from selor.columns.column import Column
-from selor.columns.conventions import Clues, undecided_order
+from selor.columns.conventions import ConventionTracker, undecided_order
 from selor.columns.inference import infer_from_file
 from selor.columns.names import find_columns, match_columns
 from selor.columns.numbers import narrowed
@@ -55,7 +55,9 @@ def read_table(
         chosen = {header: kinds[name] for name, header in match_columns(kinds, table).items()}
         shared = Column("", "text", from_file=True, spelt_gaps=True, gaps=tuple(gaps))
         shared = replace(shared, padded=source.padded, guessed_encoding=source.guessed)
-        columns = infer_from_file(table, chosen, Clues(source.delimiter, source.note), shared)
+        columns = infer_from_file(
+            table, chosen, ConventionTracker(source.delimiter, source.note), shared
+        )
         kept = match_columns(verbatim, table).values()
         columns = [replace(col, spelt_gaps=False) if col.name in kept else col for col in columns]
         cells = {}
@@ -179,7 +181,7 @@ def _first_pass(
         header: replace(c, spelt_gaps=True, guessed_encoding=c.guessed_encoding or source.guessed)
         for header, c in columns.items()
     }
-    clues, rows = Clues(source.delimiter, source.note), 0
+    clues, rows = ConventionTracker(source.delimiter, source.note), 0
     audits = {header: Audit(column) for header, column in columns.items()}
     for batch in cell_batches(source, expected):
         rows += len(batch)

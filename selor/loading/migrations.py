@@ -124,10 +124,10 @@ def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
     # The schema did not yet list every category that an atom names.
     pool = model.counts.pool if isinstance(model, SelorModel) else model.pool
     schema = pool.add_categories_to(model.schema)
-    return model.with_schema(with_noted_reading(schema, manifest["notes"], version))
+    return model.with_schema(with_saved_file_description(schema, manifest["notes"], version))
 
 
-def with_noted_reading(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:
+def with_saved_file_description(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:
     """Add to a schema the description of the training file that `selor fit` kept in the notes."""
     match notes.get("reading"):
         case {"columns": {"columns": [*read]} as file, "target": {"columns": [target]}}:

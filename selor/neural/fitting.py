@@ -22,7 +22,7 @@ from selor.backbones.networks.fitting import (
     Schedule,
     TrainedBase,
     fine_tunes,
-    threads_for,
+    limit_torch_threads,
 )
 from selor.backbones.networks.training import Execution, History, TrainingSettings
 from selor.base.model import SelorModel
@@ -177,7 +177,7 @@ def fit_neural_model(
         generator=GeneratorSettings(min_support=min_support if require_support else 0),
     )
     data = stage_counts, examples, next(iter(validation), None)
-    with _mute_sampling_warning(), threads_for(trained.featuriser):
+    with _mute_sampling_warning(), limit_torch_threads(trained.featuriser):
         chooser, _ = fit_neural(
             trained.featuriser, trained.base, *data, settings, trained.execution, penalties
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from selor.rules.compiling import kernel
 from selor.rules.counts import TrainingCounts
-from selor.rules.kernels import count_both, first_places, keep_in_order, popcount
+from selor.rules.kernels import count_both, first_positions, keep_in_order, popcount
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
 
@@ -95,7 +95,7 @@ class SupportCheck:
             # A rule lists its words in the order in which its own text first has them.
             batch = self.matrix.texts.take(self.matrix.slots[self.rows])
             rows, slots = np.nonzero(kept)
-            old, new = (first_places(ids, batch.ids, batch.offsets) for ids in (rules, atoms))
+            old, new = (first_positions(ids, batch.ids, batch.offsets) for ids in (rules, atoms))
             order = np.column_stack([old[rows], new[rows, slots]]).argsort(axis=1)
             longer = np.column_stack([rules[rows], atoms[rows, slots]])
             longer, texts = np.take_along_axis(longer, order, axis=1), training.texts

@@ -11,7 +11,7 @@ import pandas as pd
 
 from selor.columns.categories import as_known
 from selor.columns.kinds import Kind, order_of
-from selor.columns.splitting import LITERAL, phrase_places
+from selor.columns.splitting import LITERAL, phrase_positions
 from selor.data.rows import Cells
 from selor.errors import InputError, suggest
 from selor.rules.notation import Level, atom_text, read_threshold, threshold_text
@@ -141,7 +141,7 @@ class Atom:
                 return cells.present == (self.op == "is present")
             case "contains" | "lacks":
                 phrase = cells.splitter.words(self.value)
-                occurs = [bool(phrase_places(phrase, tokens)) for tokens in cells.tokens]
+                occurs = [bool(phrase_positions(phrase, tokens)) for tokens in cells.tokens]
                 return cells.present & (np.array(occurs, bool) == (self.op == "contains"))
             case "==" | "!=" | "in" | "not in":
                 return cells.present & (cells.among(self.categories) == (self.op in ("==", "in")))

@@ -74,7 +74,7 @@ class OrderedAnd(Connective):
 
     def order(self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray) -> np.ndarray:
         texts = matrix.texts.take(matrix.slots[rows])
-        positions = kernels.first_places(rules, texts.ids, texts.offsets)
+        positions = kernels.first_positions(rules, texts.ids, texts.offsets)
         return np.argsort(positions, axis=1, kind="stable")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from selor.columns.kinds import Kind, kind_on_line, on_number_line
+from selor.columns.kinds import Kind, kind_of_ordered, on_number_line
 from selor.rules.task import Task
 
 Window = tuple[float, float, float]  # the range (low, high] allowed for a cut, and its best value
@@ -63,7 +63,7 @@ def _round_seconds(low: float, high: float, near: float, units: tuple[int, ...])
     return high
 
 
-def in_own_terms(seconds: float, kind: Kind) -> Any:
+def from_seconds(seconds: float, kind: Kind) -> Any:
     microseconds = round(seconds * 1e6)
     if kind == "duration":
         return pd.Timedelta(microseconds, unit="us")
@@ -76,12 +76,12 @@ def in_own_terms(seconds: float, kind: Kind) -> Any:
 
 def short_cuts(cells: pd.Series, values: np.ndarray, windows: list[Window]) -> list[Any]:
     """Return each window's shortest cut, ascending. No two split the sorted `values` alike."""
-    kind, bounds = kind_on_line(cells), [tuple(map(float, window)) for window in windows]
+    kind, bounds = kind_of_ordered(cells), [tuple(map(float, window)) for window in windows]
     units = _DATE_UNITS if kind == "date" else _CLOCK_UNITS
     shortest = shortest_between if kind == "number" else partial(_round_seconds, units=units)
     candidates = (shortest(*window) for window in bounds)
     cuts = sorted({values.searchsorted(cut): cut for cut in candidates}.values())
-    return cuts if kind == "number" else [in_own_terms(cut, kind) for cut in cuts]
+    return cuts if kind == "number" else [from_seconds(cut, kind) for cut in cuts]
 
 
 def thresholds(cells: pd.Series, quantiles: int) -> list[Any]:

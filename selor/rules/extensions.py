@@ -73,7 +73,7 @@ class Bands:
     def laid_out(
         self, bits: np.ndarray, words: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Regroup by band the `bits` of these `words`. Return the first fields of a `Counter`."""
+        """Regroup the `bits` of these `words` by band, as the first fields of a `RuleCounter`."""
         bands = self.bands.reshape(-1, 64)[words].ravel()
         sizes = np.bincount(bands[bands >= 0], minlength=len(self.band_classes))
         starts = offsets_of(-(-sizes // 64))
@@ -89,7 +89,7 @@ class Bands:
         return banded, starts, self.band_classes, self.band_means
 
 
-class Counter(NamedTuple):
+class RuleCounter(NamedTuple):
     """The training bits, and a memo of fixed size in which a new rule may replace an old one."""
 
     bits: np.ndarray  # (atoms, words)
@@ -114,8 +114,8 @@ def _sampled_words(starts: np.ndarray, most: int) -> list[np.ndarray]:
 
 def counter_of(
     counts: TrainingCounts, expected_rules: int, sample: int = 0, bands: Bands | None = None
-) -> Counter:
-    """Build a `Counter`. With `sample`, count at most that many rows per class, and reweight."""
+) -> RuleCounter:
+    """Build a `RuleCounter`. With `sample`, count at most so many rows a class, and reweight."""
     task, bits, starts = counts.task, counts.matrix.bits, counts.starts
     if isinstance(task, Regression):
         targets, factors = counts.targets, np.ones(3)
@@ -140,12 +140,14 @@ def counter_of(
     keys = np.random.default_rng(0).integers(1, 2**64, len(counts.pool), np.uint64)
     memo = np.zeros(entries, np.uint64), np.empty((entries, n_outputs + 1))
     logs = np.zeros((n_outputs, _CACHED_LOGS))
-    return Counter(*layout, targets, keys, *memo, weights, factors / n_outputs, logs, max_variance)
+    return RuleCounter(
+        *layout, targets, keys, *memo, weights, factors / n_outputs, logs, max_variance
+    )
 
 
 @kernel_helper
 def count_extensions(
-    counter: Counter, rule: np.ndarray, atoms: np.ndarray, sums: np.ndarray
+    counter: RuleCounter, rule: np.ndarray, atoms: np.ndarray, sums: np.ndarray
 ) -> None:
     """Write into `sums[i]` the sums of `rule AND atoms[i]`.
 
@@ -194,7 +196,7 @@ def _variance(n: float, total: float, squares: float) -> float:
 
 
 @kernel_part
-def _sum_groups(counter: Counter, counts: np.ndarray, sums: np.ndarray) -> None:
+def _sum_groups(counter: RuleCounter, counts: np.ndarray, sums: np.ndarray) -> None:
     """Fill `sums` from the row `counts` of each band or, without bands, of each class."""
     classes, means, n_outputs = counter.classes, counter.means, len(sums) - 1
     n, total, squares, top = 0.0, 0.0, 0.0, 0

@@ -99,7 +99,7 @@ def keep_in_order(
 
 
 @kernel
-def first_places(rules: np.ndarray, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def first_positions(rules: np.ndarray, ids: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Return where each atom of rule `r` first occurs in text `r`, or `len(ids)` if nowhere."""
     positions = np.full(rules.shape, len(ids), np.int64)
     for r in range(len(rules)):

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from selor.data.arrays import Ragged, offsets_of
-from selor.data.rows import Cells, Places, places_of, type_of
+from selor.data.rows import CategoryCodes, Cells, category_codes, type_of
 from selor.data.words import Words
 from selor.rules.atom import WORD_OPS, Atom
 
 _TESTS_AT_ONCE = 2**17
 
 
-def _as_numbers(cells: Cells, codes: Places | None) -> np.ndarray:
+def _as_numbers(cells: Cells, codes: CategoryCodes | None) -> np.ndarray:
     return cells.numbers if codes is None else cells.places(codes)
 
 
-def _ranges(atom: Atom, codes: Places) -> list[tuple[float, float]]:
+def _ranges(atom: Atom, codes: CategoryCodes) -> list[tuple[float, float]]:
     if atom.op in ("<", ">="):
         return [(-np.inf, atom.value) if atom.op == "<" else (atom.value, np.nan)]
     cited = sorted(codes[value] for value in atom.categories)
@@ -32,7 +32,9 @@ def _ranges(atom: Atom, codes: Places) -> list[tuple[float, float]]:
 class Intervals:
     """Atoms as ranges of numbers or category codes, to compute `Atom.holds` for many at once."""
 
-    lines: list[tuple[str, Places | None]]  # a column and its category codes; None for numbers
+    lines: list[
+        tuple[str, CategoryCodes | None]
+    ]  # a column and its category codes; None for numbers
     owners: np.ndarray  # (ranges,) each range's index in `lines`
     lows: np.ndarray  # (ranges, 1) inclusive
     highs: np.ndarray  # (ranges, 1) exclusive; NaN means unbounded
@@ -50,11 +52,11 @@ class Intervals:
                 groups.setdefault((atom.column, next(iter(types), None)), []).append(atom)
             elif atom.op not in WORD_OPS:
                 others[number] = atom
-        lines: list[tuple[str, Places | None]] = []
+        lines: list[tuple[str, CategoryCodes | None]] = []
         ranges: list[tuple[float, ...]] = []
         numbers, starts = [], []
         for (column, kind), group in groups.items():
-            codes = places_of(value for atom in group for value in atom.categories)
+            codes = category_codes(value for atom in group for value in atom.categories)
             for atom in group:
                 numbers.append(atoms[atom])
                 starts.append(len(ranges))

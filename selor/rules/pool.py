@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.columns.kinds import ORDERED_KINDS, category_places
+from selor.columns.kinds import ORDERED_KINDS, category_indices
 from selor.columns.schema import Schema
 from selor.columns.splitting import LITERAL, folded, split_words
 from selor.data.frames import DEFAULT_TEXT_COLUMN
@@ -162,7 +162,7 @@ def _name_variants(name: str) -> Iterator[str]:
 def _cuts(cells: pd.Series, schema: Schema, n_bins: int, target: Target | None) -> list[Any]:
     name = str(cells.name)
     if order := schema.order(name):
-        codes = category_places(cells, order)
+        codes = category_indices(cells, order)
         cells = pd.Series(np.where(codes < 0, np.nan, codes))
     elif schema.kinds[name] not in ORDERED_KINDS:
         return []

@@ -4,7 +4,7 @@ import numpy as np
 
 from selor.rules.compiling import kernel, kernel_helper, kernel_part
 from selor.rules.counts import TrainingCounts
-from selor.rules.extensions import Counter, count_extensions, counter_of
+from selor.rules.extensions import RuleCounter, count_extensions, counter_of
 
 _MAX_ATOMS = 2000
 _WORK_BUDGET = 10**9  # operations on 64-bit words, about a second's worth
@@ -79,7 +79,9 @@ def effect(inner: np.ndarray, outer: np.ndarray, regression: bool) -> float:
     return information / n
 
 
-def hidden_pairs(counts: TrainingCounts, candidates: np.ndarray, min_support: int) -> np.ndarray:
+def interacting_pairs(
+    counts: TrainingCounts, candidates: np.ndarray, min_support: int
+) -> np.ndarray:
     """Return the (pairs, 2) atoms that matter mainly in combination, most significant first.
 
     All pairs of `candidates` are counted, or on very large data only the pairs of the first ones.
@@ -100,14 +102,14 @@ def hidden_pairs(counts: TrainingCounts, candidates: np.ndarray, min_support: in
 
 @kernel
 def _joint_statistics(
-    counter: Counter, atoms: np.ndarray, min_support: int, cutoff: float, statistics: np.ndarray
+    counter: RuleCounter, atoms: np.ndarray, min_support: int, cutoff: float, statistics: np.ndarray
 ) -> None:
     _find_pairs(counter, atoms, min_support, cutoff, statistics)
 
 
 @kernel_helper  # as a helper, it shares the compiled helpers of the search
 def _find_pairs(
-    counter: Counter, atoms: np.ndarray, min_support: int, cutoff: float, statistics: np.ndarray
+    counter: RuleCounter, atoms: np.ndarray, min_support: int, cutoff: float, statistics: np.ndarray
 ) -> None:
     """Record each interacting pair's smaller conditional G statistic, if it exceeds `cutoff`."""
     regression = len(counter.targets) > 0

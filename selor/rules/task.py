@@ -84,7 +84,7 @@ class Classification:
         """Return the task that a backbone learns, with class weights instead of the threshold."""
         if self.threshold is None:
             return self
-        weights = self.weighed(self.threshold_factors)
+        weights = self.apply_weights(self.threshold_factors)
         return Classification(self.labels, (weights / weights[targets].mean()).tolist())
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:
@@ -105,7 +105,7 @@ class Classification:
         support = self.support(sums)[:, None]
         return np.where(support > 0, sums / support.clip(1e-300), 1 / self.n_outputs)
 
-    def weighed(self, amounts: np.ndarray) -> np.ndarray:
+    def apply_weights(self, amounts: np.ndarray) -> np.ndarray:
         """Multiply class counts or shares by the class weights."""
         return amounts if self.weights is None else amounts * self.weights
 
@@ -188,7 +188,7 @@ def counted_consequents(sums: np.ndarray, task: Task) -> np.ndarray:
     """Return the rows' mean, or their weighted class shares smoothed by one evenly split row."""
     if isinstance(task, Regression):
         return task.consequents(sums)
-    sums = task.weighed(sums)
+    sums = task.apply_weights(sums)
     return (sums + 1 / task.n_outputs) / (task.support(sums)[:, None] + 1)
 
 

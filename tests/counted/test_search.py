@@ -15,7 +15,7 @@ from selor.rules.connectives import And
 from selor.rules.counts import TrainingCounts
 from selor.rules.extensions import Bands, counter_of, log_odds
 from selor.rules.pool import AtomSettings, build_pool
-from selor.rules.significance import effect, g_statistic, hidden_pairs
+from selor.rules.significance import effect, g_statistic, interacting_pairs
 from selor.rules.task import Classification, Regression
 
 count_extensions = numba.njit(extensions.count_extensions)
@@ -178,14 +178,14 @@ def test_hidden_pairs_are_those_of_an_xor_and_lead_the_search_to_it():
     y = (X["c"] ^ X["f"]).to_numpy().astype(int)
     counts, matrix, *_ = counts_of(X, y)
     atoms = np.arange(1, len(counts.pool))
-    pairs = hidden_pairs(counts, atoms, 10)
+    pairs = interacting_pairs(counts, atoms, 10)
     assert [{a.column for a in counts.pool.rule(pair).atoms} for pair in pairs] == [{*"cf"}] * 4
     criteria = terms_of(counts, bars=np.full(len(counts.pool), 12.0))
     assert not matching_rules(counts, matrix, np.eye(2)[y], criteria).any()
     criteria = criteria._replace(pairs=np.unique(pairs, axis=0))
     rules = matching_rules(counts, matrix, np.eye(2)[y], criteria)
     np.testing.assert_array_equal(np.unique(rules[:, :2], axis=0), criteria.pairs)
-    assert not len(hidden_pairs(counts_of(X, rng.permutation(y))[0], atoms, 10))
+    assert not len(interacting_pairs(counts_of(X, rng.permutation(y))[0], atoms, 10))
 
 
 @pytest.mark.parametrize("classes", [0, 3])
@@ -195,9 +195,9 @@ def test_neither_the_size_nor_the_past_of_a_memo_changes_the_rules(classes):
     goals = rng.dirichlet([1] * classes, 1500) if classes else rng.normal(size=(1500, 1))
     found = []
     criteria, kept = terms_of(counts, beam=3), SearchCache()
-    matching_rules(counts, matrix, goals[::-1], criteria, memos=kept)
-    for memos in (SearchCache(rules=0), SearchCache(rules=1500), SearchCache(), kept):
-        found.append(matching_rules(counts, matrix, goals, criteria, memos=memos))
+    matching_rules(counts, matrix, goals[::-1], criteria, cache=kept)
+    for cache in (SearchCache(rules=0), SearchCache(rules=1500), SearchCache(), kept):
+        found.append(matching_rules(counts, matrix, goals, criteria, cache=cache))
     assert found[0][:, 2].any()
     for other in found[1:]:
         np.testing.assert_array_equal(found[0], other)

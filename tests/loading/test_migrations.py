@@ -8,7 +8,7 @@ import pytest
 
 import selor
 from selor.base import saving
-from selor.loading.migrations import with_noted_reading
+from selor.loading.migrations import with_saved_file_description
 from tests.fixtures.make_file_models import FILES, SAVED, run
 
 MODELS = [path.with_suffix("") for path in sorted(SAVED.glob("format*/shop*.json"))]
@@ -82,4 +82,4 @@ def test_notes_that_only_resemble_a_description_of_the_file_stay_notes():
     notes = saving.read_manifest(SAVED / "format2/shop")["notes"]
     del notes["reading"]["columns"]["columns"][2:]
     for own in (notes, {"reading": "mine"}, {"reading": {"columns": [], "target": "y"}}):
-        assert with_noted_reading(schema, own, 2) == schema
+        assert with_saved_file_description(schema, own, 2) == schema

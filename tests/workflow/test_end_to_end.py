@@ -31,7 +31,7 @@ from workflow.lib.methods.interface import fit
 from workflow.lib.records import views
 from workflow.lib.records.record import Record
 from workflow.lib.runtime.job import Job
-from workflow.lib.runtime.networks import load_given
+from workflow.lib.runtime.networks import load_inputs
 
 ROOT = Path(__file__).parents[2]
 TINY = yaml.safe_load((ROOT / "tests/workflow/tiny.yaml").read_text())
@@ -387,7 +387,7 @@ def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     job = Job.of_log(log)
     plan = Plan(resolved(TINY))
     splits = Splits.of(job)
-    given = load_given(job, splits)
+    given = load_inputs(job, splits)
     given = replace(given, execution=replace(given.execution, checkpoints=None))
     for method in ("selor_supported", "selor_counted", "rcn"):
         run = plan.run("adult", method)

@@ -13,13 +13,13 @@ import pandas as pd
 from selor.columns.kinds import ORDERED_KINDS
 from selor.columns.schema import Schema
 from selor.data.holding_out import fold_numbers
-from selor.data.rows import Places, Rows, places_of
+from selor.data.rows import CategoryCodes, Rows, category_codes
 from selor.rules.atom import Atom
 from selor.rules.connectives import And
 from selor.rules.counts import TrainingCounts
 from selor.rules.informative import explained_share, value_sums
 from selor.rules.pool import AtomSettings, build_pool
-from selor.rules.significance import hidden_pairs
+from selor.rules.significance import interacting_pairs
 from selor.rules.task import Task
 
 Means = dict[str, Any]  # "values", and "means": a row for each value, and a last one for others
@@ -73,7 +73,7 @@ def find_crossings(
     pool = build_pool(sample, AtomSettings(quantiles=quantiles, not_equal=False))
     counts = TrainingCounts.of(sample, targets[indices], task, pool, And())
     by_columns: dict[frozenset[str], list[dict[str, Any]]] = {}
-    for pair in hidden_pairs(counts, np.arange(1, len(pool)), min_support=1):
+    for pair in interacting_pairs(counts, np.arange(1, len(pool)), min_support=1):
         atoms = pool.rule(pair).atoms
         if len(columns := frozenset(atom.column for atom in atoms)) == 2:
             by_columns.setdefault(columns, [atom.to_dict() for atom in atoms])
@@ -134,10 +134,16 @@ class CellRanks:
         return np.array([*alone, *crossed, *means], np.int64)
 
     @cached_property
-    def _lookups(self) -> tuple[dict[str, np.ndarray], dict[str, Places], dict[str, Places]]:
+    def _lookups(
+        self,
+    ) -> tuple[dict[str, np.ndarray], dict[str, CategoryCodes], dict[str, CategoryCodes]]:
         steps = {name: np.array(cuts, np.float64) for name, cuts in self.steps.items()}
-        categories = {name: places_of(values) for name, values in self.categories.items()}
-        return steps, categories, {name: places_of(m["values"]) for name, m in self.means.items()}
+        categories = {name: category_codes(values) for name, values in self.categories.items()}
+        return (
+            steps,
+            categories,
+            {name: category_codes(m["values"]) for name, m in self.means.items()},
+        )
 
     @cached_property
     def _crossed(self) -> list[list[Atom]]:

@@ -17,7 +17,7 @@ from selor.backbones.ensemble.members import (
     fit_boosting,
     fit_forest,
     fit_words,
-    one_cut_tells,
+    has_significant_split,
 )
 from selor.backbones.ensemble.model import EnsembleBackbone, Linear, as_scores
 from selor.backbones.terms import TermEncoder, negating, with_negated_words
@@ -159,7 +159,7 @@ def _fit_distinct(
     has_signal = gain >= min(_REAL_GAIN, len(validation.held_out) / 4)
     if not has_signal and gain >= _SOME_GAIN and n_outputs > 1 and cells.columns:
         firsts = np.unique(cases, return_index=True)[1]
-        has_signal = one_cut_tells(ranks[firsts, : len(cells.columns)], targets[firsts])
+        has_signal = has_significant_split(ranks[firsts, : len(cells.columns)], targets[firsts])
     if not has_signal:
         log.warning(
             "On held-out rows, the columns told no more about the target than chance would, so "

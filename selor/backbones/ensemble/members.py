@@ -196,7 +196,7 @@ def _cumulative_sums(ranks: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return up_to_each_bin
 
 
-def one_cut_tells(ranks: np.ndarray, classes: np.ndarray) -> bool:
+def has_significant_split(ranks: np.ndarray, classes: np.ndarray) -> bool:
     """Test whether one split separates a class from the rest, corrected for the number of tests.
 
     A likelihood-ratio test is used, because it does not overrate a few rows of a rare class.

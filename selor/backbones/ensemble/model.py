@@ -14,7 +14,7 @@ from selor.backbones.ensemble.trees import Trees
 from selor.backbones.interface import Attributions, LogitDrops, Source, logit_drops_of
 from selor.backbones.terms import TermEncoder, TermSources
 from selor.data.rows import Rows
-from selor.data.threads import each_part
+from selor.data.threads import map_slices
 from selor.io.files import SavedFiles, write_json
 
 _FLOOR = 0.02  # the share of a forest's probability that is spread over all classes
@@ -94,7 +94,7 @@ class EnsembleBackbone:
                 drops += [(first + block[0], *block[1:]) for block in blocks]
             return drops
 
-        all_drops = chain(*each_part(logit_drops, len(rows), _ROWS_A_THREAD))
+        all_drops = chain(*map_slices(logit_drops, len(rows), _ROWS_A_THREAD))
         return Attributions.of(_predictions(scores), scores, all_drops, len(self.sources))
 
     def _logit_drops(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[LogitDrops]:

@@ -14,8 +14,8 @@ from selor.backbones.features import Features
 from selor.backbones.networks.runtime import (
     Progress,
     device_of,
+    explain_out_of_memory,
     load_tensors,
-    naming_memory,
     save_tensors,
 )
 
@@ -61,7 +61,7 @@ def rows_at_once(features: Features) -> int:
 
 
 @torch.no_grad()
-@naming_memory("Choose a smaller backbone or, in the workflow, lower its max_tokens.")
+@explain_out_of_memory("Choose a smaller backbone or, in the workflow, lower its max_tokens.")
 def apply(
     module: nn.Module,
     features: Features,

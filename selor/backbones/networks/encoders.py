@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from selor.backbones.networks.runtime import has_bfloat16
-from selor.backbones.tokens import WITHOUT_KERNELS, TokenEncoder, load_pretrained, refusing
+from selor.backbones.tokens import WITHOUT_KERNELS, TokenEncoder, as_input_error, load_pretrained
 from selor.errors import import_extra
 from selor.io.files import PathLike
 
@@ -73,12 +73,15 @@ def load_encoder(
     """Load a pretrained model, or its encoder, and check that it turns tokens into states."""
     model = load_pretrained("AutoModel", source, dtype=torch.float32)
     has_decoder = _has_decoder(model)
-    with refusing("encode texts with", source), torch.random.fork_rng([]):
+    with as_input_error("encode texts with", source), torch.random.fork_rng([]):
         encoder = model.get_encoder() if has_decoder else model
         traits = _probe(encoder, tokens, has_decoder)
     if mixed_precision and (torch.cuda.is_available() or has_bfloat16("cpu")):
         ids = torch.zeros(1, FEWEST_TOKENS, dtype=torch.int64)
-        with refusing("use mixed_precision with", source), torch.autocast("cpu", torch.bfloat16):
+        with (
+            as_input_error("use mixed_precision with", source),
+            torch.autocast("cpu", torch.bfloat16),
+        ):
             encoder(input_ids=ids, attention_mask=torch.ones_like(ids))
     return encoder, traits
 

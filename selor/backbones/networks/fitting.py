@@ -116,14 +116,14 @@ class TrainedBase:
         schedule = ENCODER_SCHEDULE if fine_tunes(featuriser) else _PROBE if probe else schedule
         settings = schedule.on(len(splits[0]))
         data = featuriser, task, examples[0], validation
-        with threads_for(featuriser) if module is None else nullcontext():
+        with limit_torch_threads(featuriser) if module is None else nullcontext():
             base, _ = train_base(*data, network, settings, execution, encoder, module=module)
         base.head.bias.data += base.head.bias.new_tensor(log_weights(task))
         return cls(featuriser, base, splits, examples, execution)
 
 
 @contextmanager
-def threads_for(featuriser: Featuriser) -> Iterator[None]:
+def limit_torch_threads(featuriser: Featuriser) -> Iterator[None]:
     """Use one thread for a small network, whose threads would mostly wait for each other."""
     threads = torch.get_num_threads()
     if not featuriser.tokens and len(featuriser.terms) < _THREADED_TERMS:

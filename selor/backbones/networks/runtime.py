@@ -94,7 +94,7 @@ def choose_device(name: str) -> torch.device:
 
 
 @contextmanager
-def naming_memory(fix: str) -> Iterator[None]:
+def explain_out_of_memory(fix: str) -> Iterator[None]:
     """If the GPU runs out of memory in the block, say what to lower."""
     try:
         yield

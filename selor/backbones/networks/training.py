@@ -15,8 +15,8 @@ from tqdm.auto import tqdm
 
 from selor.backbones.networks.runtime import (
     Progress,
+    explain_out_of_memory,
     load_tensors,
-    naming_memory,
     save_tensors,
     seeded,
     tensor_float_32,
@@ -155,7 +155,7 @@ def train(
         with (
             seeded(execution.device, execution.seed, epoch + 1) as rng,
             tensor_float_32(execution.tf32),
-            naming_memory(memory_advice),
+            explain_out_of_memory(memory_advice),
         ):
             module.train()
             batches = training.batches(settings.batch_size, rng, settings.group_by_length)
@@ -173,7 +173,7 @@ def train(
         if validation is not None:
             module.eval()
             batches = validation.batches(4 * settings.batch_size, None)
-            with torch.no_grad(), naming_memory(memory_advice):
+            with torch.no_grad(), explain_out_of_memory(memory_advice):
                 losses = [_finite(loss(validation, rows), where, settings) for rows in batches]
             record["validation_loss"] = float(np.average(losses, weights=list(map(len, batches))))
             if all(record["validation_loss"] < past["validation_loss"] for past in state.history):

@@ -78,7 +78,7 @@ class Loss:
         """Return the total weight of the rows behind some summed outcomes, with shape (..., 1)."""
         return sums[..., :1] if self.stakes is None else sums.sum(axis=-1, keepdims=True)
 
-    def of_saying(self, soft: np.ndarray, true: np.ndarray | None = None) -> np.ndarray:
+    def outcome_losses(self, soft: np.ndarray, true: np.ndarray | None = None) -> np.ndarray:
         """Return each outcome's loss under a rule whose rows have these summed outcomes.
 
         The rule's class follows its `true` counts. Its probabilities or value are the backbone's
@@ -96,7 +96,7 @@ class Loss:
 
     def of_rules(self, sums: np.ndarray) -> np.ndarray:
         """Return each outcome's loss under rules with these summed `stats`."""
-        return self.of_saying(self.soft(sums), self.true(sums))
+        return self.outcome_losses(self.soft(sums), self.true(sums))
 
     def totals(self, sums: np.ndarray) -> np.ndarray:
         return (self.soft(sums) * self.of_rules(sums)).sum(axis=-1)
@@ -104,7 +104,7 @@ class Loss:
     def at_stake(self, stats: np.ndarray) -> float:
         """Return how much lower the backbone's loss on these rows is than that of "always"."""
         soft = self.soft(stats).astype(np.float64)
-        ideal = (soft * self.of_saying(soft)).sum()
+        ideal = (soft * self.outcome_losses(soft)).sum()
         gap = self.totals(stats.sum(axis=0, dtype=np.float64)) - ideal
         return float(max(gap, 1e-3 * stats[:, -1].sum()))
 
@@ -151,7 +151,7 @@ class DistillationSet:
         if isinstance(task, Classification) and task.weights:
             # The backbone's probabilities include the class weights, but the row's total does not.
             soft = soft / (predictions @ np.reciprocal(task.weights))[:, None]
-            true = task.weighed(true)
+            true = task.apply_weights(true)
         loss = Loss.of(task, true)
         cases = cases_of(rows.frame, targets[taken], rows.groups)
         held_out = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)

@@ -78,7 +78,7 @@ def _held_out_size(
 
     def held_losses(candidate: CandidateList) -> np.ndarray:
         """Return each held-out row's loss, from its true target and its rule's training counts."""
-        rule_losses = loss.of_saying(loss.true(candidate.sums))
+        rule_losses = loss.outcome_losses(loss.true(candidate.sums))
         return (outcomes * rule_losses[candidate.firsts[held_out]]).sum(axis=1)
 
     grown = [(1, problem.candidate([problem.rule([])]))]

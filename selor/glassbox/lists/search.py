@@ -154,7 +154,9 @@ class Search:
         loss, rng = self.problem.loss, self.rng
         rows = rng.integers(len(candidate.firsts), size=_SEED_ROWS)
         soft = loss.soft(self.problem.stats[rows]).astype(np.float64)
-        regrets = (soft * (candidate.losses[candidate.firsts[rows]] - loss.of_saying(soft))).sum(1)
+        regrets = (
+            soft * (candidate.losses[candidate.firsts[rows]] - loss.outcome_losses(soft))
+        ).sum(1)
         seed = (regrets / rng.exponential(size=len(rows))).argmax()
         first = int(candidate.firsts[rows[seed]])
         ends = np.array([soft[seed], loss.soft(candidate.sums[first])])
@@ -162,13 +164,13 @@ class Search:
         consequent = np.array([share, 1 - share]) @ (ends / loss.weights(ends).clip(1e-9))
         tests = self._random_subset(candidate.rules[first].tests) if rng.random() < 0.5 else []
         index = first if rng.random() < 0.5 else int(rng.integers(first + 1))
-        return self._with_grown_rule(candidate, tests, index, loss.of_saying(consequent))
+        return self._with_grown_rule(candidate, tests, index, loss.outcome_losses(consequent))
 
     def _rewritten(self, candidate: CandidateList, index: int) -> CandidateList:
         """Regrow one rule from some of its tests, or drop it if the list is better without it."""
         rest, old_tests = self.problem.without(candidate, index), candidate.rules[index].tests
         tests = self._random_subset(old_tests) if self.rng.random() < 0.5 else list(old_tests)
-        losses = self.problem.loss.of_saying(self.problem.loss.soft(candidate.sums[index]))
+        losses = self.problem.loss.outcome_losses(self.problem.loss.soft(candidate.sums[index]))
         regrown = self._with_grown_rule(rest, tests, min(index, len(rest.rules) - 1), losses)
         return regrown if regrown and regrown.total < rest.total else rest
 
@@ -193,7 +195,10 @@ class Search:
             index = int(ties[self.rng.integers(len(ties))])
             if sweep == _SWEEPS or settled == set(tests):
                 break
-            losses, settled = problem.loss.of_saying(problem.loss.soft(sums[index])), set(tests)
+            losses, settled = (
+                problem.loss.outcome_losses(problem.loss.soft(sums[index])),
+                set(tests),
+            )
             for _ in range(len(tests)):
                 del tests[0]
                 self._extend(candidate, tests, index, losses)

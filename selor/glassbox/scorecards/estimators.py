@@ -39,10 +39,10 @@ class ScorecardEstimator(GlassboxEstimator):
         self
         """
         # Imported here, because a loaded scorecard needs no training code.
-        from selor.glassbox.scorecards.fitting import fit_card
+        from selor.glassbox.scorecards.fitting import fit_scorecard
 
         training = self._start_fit(X, y, groups, GLASSBOX_ATOMS, sample_weight=sample_weight)
-        card = fit_card(training, self._settings(training), self.monotonic_cst)
+        card = fit_scorecard(training, self._settings(training), self.monotonic_cst)
         return self._set_fitted(card, {})
 
     @property

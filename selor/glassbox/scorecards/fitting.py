@@ -78,7 +78,7 @@ def _is_monotonic(atom: Atom, direction: int) -> bool:
     return not direction or atom.op in (*PRESENCE_OPS, ">=" if direction > 0 else "<")
 
 
-def fit_card(training: TrainingSet, settings: GlassboxSettings, constraints: Any) -> Scorecard:
+def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints: Any) -> Scorecard:
     rows, task, atoms = training.rows, training.task, training.pool.atoms
     favoured, y = 0, training.targets
     if isinstance(task, Classification):

@@ -7,14 +7,14 @@ from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.rules.task import Classification
-from workflow.lib.methods.interface import Given
+from workflow.lib.methods.interface import FitInputs
 from workflow.lib.methods.priors import counts_for
 
 
 def atoms_under(**prior):
     frame = pd.DataFrame({"pet": ["cat", "dog"] * 2, "age": [1, 1, 1, 1]})
     split = Split(Rows(frame, Schema.infer(frame)), np.array([0, 1] * 2))
-    counts = counts_for(Given(Classification([0, 1]), split, 0), {"atoms": {}, "prior": prior})
+    counts = counts_for(FitInputs(Classification([0, 1]), split, 0), {"atoms": {}, "prior": prior})
     return set(map(str, counts.pool.atoms))
 
 

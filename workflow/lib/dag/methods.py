@@ -39,7 +39,7 @@ BASE = Kind("base:fit", StageSettings.network)
 GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR)
 SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
 LISTED = Kind("lists:fit", StageSettings.listed, backbone=False, explains="itself")
-CARD = Kind("lists:fit_card", StageSettings.card, backbone=False, explains="itself")
+CARD = Kind("lists:fit_scorecard", StageSettings.card, backbone=False, explains="itself")
 
 # In the order of the tables. The colours are Okabe and Ito's and Paul Tol's, which colour-blind
 # readers can tell apart.

@@ -196,7 +196,7 @@ class Plan:
             epochs[run.backbone, stage] = stages.training(run, stage)["epochs"]
         return {b: {s: n for (name, s), n in epochs.items() if name == b} for b, _ in epochs}
 
-    def made_tables(self) -> list[str]:
+    def synthetic_tables(self) -> list[str]:
         """Return the folders of the tables with a planted rule or with added noise columns."""
         real = [r for r in self.first("validity", ["majority"]) if not self.is_text(r.dataset)]
         tables = ["_planted/xor", "_planted/conjunction"]

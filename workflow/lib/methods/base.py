@@ -9,10 +9,10 @@ from selor.backbones.networks.base_model import Examples, train_base
 from selor.backbones.networks.embedding import NetworkSettings
 from selor.backbones.networks.training import TrainingSettings
 from workflow.lib.methods.answers import predicted
-from workflow.lib.methods.interface import Fitted, GivenBackbone
+from workflow.lib.methods.interface import BackboneInputs, Fitted
 
 
-def fit(data: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+def fit(data: BackboneInputs, settings: dict[str, Any]) -> Fitted:
     training, validation = (
         Examples(features_of(split), split.targets) for split in (data.training, data.validation)
     )

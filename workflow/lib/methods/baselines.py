@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workflow.lib.methods.answers import predicted, reasoned
-from workflow.lib.methods.interface import Fitted, Given, GivenBackbone
+from workflow.lib.methods.interface import BackboneInputs, FitInputs, Fitted
 
 Settings = dict[str, Any]
 
@@ -19,7 +19,7 @@ def _call(settings: Settings, *first: Any, **last: Any) -> Any:
     return pkgutil.resolve_name(settings["code"])(*first, **last)
 
 
-def classifier(data: Given, settings: Settings) -> Fitted:
+def classifier(data: FitInputs, settings: Settings) -> Fitted:
     """Fit a baseline whose `code(task, training, options, seed)` returns a predictor."""
     model = _call(settings, data.task, data.training, seed=data.seed)
 
@@ -29,7 +29,7 @@ def classifier(data: Given, settings: Settings) -> Fitted:
     return Fitted(answer)
 
 
-def network(data: GivenBackbone, settings: Settings) -> Fitted:
+def network(data: BackboneInputs, settings: Settings) -> Fitted:
     """Fit a self-explaining network with `code(task, training, validation, recipe, options)`."""
     # Imported here, so that the classifiers' jobs need not load torch.
     from baselines.recipe import Recipe
@@ -48,7 +48,7 @@ def network(data: GivenBackbone, settings: Settings) -> Fitted:
     return Fitted(answer, model.history, model, lambda frame: model.predict(data.featurised(frame)))
 
 
-def post_hoc(data: GivenBackbone, settings: Settings) -> Fitted:
+def post_hoc(data: BackboneInputs, settings: Settings) -> Fitted:
     """Explain the base model with `code(model, training rows, options, seed, checkpoints)`."""
 
     def base(frame: pd.DataFrame) -> np.ndarray:

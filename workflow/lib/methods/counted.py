@@ -7,11 +7,11 @@ from selor.base.model import SelorModel
 from selor.counted.fitting import fit_counted_chooser
 from selor.counted.settings import SearchSettings
 from workflow.lib.methods.answers import explained
-from workflow.lib.methods.interface import Fitted, GivenBackbone
+from workflow.lib.methods.interface import BackboneInputs, Fitted
 from workflow.lib.methods.priors import counts_for, penalties_for
 
 
-def fit(data: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+def fit(data: BackboneInputs, settings: dict[str, Any]) -> Fitted:
     rows, targets = data.counted.rows, data.counted.targets
     counts = counts_for(data, settings, (targets, data.task))
     backbone = NetworkBackbone.fit(data.featuriser, data.trained_base, rows, targets)

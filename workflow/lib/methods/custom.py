@@ -11,7 +11,7 @@ from selor.errors import InputError
 from selor.rules.rule import Rule
 from workflow.lib.dag.custom import new_classifier
 from workflow.lib.methods.answers import predicted
-from workflow.lib.methods.interface import Fitted, Given
+from workflow.lib.methods.interface import FitInputs, Fitted
 
 
 def _scores(classifier: Any, X: pd.DataFrame) -> np.ndarray:
@@ -33,7 +33,7 @@ def _rules(classifier: Any, X: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def fit(data: Given, settings: dict[str, Any]) -> Fitted:
+def fit(data: FitInputs, settings: dict[str, Any]) -> Fitted:
     task, classifier = data.task, new_classifier(settings["name"], settings)
     seeds = [key for key in classifier.get_params() if key.split("__")[-1] == "random_state"]
     classifier.set_params(**dict.fromkeys(seeds, data.seed))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Given:
+class FitInputs:
     task: Task
     training: Split
     seed: int
@@ -37,7 +37,7 @@ class Given:
 
 
 @dataclass(frozen=True)
-class GivenBackbone(Given):
+class BackboneInputs(FitInputs):
     validation: Split
     featuriser: Featuriser
     execution: Execution
@@ -70,6 +70,6 @@ class Fitted:
     predict: Predict | None = None  # probabilities alone, where `answer` has none or is much slower
 
 
-def fit(data: Given, settings: dict[str, Any]) -> Fitted:
+def fit(data: FitInputs, settings: dict[str, Any]) -> Fitted:
     """Fit the method that `Fits.settings` describes. Main runs and comparisons all call this."""
     return pkgutil.resolve_name(settings["wiring"])(data, settings)

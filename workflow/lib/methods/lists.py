@@ -9,10 +9,10 @@ import pandas as pd
 from selor.glassbox.lists.estimators import RuleListClassifier
 from selor.glassbox.scorecards.estimators import ScorecardClassifier
 from workflow.lib.methods.answers import explained
-from workflow.lib.methods.interface import Fitted, Given
+from workflow.lib.methods.interface import FitInputs, Fitted
 
 
-def _fitted(kind: Any, data: Given, settings: dict[str, Any]) -> Callable[[pd.DataFrame], Any]:
+def _fitted(kind: Any, data: FitInputs, settings: dict[str, Any]) -> Callable[[pd.DataFrame], Any]:
     """Fit an estimator of this kind, and return a function that explains a frame's rows."""
     prior, schema = settings["prior"], data.training.rows.schema
     columns, labels = list(schema.kinds), data.task.decode(np.eye(data.task.n_outputs))
@@ -27,12 +27,12 @@ def _fitted(kind: Any, data: Given, settings: dict[str, Any]) -> Callable[[pd.Da
     return lambda frame: model.explain(frame[columns])
 
 
-def fit(data: Given, settings: dict[str, Any]) -> Fitted:
+def fit(data: FitInputs, settings: dict[str, Any]) -> Fitted:
     explain = _fitted(RuleListClassifier, data, settings)
     return Fitted(lambda frame, features=None: explained(explain(frame)))
 
 
-def fit_card(data: Given, settings: dict[str, Any]) -> Fitted:
+def fit_scorecard(data: FitInputs, settings: dict[str, Any]) -> Fitted:
     """Fit a scorecard. A row's rule is its first reason, which states no probability."""
     explain = _fitted(ScorecardClassifier, data, settings)
     return Fitted(lambda frame, features=None: explained(explain(frame)).assign(stated=np.nan))

@@ -15,7 +15,7 @@ from selor.neural.sampling import SamplingSettings
 from selor.rules.counts import TrainingCounts
 from selor.rules.task import Task
 from workflow.lib.methods.answers import explained
-from workflow.lib.methods.interface import Fitted, GivenBackbone
+from workflow.lib.methods.interface import BackboneInputs, Fitted
 from workflow.lib.methods.priors import counts_for, penalties_for
 
 _SECTIONS = {
@@ -33,7 +33,9 @@ def neural_settings(settings: dict[str, Any]) -> NeuralSettings:
     return NeuralSettings(settings["max_length"], **stages)
 
 
-def rule_examples(data: GivenBackbone, counts: TrainingCounts) -> tuple[RuleExamples, RuleExamples]:
+def rule_examples(
+    data: BackboneInputs, counts: TrainingCounts
+) -> tuple[RuleExamples, RuleExamples]:
     training, validation = data.training, data.validation
     matrix = counts.matrix_of(validation.rows)
     return (
@@ -50,7 +52,7 @@ def estimator_errors(
     return np.where(task.support(sums) > 0, distances.mean(axis=1), np.nan)
 
 
-def fit(data: GivenBackbone, settings: dict[str, Any]) -> Fitted:
+def fit(data: BackboneInputs, settings: dict[str, Any]) -> Fitted:
     counts, embeddings = counts_for(data, settings), None
     if settings["as_pretrained"]:
         assert data.encoder is not None

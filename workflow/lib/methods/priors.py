@@ -12,7 +12,7 @@ from selor.rules.connectives import connective_named
 from selor.rules.counts import TrainingCounts
 from selor.rules.pool import AtomSettings, Pool, Target, build_pool
 from selor.rules.rule import Rule
-from workflow.lib.methods.interface import Given
+from workflow.lib.methods.interface import FitInputs
 
 
 def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list[str]:
@@ -28,7 +28,7 @@ def _applicable(pool: Pool, names: Iterable[str], prior: dict[str, Any]) -> list
 
 
 def counts_for(
-    data: Given, settings: dict[str, Any], target: Target | None = None
+    data: FitInputs, settings: dict[str, Any], target: Target | None = None
 ) -> TrainingCounts:
     """Build the atoms that rules may cite (`build_pool`), and count them on the training rows."""
     prior, rows = settings["prior"], data.counted.rows

@@ -20,7 +20,7 @@ from selor.io.files import PathLike, SavedFiles, atomic_file, write_json
 from selor.loading.load import load_model
 from selor.neural.model import NeuralChooser
 from workflow.lib.datasets.parts import Part, Splits
-from workflow.lib.methods.interface import GivenBackbone
+from workflow.lib.methods.interface import BackboneInputs
 from workflow.lib.runtime.devices import device_name, device_of, execution_of
 from workflow.lib.runtime.job import Job
 from workflow.lib.runtime.provenance import versions
@@ -59,7 +59,7 @@ def _featurised(job: Job, part: Part) -> Split:
     return Split(rows, part.targets[first], features)
 
 
-def load_given(job: Job, splits: Splits) -> GivenBackbone:
+def load_inputs(job: Job, splits: Splits) -> BackboneInputs:
     """Load the inputs of a method with a backbone, and the base model if the rule has it."""
     featuriser, execution = load_featuriser(job), execution_of(job)
     training, validation = (_featurised(job, part) for part in (splits.train, splits.validation))
@@ -69,7 +69,7 @@ def load_given(job: Job, splits: Splits) -> GivenBackbone:
     encoder, trained = (job.input.get(name) or None for name in ("encoder", "network"))
     networks = featuriser, execution, encoder, base, trained
     whole = Split(splits.train.rows, splits.train.targets)
-    return GivenBackbone(splits.task, training, job.seed, validation, *networks, whole=whole)
+    return BackboneInputs(splits.task, training, job.seed, validation, *networks, whole=whole)
 
 
 def save_embeddings(job: Job, training: np.ndarray) -> None:

@@ -9,11 +9,11 @@ from workflow.lib.datasets.parts import Splits
 from workflow.lib.datasets.splitting import LABEL, cap_rows
 from workflow.lib.evaluation.faithfulness import cites_main_driver, turned_predictions
 from workflow.lib.evaluation.planted import with_noise_columns
-from workflow.lib.methods.made_tables import Tested, fit_all
+from workflow.lib.methods.synthetic_tables import FittedMethod, fit_all
 from workflow.lib.runtime.job import Job, script, write_frame
 
 
-def _checks(job: Job, tested: Tested, noise: list[str]) -> Iterator[tuple[str, pd.Series]]:
+def _checks(job: Job, tested: FittedMethod, noise: list[str]) -> Iterator[tuple[str, pd.Series]]:
     """Yield each check's name, and its Boolean result for each case."""
     rules = tested.rules(tested.held_out)
     yield "noise_columns", pd.Series([any(a.column in noise for a in r.atoms) for r in rules])

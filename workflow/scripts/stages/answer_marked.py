@@ -5,17 +5,17 @@ from selor.backbones.features import Features
 from workflow.lib.datasets.marks import MarkedRows
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY, predicted
-from workflow.lib.methods.interface import Given, fit
+from workflow.lib.methods.interface import FitInputs, fit
 from workflow.lib.runtime.job import Job, script, write_frame
-from workflow.lib.runtime.networks import load_given
+from workflow.lib.runtime.networks import load_inputs
 
 
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    data = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
+    data = FitInputs(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
     if "features" in job.input:
-        data = load_given(job, splits)
+        data = load_inputs(job, splits)
         if job.input.embedded:
             data.featuriser.remember(Features.load(job.input.embedded))
     fitted = fit(data, job.settings)

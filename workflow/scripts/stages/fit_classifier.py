@@ -3,13 +3,13 @@
 from baselines.interface import Split
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import write_answers
-from workflow.lib.methods.interface import Given, fit
+from workflow.lib.methods.interface import FitInputs, fit
 from workflow.lib.runtime.job import Job, script
 
 
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    data = Given(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
+    data = FitInputs(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
     answers = fit(data, job.settings).answer(splits.test.frame)
     write_answers(job.output.answers, splits.test.labels, answers)

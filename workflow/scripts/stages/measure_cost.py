@@ -15,7 +15,7 @@ from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.interface import Fitted, fit
 from workflow.lib.runtime.devices import device_name
 from workflow.lib.runtime.job import Job, script, write_frame
-from workflow.lib.runtime.networks import load_given
+from workflow.lib.runtime.networks import load_inputs
 
 _WARM_UP_ROWS = 256
 _REPEATS = 4
@@ -39,7 +39,7 @@ def main(job: Job) -> None:
     # The job holds every core to keep others away, but computes with the usual number.
     job.use_threads(min(job.threads, job.settings["threads"]))
     splits = Splits.of(job)
-    data = load_given(job, splits)
+    data = load_inputs(job, splits)
     data = replace(data, execution=replace(data.execution, checkpoints=None))
     training, validation = _first_rows(data.training), _first_rows(data.validation)
     warm_up = replace(data, training=training, validation=validation, whole=None)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from selor.columns.schema import Schema
 from workflow.lib.evaluation.planted import planted_conjunction, planted_xor
-from workflow.lib.methods.made_tables import fit_all
+from workflow.lib.methods.synthetic_tables import fit_all
 from workflow.lib.runtime.job import Job, script, write_frame
 
 

@@ -8,7 +8,7 @@ from workflow.lib.methods.interface import fit
 from workflow.lib.runtime.job import Job, script
 from workflow.lib.runtime.networks import (
     load_features,
-    load_given,
+    load_inputs,
     record_training,
     save_embeddings,
 )
@@ -17,7 +17,7 @@ from workflow.lib.runtime.networks import (
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    data, test = load_given(job, splits), splits.test
+    data, test = load_inputs(job, splits), splits.test
     base = fit(data, job.settings)
     base.model.save(job.output.model)
     save_embeddings(job, embedding_stage(base.model, features_of(data.training), data.execution))

@@ -8,12 +8,12 @@ from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.neural import neural_settings, rule_examples
 from workflow.lib.methods.priors import penalties_for
 from workflow.lib.runtime.job import Job, script
-from workflow.lib.runtime.networks import load_given, record_training
+from workflow.lib.runtime.networks import load_inputs, record_training
 
 
 @script
 def main(job: Job) -> None:
-    data = load_given(job, Splits.of(job))
+    data = load_inputs(job, Splits.of(job))
     counts = TrainingCounts.load(SavedFiles(job.input.counts))
     generator, history = generator_stage(
         data.trained_base,

@@ -14,7 +14,7 @@ from selor.data.rows import Rows
 from selor.rules.rule import Rule
 from selor.rules.task import Classification
 from workflow.lib.methods.answers import PROBABILITY
-from workflow.lib.methods.interface import Fitted, GivenBackbone, fit
+from workflow.lib.methods.interface import BackboneInputs, Fitted, fit
 from workflow.lib.runtime.devices import execution_of
 from workflow.lib.runtime.job import Job
 
@@ -22,7 +22,7 @@ _VALIDATION_FROM, _TEST_FROM = 0.7, 0.8
 
 
 @dataclass(frozen=True)
-class Tested:
+class FittedMethod:
     """A fitted method, as the functions of raw rows that `workflow.lib.evaluation` takes."""
 
     method: str
@@ -47,7 +47,7 @@ class Tested:
 
 def fit_all(
     job: Job, X: pd.DataFrame, y: np.ndarray, schema: Schema, wanted: np.ndarray | None = None
-) -> Iterator[Tested]:
+) -> Iterator[FittedMethod]:
     """Fit and yield each method, with the last fifth of the shuffled rows held out.
 
     LIME and Anchor explain few rows, so only those that are `wanted` are held out.
@@ -63,8 +63,8 @@ def fit_all(
         return Split(rows, task.encode(y[numbers]), featuriser.transform(rows))
 
     execution = replace(execution_of(job), checkpoints=None)  # the methods would share them
-    data = GivenBackbone(task, split(train), job.seed, split(validation), featuriser, execution)
+    data = BackboneInputs(task, split(train), job.seed, split(validation), featuriser, execution)
     data = replace(data, base=fit(data, job.settings["base"]).model)
     frame = X.iloc[test if wanted is None else test[wanted[test]]]
     for method, params in job.settings["methods"].items():
-        yield Tested(method, fit(data, params), X.iloc[train], frame[: params.get("rows")])
+        yield FittedMethod(method, fit(data, params), X.iloc[train], frame[: params.get("rows")])
