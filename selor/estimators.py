@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from selor.backbones.interface import BackboneSettings, is_encoder, is_scikit_learn
 from selor.base.estimator import RuleClassifier, RuleEstimator, RuleRegressor
+from selor.base.explanations import Explanations
 from selor.base.model import SelorModel
 from selor.base.parameters import Check, Number, check_backbone, check_boolean, check_device, one_of
 from selor.errors import InputError, require_full
@@ -25,7 +26,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
     backbone: Any = "auto"
     fine_tune: bool = True
     connective: str = "and"
-    require_support: bool = False
+    require_support: bool = True
     length_penalty: float | str = "auto"
     device: str = "auto"
 
@@ -65,7 +66,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
             )
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn which rule to give a row, and keep what is needed to count any rule's rows.
+        """Learn which rule to give a row, and keep a book of those rules with their counts.
 
         Parameters
         ----------
@@ -114,10 +115,27 @@ class SelorEstimator(RuleEstimator[SelorModel]):
             self.length_penalty,
         )
 
-    def without(self, names: str | Iterable[str]) -> Self:
-        """Return a copy that never cites these columns, words or printed atoms, without refitting.
+    @property
+    def rule_book_(self) -> Explanations:
+        """Every rule that the model can give, each with its prediction and counts, widest first.
 
-        The backbone still sees them, so this is no guarantee of fairness; `exclude` hides them.
+        It is read like the result of `explain`, and leaves out the rules that `without` bans.
+        """
+        check_is_fitted(self)
+        if self.model_.holds_rows:
+            raise AttributeError(
+                "This model has no rule_book_, because it can give any rule. It was fitted with "
+                "require_support=False, or saved before version 0.4. Fit it again to get a book."
+            )
+        return self.model_.explain_book()
+
+    def without(self, names: str | Iterable[str]) -> Self:
+        """Return a copy that bans these columns, words, phrases or printed atoms, without a refit.
+
+        No rule cites them. In a counted model, a banned column, word or phrase also stops deciding.
+        A frozen model is the thing explained, so it still reads them, and `uncited` names them. A
+        neural generator also reads them, as in the paper. Other columns can stand in for a banned
+        one, so a ban is no guarantee of fairness.
         """
         check_is_fitted(self)
         return copy.copy(self)._set_fitted(self.model_.without(names), self.notes_)
@@ -146,24 +164,23 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
     max_length : int, default=4
         The most atoms in a rule.
     min_support : int or "auto", default="auto"
-        The fewest training rows that a rule may cover. With "neural" it bounds only the rules
-        that the estimator is pretrained on, unless `require_support` is set.
-    require_support : bool, default=False
-        With "neural", keep the generator from adding an atom that would leave its rule fewer than
-        `min_support` rows, by exact counts. Counted rules always meet the minimum.
+        The fewest training rows that a rule may cover.
+    require_support : bool, default=True
+        False lets a "neural" generator give any rule, as in the paper, even one that covers no
+        row. The model must then keep a record of each training row. Counted rules ignore it.
     length_penalty : float or "auto", default="auto"
         What each atom of a rule costs, in log loss. With "neural", "auto" is 0.
     class_weight : "balanced" or dict, optional
-        The weight of each class's training rows when a rule predicts; "balanced" gives all
-        classes the same total. The counts that are shown are unweighted. Needs "counted".
+        The weight of each class's training rows when a rule picks its class; "balanced" gives all
+        classes the same total. Counts and probabilities stay unweighted. Needs "counted".
     threshold : dict, optional
         With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up. The rules
         then give the reasons for that decision, and their probabilities stay the counted ones.
     text_columns : "auto" or list of str, default="auto"
         The columns that are read as words. "auto" takes those with varied strings of several words.
     exclude : list of str, default=()
-        Columns, words or printed atoms that no rule may cite. The columns and words are kept from
-        the backbone too.
+        Columns, words, phrases or printed atoms that no rule may cite. All but the atoms are kept
+        from the backbone too.
     extra_atoms : list of str or Atom, default=()
         Further conditions that rules may cite, such as ``"age >= 65"``.
     atom_penalties : dict, optional
@@ -178,6 +195,8 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
     ----------
     classes_ : ndarray
         The sorted labels, in the order of the columns of `predict_proba`.
+    rule_book_ : Explanations
+        Every rule that the model can give.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Absent after fitting on an array, whose columns are called x0, x1, ...
@@ -201,7 +220,7 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
     def agreement(self, X: Any) -> float:
         """Return the share of rows whose rule predicts what the backbone does. Needs "counted"."""
         X, model = self._aligned(X), self.model_
-        if (backbone := getattr(model.chooser, "backbone", None)) is None:
+        if (backbone := getattr(model.chooser, "deciding_backbone", None)) is None:
             raise InputError(
                 "This model's backbone only picks rules, and has no prediction of its own to "
                 "agree with. Use consequent='counted'."
@@ -210,7 +229,7 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
             raise InputError("X has no rows. Give rows to compare the predictions on.")
         explanations = model.explain_rows(rows)
         predicted = explanations.classes[explanations.chosen]
-        return float(np.mean(predicted == backbone.predict(rows).argmax(axis=1)))
+        return float(np.mean(predicted == backbone.predict(model.visible(rows)).argmax(axis=1)))
 
 
 class SelorRegressor(RuleRegressor, SelorEstimator):

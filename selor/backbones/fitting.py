@@ -4,7 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from selor.backbones.interface import Backbone, BackboneSettings, is_encoder, is_scikit_learn
+from selor.backbones.interface import (
+    Backbone,
+    BackboneSettings,
+    KnownPredictions,
+    is_encoder,
+    is_scikit_learn,
+)
 from selor.data.rows import Rows
 from selor.errors import require_full
 from selor.rules.task import Task
@@ -21,22 +27,22 @@ def is_frozen(backbone: Any) -> bool:
 
 def fit_backbone(
     settings: BackboneSettings, rows: Rows, targets: np.ndarray, task: Task, seed: int
-) -> Backbone:
+) -> tuple[Backbone, KnownPredictions]:
     """Fit the backbone that `settings` names, on `targets` as `task` encodes them.
 
     Unless it is frozen, its likeliest class follows the task's class weights and threshold. Each
     kind is imported only when it is asked for, because torch takes seconds to load.
     """
-    model = settings.model
+    model, unknown = settings.model, KnownPredictions.none(task.n_outputs)
     if is_frozen(model):
         from selor.backbones.frozen import FrozenBackbone
 
-        return FrozenBackbone.of(model, rows, targets, task)
+        return FrozenBackbone.of(model, rows, targets, task), unknown
     task = task.threshold_as_weights(targets)
     if is_scikit_learn(model):
         from selor.backbones.scikit_learn import ScikitLearnBackbone
 
-        return ScikitLearnBackbone.fit(model, rows, targets, task, seed)
+        return ScikitLearnBackbone.fit(model, rows, targets, task, seed), unknown
     if model == "auto":
         from selor.backbones.ensemble.fitting import fit_ensemble
 
@@ -46,4 +52,6 @@ def fit_backbone(
     from selor.backbones.networks.model import NetworkBackbone
 
     trained = TrainedBase.fit(settings, rows, targets, task, seed, allow_probe=True)
-    return NetworkBackbone.fit(trained.featuriser, trained.base, rows, targets)
+    return NetworkBackbone.fit(
+        trained.featuriser, trained.base, rows, targets
+    ), trained.predictions()

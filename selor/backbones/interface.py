@@ -118,6 +118,11 @@ class Attributions:
         return sparse.csr_array((self.amounts, self.numbers, self.offsets), shape=shape)
 
     @classmethod
+    def unknown(cls, predictions: np.ndarray, sources: int) -> Self:
+        """Return attributions in which nothing drives these predictions."""
+        return cls.of(predictions, predictions, (), sources)
+
+    @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:
         """Concatenate the attributions of consecutive batches of rows."""
         sizes = np.concatenate([[0], *(np.diff(batch.offsets) for batch in batches)])
@@ -153,3 +158,16 @@ def load_backbone(name: str, files: SavedFiles) -> Backbone:
         require_full("torch")
     module, attribute = _BACKBONES[name]
     return getattr(importlib.import_module(module), attribute).load(files)
+
+
+@dataclass(frozen=True)
+class KnownPredictions:
+    """The predictions for some training rows that fitting a backbone gave at no further cost."""
+
+    rows: np.ndarray  # indices
+    values: np.ndarray  # (rows, n_outputs), as `Backbone.predict` gives them
+    held_out: np.ndarray  # (rows,) whether each comes from a model that did not learn from its row
+
+    @classmethod
+    def none(cls, n_outputs: int) -> Self:
+        return cls(np.zeros(0, np.int64), np.zeros((0, n_outputs)), np.zeros(0, bool))

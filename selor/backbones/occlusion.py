@@ -13,7 +13,8 @@ from selor.backbones.interface import Attributions, LogitDrops, Source, logit_dr
 from selor.columns.column import convert
 from selor.columns.kinds import ORDERED_KINDS, plain
 from selor.data.arrays import count_cells
-from selor.data.rows import Rows, cut_words
+from selor.data.hiding import cut_words
+from selor.data.rows import Rows
 from selor.rules.informative import sums_of_all, term_sums, z_scores
 
 _STAND_INS = 8  # typical cells of a column, each of which replaces a row's cell in turn

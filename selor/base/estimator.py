@@ -31,7 +31,7 @@ from selor.base.saving import save_model
 from selor.base.training_set import TrainingSet, warn_of_unspaced_scripts
 from selor.data.frames import as_frame
 from selor.data.holding_out import group_numbers, note_copies
-from selor.data.rows import Rows, exclude_words
+from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.rules.atom import Atom
@@ -120,12 +120,10 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             atoms,
             (targets, task) if follow_target else None,
         )
-        rows = all_rows = allowed.rows
-        rows.groups = None if groups is None else groups[kept]
+        rows = allowed.visible_rows
+        rows.groups = allowed.rows.groups = None if groups is None else groups[kept]
         warn_of_unspaced_scripts(rows)
         note_copies(rows.frame, targets)
-        if len(kept) < len(frame):
-            all_rows = exclude_words(Rows(frame, rows.schema), allowed.hidden_words)
 
         pool = connective_named(connective).usable(allowed.pool, rows.schema)
         if absent := [atom for atom in allowed.extra if atom not in pool.numbers]:
@@ -138,9 +136,10 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             seed = check_random_state(seed).randint(2**31)
         return TrainingSet(
             rows=rows,
+            uncut_rows=allowed.rows,
             targets=targets,
             weights=weights[kept],
-            all_rows=all_rows,
+            all_rows=allowed.rows if len(kept) == len(frame) else Rows(frame, rows.schema),
             all_targets=all_targets,
             task=task,
             pool=pool,
@@ -257,6 +256,11 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         """
         check_is_fitted(self)
         notes = self.notes_ if notes is None else notes
+        if self.model_.holds_rows:
+            log.warning(
+                "This model keeps a record of every training row, so share its folder only with "
+                "those who may see that data. A new fit with default settings keeps none."
+            )
         save_model(self.model_, folder, params_to_json(self.get_params(deep=False)), notes)
 
 
@@ -275,10 +279,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):
 
     def _task(self, y: np.ndarray) -> Task:
         if self.class_weight is not None and self.threshold is not None:
-            log.warning(
-                "With class_weight, the threshold applies to the weighted probability, which "
-                "overstates how often a rare class occurs. You probably want only one of the two."
-            )
+            log.warning("The threshold alone decides the class, so class_weight has no effect.")
         return classification_of(y, self.class_weight, self.threshold)
 
     @property

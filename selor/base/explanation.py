@@ -1,13 +1,9 @@
 """The explanation of one row."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
-
-import numpy as np
 
 from selor.base.formatting import amount_texts
 from selor.columns.schema import Schema
@@ -85,25 +81,21 @@ class Explanation:
         return self.class_counts[self.prediction] / self.support
 
     def interval(self, share: float = 0.9) -> tuple[float, float]:
-        """Return the range of the middle `share` of the covered rows' targets. Regression only.
+        """Return a range that holds the target of this `share` of new rows. Regression only.
 
-        A new row's target tends to lie in it more often, as its rule is chosen to centre on it.
+        The range is calibrated on rows that the fit held out, and a share that these are too few
+        to support is refused. The share holds over all new rows, not within each rule.
         """
         if self.class_counts is not None:
             raise InputError("Only an amount has an interval. Classes have `class_counts`.")
-        if not (isinstance(share, Real) and 0 < share < 1):
-            raise InputError(f"The share must lie between 0 and 1, such as 0.9, not {share!r}.")
-        if "_targets" not in vars(self):
+        if "_source" not in vars(self):
             raise InputError(
-                "An interval needs the training targets, which scorecards, lists and pickled "
-                "explanations do not keep. Ask a SelorRegressor to explain the row, or go by "
-                "`spread`."
+                "A pickled explanation has no interval, and nor has a scorecard's single rule. "
+                "Ask the model to explain the row."
             )
-        if not len(targets := vars(self)["_targets"]()):
-            return math.nan, math.nan
-        # Weibull's quantiles cover this share of new rows; other methods, of the training rows.
-        low, high = np.quantile(targets, [(1 - share) / 2, (1 + share) / 2], method="weibull")
-        return float(f"{low:.13g}"), float(f"{high:.13g}")  # drops standardising's rounding error
+        explanations, index = vars(self)["_source"]
+        lows, highs = explanations._bounds(share)
+        return float(lows[index]), float(highs[index])
 
     def __str__(self) -> str:
         stated, names = f"{self.rule} => {self.outcome} ({self.grounds})", self._printed_uncited

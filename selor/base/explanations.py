@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Protocol, Self, overload
 
 import numpy as np
 import pandas as pd
 
 from selor.base.explanation import Explanation, listed_names
+from selor.base.intervals import Intervals
 from selor.columns.schema import Schema
 from selor.data.frames import OneRow
+from selor.errors import InputError
 from selor.rules.connectives import Connective
-from selor.rules.counts import TrainingCounts
+from selor.rules.counts import Counts
 from selor.rules.pool import Pool
 from selor.rules.task import Classification, Regression, Task
 
@@ -22,8 +25,8 @@ if TYPE_CHECKING:
 _SHOWN_ROWS = 10
 
 
-class Counts(Protocol):
-    """What explanations need from the `TrainingCounts`, a rule list or a scorecard."""
+class CountedRules(Protocol):
+    """What explanations need from a model's `Counts`, a rule list or a scorecard."""
 
     @property
     def schema(self) -> Schema: ...
@@ -53,7 +56,7 @@ def distinct_rows(rules: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class Explanations(Sequence[Explanation]):
     """One `Explanation` for each row. Rows share their rules, so each rule is computed once."""
 
-    counts: Counts
+    counts: CountedRules
     numbers: np.ndarray  # (distinct rules, length) atom numbers
     sums: np.ndarray  # (distinct rules, sums)
     consequents: np.ndarray  # (distinct rules, n_outputs)
@@ -62,19 +65,25 @@ class Explanations(Sequence[Explanation]):
     uncited: np.ndarray | None = None  # (rows,) tuples of names; None if the model cannot tell
     given: pd.DataFrame | OneRow | None = None  # the rows as the user gave them
     labels: pd.Index | None = None  # X's index, unless it only counts from 0
-    _cache: list[Explanation] = field(default_factory=list)  # copies and slices share it
+    intervals: Intervals | None = None
+    # Copies and slices share these two.
+    _cache: list[Explanation] = field(default_factory=list)
+    _bounds_by_level: dict[float, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls,
-        counts: TrainingCounts,
+        counts: Counts,
         rules: np.ndarray,
-        consequents: Callable[[np.ndarray, np.ndarray, TrainingCounts], np.ndarray],
+        consequents: Callable[[np.ndarray, np.ndarray, Counts], np.ndarray],
+        uncited: np.ndarray | None = None,
+        intervals: Intervals | None = None,
     ) -> Self:
         """Build from each row's atom numbers, and a function that gives the rules' consequents."""
         numbers, chosen = distinct_rows(rules)
         sums = counts.sums(numbers)
-        return cls(counts, numbers, sums, consequents(numbers, sums, counts), chosen)
+        stated = consequents(numbers, sums, counts)
+        return cls(counts, numbers, sums, stated, chosen, uncited=uncited, intervals=intervals)
 
     @property
     def classes(self) -> np.ndarray:
@@ -117,8 +126,23 @@ class Explanations(Sequence[Explanation]):
     @property
     def _distinct(self) -> list[Explanation]:
         if not self._cache:
-            self._cache[:] = self._explained()
+            explanations = self._explained()
+            for index, explanation in enumerate(explanations):
+                vars(explanation)["_source"] = self, index
+            self._cache[:] = explanations
         return self._cache
+
+    def _bounds(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ends of each distinct rule's interval."""
+        if not isinstance(self.counts.task, Regression):
+            raise InputError("Only an amount has an interval, but this model predicts classes.")
+        if not (isinstance(level, Real) and 0 < level < 1):
+            raise InputError(f"The share must lie between 0 and 1, such as 0.9, not {level!r}.")
+        if self.intervals is None:
+            raise InputError("This model was saved without intervals. Fit it again to get them.")
+        if level not in self._bounds_by_level:
+            self._bounds_by_level[level] = self.intervals.bounds(self, float(level))
+        return self._bounds_by_level[level]
 
     def _explained(self) -> list[Explanation]:
         pool, task = self.counts.pool, self.counts.task
@@ -140,11 +164,7 @@ class Explanations(Sequence[Explanation]):
             flagged, cut_off = task.threshold or (None, None)
             fields["threshold"] = [cut_off if c == flagged else None for c in self.classes.tolist()]
         rows = zip(*fields.values(), strict=True)
-        explanations = [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
-        if isinstance(task, Regression) and isinstance(self.counts, TrainingCounts):
-            for explanation, numbers in zip(explanations, self.numbers, strict=True):
-                vars(explanation)["_targets"] = partial(self.counts.covered_targets, numbers)
-        return explanations
+        return [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -198,7 +218,7 @@ class Explanations(Sequence[Explanation]):
         more = [f"... and {left:,} more"] if (left := len(self) - _SHOWN_ROWS) > 0 else []
         return "\n".join([*map(str, self[:_SHOWN_ROWS]), *more]) or "no explanations"
 
-    def to_frame(self, index: bool = True) -> pd.DataFrame:
+    def to_frame(self, index: bool = True, *, interval: float | None = None) -> pd.DataFrame:
         """Return a DataFrame with one row for each explanation, and the rule as printed.
 
         The columns are prediction, probability (in regression, spread), rule and support; with
@@ -211,8 +231,14 @@ class Explanations(Sequence[Explanation]):
         index : bool, default=True
             True keeps X's index, so that ``X.join(...)`` matches the rows. False numbers the rows
             from 0.
+        interval : float, optional
+            In regression, a share such as 0.9. The columns low and high then follow the
+            prediction, with the ends of `Explanation.interval`.
         """
         frame = self._rule_frame()
+        if interval is not None:
+            for position, ends in enumerate(self._bounds(interval)):
+                frame.insert(1 + position, ("low", "high")[position], ends[self.chosen])
         if self.uncited is not None:
             printed = {names: listed_names(names) for names in set(self.uncited)}
             frame["uncited"] = pd.array([printed[names] for names in self.uncited], "str")

@@ -161,7 +161,7 @@ def classification_of(
             "are kept apart. If they are one class, spell them alike."
         )
     task = replace(task, threshold=_checked_threshold(threshold, task.labels))
-    if class_weight is None:
+    if class_weight is None or threshold is not None:
         return task
     counts = np.bincount(task.encode(labels))
     balanced = isinstance(class_weight, str) and class_weight == "balanced"

@@ -13,9 +13,10 @@ import pandas as pd
 
 from selor.base.parameters import names_in
 from selor.columns.schema import Schema
-from selor.columns.splitting import LITERAL, folded, split_words
+from selor.columns.splitting import LITERAL
 from selor.data.frames import DEFAULT_TEXT_COLUMN
-from selor.data.rows import Rows, exclude_words
+from selor.data.hiding import cut_words, exclude_words
+from selor.data.rows import Rows
 from selor.errors import InputError, suggest
 from selor.rules.atom import PRESENCE_OPS, SET_OPS, WORD_OPS, Atom
 from selor.rules.matching import Phrases
@@ -29,6 +30,7 @@ class AllowedData:
     """The training rows and their atoms after the priors have been applied."""
 
     rows: Rows
+    visible_rows: Rows  # with the hidden words and phrases cut from their texts
     hidden_words: tuple[str, ...]
     pool: Pool
     extra: tuple[Atom, ...]
@@ -44,8 +46,8 @@ def apply_priors(
 ) -> AllowedData:
     """Read the training rows and build their atoms, applying `exclude` and `extra_atoms`.
 
-    A name in `exclude` is a column if there is one, else a word of the texts, else an atom.
-    `target` is passed to `build_pool`.
+    A name in `exclude` is a column if there is one, else a word or phrase of the texts, else an
+    atom. `target` is passed to `build_pool`.
     """
     names = names_in(exclude)
     dropped = [name for name in frame.columns if name in names]
@@ -56,23 +58,18 @@ def apply_priors(
         text_columns = [name for name in names_in(text_columns) if name not in dropped]
     rows = Rows.to_learn_from(kept, text_columns)
 
-    words = {name: _word_in(rows, name) for name in names if name not in dropped}
-    hidden = tuple(sorted({word for word in words.values() if word}))
-    rows = exclude_words(rows, hidden)
+    words = {name: _words_in(rows, name) for name in names if name not in dropped}
+    hidden = tuple(sorted({phrase for phrase in words.values() if phrase}))
+    visible = exclude_words(rows, hidden)
     extra = tuple(
         atom
         for condition in names_in(extra_atoms)
-        for atom in extra_atoms_of(condition, rows, dropped, hidden)
+        for atom in extra_atoms_of(condition, visible, dropped, hidden)
     )
-    banned = [name for name, word in words.items() if not word]
-    # A phrase of the texts may be banned whether or not it would have become an atom.
-    phrases = [atom for name in banned for atom in _phrase_atoms(name, rows)]
-    pool = build_pool(rows, settings, [*extra, *phrases], target)
-    if hidden:
-        # Where a word was cut, its neighbours meet, and would be a phrase that the text lacks.
-        pool = Pool(atom for atom in pool.atoms if len(atom.words) < 2 or atom in phrases)
+    banned = [name for name, phrase in words.items() if not phrase]
+    pool = build_pool(visible, settings, extra, target)
     pool = without_names(pool, banned, frame.columns, "exclude", rows.schema)
-    return AllowedData(rows, hidden, pool, extra)
+    return AllowedData(rows, visible, hidden, pool, extra)
 
 
 def without_names(
@@ -87,8 +84,10 @@ def without_names(
     return Pool(atom for atom, number in pool.numbers.items() if not banned[number])
 
 
-def _word_in(rows: Rows, name: str) -> str | None:
-    """Return `name` as a word of the training texts, or None if no text has it."""
+def _words_in(rows: Rows, name: str) -> str | None:
+    """Return `name` as a word or phrase of the training texts, or None if no text has it."""
+    if phrases := _phrase_atoms(name, rows):
+        return phrases[0].value
     if len(LITERAL.words(name)) != 1 or len(name.split()) != 1:
         return None
     for column in rows.schema.columns("text"):
@@ -152,14 +151,9 @@ def extra_atoms_of(
             f"The extra atom {name!r} is a set of categories. Only rule lists cite those, and "
             "they find their own. Give each category with ==."
         )
-    words = split_words(" ".join(atom.words))
-    if atom.column in dropped or not set(words).isdisjoint(map(folded, hidden)):
+    words = " ".join(atom.words)
+    if atom.column in dropped or cut_words(words, hidden) != words:
         raise InputError(f"The extra atom {name!r} tests something in exclude. Drop one of them.")
-    if hidden and len(words) > 1:
-        raise InputError(
-            f"The extra atom {name!r} is a phrase, which cannot be counted in texts that "
-            "excluded words were cut from. Drop it, or ban those words with `without`."
-        )
     kinds, texts = rows.schema.kinds, rows.schema.columns("text")
     if atom.column not in kinds:
         if atom.op in WORD_OPS and atom.column == DEFAULT_TEXT_COLUMN and texts:

@@ -12,7 +12,8 @@ from selor.base.explanation import word_name
 from selor.base.explanations import Explanations
 from selor.data.rows import Rows
 from selor.errors import InputError
-from selor.rules.counts import TrainingCounts
+from selor.rules.book import RuleBook
+from selor.rules.counts import Counts, TrainingCounts
 from selor.rules.task import Classification, Regression, Task, sums_by
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]  # the value, and its inter
 
 def chosen_rules_table(
     explanations: Explanations,
-    training: TrainingCounts,
+    training: Counts,
     rows: Rows,
     y: np.ndarray | None,
     unseen: bool | None,
@@ -116,11 +117,17 @@ def _fingerprints(counts: TrainingCounts) -> np.ndarray:
     return prints[counts.matrix.slots]
 
 
-def _were_seen(counts: TrainingCounts, training: TrainingCounts) -> bool:
+def _were_seen(counts: TrainingCounts, training: Counts) -> bool:
     """Return whether the rows duplicate training rows more often than new rows would.
 
     A new row duplicates one about as often as a training row duplicates another training row.
+    A book keeps no rows, so it recognises the training rows only if it is given all of them.
     """
+    if isinstance(training, RuleBook):
+        same = len(counts) == len(training)
+        sums = training.rule_sums
+        return same and np.allclose(counts.sums(training.rules)[:, : sums.shape[1]], sums)
+    assert isinstance(training, TrainingCounts)
     if not len(counts):
         return False
     new, old = _fingerprints(counts), _fingerprints(training)

@@ -12,13 +12,13 @@ from selor.base.model import FittedModel
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, read_folder, read_json, sha256, write_json
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST = "model.json"
 UPGRADE = "Install a newer selor, or fit the model again with this one."
 _FILE_BROWSER_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
-_LIST_FILES = {MANIFEST, "list.json"}
+_LIST_KEYS = {"rules", "task", "doubles"}
 _MODEL_FILE = re.compile(
-    r"(model|evidence|search|guide(_[a-z]+)?|generator|estimator|features|list)"
+    r"(model|book|evidence|search|guide(_[a-z]+)?|generator(_paths)?|estimator|features|list)"
     r"\.(json|safetensors|skops)|tokenizer/[^/]+"
 )
 
@@ -62,13 +62,24 @@ def read_manifest(folder: PathLike) -> dict[str, Any]:
     return manifest
 
 
+def _is_unchanged(path: Path, checksum: str) -> bool:
+    if sha256(path) == checksum:
+        return True
+    # On Windows, git gives text files other line ends, which changes nothing in them.
+    is_text = path.suffix not in (".safetensors", ".skops")
+    return (
+        is_text
+        and hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() == checksum
+    )
+
+
 def check_files(folder: Path, manifest: dict[str, Any]) -> None:
     """Refuse a model whose files are not those that were saved."""
     present = set(_files(folder))
     for name, checksum in manifest["files"].items():
         if name not in present:
             raise _damaged(folder, f"{name} is missing")
-        if sha256(folder / name) != checksum:
+        if not _is_unchanged(folder / name, checksum):
             raise _damaged(folder, f"{name} has changed since it was saved")
 
 
@@ -93,8 +104,12 @@ def _model_files(folder: Path) -> set[str]:
             return {MANIFEST, *manifest["files"]} if manifest["selor_format"] <= FORMAT else set()
     # Without a valid manifest, go by the file names. Other tools write a model.json too.
     names = set(filter(_MODEL_FILE.fullmatch, _files(folder)))
-    is_model = names & {"evidence.safetensors", "search.safetensors"} or names == _LIST_FILES
-    return names if is_model else set()
+    if names & {"book.safetensors", "evidence.safetensors", "search.safetensors"}:
+        return names
+    with suppress(FileNotFoundError, ValueError, AttributeError):
+        if names == {MANIFEST, "list.json"} or read_json(folder / "list.json").keys() >= _LIST_KEYS:
+            return names & {MANIFEST, "list.json"}
+    return set()
 
 
 def _check_only_model(folder: Path) -> None:
@@ -135,6 +150,7 @@ def save_model(
             **model.save(temporary),
             "hidden_words": model.hidden_words,
             "given_columns": model.given_columns,
+            "intervals": model.intervals and model.intervals.to_dict(),
             "params": dict(params),
             "notes": dict(notes or {}),
             "files": {name: sha256(temporary / name) for name in _files(temporary)},

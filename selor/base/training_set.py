@@ -32,6 +32,7 @@ class TrainingSet:
     """What `fit` was given, checked and read. `RuleEstimator._start_fit` makes it."""
 
     rows: Rows  # the rows to learn from, without the excluded columns and words
+    uncut_rows: Rows  # the same with their whole texts, of which a rule must be true
     targets: np.ndarray  # as the task encodes them, with extreme amounts clipped to the usual range
     weights: np.ndarray  # all above 0
     # A rule's counts include the rows of weight 0, and use the targets without clipping.

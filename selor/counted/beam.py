@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from selor.counted.objective import (
-    SPREAD,
     Drivers,
     Goal,
     Prices,
-    dissents,
+    departure,
+    find_true_atoms,
     goal_of,
     no_drivers,
     price_atoms,
@@ -31,7 +31,6 @@ from selor.data.threads import in_parts
 from selor.rules.compiling import kernel, kernel_helper, kernel_part
 from selor.rules.counts import TrainingCounts
 from selor.rules.extensions import RuleCounter, count_extensions
-from selor.rules.kernels import ONE
 from selor.rules.matrix import TrueMatrix
 
 _ROWS_A_THREAD = 2048
@@ -181,12 +180,7 @@ def _extend(
     verdicts, rule_summaries = steps.verdicts[first:], steps.rule_summaries[first:]
     for added in work.open[:size]:
         score = rule_loss(rule_summaries[added], goal) + paid + costs[added]
-        # A dissenting rule gets no credit for drivers, which support another class. It pays nothing
-        # for variance either, as it may grow into a better rule that covers only some of its rows.
-        if dissents(rule_summaries[added], goal):
-            score += goal.dissent
-        else:
-            score += min(shortfall, shortfalls[added]) + rule_summaries[added, SPREAD]
+        score += departure(rule_summaries[added], goal, min(shortfall, shortfalls[added]))
         if not score < scores[worst]:
             continue
         if verdicts[added] == UNJUDGED:
@@ -296,7 +290,7 @@ def _choose(
 ) -> None:
     """Write the row's best rule to `best`, which stays all NULLs if no rule beats `always`."""
     lowest = rule_loss(always, goal) if goal.opposed < 0 else np.inf
-    lowest += goal.dissent if dissents(always, goal) else work.prices.shortfalls[0] + always[SPREAD]
+    lowest += departure(always, goal, work.prices.shortfalls[0])
     for beams in (work.beams, work.wide_beams):
         if len(beams[0].scores):
             lowest = _search_row(counter, steps, criteria, goal, work, atoms, beams, lowest, best)
@@ -332,14 +326,7 @@ def _search_rows(
     always = _always_summary(counter, steps, criteria, not goals.shape[1])
     rules = np.zeros((len(slots), criteria.max_length), np.int64)
     for row in order:
-        words, bit = by_word[slots[row] >> 6], np.uint64(slots[row] & 63)
-        for atom in range(len(words)):
-            work.holds[atom] = (words[atom] >> bit) & ONE
-        size = 0
-        for atom in range(1, len(words)):
-            work.true_atoms[size] = atom
-            size += work.holds[atom]
-        atoms = work.true_atoms[:size]
+        atoms = work.true_atoms[: find_true_atoms(by_word, slots[row], work.holds, work.true_atoms)]
         price_atoms(drivers, row, atoms, work.prices, criteria.costs)
         dissent = work.prices.shortfalls[0] + drivers.dissent
         goal = goal_of(goals[row], opposed[row], len(counter.targets) > 0, dissent)

@@ -1,142 +1,187 @@
-"""Fitting Counted SELOR: fit a backbone, and set up the search for rules that match it."""
+"""Fitting Counted SELOR: fit a backbone, search some training rows for rules, and keep a book."""
 
-import logging
-from dataclasses import replace
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from selor.backbones.fitting import fit_backbone, is_frozen
-from selor.backbones.interface import Backbone, BackboneSettings
-from selor.backbones.scikit_learn import trial_rows
+from selor.backbones.fitting import fit_backbone
+from selor.backbones.interface import Attributions, Backbone, BackboneSettings, KnownPredictions
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
-from selor.counted.model import CountedChooser, cited_sources, negated_atoms
-from selor.counted.settings import SearchSettings, atom_criteria, high_cardinality_atoms, word_atoms
+from selor.counted.book import summarise_rules
+from selor.counted.calibration import Trial, calibrated
+from selor.counted.frozen import match_class_weights, warn_of_disagreement
+from selor.counted.model import BookChooser
+from selor.counted.search import SearchChooser, set_up_search
+from selor.counted.settings import SearchSettings
 from selor.data.rows import Rows
-from selor.errors import InputError
+from selor.rules.book import RuleBook
 from selor.rules.counts import TrainingCounts
-from selor.rules.extensions import Bands
-from selor.rules.significance import interacting_pairs
-from selor.rules.task import Classification, Regression
+from selor.rules.task import Classification
 
-log = logging.getLogger(__name__)
-
-_WORDS_IN_PAIRS = 200  # the pool lists the most frequent first
-_SUMMED_ROWS = 4096  # up to this many rows, summing the targets is as quick as counting bands
-_COMPARED_ROWS = 500  # divided among the classes that the frozen model predicts
-_MIN_AGREEMENT, _MIN_CLASS_AGREEMENT = 0.95, 0.8  # any lower agreement gets a warning
-_MIN_CLASS_ROWS = 5  # the agreement in a class with fewer rows is too noisy to check
+_SEARCHED_ROWS = 12_000
+_FEW_CLASSES = 10  # with more, a row's search is slower, and fewer rows are searched
+_HELD_OUT_ROWS = 5000
+_ATTRIBUTED_ROWS = 300  # of a backbone that must be asked again for each column
+_CONTRASTED_ROWS = 300
+# A small table is filled up with rows made by swapping cells, which call for further rules.
+_ENOUGH_ROWS, _MADE_UP_A_ROW = 4000, 4
 
 
 def fit_counted_model(
     training: TrainingSet, backbone_settings: BackboneSettings, settings: SearchSettings
 ) -> SelorModel:
     rows, counts, penalties = training.rows, training.counts(), training.penalties
-    backbone = fit_backbone(backbone_settings, rows, training.targets, training.task, training.seed)
-    chooser = fit_counted_chooser(backbone, rows, counts, settings, penalties)
-    model = SelorModel(counts, chooser, (), training.hidden_words, training.columns)
-    frozen = is_frozen(backbone_settings.model)
-    return match_frozen_model(model, rows, training.targets) if frozen else model
+    fitted = fit_backbone(backbone_settings, rows, training.targets, training.task, training.seed)
+    model = write_book(*fitted, rows, counts, settings, penalties, training.seed)
+    return replace(model, hidden_words=training.hidden_words, given_columns=training.columns)
 
 
-def fit_counted_chooser(
+@dataclass
+class _Predictor:
+    """The backbone's predictions for the training rows, from held-out fits where there are any."""
+
+    backbone: Backbone
+    known: KnownPredictions
+    rows: Rows
+    counts: TrainingCounts
+
+    def __post_init__(self) -> None:
+        self._values = np.full((len(self.rows), self.known.values.shape[1]), np.nan)
+        self._values[self.known.rows] = self.known.values
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the backbone's attributions need a further prediction for each source."""
+        return getattr(self.backbone, "occlusion", None) is not None
+
+    def predict(self, indices: np.ndarray) -> np.ndarray:
+        if len(new := indices[np.isnan(self._values[indices, 0])]):
+            self._values[new] = self.backbone.predict(self.rows.take(new))
+        return self._values[indices]
+
+    def trial(self, indices: np.ndarray, attribute: bool) -> Trial:
+        """Return these training rows as a chooser takes them."""
+        rows, counts = self.rows.take(indices), self.counts
+        if attribute:
+            attributions = self._attribute(rows, indices)
+        else:
+            attributions = Attributions.unknown(self.predict(indices), len(self.backbone.sources))
+        targets = counts.targets[counts.matrix.slots[indices]]
+        return Trial(attributions, counts.matrix_of(rows), targets)
+
+    def _attribute(self, rows: Rows, indices: np.ndarray) -> Attributions:
+        attributions, known = self.backbone.attribute(rows), self._values[indices]
+        seen = attributions.predictions
+        self._values[indices] = values = np.where(np.isnan(known), seen, known)
+        # Where the held-out fit decides otherwise, what spoke for the decision speaks against it.
+        if seen.shape[1] == 1:
+            signs = np.where((seen < 0) == (values < 0), 1, -1)[:, 0]
+        else:
+            same = seen.argmax(axis=1) == values.argmax(axis=1)
+            signs = np.where(same, 1, -1 if seen.shape[1] == 2 else 0)
+        amounts = attributions.amounts * np.repeat(signs, np.diff(attributions.offsets))
+        return replace(attributions, predictions=values, amounts=amounts)
+
+
+def write_book(
     backbone: Backbone,
+    known: KnownPredictions,
     rows: Rows,
     counts: TrainingCounts,
     settings: SearchSettings,
     penalties: np.ndarray | None = None,
-) -> CountedChooser:
-    """Set up the search on the training `rows`. `penalties` adds to the cost of each atom."""
-    counts = replace(counts, targets=counts.task.winsorised(counts.targets))
-    size = len(counts.pool)
-    penalties = np.zeros(size) if penalties is None else np.array(penalties, np.float64)
-    if penalties.shape != (size,) or not (penalties >= 0).all():
-        raise InputError(f"Give one penalty of at least 0 for each of the {size} atoms.")
-    settings, words = settings.resolved(counts), word_atoms(counts)
-    if backbone.sources == []:  # the backbone found only noise, so all rows are equally similar
-        settings = replace(settings, spread_penalty=0)
-    arrays = atom_criteria(counts, settings)
-    arrays["costs"] += penalties
-    if settings.max_length > 1 and settings.pairs:
-        cells = np.flatnonzero(~(words | high_cardinality_atoms(counts)))[1:]
-        atoms = np.append(cells, np.flatnonzero(words)[:_WORDS_IN_PAIRS])
-        pairs = interacting_pairs(counts, atoms, int(settings.min_support))[: settings.pairs]
-        arrays["pairs"] = pairs[np.lexsort(pairs.T[::-1])]
-    bands = None
-    if settings.spread_penalty and counts.task.n_outputs > 1:
-        bands = Bands.of_predictions(counts, backbone.predict(rows))
-    elif settings.spread_penalty and len(counts) > _SUMMED_ROWS:
-        bands = Bands.of_targets(counts)
-    cited, negated = cited_sources(counts.pool, backbone.sources), negated_atoms(counts.pool)
-    return CountedChooser(backbone, settings, arrays, {"cited": cited, "negated": negated}, bands)
+    seed: int = 0,
+) -> SelorModel:
+    """Return the model whose book has the rules that the search gives some of the training rows.
 
+    `rows` are those of `counts`, as the backbone reads them. `penalties` adds to each atom's cost.
+    """
+    rng, everyone = np.random.default_rng(seed), np.arange(len(rows))
+    predictor, frozen = _Predictor(backbone, known, rows, counts), backbone.name == "frozen"
+    targets = counts.task.winsorised(counts.targets[counts.matrix.slots])
+    predict_all = partial(predictor.predict, everyone)
 
-def match_frozen_model(model: SelorModel, rows: Rows, targets: np.ndarray) -> SelorModel:
-    """Match the rules' class weights to a frozen model's decisions; warn if they still differ."""
-    chooser: Any = model.chooser
-    task, backbone, indices = model.counts.task, chooser.backbone, trial_rows(len(rows))
-    predictions = backbone.predict(sample := rows.take(indices))
-    if isinstance(task, Regression):
-        _warn_of_other_scale(task.decode(predictions), task.decode(targets[indices, None]))
-        return model
-    decisions = predictions.argmax(axis=1)
-    agreement = _class_agreement(model, sample, decisions)
-    if _falls_short(agreement, decisions) and task.weights is None and task.threshold is None:
-        weights = backbone.task.apply_weights(backbone.implied_class_weights(rows, targets))
-        weights = weights / weights[targets].mean()
-        weighted = Classification(task.labels, weights.tolist())
-        # Copying the chooser drops its search cache, which holds counts with the old weights.
-        weighted_counts = replace(model.counts, task=weighted)
-        reweighted = replace(model, counts=weighted_counts, chooser=replace(chooser))
-        new_agreement = _class_agreement(reweighted, sample, decisions)
-        before, after = (np.mean(list(shares.values())) for shares in (agreement, new_agreement))
-        if after > before + (1 - _MIN_AGREEMENT):
-            shown = ", ".join(f"{a!r}: {b:.3g}" for a, b in zip(task.labels, weights, strict=True))
-            log.warning(
-                "The frozen model has class weights or a threshold of its own. So that the rules "
-                f"decide as it does, they take class_weight={{{shown}}}. Their probabilities are "
-                "weighted by that, and their counts stay plain."
-            )
-            model, agreement = reweighted, new_agreement
-    if _falls_short(agreement, decisions):
-        worst = min(agreement, key=lambda number: agreement[number])
-        overall = _overall_agreement(agreement, decisions)
-        log.warning(
-            f"The rules give the frozen model's prediction for only {overall:.0%} of "
-            f"the training rows, and for {agreement[worst]:.0%} of those that it calls "
-            f"{task.labels[worst]!r}. A rule predicts from its counts: try another class_weight, "
-            "or a lower min_support."
-        )
+    held_out = rng.permutation(known.rows[known.held_out])[:_HELD_OUT_ROWS]
+    most = int(_SEARCHED_ROWS * min(1.0, math.sqrt(_FEW_CLASSES / counts.task.n_outputs)))
+    others = rng.permutation(np.setdiff1d(everyone, held_out))[: max(0, most - len(held_out))]
+    trials = [predictor.trial(at, not predictor.is_slow) for at in (held_out, others) if len(at)]
+    search = set_up_search(backbone, predict_all, counts, settings, penalties)
+    if frozen:
+        counts = match_class_weights(search, counts, rows, targets, predict_all())
+        search = replace(search)  # without its cache, which may hold other class weights
+    rules = _search_rules(search, counts, predictor, trials, np.append(held_out, others), rng)
+    model = calibrated(
+        *_bind(rules, search, counts),
+        counts,
+        trials[0],
+        is_held_out=bool(len(held_out)),
+        predict_all=predict_all,
+        fit_stand_in=partial(_stand_in_trial, predictor, targets, seed),
+    )
+    if frozen:
+        assert isinstance(model.chooser, BookChooser)
+        warn_of_disagreement(model.chooser, model.counts, rows, targets, predict_all())
     return model
 
 
-def _class_agreement(model: SelorModel, rows: Rows, decisions: np.ndarray) -> dict[int, float]:
-    """Return, for each class that the backbone predicts, the share of rows whose rule agrees."""
-    classes, rng = np.unique(decisions).tolist(), np.random.default_rng(0)
-    per_class = max(_MIN_CLASS_ROWS, _COMPARED_ROWS // len(classes))
-    samples = [rng.permutation(np.flatnonzero(decisions == c))[:per_class] for c in classes]
-    indices = np.concatenate(samples)
-    explanations = model.explain_rows(rows.take(indices))
-    agrees = explanations.classes[explanations.chosen] == decisions[indices]
-    return {c: float(agrees[decisions[indices] == c].mean()) for c in classes}
+def _search_rules(
+    search: SearchChooser,
+    counts: TrainingCounts,
+    predictor: _Predictor,
+    trials: list[Trial],
+    indices: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Return the rules of the trials' rows, which lie at `indices`, and of some further rows."""
+    rows, allowed = predictor.rows, np.ones(len(counts.pool), bool)
+    samples = [(trial.attributions, trial.matrix) for trial in trials]
+    if predictor.is_slow and search.backbone.name != "network":
+        exact = predictor.trial(indices[:_ATTRIBUTED_ROWS], attribute=True)
+        samples.append((exact.attributions, exact.matrix))
+    if not predictor.is_slow and len(rows.cells) > 1 and len(rows) < _ENOUGH_ROWS:
+        extra = min(_MADE_UP_A_ROW * len(rows), _ENOUGH_ROWS - len(rows))
+        made_up = rows.with_swapped_cells(extra, rng)
+        samples.append((search.backbone.attribute(made_up), counts.matrix_of(made_up)))
+    rules = [search.match(*sample, counts, allowed) for sample in samples]
+    if isinstance(counts.task, Classification):
+        some = predictor.trial(indices[:_CONTRASTED_ROWS], attribute=False)
+        decisions = some.attributions.predictions.argmax(axis=1)
+        rules.append(search.contrasts(some.matrix, counts, allowed, decisions).numbers)
+    return np.vstack(rules)
 
 
-def _overall_agreement(agreement: dict[int, float], decisions: np.ndarray) -> float:
-    return float(sum(share * np.mean(decisions == c) for c, share in agreement.items()))
+def _bind(
+    found: np.ndarray, search: SearchChooser, counts: TrainingCounts
+) -> tuple[RuleBook, BookChooser]:
+    """Return the book of the rules that were `found`, and the chooser that reads it.
+
+    The book also gets each shorter part of a rule, and each single atom, that the search would
+    accept. Those serve the rows that are unlike any searched row, and the rows that lose an atom
+    to a ban.
+    """
+    found, size = np.unique(found, axis=0), len(counts.pool)
+    singles = np.pad(np.arange(size)[:, None], ((0, 0), (0, found.shape[1] - 1)))
+    parts, level = [singles], found
+    for _ in range(found.shape[1] - 2):
+        shorter = [np.delete(level, position, axis=1) for position in range(level.shape[1])]
+        level = np.unique(np.vstack(shorter), axis=0)
+        parts.append(np.pad(level, ((0, 0), (0, found.shape[1] - level.shape[1]))))
+    tidy = counts.tidy(np.vstack(parts), counts.matrix, np.zeros(0, np.int64))[0]
+    extra, criteria = np.unique(tidy, axis=0), search.criteria(search.arrays["costs"])
+    with search.cache.borrow(counts) as (counter, _):
+        accepted = summarise_rules(counter, criteria, extra)[1]
+        book = RuleBook.of(counts, np.vstack([found, extra[accepted]]))
+        summaries = summarise_rules(counter, criteria, book.rules)[0]
+    arrays = {"costs": search.arrays["costs"], "summaries": summaries}
+    return book, BookChooser(search.backbone, search.settings, arrays, search.citations)
 
 
-def _falls_short(agreement: dict[int, float], decisions: np.ndarray) -> bool:
-    shares = (share for c, share in agreement.items() if np.sum(decisions == c) >= _MIN_CLASS_ROWS)
-    overall = _overall_agreement(agreement, decisions)
-    return overall < _MIN_AGREEMENT or min(shares, default=1) < _MIN_CLASS_AGREEMENT
-
-
-def _warn_of_other_scale(predicted: np.ndarray, actual: np.ndarray) -> None:
-    if np.mean((predicted - actual) ** 2) > actual.var() > 0:
-        log.warning(
-            f"The frozen model predicts y worse than its mean does: its predictions lie from "
-            f"{predicted.min():,.6g} to {predicted.max():,.6g}, and y from {actual.min():,.6g} to "
-            f"{actual.max():,.6g}. If it predicts on another scale, such as a logarithm, give y on "
-            "that scale. Otherwise the rules cannot say what it says."
-        )
+def _stand_in_trial(predictor: _Predictor, targets: np.ndarray, seed: int) -> Trial:
+    """Return some training rows with the default backbone's held-out predictions."""
+    rows, counts = predictor.rows, predictor.counts
+    known = fit_backbone(BackboneSettings(), rows, targets, counts.task, seed)[1]
+    indices = np.random.default_rng(seed).permutation(known.rows)[:_HELD_OUT_ROWS]
+    return _Predictor(predictor.backbone, known, rows, counts).trial(indices, attribute=False)

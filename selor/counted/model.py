@@ -1,52 +1,133 @@
-"""The chooser of Counted SELOR: it finds each row's rule, its contrast and what is uncited."""
+"""The chooser of Counted SELOR: it gives each row the best rule of the book, and what is uncited.
 
+`objective.py` says which rule is best, and `book.py` how the book is written and read.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from safetensors.numpy import save_file
 
+from selor.backbones.bans import without_columns
 from selor.backbones.interface import Attributions, Backbone, Source, load_backbone
 from selor.base.explanation import word_name
 from selor.base.explanations import Explanations
-from selor.columns.splitting import NEGATIONS
-from selor.counted.beam import matching_rules, opposing_rules
+from selor.base.model import atoms_named, contrasts_in_book
+from selor.columns.splitting import LITERAL, NEGATIONS, phrase_positions
+from selor.counted.book import best_in_book
 from selor.counted.objective import Drivers, keep_strongest_columns
-from selor.counted.settings import SearchSettings, search_criteria
-from selor.counted.steps import Criteria, SearchCache
+from selor.counted.settings import SearchSettings
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.io.files import SavedFiles, write_json
 from selor.rules.atom import Atom
-from selor.rules.counts import TrainingCounts
-from selor.rules.extensions import Bands
+from selor.rules.book import RuleBook
+from selor.rules.counts import Counts
+from selor.rules.matching import Phrases
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL, Pool
-from selor.rules.task import Regression, counted_consequents
-
-_CONTRAST_BEAM = 6  # the narrowest beam in the search for a contrast
-_CONTRAST_ATOM_COST = 0.02  # each atom must raise the lower bound on the class's share this much
+from selor.rules.rule import Rule
+from selor.rules.task import Regression, Task, counted_consequents
 
 
 @dataclass(frozen=True, eq=False)
-class CountedChooser:
-    name: ClassVar[str] = "counted"
+class CountedChooser(ABC):
+    """Chooses the rule whose counts best match the backbone, and that cites its drivers."""
+
+    name: ClassVar[str]
     finds_uncited: ClassVar[bool] = True
     backbone: Backbone
     settings: SearchSettings  # without any "auto"
-    arrays: dict[str, np.ndarray]  # the arrays of `Criteria`; the costs include atom_penalties
+    arrays: dict[str, np.ndarray]  # a subclass's own, and `costs`, which include atom_penalties
     citations: dict[str, np.ndarray]  # `cited` and `negated`, for `Drivers`
-    bands: Bands | None = None
+    banned_columns: tuple[str, ...] = ()
+    banned_words: tuple[str, ...] = ()  # and phrases
+
+    @abstractmethod
+    def _best_rules(
+        self,
+        matrix: TrueMatrix,
+        counts: Any,
+        costs: np.ndarray,
+        predictions: np.ndarray,
+        drivers: Drivers | None,
+    ) -> np.ndarray: ...
+
+    @property
+    def _is_frozen(self) -> bool:
+        """A frozen model is what the rules explain, so a ban must not change it."""
+        return self.backbone.name == "frozen"
+
+    @cached_property
+    def deciding_backbone(self) -> Backbone:
+        """The backbone without the banned columns."""
+        return without_columns(self.backbone, () if self._is_frozen else self.banned_columns)
+
+    @property
+    def hidden_words(self) -> tuple[str, ...]:
+        return () if self._is_frozen else self.banned_words
+
+    def banning(self, names: Sequence[str], counts: Counts) -> tuple[Self, np.ndarray]:
+        columns = [name for name in names if name in counts.schema.kinds]
+        words = {name: self._as_words(name, counts) for name in names if name not in columns}
+        uncitable = [name for name, phrase in words.items() if not phrase]
+        mask = atoms_named([*columns, *uncitable], counts)
+        phrases = tuple(sorted({*self.banned_words, *filter(None, words.values())}))
+        for number, atom in enumerate(counts.pool.atoms, start=1):
+            mask[number] |= bool(atom.words) and any(
+                phrase_positions(p.split(" "), atom.words) for p in phrases
+            )
+        all_columns = tuple(sorted({*self.banned_columns, *columns}))
+        return replace(self, banned_columns=all_columns, banned_words=phrases), mask
+
+    def _as_words(self, name: str, counts: Counts) -> str | None:
+        """Return `name` as a word or phrase whose words the model knows, or else None."""
+        written = LITERAL.words(name)
+        with suppress(InputError):
+            if [atom.words for atom in Rule.parse(name).atoms] != [written]:
+                return None
+        known = {word for _, word in self.backbone.sources}
+        known.update(word for atom in counts.pool.atoms for word in atom.words)
+        for column in counts.schema.columns("text"):
+            words = counts.schema.by_name[column].splitter.words(name)
+            words = words[-1:] if len(written) == 1 else words  # the word after an elision
+            if words and known.issuperset(words):
+                return " ".join(words)
+        return None
 
     def choose(
-        self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray
+        self, rows: Rows, matrix: TrueMatrix, counts: Any, allowed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """Return each row's best rule, and its `uncited_names`."""
-        matrix, settings = counts.matrix_of(rows), self.settings
-        attributions = self.backbone.attribute(rows)
+        attributions = self.deciding_backbone.attribute(rows)
+        rules = self.match(attributions, matrix, counts, allowed)
+        cited = self.citations["cited"][rules].reshape(len(rows), -1)
+        uncited = uncited_names(attributions, cited, self.backbone.sources, counts)
+        if self._is_frozen and (self.banned_columns or self.banned_words):
+            self._name_bans(uncited, rows)
+        return rules, uncited
+
+    def _name_bans(self, uncited: np.ndarray, rows: Rows) -> None:
+        """Add to each row's names the banned items that its frozen model has read."""
+        columns = [name for name in self.banned_columns if name in vars(self.backbone)["dtypes"]]
+        names = [dict.fromkeys([*listed, *columns]) for listed in uncited]
+        for column in rows.schema.columns("text") if self.banned_words else ():
+            present = Phrases.of(self.banned_words).found_in(rows.words(column))
+            for row, number in zip(present.rows.tolist(), present.ids.tolist(), strict=True):
+                names[row][word_name(self.banned_words[number], rows.schema)] = None
+        uncited[:] = np.fromiter(map(tuple, names), object, len(names))
+
+    def match(
+        self, attributions: Attributions, matrix: TrueMatrix, counts: Counts, allowed: np.ndarray
+    ) -> np.ndarray:
+        """Return (rows, length) atom numbers: the best rule for each row of the attributions."""
+        settings = self.settings
         drivers = Drivers(
             attributions.offsets,
             attributions.numbers,
@@ -58,22 +139,16 @@ class CountedChooser:
             settings.idle_word_penalty,
             settings.dissent_penalty,
         )
-        if len(counts.schema.kinds) > settings.columns:
+        if len(counts.schema.kinds) > settings.columns and len(attributions.numbers):
             matrix = keep_strongest_columns(
                 matrix, attributions.logit_drops, drivers.cited, allowed, settings.columns
             )
-        rules = self._search(matrix, counts, allowed, attributions.predictions, drivers)
-        cited = drivers.cited[rules].reshape(len(rows), -1)
-        return rules, uncited_names(attributions, cited, self.backbone.sources, counts)
+        return self.best_rules(matrix, counts, allowed, attributions.predictions, drivers)
 
-    @cached_property
-    def _search_cache(self) -> SearchCache:
-        return SearchCache(int(self.settings.sample), bands=self.bands)
-
-    def _search(
+    def best_rules(
         self,
         matrix: TrueMatrix,
-        counts: TrainingCounts,
+        counts: Counts,
         allowed: np.ndarray,
         predictions: np.ndarray,
         drivers: Drivers | None,
@@ -84,57 +159,87 @@ class CountedChooser:
                 f"The backbone must predict {counts.task.n_outputs} finite number(s) for each row, "
                 "but did not. Check the rows for extreme values, or use backbone='auto'."
             )
-        criteria = search_criteria(self.settings, self.arrays, allowed)
-        rules = matching_rules(counts, matrix, predictions, criteria, drivers, self._search_cache)
-        return counts.tidy(rules, matrix, np.arange(len(matrix)))[0]
+        return self._best_rules(matrix, counts, self._costs(allowed), predictions, drivers)
 
-    def contrasts(
-        self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray, predicted: np.ndarray
-    ) -> Explanations:
-        criteria = search_criteria(self.settings, self.arrays, allowed)
-        rules = contrast_rules(rows, counts, predicted, criteria)
-        return Explanations.of(counts, rules, self.consequents)
+    def _costs(self, allowed: np.ndarray) -> np.ndarray:
+        return np.where(allowed, self.arrays["costs"], np.inf)
 
-    def consequents(
-        self, rules: np.ndarray, sums: np.ndarray, counts: TrainingCounts
-    ) -> np.ndarray:
+    def consequents(self, rules: np.ndarray, sums: np.ndarray, counts: Counts) -> np.ndarray:
         return counted_consequents(sums, counts.task)
 
     def to(self, device: str) -> Self:
         return replace(self, backbone=self.backbone.to(device))
 
+    def _numbers(self) -> dict[str, float]:
+        """Return the fields that a subclass adds."""
+        return {}
+
     def save(self, folder: Path) -> None:
-        description = {"guide": self.backbone.name, "settings": asdict(self.settings)}
-        write_json(folder / "search.json", description)
-        bands = vars(self.bands) if self.bands else {}
-        save_file(self.arrays | self.citations | bands, folder / "search.safetensors")
+        description = {
+            "guide": self.backbone.name,
+            "settings": asdict(self.settings),
+            "banned_columns": self.banned_columns,
+            "banned_words": self.banned_words,
+        }
+        write_json(folder / "search.json", description | self._numbers())
+        save_file(self.arrays | self.citations, folder / "search.safetensors")
         self.backbone.save(folder)
 
     @classmethod
     def load(cls, files: SavedFiles) -> Self:
-        saved = files.json("search.json")
-        backbone = load_backbone(saved["guide"], files)
-        settings = SearchSettings(**saved["settings"])
-        arrays = files.arrays("search.safetensors")
+        saved, arrays = files.json("search.json"), files.arrays("search.safetensors")
         citations = {name: arrays.pop(name) for name in arrays.keys() & {"cited", "negated"}}
-        bands = {name: arrays.pop(name) for name in list(arrays) if name.startswith("band")}
-        return cls(backbone, settings, arrays, citations, Bands(**bands) if bands else None)
+        backbone = load_backbone(saved.pop("guide"), files)
+        settings = SearchSettings(**saved.pop("settings"))
+        bans = tuple(saved.pop("banned_columns")), tuple(saved.pop("banned_words"))
+        return cls(backbone, settings, arrays, citations, *bans, **saved)
 
 
-def contrast_rules(
-    rows: Rows, counts: TrainingCounts, predicted: np.ndarray, criteria: Criteria
-) -> np.ndarray:
-    """Return (rows, length) atom numbers: each row's surest rule against its `predicted` class.
+@dataclass(frozen=True, eq=False)
+class BookChooser(CountedChooser):
+    """Chooses among the rules of a `RuleBook`. Its arrays hold the summary of each."""
 
-    The rule meets the same criteria as one that predicts. A row without any gets NULLs.
+    name: ClassVar[str] = "book"
+    # `calibration.py` fits these two.
+    sharpness: float = 1.0  # the power to which a rule's odds of its class are raised
+    offset: float = 0.0  # added to the backbone's amounts, in standard deviations
+
+    def _best_rules(
+        self,
+        matrix: TrueMatrix,
+        counts: RuleBook,
+        costs: np.ndarray,
+        predictions: np.ndarray,
+        drivers: Drivers | None,
+    ) -> np.ndarray:
+        assert drivers is not None
+        goals = predictions + self.offset
+        return counts.rules[
+            best_in_book(counts, self.arrays["summaries"], costs, matrix, goals, drivers)
+        ]
+
+    def consequents(self, rules: np.ndarray, sums: np.ndarray, counts: Counts) -> np.ndarray:
+        return sharpened(counted_consequents(sums, counts.task), self.sharpness, counts.task)
+
+    def contrasts(
+        self, matrix: TrueMatrix, counts: RuleBook, allowed: np.ndarray, predicted: np.ndarray
+    ) -> Explanations:
+        rules = contrasts_in_book(counts, matrix, self._costs(allowed), predicted)
+        return Explanations.of(counts, rules, self.consequents)
+
+    def _numbers(self) -> dict[str, float]:
+        return {"sharpness": self.sharpness, "offset": self.offset}
+
+
+def sharpened(probabilities: np.ndarray, sharpness: float, task: Task) -> np.ndarray:
+    """Move probabilities away from the point where the decision turns, or towards it if below 1.
+
+    This is temperature scaling. It keeps every decision, and the order of a rule's classes.
     """
-    if isinstance(counts.task, Regression):
-        raise InputError("A contrast is a rule for another class. In regression, leave it out.")
-    costs, beam = criteria.costs + _CONTRAST_ATOM_COST, max(_CONTRAST_BEAM, criteria.beam)
-    criteria = criteria._replace(costs=costs, spread=0.0, beam=beam)
-    matrix = counts.matrix_of(rows)
-    rules = opposing_rules(counts, matrix, np.asarray(predicted), criteria)
-    return counts.tidy(rules, matrix, np.arange(len(rows)))[0]
+    if sharpness == 1 or isinstance(task, Regression):
+        return probabilities
+    factors = task.decision_factors
+    return task.consequents((probabilities * factors) ** sharpness / factors)
 
 
 def cited_sources(pool: Pool, sources: Sequence[Source]) -> np.ndarray:
@@ -167,7 +272,7 @@ def negated_atoms(pool: Pool) -> np.ndarray:
 
 
 def uncited_names(
-    attributions: Attributions, cited: np.ndarray, sources: Sequence[Source], counts: TrainingCounts
+    attributions: Attributions, cited: np.ndarray, sources: Sequence[Source], counts: Counts
 ) -> np.ndarray:
     """Return a tuple for each row: the uncited names that turn its decision, strongest first.
 

@@ -41,6 +41,7 @@ from scipy import sparse
 
 from selor.rules.compiling import kernel_helper, kernel_part
 from selor.rules.extensions import RuleCounter
+from selor.rules.kernels import ONE
 from selor.rules.matrix import TrueMatrix
 
 SPREAD, SUMMARY_HEAD = 3, 4  # where a rule's summary has its variance cost and its first count
@@ -245,3 +246,26 @@ def price_atoms(
             costs[drivers.negated[atom, part]] = np.inf  # NULL's cost is never read
     for index in range(start, end):
         logit_drops[drivers.sources[index]] = 0.0
+
+
+@kernel_part
+def find_true_atoms(by_word: np.ndarray, slot: int, holds: np.ndarray, into: np.ndarray) -> int:
+    """Mark in `holds` the atoms that are true of a row, list them in `into`, and count them."""
+    words, bit = by_word[slot >> 6], np.uint64(slot & 63)
+    for atom in range(len(words)):
+        holds[atom] = (words[atom] >> bit) & ONE
+    size = 0
+    for atom in range(1, len(words)):
+        into[size] = atom
+        size += holds[atom]
+    return size
+
+
+@kernel_part
+def departure(summary: np.ndarray, goal: Goal, shortfall: float) -> float:
+    """Return what a rule pays for missing the drivers and for its variance, or for dissenting.
+
+    A dissenting rule gets no credit for drivers, which support another class. It pays nothing for
+    variance either, as it may grow into a better rule that covers only some of its rows.
+    """
+    return goal.dissent if dissents(summary, goal) else shortfall + summary[SPREAD]

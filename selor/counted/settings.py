@@ -184,9 +184,7 @@ def atom_criteria(counts: TrainingCounts, settings: SearchSettings) -> dict[str,
     return {"costs": costs, "bars": bars, "one_sided": words, "pairs": np.zeros((0, 2), np.int64)}
 
 
-def search_criteria(
-    settings: SearchSettings, arrays: dict[str, np.ndarray], allowed: np.ndarray
-) -> Criteria:
+def search_criteria(settings: SearchSettings, arrays: dict[str, np.ndarray]) -> Criteria:
     return Criteria(
         settings.max_length,
         int(settings.beam),
@@ -195,5 +193,5 @@ def search_criteria(
         float(settings.spread_penalty),
         settings.one_way_penalty,
         settings.min_effect,
-        **arrays | {"costs": np.where(allowed, arrays["costs"], np.inf)},
+        **arrays,
     )

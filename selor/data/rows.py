@@ -1,8 +1,7 @@
 """The rows that every stage takes, with each column in the forms that atoms and backbones read."""
 
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +13,13 @@ from selor.columns.inference import warn_if_parsable
 from selor.columns.kinds import Coded, as_series, on_number_line
 from selor.columns.names import require_columns
 from selor.columns.schema import Schema
-from selor.columns.splitting import FOLDING, LINE_ENDS, Splitter
+from selor.columns.splitting import FOLDING, Splitter
 from selor.data.frames import OneRow, as_frame
 from selor.data.words import Words, with_spellings
 
 CategoryCodes = dict[Any, int]
+
+_SWAP_SHARE = 1 / 3  # the share of a synthetic row's cells that come from another row
 
 
 def category_codes(values: Iterable[Any]) -> CategoryCodes:
@@ -163,6 +164,14 @@ class Rows:
         raw = None if self.given is None else taken(self.given_cells)
         return self.with_frame(taken(lambda name: self.cells[name].series), raw)
 
+    def with_swapped_cells(self, extra: int, rng: np.random.Generator) -> "Rows":
+        """Return the rows and `extra` copies, each with some cells from one other random row."""
+        everyone = np.arange(len(self))
+        origins = np.append(everyone, np.arange(extra) % len(self))
+        donors = np.append(everyone, rng.integers(len(self), size=extra))
+        swapped = {name: rng.random(len(origins)) < _SWAP_SHARE for name in self.cells}
+        return self.mixed({name: np.where(mask, donors, origins) for name, mask in swapped.items()})
+
     def __len__(self) -> int:
         return self._size
 
@@ -183,30 +192,3 @@ class Rows:
             texts, splitter = self.cells[column].series, self.schema.by_name[column].splitter
             self._words[column] = Words.of(texts.tolist(), splitter)
         return self._words[column]
-
-
-def cut_words(text: str, words: Collection[str], splitter: Splitter = FOLDING) -> str:
-    """Remove `words` from a text, and keep its other words, capitals and punctuation."""
-    text, unwanted = unicodedata.normalize("NFC", text), set(map(splitter.form, words))
-    pieces, done = [], 0
-    if not unwanted.isdisjoint(splitter.tokens(text)):
-        for start, end, word in splitter.spans(text):
-            if word in unwanted:
-                pieces.append(text[done:start])
-                done = end
-    text = " ".join([*pieces, text[done:]])
-    line_ends = {ord(end): "\n" if end in splitter.sentence_ends else " " for end in LINE_ENDS}
-    lines = text.translate(line_ends).split("\n")
-    # Every text gets single spaces, or a gap would tell a tokenizer where a word stood.
-    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
-
-
-def exclude_words(rows: Rows, words: Collection[str]) -> Rows:
-    if not words:
-        return rows
-    cut = {}
-    for name in rows.schema.columns("text"):
-        without = partial(cut_words, words=words, splitter=rows.schema.by_name[name].splitter)
-        cut[name] = rows.frame[name].map(without, na_action="ignore")
-    raw = rows.given is not None and {name: rows.given_cells(name) for name in rows.cells} | cut
-    return rows.with_frame(pd.DataFrame(dict(rows.frame.items()) | cut), raw or None)

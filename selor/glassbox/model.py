@@ -15,6 +15,7 @@ import pandas as pd
 
 from selor.base.explanation import Explanation
 from selor.base.explanations import Explanations
+from selor.base.intervals import Intervals
 from selor.base.model import FittedModel
 from selor.base.reports import encode_targets, measure_rules, warn_of_training_rows
 from selor.base.training_set import TrainingSet
@@ -61,9 +62,9 @@ def step_and_spread(line: np.ndarray, kind: str) -> list[float]:
 class NumberedExplanations(Explanations):
     """Explanations whose `chosen` is the index of each row's rule among the model's rules."""
 
-    def to_frame(self, index: bool = True) -> pd.DataFrame:
+    def to_frame(self, index: bool = True, *, interval: float | None = None) -> pd.DataFrame:
         """Return the usual table with a last column, `position`: the rule's number, from 1."""
-        return super().to_frame(index).assign(position=self.chosen + 1)
+        return super().to_frame(index, interval=interval).assign(position=self.chosen + 1)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,6 +85,7 @@ class GlassboxModel(FittedModel):
     measures: dict[str, list[float]]  # the step and standard deviation of each ordered column
     hidden_words: tuple[str, ...]
     given_columns: tuple[str, ...]
+    intervals: Intervals | None = None
 
     @classmethod
     def counted(cls, rules: Sequence[Rule], training: TrainingSet, **fields: Any) -> Self:
@@ -241,7 +243,7 @@ class GlassboxModel(FittedModel):
         return {"reasoner": self.name}
 
     @classmethod
-    def load(cls, files: SavedFiles, **priors: tuple[str, ...]) -> Self:
+    def load(cls, files: SavedFiles, **shared: Any) -> Self:
         saved = files.json(_FILE)
         return cls(
             schema=Schema.from_dict(saved["schema"]),
@@ -251,5 +253,5 @@ class GlassboxModel(FittedModel):
             doubles=saved["doubles"],
             measures=saved["measures"],
             **saved["further"],
-            **priors,
+            **shared,
         )

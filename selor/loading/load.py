@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import selor
+from selor.base.intervals import ConformalIntervals
 from selor.base.model import FittedModel, SelorModel
 from selor.base.parameters import params_from_json
 from selor.base.saving import UPGRADE, check_files, read_manifest
 from selor.errors import InputError, require_full
 from selor.io.files import PathLike, read_folder
-from selor.loading.migrations import MigratedFiles, migrated_model
+from selor.loading.migrations import MigratedFiles, migrated_manifest, migrated_model
+from selor.rules.book import RuleBook
 from selor.rules.counts import TrainingCounts
 from selor.rules.task import Classification
 
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 # For each kind of model, the prefix of its estimators' names, and the class that loads it. The
 # class is imported on demand, so that a model needs only the packages that it uses.
 _KINDS = {
-    "counted": ("Selor", "selor.counted.model:CountedChooser"),
+    "book": ("Selor", "selor.counted.model:BookChooser"),
+    "counted": ("Selor", "selor.counted.search:SearchChooser"),
     "neural": ("Selor", "selor.neural.model:NeuralChooser"),
     "list": ("RuleList", "selor.glassbox.lists.model:RuleList"),
     "scorecard": ("Scorecard", "selor.glassbox.scorecards.model:Scorecard"),
@@ -69,6 +72,7 @@ def load_model(folder: PathLike) -> SelorModel:
 def _load(folder: Path) -> tuple[FittedModel, dict[str, Any]]:
     manifest = read_manifest(folder)
     check_files(folder, manifest)
+    manifest = migrated_manifest(manifest)
     if (kind := manifest["reasoner"]) not in _KINDS:
         raise InputError(
             f"The model in {folder} is of the kind {kind!r}, which this version of selor does not "
@@ -78,10 +82,13 @@ def _load(folder: Path) -> tuple[FittedModel, dict[str, Any]]:
         require_full("torch")
     (family, class_name), files = _KINDS[kind], MigratedFiles(folder)
     loader = pkgutil.resolve_name(class_name)
-    priors = {key: tuple(manifest[key]) for key in ("hidden_words", "given_columns")}
+    shared: dict[str, Any] = {
+        key: tuple(manifest[key]) for key in ("hidden_words", "given_columns")
+    }
+    shared["intervals"] = manifest["intervals"] and ConformalIntervals(**manifest["intervals"])
     if family == "Selor":
-        counts, banned = TrainingCounts.load(files), tuple(manifest["banned"])
-        model = SelorModel(counts, loader.load(files), banned, **priors)
+        counts = (TrainingCounts if manifest["holds_rows"] else RuleBook).load(files)
+        model = SelorModel(counts, loader.load(files), tuple(manifest["banned"]), **shared)
     else:
-        model = loader.load(files, **priors)
+        model = loader.load(files, **shared)
     return migrated_model(model, manifest), manifest

@@ -6,19 +6,25 @@ number, but keeps parts of its older layout. So most steps go by what a file hol
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from selor.backbones.bans import Averaged
+from selor.backbones.occlusion import Occlusion
+from selor.base.explanations import Explanations
 from selor.base.model import FittedModel, SelorModel
 from selor.columns.column import Column
 from selor.columns.kinds import ORDERED_KINDS
 from selor.columns.schema import Dialect, Schema
-from selor.counted.model import CountedChooser
+from selor.counted.search import SearchChooser
 from selor.data.rows import Rows
 from selor.io.files import SavedFiles
 from selor.rules.counts import TrainingCounts
+from selor.rules.matrix import TrueMatrix, unpacked
+from selor.rules.task import Classification, Regression
 
 Saved = dict[str, Any]
 
@@ -42,16 +48,24 @@ def _with_schema(saved: Saved) -> Saved:
     return saved | {"schema": schema.with_columns(texts).to_dict()}
 
 
+def _with_task(saved: Saved) -> Saved:
+    """Before format 4, class weights changed a rule's probabilities as well as its decision."""
+    task = saved["task"]
+    if task["name"] == Classification.name:
+        task = {"weighted_probabilities": bool(task.get("weights"))} | task
+    return _with_schema(saved) | {"task": task}
+
+
 def _migrate_rule_list(saved: Saved) -> Saved:
     """Format 2 did not measure the columns, so its recourse measures the rows that it is given."""
-    return {"measures": {}, "further": {}} | _with_schema(saved)
+    return {"measures": {}, "further": {}} | _with_task(saved)
 
 
 def _migrate_search(saved: Saved) -> Saved:
     """Formats 1 and 2 had no price on a rule's variance, and format 1 counted all rows."""
     settings = {"sample": 0, "spread_penalty": 0} | saved["settings"]
     settings.pop("min_word_z", None)  # its effect is in the saved arrays
-    return saved | {"settings": settings}
+    return {"banned_columns": [], "banned_words": []} | saved | {"settings": settings}
 
 
 def _with_terms(saved: Saved) -> Saved:
@@ -67,7 +81,7 @@ def _migrate_backbone(saved: Saved) -> Saved:
 
 
 _JSON_STEPS: dict[str, Callable[[Saved], Saved]] = {
-    "evidence.json": _with_schema,
+    "evidence.json": _with_task,
     "list.json": _migrate_rule_list,
     "search.json": _migrate_search,
     "features.json": _with_terms,
@@ -102,23 +116,59 @@ class MigratedFiles(SavedFiles):
         return saved
 
 
-class ChooserWithoutAttributions(CountedChooser):
+class ChooserWithoutAttributions(SearchChooser):
     """Counted SELOR of format 1, whose rules match the backbone's prediction and nothing else."""
 
     finds_uncited: ClassVar[bool] = False
 
+    @cached_property
+    def deciding_backbone(self) -> Any:
+        """Format 1 kept no typical cells to average over, so a banned column is left blank."""
+        columns = self.banned_columns
+        return Averaged(self.backbone, Occlusion(), columns) if columns else self.backbone
+
     def choose(
-        self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray
+        self, rows: Rows, matrix: TrueMatrix, counts: TrainingCounts, allowed: np.ndarray
     ) -> tuple[np.ndarray, None]:
-        predictions = self.backbone.predict(rows)
-        return self._search(counts.matrix_of(rows), counts, allowed, predictions, None), None
+        predictions = self.deciding_backbone.predict(rows)
+        return self.best_rules(matrix, counts, allowed, predictions, None), None
+
+
+@dataclass(frozen=True)
+class CoveredTargets:
+    """The intervals of format 3 and before: the middle share of the covered rows' targets."""
+
+    counts: TrainingCounts
+
+    def bounds(self, explanations: Explanations, level: float) -> tuple[np.ndarray, np.ndarray]:
+        counts, ends = self.counts, np.full((len(explanations.numbers), 2), np.nan)
+        for rule, line in zip(explanations.numbers, ends, strict=True):
+            (cover,) = counts.connective.cover(counts.matrix, rule[None])
+            if len(targets := counts.targets[unpacked(cover, len(counts.targets)), None]):
+                shares = (1 - level) / 2, (1 + level) / 2
+                exact = np.quantile(counts.task.decode(targets), shares, method="weibull")
+                line[:] = [float(f"{end:.13g}") for end in exact]  # without standardising's error
+        return ends[:, 0], ends[:, 1]
+
+    def to_dict(self) -> None:
+        return None
+
+
+def migrated_manifest(manifest: Saved) -> Saved:
+    """Before format 4 a SELOR model held its training rows, and did not require support."""
+    if manifest["selor_format"] >= 4:
+        return manifest
+    params = {"require_support": False} | manifest["params"]
+    return manifest | {"holds_rows": True, "intervals": None, "params": params}
 
 
 def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
     """Apply the migrations that need the whole model to one built from `MigratedFiles`."""
     chooser = getattr(model, "chooser", None)
-    if isinstance(chooser, CountedChooser) and not chooser.citations:
+    if isinstance(chooser, SearchChooser) and not chooser.citations:
         model = replace(model, chooser=ChooserWithoutAttributions(**vars(chooser)))
+    if model.holds_rows and isinstance(model.task, Regression) and model.intervals is None:
+        model = replace(model, intervals=CoveredTargets(model.counts))
     if (version := manifest["selor_format"]) >= 3:
         return model
     # The schema did not yet list every category that an atom names.

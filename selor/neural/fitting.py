@@ -25,6 +25,8 @@ from selor.backbones.networks.fitting import (
     limit_torch_threads,
 )
 from selor.backbones.networks.training import Execution, History, TrainingSettings
+from selor.base.explanations import Explanations
+from selor.base.intervals import ConformalIntervals
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
 from selor.neural import sampling
@@ -32,8 +34,11 @@ from selor.neural.consequent import ConsequentEstimator, EstimatorSettings, pret
 from selor.neural.generator import Generator, GeneratorSettings, RuleExamples, train_generator
 from selor.neural.model import NeuralChooser
 from selor.neural.sampling import RuleSample, SamplingSettings, sample_rules
+from selor.neural.support import Paths
+from selor.rules.book import RuleBook
 from selor.rules.counts import TrainingCounts
 from selor.rules.pool import NULL
+from selor.rules.task import Regression
 
 log = logging.getLogger(__name__)
 
@@ -181,7 +186,36 @@ def fit_neural_model(
         chooser, _ = fit_neural(
             trained.featuriser, trained.base, *data, settings, trained.execution, penalties
         )
-    return SelorModel(counts, chooser, (), training.hidden_words, training.columns)
+        model = SelorModel(counts, chooser, (), training.hidden_words, training.columns)
+        if require_support:
+            model = _with_book(model, chooser, stage_counts, examples)
+        if isinstance(counts.task, Regression):
+            model = replace(model, intervals=_fit_intervals(model, validation))
+    return model
+
+
+def _with_book(
+    model: SelorModel, chooser: NeuralChooser, stage_counts: TrainingCounts, examples: RuleExamples
+) -> SelorModel:
+    """Return the model that keeps to the rules which its generator gives these training rows."""
+    counts, matrix, rows = model.counts, examples.matrix, np.arange(len(examples.targets))
+    assert isinstance(counts, TrainingCounts)
+    picks = chooser.picks(examples.features, matrix, stage_counts, np.ones(len(counts.pool), bool))
+    paths = Paths.of(picks, counts, matrix, rows, int(chooser.generator.settings.min_support))
+    book = RuleBook.of(counts, paths.rules)
+    return replace(model, counts=book, chooser=replace(chooser, paths=paths))
+
+
+def _fit_intervals(model: SelorModel, validation: list[RuleExamples]) -> ConformalIntervals:
+    """Calibrate on the validation rows. A very small training set has none."""
+    if not validation:
+        return ConformalIntervals.of(np.zeros(0))
+    (held_out,), chooser, counts = validation, model.chooser, model.counts
+    assert isinstance(chooser, NeuralChooser)
+    allowed = np.ones(len(counts.pool), bool)
+    rules = chooser.rules_for(held_out.features, held_out.matrix, counts, allowed)
+    given = Explanations.of(counts, rules, chooser.consequents)
+    return ConformalIntervals.of(held_out.targets - given.consequents[given.chosen, 0])
 
 
 @contextmanager

@@ -29,8 +29,8 @@ from selor.io.files import PathLike
 from selor.neural.consequent import ConsequentEstimator
 from selor.neural.memory import RuleMemory
 from selor.neural.sampling import choose_min_df
-from selor.neural.support import SupportCheck
-from selor.rules.counts import TrainingCounts
+from selor.neural.support import BookCheck, SupportCheck
+from selor.rules.counts import Counts, TrainingCounts
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
 
@@ -117,7 +117,7 @@ class Generator(nn.Module):
         allowed: np.ndarray,
         estimator: ConsequentEstimator,
         penalties: Tensor | None = None,
-        support: SupportCheck | None = None,
+        support: SupportCheck | BookCheck | None = None,
     ) -> Choice:
         """Build each row's rule from the atoms that the (rows, atoms) mask `allowed` permits.
 
@@ -164,7 +164,7 @@ class Generator(nn.Module):
         return Choice(atoms[picks], torch.stack(slopes, dim=1), penalty)
 
     def _mask_rare(
-        self, mask: Tensor, rules: Tensor, atoms: np.ndarray, support: SupportCheck
+        self, mask: Tensor, rules: Tensor, atoms: np.ndarray, support: SupportCheck | BookCheck
     ) -> Tensor:
         """Mask the `atoms` that would leave the `rules` so far with too little support."""
         unmasked = mask.cpu().numpy() == 0
@@ -172,7 +172,7 @@ class Generator(nn.Module):
         kept[:, 0] = unmasked[:, 0] | ~kept[:, 1:].any(axis=1)
         return torch.from_numpy(np.where(kept, np.float32(0), np.float32(-np.inf))).to(mask)
 
-    def outputs(self, estimates: tuple[Tensor, Tensor], counts: TrainingCounts) -> Tensor:
+    def outputs(self, estimates: tuple[Tensor, Tensor], counts: Counts) -> Tensor:
         """Return the smoothed prediction from the estimator's consequents and coverage."""
         consequents, coverage = estimates
         objective = OBJECTIVES[counts.task.name]

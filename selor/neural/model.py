@@ -1,25 +1,32 @@
 """The paper's SELOR at prediction time: generated rules with estimated consequents."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from safetensors.numpy import save_file
 from torch import Tensor
 
-from selor.backbones.features import Featuriser
+from selor.backbones.features import Features, Featuriser
 from selor.backbones.networks.base_model import OBJECTIVES
 from selor.backbones.networks.batch import Batch, apply
 from selor.backbones.networks.runtime import choose_device
 from selor.base.explanations import Explanations
+from selor.base.model import atoms_named, contrasts_in_book
 from selor.data.rows import Rows
 from selor.io.files import SavedFiles
 from selor.neural.consequent import ConsequentEstimator
 from selor.neural.generator import Generator
-from selor.neural.support import SupportCheck
+from selor.neural.support import BookCheck, Paths, SupportCheck
+from selor.rules.book import RuleBook
 from selor.rules.connectives import And
-from selor.rules.counts import TrainingCounts
+from selor.rules.counts import Counts
+from selor.rules.matrix import TrueMatrix
+
+_PATHS = "generator_paths.safetensors"
 
 
 @dataclass(frozen=True)
@@ -29,39 +36,68 @@ class NeuralChooser:
     featuriser: Featuriser
     generator: Generator
     estimator: ConsequentEstimator
+    paths: Paths | None = None  # if the model's counts are a book
+
+    @property
+    def hidden_words(self) -> tuple[str, ...]:
+        return ()
+
+    def banning(self, names: Sequence[str], counts: Counts) -> tuple[Self, np.ndarray]:
+        """This is the paper's steering: the generator still reads what it may not cite."""
+        return self, atoms_named(names, counts)
 
     def choose(
-        self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray
+        self, rows: Rows, matrix: TrueMatrix, counts: Counts, allowed: np.ndarray
     ) -> tuple[np.ndarray, None]:
-        matrix = counts.matrix_of(rows)
+        return self.rules_for(self.featuriser.transform(rows), matrix, counts, allowed), None
 
-        def step(batch: Batch, indices: np.ndarray) -> Tensor:
-            citable = matrix.truth(indices) & allowed
-            support = SupportCheck(counts, matrix, indices)
-            return self.generator(batch, citable, self.estimator, support=support).rules
+    def picks(
+        self, features: Features, matrix: TrueMatrix, counts: Any, allowed: np.ndarray
+    ) -> np.ndarray:
+        """Return (rows, length): the atoms that the generator picks, in the order of its steps."""
 
-        rules = apply(self.generator, self.featuriser.transform(rows), step)
-        return counts.tidy(rules, matrix, np.arange(len(rows)))[0], None
+        def step(batch: Batch, rows: np.ndarray) -> Tensor:
+            check = (
+                BookCheck(self.paths, counts.connective, matrix, rows)
+                if self.paths
+                else SupportCheck(counts, matrix, rows)
+            )
+            citable = matrix.truth(rows) & allowed
+            return self.generator(batch, citable, self.estimator, support=check).rules
+
+        return apply(self.generator, features, step)
+
+    def rules_for(
+        self, features: Features, matrix: TrueMatrix, counts: Any, allowed: np.ndarray
+    ) -> np.ndarray:
+        """Return the `picks` as they are printed."""
+        picks, rows = self.picks(features, matrix, counts, allowed), np.arange(len(matrix))
+        if self.paths:
+            return self.paths.rules[self.paths.find(picks, counts.connective, matrix, rows)]
+        return counts.tidy(picks, matrix, rows)[0]
 
     @torch.no_grad()
-    def consequents(
-        self, rules: np.ndarray, sums: np.ndarray, counts: TrainingCounts
-    ) -> np.ndarray:
+    def consequents(self, rules: np.ndarray, sums: np.ndarray, counts: Counts) -> np.ndarray:
         outputs = self.generator.outputs(self.estimator.estimate(rules), counts)
         # The last digits of a double still depend on the other rules of the batch.
         return OBJECTIVES[counts.task.name].consequents(outputs).cpu().numpy().round(10)
 
     def contrasts(
-        self, rows: Rows, counts: TrainingCounts, allowed: np.ndarray, predicted: np.ndarray
+        self, matrix: TrueMatrix, counts: Any, allowed: np.ndarray, predicted: np.ndarray
     ) -> Explanations:
-        """Find contrasts with Counted SELOR's search, since the paper's method has none."""
-        from selor.counted.model import contrast_rules  # only a contrast needs the search
-        from selor.counted.settings import SearchSettings, atom_criteria, search_criteria
+        """Find contrasts as Counted SELOR does, since the paper's method has none."""
+        bans = np.where(allowed, 0, np.inf)
+        if isinstance(counts, RuleBook):
+            rules = contrasts_in_book(counts, matrix, bans, predicted)
+        else:
+            from selor.counted.search import contrast_rules
+            from selor.counted.settings import SearchSettings, atom_criteria, search_criteria
 
-        counts = replace(counts, connective=And())
-        settings = SearchSettings(max_length=self.estimator.max_length).resolved(counts)
-        criteria = search_criteria(settings, atom_criteria(counts, settings), allowed)
-        rules = contrast_rules(rows, counts, predicted, criteria)
+            counts = replace(counts, connective=And())
+            settings = SearchSettings(max_length=self.estimator.max_length).resolved(counts)
+            arrays = atom_criteria(counts, settings)
+            arrays["costs"] += bans
+            rules = contrast_rules(matrix, counts, predicted, search_criteria(settings, arrays))
         return Explanations.of(counts, rules, lambda _, sums, __: counts.task.consequents(sums))
 
     def to(self, device: str) -> Self:
@@ -73,10 +109,13 @@ class NeuralChooser:
         self.featuriser.save(folder)
         self.generator.save(folder / "generator.safetensors")
         self.estimator.save(folder / "estimator.safetensors")
+        if self.paths:
+            save_file({"picks": self.paths.picks, "rules": self.paths.rules}, folder / _PATHS)
 
     @classmethod
     def load(cls, files: SavedFiles) -> Self:
         featuriser, name = Featuriser.load(files), "generator.safetensors"
         generator = Generator.load(files.folder / name, featuriser, files.header(name))
         estimator = ConsequentEstimator.load(files.folder / "estimator.safetensors")
-        return cls(featuriser, generator, estimator)
+        paths = Paths(**files.arrays(_PATHS)) if (files.folder / _PATHS).exists() else None
+        return cls(featuriser, generator, estimator, paths)

@@ -1,10 +1,14 @@
-"""Check which atoms can extend a rule without taking its support below a minimum."""
+"""Check which atoms may extend a rule: by its training support, or by a book of rules."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from selor.rules.compiling import kernel
+from selor.rules.connectives import Connective
 from selor.rules.counts import TrainingCounts
 from selor.rules.kernels import count_both, first_positions, keep_in_order, popcount
 from selor.rules.matrix import TrueMatrix
@@ -102,4 +106,82 @@ class SupportCheck:
             kept[rows, slots] = _frequent_in_order(
                 training.bits, longer, texts.ids, texts.offsets, minimum
             )
+        return kept
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """The sets of atoms that a generator may pick, and the tidy rule that each is printed as.
+
+    Each path is in its connective's order. Without its last pick, a path is still a path.
+    """
+
+    picks: np.ndarray  # (paths, length) atom numbers
+    rules: np.ndarray  # (paths, length) the same without redundant atoms
+
+    @classmethod
+    def of(
+        cls,
+        picks: np.ndarray,
+        counts: TrainingCounts,
+        matrix: TrueMatrix,
+        rows: np.ndarray,
+        minimum: int,
+    ) -> Self:
+        """Collect each start of the `picks` for these rows, and each atom with enough support."""
+        length, connective = picks.shape[1], counts.connective
+        singles = np.pad(np.arange(len(counts.pool))[:, None], ((0, 0), (0, length - 1)))
+        paths = [singles[:1], singles[counts.task.support(counts.sums(singles)) >= minimum]]
+        for size in range(1, length + 1):
+            starts = np.where(np.arange(length) < size, picks, NULL)
+            paths.append(np.take_along_axis(starts, connective.order(starts, matrix, rows), axis=1))
+        distinct = np.unique(np.vstack(paths), axis=0)
+        rules = connective.simplify(counts.matrix, distinct)
+        null_last = np.argsort(rules == NULL, axis=1, kind="stable")
+        return cls(distinct, np.take_along_axis(rules, null_last, axis=1))
+
+    @cached_property
+    def positions(self) -> dict[tuple[int, ...], int]:
+        return {tuple(filter(None, path)): n for n, path in enumerate(self.picks.tolist())}
+
+    @cached_property
+    def following(self) -> dict[frozenset[int], list[int]]:
+        """The atoms that turn each set of atoms into a path."""
+        following = defaultdict(list)
+        for path in self.positions:
+            for atom in path:
+                following[frozenset(path) - {atom}].append(atom)
+        return dict(following)
+
+    def find(
+        self, picks: np.ndarray, connective: Connective, matrix: TrueMatrix, rows: np.ndarray
+    ) -> np.ndarray:
+        """Return the position of each of these rows' picks, or -1 if they are no path."""
+        paths = np.take_along_axis(picks, connective.order(picks, matrix, rows), axis=1).tolist()
+        return np.array([self.positions.get(tuple(filter(None, p)), -1) for p in paths], np.int64)
+
+
+@dataclass(frozen=True)
+class BookCheck:
+    """Keeps the rules that are built for `rows` of `matrix` on the paths of a book."""
+
+    paths: Paths
+    connective: Connective
+    matrix: TrueMatrix
+    rows: np.ndarray
+
+    def passes(
+        self, rules: np.ndarray, atoms: np.ndarray, asked: np.ndarray, minimum: int
+    ) -> np.ndarray:
+        """See `SupportCheck.passes`. Every path has the `minimum` support."""
+        starts, of_row = np.unique(rules, axis=0, return_inverse=True)
+        follows = np.zeros((len(starts), len(self.matrix.bits)), bool)
+        for start, line in zip(starts.tolist(), follows, strict=True):
+            line[self.paths.following.get(frozenset(start) - {NULL}, [])] = True
+        kept = asked & follows[of_row[:, None], atoms]
+        if rules.shape[1] and self.connective.ordered and kept.any():
+            rows, slots = np.nonzero(kept)
+            longer = np.column_stack([rules[rows], atoms[rows, slots]])
+            found = self.paths.find(longer, self.connective, self.matrix, self.rows[rows])
+            kept[rows, slots] = found >= 0
         return kept

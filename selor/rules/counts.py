@@ -1,9 +1,10 @@
-"""Exact counts of any rule over the training rows."""
+"""Exact counts of any rule, from a record of every training row."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -14,7 +15,7 @@ from selor.data.rows import Rows
 from selor.data.threads import in_parts
 from selor.io.files import SavedFiles, write_json
 from selor.rules.connectives import Connective, connective_named
-from selor.rules.matrix import TrueMatrix, unpacked
+from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL, Pool
 from selor.rules.task import Task, task_from_dict, task_to_dict
 
@@ -23,16 +24,55 @@ _STEPS_A_THREAD = 64  # the fewest such batches that are worth a thread
 
 
 @dataclass(frozen=True)
-class TrainingCounts:
-    """The training rows' true matrix and targets, with the atoms and connective that read them.
-
-    Each class starts on a new 64-bit word, so a class count is a popcount over a range of words.
-    """
+class Counts(ABC):
+    """A model's atoms and connective, and the sums of rules over the training rows."""
 
     schema: Schema
     task: Task
     pool: Pool
     connective: Connective
+
+    @abstractmethod
+    def sums(self, rules: np.ndarray) -> np.ndarray:
+        """Return the task's sums over each rule's training rows. `rules` is (rules, length)."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @property
+    @abstractmethod
+    def totals(self) -> np.ndarray:
+        """The task's sums over all the training rows."""
+
+    def __len__(self) -> int:
+        """Return the number of training rows."""
+        return int(self.task.support(self.totals))
+
+    def matrix_of(self, rows: Rows) -> TrueMatrix:
+        """Return the true matrix of other rows, over the same atoms."""
+        return TrueMatrix.of(self.pool, rows, keep_order=self.connective.ordered)
+
+    def _description(self) -> dict[str, Any]:
+        return {
+            "schema": self.schema.to_dict(),
+            "task": task_to_dict(self.task),
+            "connective": self.connective.name,
+            "atoms": self.pool.to_list(),
+        }
+
+    @staticmethod
+    def _described(saved: dict[str, Any]) -> tuple[Schema, Task, Pool, Connective]:
+        schema, task = Schema.from_dict(saved["schema"]), task_from_dict(saved["task"])
+        return schema, task, Pool.from_list(saved["atoms"]), connective_named(saved["connective"])
+
+
+@dataclass(frozen=True)
+class TrainingCounts(Counts):
+    """The training rows' true matrix and targets. They count any rule, and reveal every row.
+
+    Each class starts on a new 64-bit word, so a class count is a popcount over a range of words.
+    """
+
     matrix: TrueMatrix
     starts: np.ndarray  # (groups + 1,) the first word of each class
     targets: np.ndarray  # (slots,)
@@ -59,15 +99,9 @@ class TrainingCounts:
 
     @cached_property
     def totals(self) -> np.ndarray:
-        """The task's sums over all the training rows."""
         return self.sums(np.array([[NULL]]))[0]
 
-    def matrix_of(self, rows: Rows) -> TrueMatrix:
-        """Return the true matrix of other rows, over the same atoms."""
-        return TrueMatrix.of(self.pool, rows, keep_order=self.connective.ordered)
-
     def sums(self, rules: np.ndarray) -> np.ndarray:
-        """Return the task's sums over each rule's training rows. `rules` is (rules, length)."""
         rules = np.ascontiguousarray(rules, dtype=np.int64)
         step = max(1, _WORDS_AT_ONCE // self.matrix.bits.shape[1])
 
@@ -81,11 +115,6 @@ class TrainingCounts:
 
         return in_parts(tally, len(rules), _STEPS_A_THREAD * step)
 
-    def covered_targets(self, rule: np.ndarray) -> np.ndarray:
-        """Return the regression targets of the rows that a rule covers, in the user's units."""
-        (cover,) = self.connective.cover(self.matrix, np.array([rule], np.int64))
-        return self.task.decode(self.targets[unpacked(cover, len(self.targets)), None])
-
     def tidy(
         self, rules: np.ndarray, matrix: TrueMatrix, rows: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -95,25 +124,12 @@ class TrainingCounts:
         return np.take_along_axis(rules, order, axis=1), order
 
     def save(self, folder: Path) -> None:
-        description = {
-            "schema": self.schema.to_dict(),
-            "task": task_to_dict(self.task),
-            "connective": self.connective.name,
-            "atoms": self.pool.to_list(),
-        }
-        write_json(folder / "evidence.json", description)
+        write_json(folder / "evidence.json", self._description())
         arrays = self.matrix.to_arrays() | {"starts": self.starts, "targets": self.targets}
         save_file(arrays, folder / "evidence.safetensors")
 
     @classmethod
     def load(cls, files: SavedFiles) -> Self:
-        saved, arrays = files.json("evidence.json"), files.arrays("evidence.safetensors")
-        return cls(
-            Schema.from_dict(saved["schema"]),
-            task_from_dict(saved["task"]),
-            Pool.from_list(saved["atoms"]),
-            connective_named(saved["connective"]),
-            TrueMatrix.from_arrays(arrays),
-            arrays["starts"],
-            arrays["targets"],
-        )
+        arrays = files.arrays("evidence.safetensors")
+        stored = TrueMatrix.from_arrays(arrays), arrays["starts"], arrays["targets"]
+        return cls(*cls._described(files.json("evidence.json")), *stored)

@@ -1,5 +1,6 @@
 """The two tasks, classification and regression: their targets, sums and consequents."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -24,7 +25,13 @@ def usual_range(values: np.ndarray) -> list[float] | None:
         few = counts[kept:].sum() <= _MAX_EXTREME_SHARE * counts.sum()
         if few and distances[kept] > _EXTREME_RATIO * distances[kept - 1]:
             ordinary = values[deviations < distances[kept]]
-            return [float(ordinary.min()), float(ordinary.max())]
+            # The range is saved, so its ends are round numbers rather than two rows' targets.
+            digits = 1 - math.floor(math.log10(np.ptp(ordinary)))
+            low, high = (
+                math.floor(ordinary.min() * 10**digits),
+                math.ceil(ordinary.max() * 10**digits),
+            )
+            return [round(end * 10.0**-digits, digits) for end in (low, high)]
     return None
 
 
@@ -36,6 +43,7 @@ class Classification:
     labels: list[Any]
     weights: list[float] | None = None  # the class weights, with a mean of 1 over all rows
     threshold: list[Any] | None = None  # a class number, and the probability that predicts it
+    weighted_probabilities: bool = False  # whether the weights change probabilities as well
 
     @classmethod
     def of(cls, y: Any) -> Self:
@@ -61,7 +69,8 @@ class Classification:
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Return the number of the class that each row of probabilities predicts."""
         if self.threshold is None:
-            return probabilities.argmax(axis=1)
+            weighted = self.weighted_probabilities
+            return (probabilities if weighted else self.apply_weights(probabilities)).argmax(axis=1)
         positive, cutoff = self.threshold
         return np.where(probabilities[:, positive] >= cutoff, positive, 1 - positive)
 
@@ -80,11 +89,16 @@ class Classification:
         positive, cutoff = self.threshold[0], self.threshold[1] * (1 - _ROUNDING)
         return 2 * np.where(np.arange(2) == positive, 1 - cutoff, cutoff)
 
+    @property
+    def decision_factors(self) -> np.ndarray:
+        """Class factors, from the weights or the threshold, under which the argmax is predicted."""
+        return self.apply_weights(self.threshold_factors)
+
     def threshold_as_weights(self, targets: np.ndarray) -> "Classification":
         """Return the task that a backbone learns, with class weights instead of the threshold."""
         if self.threshold is None:
             return self
-        weights = self.apply_weights(self.threshold_factors)
+        weights = self.decision_factors
         return Classification(self.labels, (weights / weights[targets].mean()).tolist())
 
     def winsorised(self, targets: np.ndarray) -> np.ndarray:
@@ -185,11 +199,19 @@ TASKS: dict[str, type[Task]] = {Classification.name: Classification, Regression.
 
 
 def counted_consequents(sums: np.ndarray, task: Task) -> np.ndarray:
-    """Return the rows' mean, or their weighted class shares smoothed by one evenly split row."""
+    """Return the covered rows' mean, or their class shares smoothed by one more row.
+
+    That row is split evenly. With class weights it is split so that it is even once weighted,
+    because it would otherwise give every small rule to the heaviest class.
+    """
     if isinstance(task, Regression):
         return task.consequents(sums)
-    sums = task.apply_weights(sums)
-    return (sums + 1 / task.n_outputs) / (task.support(sums)[:, None] + 1)
+    prior = np.ones(task.n_outputs)
+    if task.weighted_probabilities:
+        sums = task.apply_weights(sums)
+    else:
+        prior /= task.apply_weights(prior)
+    return (sums + prior / prior.sum()) / (task.support(sums)[:, None] + 1)
 
 
 def sums_by(groups: np.ndarray, count: int, targets: np.ndarray, task: Task) -> np.ndarray:

@@ -7,7 +7,7 @@ from sklearn.base import clone
 import selor
 from selor import Atom, InputError
 from selor.columns.splitting import split_words
-from selor.data.rows import cut_words
+from selor.data.hiding import cut_words
 from tests.fixtures.customers import customers, fitted
 
 X, LABELS, _ = customers()

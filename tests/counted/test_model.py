@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from selor.base.saving import save_model
-from selor.counted.fitting import fit_counted_chooser
 from selor.counted.settings import SearchSettings
 from selor.errors import InputError
 from selor.loading.load import load_model

@@ -19,7 +19,8 @@ from selor.backbones.ensemble.members import (
     fit_words,
     has_significant_split,
 )
-from selor.backbones.ensemble.model import EnsembleBackbone, Linear, as_scores
+from selor.backbones.ensemble.model import EnsembleBackbone, Linear, as_predictions, as_scores
+from selor.backbones.interface import KnownPredictions
 from selor.backbones.terms import TermEncoder, negating, with_negated_words
 from selor.data.holding_out import cases_of, design_effect, duplicate_groups, fold_numbers
 from selor.data.rows import Rows
@@ -100,7 +101,7 @@ def _mean_text_outputs(terms: TermEncoder, weights: Any, member: Linear) -> list
 
 def fit_ensemble(
     rows: Rows, targets: np.ndarray, task: Task, seed: int, progress: bool = False
-) -> EnsembleBackbone:
+) -> tuple[EnsembleBackbone, KnownPredictions]:
     """Fit on one copy of each duplicated row, so that no held-out row is also trained on.
 
     The other copies and the class weights only shift the intercepts.
@@ -113,13 +114,16 @@ def fit_ensemble(
     cases = distinct if groups is None else cases_of(rows.frame, targets, groups)[distinct]
     if len(distinct) < len(rows):
         rows, targets = rows.take(distinct), targets[distinct]
-    backbone = _fit_distinct(rows, targets, cases, task, seed, progress)
-    return replace(backbone, start=(backbone.start + shift).tolist())
+    backbone, held_out, scores = _fit_distinct(rows, targets, cases, task, seed, progress)
+    values = as_predictions(scores + shift)
+    known = KnownPredictions(distinct[held_out], values, np.ones(len(values), bool))
+    return replace(backbone, start=(backbone.start + shift).tolist()), known
 
 
 def _fit_distinct(
     rows: Rows, targets: np.ndarray, cases: np.ndarray, task: Task, seed: int, progress: bool
-) -> EnsembleBackbone:
+) -> tuple[EnsembleBackbone, np.ndarray, np.ndarray]:
+    """Return the backbone, the rows that were held out, and the scores that they got."""
     rng, n_outputs = np.random.default_rng(seed), task.n_outputs
     folds, grouped = _folds(task.groups(targets), cases, rng), rows.groups is not None
     validation = Folds(targets, n_outputs, folds, int(rng.integers(2**31)), grouped)
@@ -134,7 +138,8 @@ def _fit_distinct(
     means, fold_means = fit_means(rows, targets, cases, n_outputs, rng)
     cells = replace(cells, means=means)
     terms = with_negated_words(TermEncoder.fit(rows, min(_MAX_TERMS, _MAX_SLOPES // n_outputs)))
-    constant = EnsembleBackbone(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
+    empty = EnsembleBackbone(CellRanks({}, {}, []), TermEncoder({}), {}, {}, prior.tolist(), [])
+    constant = empty, np.arange(len(rows)), np.tile(prior, (len(rows), 1))
 
     plan: dict[str, tuple[Callable[[Any, Folds], tuple[Any, np.ndarray]], Any]] = {}
     ranks = cells.transform(rows)
@@ -153,8 +158,8 @@ def _fit_distinct(
         members[name], outputs = fit(inputs, validation)
         held_out.append(as_scores(name, outputs, n_outputs))
     weights, start, gain = _fit_weights(np.array(held_out), prior, targets[validation.held_out])
+    scores = start + np.tensordot(weights, held_out, 1)
     if grouped:
-        scores = start + np.tensordot(weights, held_out, 1)
         gain /= _design_effect_of_gain(scores, prior, validation, cases)
     has_signal = gain >= min(_REAL_GAIN, len(validation.held_out) / 4)
     if not has_signal and gain >= _SOME_GAIN and n_outputs > 1 and cells.columns:
@@ -173,6 +178,7 @@ def _fit_distinct(
     if "words" in kept:
         text_means = _mean_text_outputs(terms, plan["words"][1], members["words"])
     terms = terms if "words" in kept else TermEncoder({})
-    return EnsembleBackbone(
+    backbone = EnsembleBackbone(
         cells, terms, members, kept, start.tolist(), text_means, gain / len(validation.held_out)
     )
+    return backbone, validation.held_out, scores

@@ -1,6 +1,7 @@
 """The default backbone: boosted trees, a forest and a linear model of words, weighted and added."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -40,7 +41,7 @@ def as_scores(member: str, outputs: np.ndarray, n_outputs: int) -> np.ndarray:
     return outputs
 
 
-def _predictions(scores: np.ndarray) -> np.ndarray:
+def as_predictions(scores: np.ndarray) -> np.ndarray:
     if scores.shape[1] == 1:
         return scores
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -67,7 +68,7 @@ class EnsembleBackbone:
         for name, member in self.members.items():
             outputs = member.predict(self.terms.transform(rows) if name == "words" else ranks)
             scores += self.weights[name] * as_scores(name, outputs, len(self.start))
-        return _predictions(scores)
+        return as_predictions(scores)
 
     @cached_property
     def _terms(self) -> TermSources:
@@ -95,7 +96,7 @@ class EnsembleBackbone:
             return drops
 
         all_drops = chain(*map_slices(logit_drops, len(rows), _ROWS_A_THREAD))
-        return Attributions.of(_predictions(scores), scores, all_drops, len(self.sources))
+        return Attributions.of(as_predictions(scores), scores, all_drops, len(self.sources))
 
     def _logit_drops(self, ranks: np.ndarray, weights: Any, scores: np.ndarray) -> list[LogitDrops]:
         """Return these rows' logit drops, and add the members' scores to `scores` in place."""
@@ -121,6 +122,29 @@ class EnsembleBackbone:
             (rows, sources, logit_drops_of(changes, scores[rows]))
             for rows, sources, changes in blocks
         ]
+
+    def without(self, columns: Collection[str]) -> Self:
+        """Return the backbone whose outputs are their means over these columns' training cells."""
+        banned = [n for n, name in enumerate(self.cells.columns) if name in columns]
+        ranks = np.flatnonzero(np.isin(self.cells.owners, banned).any(axis=1) if banned else [])
+        members, start = dict(self.members), np.array(self.start)
+        for name, member in self.members.items():
+            if isinstance(member, Trees):
+                members[name] = member.averaged_over(ranks)
+                continue
+            slopes = member.slopes.copy()
+            ends = np.cumsum([0, *(len(code["keys"]) for code in self.terms.codes.values())])
+            for n, text in enumerate(self.terms.codes):
+                if text in columns:
+                    slopes[ends[n] : ends[n + 1]] = 0
+                    mean = as_scores(name, np.array(self.usual[n]), len(start))
+                    start = start + self.weights[name] * mean
+            members[name] = Linear(slopes, member.start)
+        usual = [
+            [0.0] * len(mean) if text in columns else mean
+            for text, mean in zip(self.terms.codes, self.usual, strict=True)
+        ]
+        return replace(self, members=members, start=start.tolist(), usual=usual)
 
     def to(self, device: str) -> Self:
         return self

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from selor.data.arrays import Ragged
 from selor.data.threads import in_parts
 from selor.rules.compiling import kernel, kernel_part
 from selor.rules.kernels import ONE, lowest_bit
@@ -115,6 +116,64 @@ class Trees:
     def with_shares(self, ranks: np.ndarray) -> Self:
         """Return a copy that holds the training rows' `left_shares`, which `changes` needs."""
         return replace(self, shares=left_shares(self.splits, self.thresholds, ranks))
+
+    def averaged_over(self, ranks: np.ndarray) -> Self:
+        """Return trees that never test these `ranks`, and give the mean over the training cells.
+
+        The mean at such a split is the sum of both branches, each times its share of the cells. So
+        the left branch takes the split's place, and the right one becomes a further tree, under
+        copies of the tests that lead to it.
+        """
+        assert self.shares is not None
+        splits, shares, banned = self.splits.tolist(), self.shares.tolist(), set(ranks.tolist())
+        copies: list[int] = [-1]  # the node that each new node copies; the first is an empty leaf
+        children, factors, roots = [[0, 0]], [0.0], []
+
+        def new_node(node: int, factor: float) -> int:
+            copies.append(node)
+            children.append([0, 0])
+            factors.append(factor)
+            return len(copies) - 1
+
+        # Each entry has a node, its share, the tests above it, and its new parent and side.
+        waiting: list[tuple[int, float, tuple, tuple | None]]
+        waiting = [(root, 1.0, (), None) for root in self.roots[::-1].tolist()]
+        while waiting:
+            node, factor, path, parent = waiting.pop()
+            column, left, right, _ = splits[node]
+            if column in banned:
+                waiting.append((right, factor * (1 - shares[node]), path, None))
+                waiting.append((left, factor * shares[node], path, parent))
+                continue
+            for copied, side in [*(path if parent is None else ()), (node, 0)]:
+                new = new_node(copied, factor)
+                if parent is None:
+                    roots.append(new)
+                else:
+                    children[parent[0]][parent[1]] = new
+                parent = new, side
+            for side, child in enumerate((left, right) if column >= 0 else ()):
+                waiting.append((child, factor, (*path, (node, side)), (new, side)))
+
+        old, (lefts, rights) = np.array(copies), np.array(children).T
+        columns = np.where(old < 0, -1, self.splits[old, 0])
+        missing = np.where(self.splits[old, 3] == self.splits[old, 1], lefts, rights)
+        offsets = self.offsets.astype(np.int64)
+        stored, new_offsets = Ragged(self.outputs, np.append(offsets, offsets[-1])).locate(
+            np.where(old < 0, len(splits), old)
+        )
+        return replace(
+            self,
+            roots=np.array(roots, np.int64),
+            splits=np.column_stack([columns, lefts, rights, missing]).astype(np.int32),
+            thresholds=self.thresholds[old],
+            offsets=new_offsets.astype(np.uint32),
+            outputs=self.outputs[stored],
+            values=(self.values[stored] * np.repeat(factors, np.diff(new_offsets))).astype(
+                np.float32
+            ),
+            shares=self.shares[old],
+        )
 
     @cached_property
     def _depth(self) -> int:

@@ -13,7 +13,7 @@ import torch
 from torch import nn
 
 from selor.backbones.features import FeatureSettings, Featuriser
-from selor.backbones.interface import BackboneSettings, is_encoder
+from selor.backbones.interface import BackboneSettings, KnownPredictions, is_encoder
 from selor.backbones.networks.base_model import BaseModel, Examples, train_base
 from selor.backbones.networks.embedding import NetworkSettings, cache_embeddings
 from selor.backbones.networks.runtime import choose_device
@@ -83,6 +83,7 @@ class TrainedBase:
     rows: list[Rows]
     examples: list[Examples]
     execution: Execution
+    indices: list[np.ndarray]  # where the rows of each split lie among those given to `fit`
 
     @classmethod
     def fit(
@@ -119,7 +120,13 @@ class TrainedBase:
         with limit_torch_threads(featuriser) if module is None else nullcontext():
             base, _ = train_base(*data, network, settings, execution, encoder, module=module)
         base.head.bias.data += base.head.bias.new_tensor(log_weights(task))
-        return cls(featuriser, base, splits, examples, execution)
+        return cls(featuriser, base, splits, examples, execution, indices)
+
+    def predictions(self) -> KnownPredictions:
+        """Predict both splits from their features, for which a frozen encoder need not run."""
+        values = np.concatenate([self.base.predict(split.features) for split in self.examples])
+        held_out = np.arange(len(values)) >= len(self.indices[0])
+        return KnownPredictions(np.concatenate(self.indices), values.astype(np.float64), held_out)
 
 
 @contextmanager

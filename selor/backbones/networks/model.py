@@ -1,6 +1,7 @@
 """A base model as the backbone."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,7 @@ from selor.backbones.networks.batch import Batch
 from selor.backbones.networks.runtime import Progress, choose_device, device_of
 from selor.backbones.occlusion import Occlusion
 from selor.backbones.terms import TermSources
+from selor.data.hiding import with_columns
 from selor.data.rows import Rows
 from selor.io.files import SavedFiles, write_json
 
@@ -39,6 +41,7 @@ class NetworkBackbone:
     centre: list[float] | None = None  # the mean of the table's features
     occlusion: Occlusion | None = None
     singly: bool = False  # an encoder reads each row alone, which spares it the cost of 64 bits
+    banned: tuple[str, ...] = ()  # columns that it does not read; see `without`
 
     @classmethod
     def fit(
@@ -53,8 +56,23 @@ class NetworkBackbone:
         centre = featuriser.table.transform(rows).mean(axis=0, dtype=np.float64)
         return cls(featuriser, base_model, centre.tolist())
 
+    def without(self, columns: Collection[str]) -> Self:
+        """Return the backbone that reads these columns as their means, or as empty texts."""
+        return replace(self, banned=tuple(columns))
+
+    def _features(self, rows: Rows) -> Features:
+        if not self.banned:
+            return self.featuriser.transform(rows)
+        texts = set(self.banned).intersection(rows.schema.columns("text"))
+        blank = pd.Series("", rows.frame.index, "str")
+        features = self.featuriser.transform(with_columns(rows, dict.fromkeys(texts, blank)))
+        is_banned = np.isin(self.featuriser.table.columns, self.banned)
+        return replace(
+            features, table=np.where(is_banned, np.array(self.centre, np.float32), features.table)
+        )
+
     def predict(self, rows: Rows) -> np.ndarray:
-        features = self.featuriser.transform(rows)
+        features = self._features(rows)
         if self.singly:
             alone = (features.take(row) for row in np.arange(len(rows))[:, None])
             return np.concatenate([self.base_model.predict(row) for row in alone], dtype=np.float64)
@@ -87,7 +105,7 @@ class NetworkBackbone:
             return self._attribute_singly(rows, self.occlusion)
         if self.occlusion:
             return self.occlusion.attribute(rows, self.predict)
-        features = self.featuriser.transform(rows)
+        features = self._features(rows)
         model = copy.deepcopy(self.base_model).double().eval()  # see `predict_exactly`
         starts = np.unique(pd.factorize(pd.Series(self.featuriser.table.columns))[0], True)[1]
         outputs, all_drops = [], []

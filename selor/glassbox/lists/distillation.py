@@ -30,7 +30,6 @@ _MIN_CLASS_SHARE = 0.02
 _MAX_REAL_ROWS = 100_000
 _ENOUGH_ROWS = 12_000  # smaller data is filled up to this size with synthetic rows
 _COPIES_PER_ROW = 8
-_SWAP_SHARE = 1 / 3  # the share of a synthetic row's cells that come from another row
 _HELD_OUT = 5  # one row in five is held out
 
 _FEW_ROWS = range(200, 2500)  # the data sizes at which a linear backbone is tried
@@ -132,11 +131,7 @@ class DistillationSet:
         rows, n_real = rows.take(taken), len(taken)
         extra = min(_COPIES_PER_ROW * n_real, max(0, _ENOUGH_ROWS - n_real))
         extra = extra if len(rows.cells) > 1 else 0
-        origins = np.append(np.arange(n_real), np.arange(extra) % n_real)
-        donors = np.append(np.arange(n_real), rng.integers(n_real, size=extra))
-        swapped = {name: rng.random(len(origins)) < _SWAP_SHARE for name in rows.cells}
-        sources = {name: np.where(mask, donors, origins) for name, mask in swapped.items()}
-        augmented = rows.mixed(sources)
+        augmented = rows.with_swapped_cells(extra, rng)
         predictions = backbone(augmented)
         if (
             predictions.shape != (len(augmented), task.n_outputs)
@@ -180,11 +175,11 @@ def linear_if_as_good(
     shares, gains = np.bincount(targets) / len(targets), []
     for fold in np.unique(folds[folds >= 0]):
         rest, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        model = fit_backbone(linear, rows.take(rest), targets[rest], unweighted, seed)
+        model = fit_backbone(linear, rows.take(rest), targets[rest], unweighted, seed)[0]
         likelihoods = model.predict(rows.take(held_out))[
             np.arange(len(held_out)), targets[held_out]
         ]
         gains += np.log(likelihoods.clip(1e-9) / shares[targets[held_out]]).tolist()
     if gains and np.mean(gains) >= _MIN_GAIN_SHARE * backbone.gain:
-        return fit_backbone(linear, rows, targets, task, seed)
+        return fit_backbone(linear, rows, targets, task, seed)[0]
     return backbone

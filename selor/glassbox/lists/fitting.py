@@ -12,7 +12,8 @@ from tqdm import tqdm
 from selor.backbones.fitting import fit_backbone
 from selor.backbones.interface import BackboneSettings
 from selor.base.training_set import TrainingSet
-from selor.data.rows import Rows, exclude_words
+from selor.data.hiding import exclude_words
+from selor.data.rows import Rows
 from selor.glassbox.bins import Bins
 from selor.glassbox.fitting import Covers, GlassboxSettings
 from selor.glassbox.lists.distillation import DistillationSet, linear_if_as_good
@@ -44,7 +45,7 @@ def fit_list(
     rows, targets, task, seed = training.rows, training.targets, training.task, training.seed
     bins = Bins.of(training.pool, rows, training.penalties)
     weighted_task = task.threshold_as_weights(targets)
-    backbone = fit_backbone(wanted, rows, targets, task, seed)
+    backbone, _ = fit_backbone(wanted, rows, targets, task, seed)
     backbone = linear_if_as_good(backbone, rows, targets, weighted_task, seed)
     rng = np.random.default_rng(seed)
     distilled = DistillationSet.of(rows, targets, weighted_task, backbone.predict, rng)

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import logit
 
 from selor.columns.splitting import split_words
-from selor.data.rows import cut_words
+from selor.data.hiding import cut_words
 from selor.rules.rule import Rule
 
 Predict = Callable[[pd.DataFrame], np.ndarray]  # (rows, classes) probabilities

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from selor.backbones.interface import KnownPredictions
 from selor.backbones.networks.model import NetworkBackbone
-from selor.base.model import SelorModel
-from selor.counted.fitting import fit_counted_chooser
+from selor.counted.fitting import write_book
 from selor.counted.settings import SearchSettings
 from workflow.lib.methods.answers import explained
 from workflow.lib.methods.interface import BackboneInputs, Fitted
@@ -16,5 +16,6 @@ def fit(data: BackboneInputs, settings: dict[str, Any]) -> Fitted:
     counts = counts_for(data, settings, (targets, data.task))
     backbone = NetworkBackbone.fit(data.featuriser, data.trained_base, rows, targets)
     search, penalties = SearchSettings(**settings["search"]), penalties_for(counts, settings)
-    model = SelorModel(counts, fit_counted_chooser(backbone, rows, counts, search, penalties))
+    known = KnownPredictions.none(data.task.n_outputs)
+    model = write_book(backbone, known, rows, counts, search, penalties, data.seed)
     return Fitted(lambda frame, features=None: explained(model.explain(frame)), model=model)
