@@ -165,10 +165,12 @@ class Rows:
         return self.with_frame(taken(lambda name: self.cells[name].series), raw)
 
     def with_swapped_cells(self, extra: int, rng: np.random.Generator) -> "Rows":
-        """Return the rows and `extra` copies, each with some cells from one other random row."""
-        everyone = np.arange(len(self))
-        origins = np.append(everyone, np.arange(extra) % len(self))
-        donors = np.append(everyone, rng.integers(len(self), size=extra))
+        """Return the rows and `extra` copies, each with some cells from one other random row.
+
+        The copies go through the rows in order, as often as needed.
+        """
+        origins = np.arange(len(self) + extra) % len(self)
+        donors = np.append(np.arange(len(self)), rng.integers(len(self), size=extra))
         swapped = {name: rng.random(len(origins)) < _SWAP_SHARE for name in self.cells}
         return self.mixed({name: np.where(mask, donors, origins) for name, mask in swapped.items()})
 

@@ -150,6 +150,7 @@ class DistillationSet:
         loss = Loss.of(task, true)
         cases = cases_of(rows.frame, targets[taken], rows.groups)
         held_out = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)
+        origins = np.arange(len(augmented)) % n_real
         return cls(augmented, loss, loss.stats(soft, true), origins, held_out)
 
     def without_held_rows(self) -> np.ndarray:
