@@ -32,7 +32,8 @@ NOISY = ("adult", "titanic", "bank_marketing", "telco_churn", "wine_quality_red"
 SHUFFLED = ("adult", "titanic", "wine_quality_red", "snippets")
 REASONED = ("adult", "telco_churn", "bank_marketing", "titanic", "yelp", "snippets")
 ALIKE = ("adult", "telco_churn", "california_housing")
-CHECKS = ("planted", "noise", "shuffled", "chance", "like", "reasons")
+CHECKS = ("planted", "noise", "shuffled", "chance", "like", "reasons", "amounts")
+LEVELS = (0.5, 0.8, 0.9)
 RARE = {"a 25-fold risk": (2000, 0.1, 0.1, 0.004), "40% against 3%": (900, 0.15, 0.4, 0.03)}
 
 
@@ -94,15 +95,36 @@ def similarity(data: Data, seed: int) -> dict[str, float]:
         "cover over half the rows": np.mean([2 * e.support > len(train.y) for e in explained]),
     }
     if data.task == "regress":
-        low, high = np.array([e.interval(0.9) for e in explained]).T
-        return measures | {
-            "median spread over the target's": np.median([e.spread for e in explained])
-            / train.y.std(),
-            "in the 90% interval": np.mean((low <= test.y) & (test.y <= high)),
-        }
+        spread = np.median([e.spread for e in explained]) / train.y.std()
+        return measures | {"median spread over the target's": spread}
     both = model.predict_proba(test.X), backbone_of(model)(test.X)
     gaps = distances([e.rule for e in explained], *both, model.model_.read(test.X))
     return measures | {"distance": np.nanmean(gaps)}
+
+
+def claims(rows: int, seed: int) -> Data:
+    """Make up insurance claims: nine in ten are 0, and the others vary widely."""
+    rng = np.random.default_rng([seed, 4])
+    X = pd.DataFrame({"age": rng.integers(18, 80, rows), "power": rng.integers(40, 250, rows)})
+    X["region"] = rng.choice([*"ABCD"], rows)
+    risk = 0.9 * (X["age"] < 26) + 0.006 * (X["power"] - 140) + 0.4 * (X["region"] == "A")
+    return Data(X, rng.poisson(0.08 * np.exp(risk)) * rng.gamma(2, 1000, rows), "regress")
+
+
+def amounts(kind: Any, train: Data, test: Data) -> dict[str, float]:
+    """Measure whether the predictions add up, and whether the intervals hold their levels."""
+    model = kind().fit(train.X, train.y)
+    measures = {
+        f"total, {name} rows": model.predict(rows.X).sum() / rows.y.sum()
+        for name, rows in (("training", train), ("test", test))
+    }
+    explained = model.explain(test.X)
+    for level in LEVELS:
+        ends = explained.to_frame(interval=level)
+        measures[f"in the {level:.0%} interval"] = np.mean(
+            (ends.low <= test.y) & (test.y <= ends.high)
+        )
+    return measures
 
 
 def _report(title: str, values: list[float]) -> None:
@@ -147,6 +169,16 @@ def main() -> None:
         count = sum(only_always(case, kind, signal, seed) for seed in range(args.samples))
         labels = case if signal else f"{case}, shuffled"
         print(f'only "always": {kind.__name__}, {labels}: {count} of {args.samples}', flush=True)
+    splits: dict[str, list[tuple[Data, Data]]] = {}
+    for name, data in data_sets("amounts", ("california_housing",)):
+        splits[name] = list(data.splits(args.splits))
+        splits["1,000 of its rows"] = [(a.take(np.arange(1000)), b) for a, b in splits[name]]
+        splits["claims"] = [claims(40_000, seed).split(seed) for seed in seeds]
+    regressors = [selor.SelorRegressor, selor.RuleListRegressor, selor.ScorecardRegressor]
+    for name, kind in product(splits, regressors):
+        runs = pd.DataFrame([amounts(kind, *split) for split in splits[name]])
+        for title in runs.columns:
+            _report(f"{title}: {kind.__name__}, {name}", runs[title].tolist())
     for check, chosen, measures in (
         ("like", ALIKE, similarity),
         ("reasons", REASONED, lambda data, seed: reasons(data, args.method, args.rows, seed)),

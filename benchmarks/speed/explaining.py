@@ -124,7 +124,7 @@ def one_row(repeats: int) -> Iterator[str]:
     """Each call has a row that the model has not seen, as in a service that is running."""
     train, test = load("adult").split(0)
     encoder, boosting = reference(train).fit(train.X, train.y)
-    models = {"counted": (_fitted(train), 1.0)}
+    models = {"counted": (_fitted(train), 0.5)}
     models["rule list"] = selor.RuleListClassifier().fit(train.X, train.y), 0.1
     forms: dict[str, Callable[[pd.DataFrame], Any]] = {
         "frame": lambda row: row,

@@ -51,7 +51,7 @@ def long(repeats: int) -> Iterator[str]:
     for task, classes in (("classes", 2), ("regression", 0)):
         train, test = made_up(300_000, classes=classes)
         tables = [(train.take(np.arange(30_000)), test), (train, test)]
-        yield _growth(f"{task}, fitted on 30,000 and 300,000 rows", tables, repeats, 3)[0]
+        yield _growth(f"{task}, fitted on 30,000 and 300,000 rows", tables, repeats, 1.3)[0]
 
 
 def wide(repeats: int) -> Iterator[str]:
