@@ -17,8 +17,9 @@ from selor.counted.objective import (
 from selor.counted.steps import BACKED, REFUSED, Criteria, judge
 from selor.data.threads import in_parts
 from selor.rules.book import RuleBook
-from selor.rules.compiling import kernel
+from selor.rules.compiling import kernel, kernel_helper
 from selor.rules.extensions import RuleCounter, count_extensions
+from selor.rules.kernels import ONE, lowest_bit
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
 
@@ -70,21 +71,37 @@ def best_in_book(
     """Return, for each row, the position in the book of the true rule with the lowest score."""
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
     by_word[:, np.isinf(costs)] = 0
-    tables = book.rules, *book.index, summaries
 
     def look_up(rows: slice) -> np.ndarray:
         batch = drivers._replace(offsets=drivers.offsets[rows.start : rows.stop + 1])
         wanted = matrix.slots[rows], goals[rows].astype(np.float64, order="C")
-        return _look_up(*tables, batch, prices_of(batch, costs), by_word, *wanted)
+        return _look_up(
+            book.unsigned_rules, summaries, batch, prices_of(batch, costs), by_word, *wanted
+        )
 
     return in_parts(look_up, len(matrix), _ROWS_A_THREAD)
+
+
+@kernel_helper
+def _list_true_rules(
+    rules: np.ndarray, words: np.ndarray, into: np.ndarray, sizes: np.ndarray
+) -> None:
+    """List the rules that hold for each of 64 rows. `words` has one bit a row for each atom."""
+    sizes[:] = 0
+    for r in range(len(rules)):
+        cover = words[NULL]
+        for i in range(rules.shape[1]):
+            cover &= words[rules[r, i]]
+        while cover:
+            bit = np.uint32(lowest_bit(cover))
+            into[bit, sizes[bit]] = r
+            sizes[bit] += 1
+            cover &= cover - ONE
 
 
 @kernel
 def _look_up(
     rules: np.ndarray,
-    starts: np.ndarray,
-    skips: np.ndarray,
     summaries: np.ndarray,
     drivers: Drivers,
     prices: Prices,
@@ -94,32 +111,24 @@ def _look_up(
 ) -> np.ndarray:
     costs, shortfalls, best = prices.base.copy(), prices.shortfalls, np.zeros(len(slots), np.int64)
     holds, true_atoms = np.empty(len(costs), np.bool_), np.empty(len(costs), np.uint32)
+    true_rules, sizes = np.empty((64, len(rules)), np.uint32), np.empty(64, np.uint32)
     for row in range(len(slots)):
+        word, bit = divmod(slots[row], 64)
+        if row == 0 or word != slots[row - 1] // 64:
+            _list_true_rules(rules, by_word[word], true_rules, sizes)
         atoms = true_atoms[: find_true_atoms(by_word, slots[row], holds, true_atoms)]
         price_atoms(drivers, row, atoms, prices, costs)
-        holds[NULL], costs[NULL] = True, 0.0
+        costs[NULL] = 0.0
         goal = goal_of(goals[row], -1, goals.shape[1] == 1, shortfalls[NULL] + drivers.dissent)
-        lowest = rule_loss(summaries[0], goal) + departure(summaries[0], goal, shortfalls[NULL])
-        for first in atoms:
-            r = starts[first]
-            while r < starts[first + 1]:
-                paid, shortfall, i = 0.0, shortfalls[NULL], 0
-                # No loss is negative, so rules that start with too costly atoms can be skipped.
-                while (
-                    i < rules.shape[1] and holds[rules[r, i]] and paid + costs[rules[r, i]] < lowest
-                ):
-                    paid, shortfall = (
-                        paid + costs[rules[r, i]],
-                        min(shortfall, shortfalls[rules[r, i]]),
-                    )
-                    i += 1
-                if i < rules.shape[1]:
-                    r = skips[r, i]
-                    continue
-                score = (
-                    rule_loss(summaries[r], goal) + paid + departure(summaries[r], goal, shortfall)
-                )
+        lowest = np.inf
+        for r in true_rules[bit, : sizes[bit]]:
+            paid, shortfall = 0.0, shortfalls[NULL]
+            for i in range(rules.shape[1]):
+                paid += costs[rules[r, i]]
+                shortfall = min(shortfall, shortfalls[rules[r, i]])
+            if paid < lowest:  # no other part of the score is negative
+                summary = summaries[r]
+                score = paid + rule_loss(summary, goal) + departure(summary, goal, shortfall)
                 if score < lowest:
                     lowest, best[row] = score, r
-                r += 1
     return best

@@ -44,13 +44,9 @@ class RuleBook(Counts):
         return np.array([self._positions[tuple(rule)] for rule in rules.tolist()], np.int64)
 
     @cached_property
-    def index(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each atom's rules start, and where each rule's first 1, 2, ... atoms change."""
-        starts = self.rules[:, 0].searchsorted(np.arange(len(self.pool) + 1))
-        changed = np.logical_or.accumulate(self.rules[1:] != self.rules[:-1], axis=1)
-        ends = np.where(changed, np.arange(1, len(self.rules))[:, None], len(self.rules))
-        ends = np.vstack([ends, np.full((1, ends.shape[1]), len(self.rules))])
-        return starts, np.minimum.accumulate(ends[::-1])[::-1].copy()
+    def unsigned_rules(self) -> np.ndarray:
+        """The rules for compiled loops, which need not check unsigned indices for a minus sign."""
+        return self.rules.astype(np.uint32)
 
     def sums(self, rules: np.ndarray) -> np.ndarray:
         return self.rule_sums[self.positions(rules)]
