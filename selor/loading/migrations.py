@@ -1,8 +1,9 @@
 """Turning models of formats 1 to 3 into today's objects, so that they give their old answers.
 
-`MigratedFiles` shows each old file in today's layout, and `migrated_model` then changes what needs
-the whole model. A model that an earlier release opened and saved again has that release's format
-number, but keeps parts of its older layout. So most steps go by what a file holds.
+`load.py` reads a folder through `MigratedFiles`, which shows each old file in today's layout. It
+then calls `migrated_model`, for the changes that need the whole model. A model that an earlier
+release opened and saved again has that release's format number, but keeps parts of its older
+layout. So most steps go by what a file holds.
 """
 
 from collections.abc import Callable, Mapping
@@ -43,7 +44,7 @@ def _with_schema(saved: Saved) -> Saved:
 
 
 def _migrate_rule_list(saved: Saved) -> Saved:
-    """Format 2 did not measure the columns, so its recourse measures the rows that it is given."""
+    """Format 2 did not save each column's step and spread, so `measures` stays empty for it."""
     return {"measures": {}, "further": {}} | _with_schema(saved)
 
 
@@ -136,7 +137,8 @@ def with_saved_file_description(schema: Schema, notes: Mapping[str, Any], versio
             return schema
     if not {saved["name"] for saved in read}.issuperset(schema.kinds):
         return schema  # the notes were copied from another model
-    # The notes tell neither how sure the encoding was, nor which columns held the codes.
+    # Old notes lack two facts, so assume that the encoding was a guess, and that any column may
+    # hold the codes for a missing value.
     shared = {"gaps": gaps, "from_file": True, "spelt_gaps": True, "guessed_encoding": True}
     columns = [
         Column.from_dict(saved | shared | {"missing": [*saved.get("missing", ()), *gaps]})

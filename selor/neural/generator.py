@@ -68,7 +68,11 @@ class RuleExamples(Examples):
 
 @dataclass(frozen=True)
 class Choice:
-    """Rules for a batch of rows. While training, `slope` is zero but carries the gradient."""
+    """Rules for a batch of rows.
+
+    `slope` is all zeros. Training adds it to the atoms' embeddings, so that the loss sends its
+    gradient through it to the scores that picked those atoms.
+    """
 
     rules: Tensor  # (rows, length) atom indices
     slope: Tensor  # (rows, length, size)
@@ -131,7 +135,8 @@ class Generator(nn.Module):
         embeddings = estimator.embed(atoms)
         costs = None if penalties is None else penalties[atoms][positions]
 
-        # Added to the scores: 0 if open, else -inf. NULL, at position 0, starts as a last resort.
+        # The mask adds -inf to the score of each atom that a row may not pick. NULL, at position 0,
+        # may be the first pick only if the row has no other candidate.
         blocked = torch.arange(positions.shape[1], device=row.device) >= counts[:, None]
         blocked[:, 0] = counts > 1
         mask = row.new_zeros(positions.shape).masked_fill_(blocked, -torch.inf)

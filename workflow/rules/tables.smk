@@ -115,7 +115,9 @@ rule table_validity:
     """Whether each method's rules find a planted rule, ignore noise and hold on test rows."""
     input:
         **VALIDITY_RUNS.inputs("split", "answers"),
-        scores=[f"{WORK}/{t}/{batch}.parquet" for t in plan.synthetic_tables() for batch in fits.tested],
+        scores=[
+            f"{WORK}/{t}/{batch}.parquet" for t in plan.synthetic_tables() for batch in fits.tested
+        ],
     output:
         **table("table_validity"),
     log:

@@ -15,8 +15,9 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit
 
-_RIDGE = 0.7  # as if this many noise-free rows said that each rule is worth no points
-_RIDGE_PER_ROW = 0.0001  # per covered row, or two wide rules could cancel with large points
+# The ridge penalty pulls each rule's points towards 0. It grows with the rows that a rule covers,
+# because two wide rules could otherwise get large points that cancel each other.
+_RIDGE, _RIDGE_PER_ROW = 0.7, 0.0001
 _MAX_STEPS, _TOLERANCE = 25, 0.5  # Newton's method stops once a step gains fewer nats than this
 _MIN_VARIANCE = 1e-4  # of standardised targets, so that an exact fit has a finite likelihood
 
@@ -108,8 +109,8 @@ class PointsFit:
         cross = ((holds * curvatures) @ self.holds.T).astype(np.float64)
         overlaps = linalg.solve(self.hessian, cross.T, assume_a="pos").T
         curvature = (cross[:, 0] - (cross * overlaps).sum(axis=1)).clip(0)
-        # The ridge leaves some gradient on the card's rules. It is subtracted, or a subset of one
-        # of them would earn points just by sharing its penalty.
+        # The ridge keeps the card's rules a little short of their best points. Subtract that
+        # shortfall, or a near copy of such a rule would seem to gain by making up for it.
         gradient = holds @ slopes - overlaps @ (self.holds @ slopes)
         curvature = curvature + self.strength * ridges(supports)
         return gradient.clip(0) ** 2 / (2 * curvature * self.unit)
