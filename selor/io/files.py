@@ -53,16 +53,43 @@ def _finish(path: Path, mode: int) -> None:
         path.chmod(path.stat().st_mode & 0o111 | mode & 0o666)
 
 
+def _copy_access(old: Path, new: Path) -> None:
+    """Give `new` the group, mode and access list of `old`. Another group gets no access."""
+    status = old.stat()
+    with suppress(OSError):
+        if new.stat().st_gid != status.st_gid:
+            os.chown(new, -1, status.st_gid)
+    with suppress(OSError):  # not every file system has modes
+        shutil.copystat(old, new)
+        os.utime(new)
+    with suppress(PermissionError):
+        new.chmod(status.st_mode & (0o7777 if new.stat().st_gid == status.st_gid else 0o7707))
+
+
+def _copy_folder_access(old: Path, new: Path) -> None:
+    """Copy each path's access. A file of a new name gets that of the least open old file."""
+    files = [path for path in old.rglob("*") if path.is_file()]
+    strictest = min(files, key=lambda file: (file.stat().st_mode & 0o077).bit_count(), default=None)
+    for path in [*new.rglob("*"), new]:
+        namesake = old / path.relative_to(new)
+        if namesake.exists() and namesake.is_dir() == path.is_dir():
+            _copy_access(namesake, path)
+        elif strictest and path.is_file():
+            _copy_access(strictest, path)
+
+
 @contextmanager
 def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends without an error."""
     temporary = _temporary_path(Path(path))
     try:
         with naming(path):
-            temporary.touch()
-            mode = (Path(path) if Path(path).is_file() else temporary).stat().st_mode
+            temporary.touch(0o600 if Path(path).is_file() else 0o666)
+            mode = temporary.stat().st_mode
             yield temporary
             _finish(temporary, mode)
+            if Path(path).is_file():
+                _copy_access(Path(path), temporary)
             temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
@@ -86,15 +113,21 @@ def _locked(folder: Path) -> Iterator[bool]:
                 path.unlink(missing_ok=True)
 
 
+def _remove(folder: Path) -> None:
+    with suppress(OSError):
+        folder.chmod(0o700)  # a read-only folder cannot be emptied
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _clean_up(folder: Path, temporary: Path) -> None:
     """Finish or undo a replacement that was cut short, and remove what it left."""
     previous = _hidden_path(folder, "previous")
     if previous.exists() and not folder.exists():
         previous.rename(folder)
-    shutil.rmtree(temporary, ignore_errors=True)
+    _remove(temporary)
     if previous.exists():
         previous.rename(temporary)  # so that "previous" is never seen half deleted
-        shutil.rmtree(temporary, ignore_errors=True)
+        _remove(temporary)
 
 
 @contextmanager
@@ -103,6 +136,7 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
 
     Writers of one path take turns, where the file system has locks. A folder takes two renames to
     replace, so read it with `read_folder` where a writer may be at work, or was killed.
+    A folder that is replaced keeps its permissions, and only the writer sees the unfinished one.
     """
     target = Path(path).resolve()
     with naming(path), _locked(target) as has_lock:
@@ -110,11 +144,16 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
         _clean_up(target, temporary)
         try:
             temporary.mkdir()
+            mode = temporary.stat().st_mode
+            if target.exists():
+                with suppress(PermissionError):
+                    temporary.chmod(mode & 0o7700)
             yield temporary
             for file in temporary.rglob("*"):
                 if file.is_file():
-                    _finish(file, temporary.stat().st_mode)
+                    _finish(file, mode)
             if target.exists():
+                _copy_folder_access(target, temporary)
                 target.rename(_hidden_path(target, "previous"))
             temporary.rename(target)
         finally:
