@@ -72,7 +72,7 @@ class TableEncoder:
         for name in rows.schema.columns(*ORDERED_KINDS, "category"):
             cells = rows.frame[name]
             if rows.schema.kinds[name] == "category":
-                code = {"categories": cells.value_counts().index[:_MAX_CATEGORIES].tolist()}
+                code = {"categories": rows.category_counts(name).index[:_MAX_CATEGORIES].tolist()}
             else:
                 code = _fit_numbers(on_number_line(cells), scaling)
             codes[name] = code | {"missing": bool(cells.isna().any())}

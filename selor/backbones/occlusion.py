@@ -11,7 +11,7 @@ from scipy import sparse
 
 from selor.backbones.interface import Attributions, LogitDrops, Source, logit_drops_of
 from selor.columns.column import convert
-from selor.columns.kinds import ORDERED_KINDS, plain
+from selor.columns.kinds import ORDERED_KINDS, category_indices, plain
 from selor.data.arrays import count_cells
 from selor.data.rows import Rows, cut_words
 from selor.rules.informative import sums_of_all, term_sums, z_scores
@@ -71,18 +71,26 @@ def _changed_rows(rows: Rows, changes: pd.DataFrame) -> Rows:
     return rows.with_frame(with_changes(rows.frame, changes, extend))
 
 
-def _typical_rows(cells: pd.Series, kind: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the rows of a column's typical cells, the share each stands for, and all ranks."""
+def _typical_rows(rows: Rows, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the rows of a column's typical cells, the share each stands for, and all ranks.
+
+    A rare category is never typical, so a column of nothing else has no such rows.
+    """
+    cells, kind = rows.frame[name], rows.schema.kinds[name]
     ranks = _ranks(cells.mask(np.isinf(cells)) if kind == "number" else cells)
-    middles = (2 * np.arange(_STAND_INS) + 1) * len(cells) // (2 * _STAND_INS)
-    typical = np.argsort(ranks, kind="stable")[middles]
+    order = np.argsort(ranks, kind="stable")
+    if kind == "category":
+        common = category_indices(cells, rows.category_counts(name).index) >= 0
+        order = order[(common | cells.isna().to_numpy())[order]]
+    middles = (2 * np.arange(_STAND_INS) + 1) * len(order) // (2 * _STAND_INS)
+    typical = order[middles] if len(order) else order
     _, firsts, sizes = np.unique(ranks[typical], return_index=True, return_counts=True)
     return typical[firsts], sizes / _STAND_INS, ranks
 
 
 def stand_in_rows(rows: Rows, name: str) -> np.ndarray:
     """Return the training rows whose cells are a column's stand-ins."""
-    return _typical_rows(rows.frame[name], rows.schema.kinds[name])[0]
+    return _typical_rows(rows, name)[0]
 
 
 @dataclass(frozen=True)
@@ -98,7 +106,9 @@ class Occlusion:
     def fit(cls, rows: Rows, targets: np.ndarray, n_outputs: int) -> Self:
         n_rows, stand_ins, informative, words = len(rows), {}, {}, {}
         for name in rows.schema.columns(*ORDERED_KINDS, "category"):
-            indices, shares, ranks = _typical_rows(rows.frame[name], rows.schema.kinds[name])
+            indices, shares, ranks = _typical_rows(rows, name)
+            if not len(indices):
+                continue
             typical = map(_plain, rows.frame[name].take(indices).tolist())
             stand_ins[name] = list(zip(typical, shares.tolist(), strict=True))
             bins = np.unique(ranks * 4 * _STAND_INS // n_rows, return_inverse=True)[1]
@@ -108,10 +118,9 @@ class Occlusion:
         stand_ins = {name: stand_ins[name] for name in kept}
         for name in rows.schema.columns("text"):
             split = rows.words(name)
-            present = count_cells(
-                split.texts.rows, split.texts.ids, (n_rows, len(split.vocabulary))
-            )
+            present = split.counts()
             order = np.argsort(-_informativeness(present, targets, n_outputs), kind="stable")
+            order = order[rows.are_common(name, present)[order]]
             words[name] = split.vocabulary[order[:_MAX_VOCABULARY]].tolist()
             stand_ins[name] = [("", 1.0)]
         return cls(stand_ins, words)

@@ -25,14 +25,17 @@ _NEGATION_FACTOR = 1.5  # before training, "not happy" takes back this multiple 
 _MIN_REMAINDER = 1e-5  # of a text's squared length, which is 1 in single precision
 
 
-def _fit_column(words: Words, limit: int) -> dict[str, Any]:
+def _fit_column(rows: Rows, name: str, limit: int) -> dict[str, Any]:
+    words = rows.words(name)
     size = len(words.vocabulary)
     counts, keys = count_terms(words)
     frequency = np.bincount(counts.indices, minlength=len(keys))
     # A pair seen once teaches nothing that its words do not. Words come first in `keys`, so the
     # stable sort keeps the words of every kept pair.
-    ranked = np.argsort(-frequency, kind="stable")
-    kept = ranked[(frequency[ranked] > 1) | (keys[ranked] < size)][:limit]
+    usable = np.flatnonzero(rows.are_common(name, counts) & ((frequency > 1) | (keys < size)))
+    if rows.origins:  # ties in their order of appearance would spell out the first texts
+        usable = usable[np.argsort(keys[usable])]
+    kept = usable[np.argsort(-frequency[usable], kind="stable")][:limit]
     kept_words = np.sort(keys[kept][keys[kept] < size])
     first, second = np.divmod(keys[kept], max(1, size))
     first = np.where(first > 0, kept_words.searchsorted(first - 1) + 1, 0)
@@ -84,7 +87,7 @@ class TermEncoder:
     @classmethod
     def fit(cls, rows: Rows, limit: int) -> Self:
         columns = rows.schema.columns("text")
-        return cls({name: _fit_column(rows.words(name), limit // len(columns)) for name in columns})
+        return cls({name: _fit_column(rows, name, limit // len(columns)) for name in columns})
 
     def __len__(self) -> int:
         return sum(len(code["keys"]) for code in self.codes.values())

@@ -67,11 +67,11 @@ class Audit:
                 f"{name!r} should hold {kind}s, but has none: see {self._examples['unreadable']}. "
                 "Correct the column, or fit with another kind for it."
             )
-        profile = self._column.profile  # a model does not keep the categories of single rows
-        once = ", or there only once" if profile and profile.unseen else ""
+        profile = self._column.profile  # a model does not keep rare categories
+        rare = ", or rare there" if profile and profile.unseen else ""
         wording = {
             "unreadable": f"Read as missing in {name!r}, for not being a {kind}",
-            "unseen": f"Not among the categories of {name!r} at fit{once}",
+            "unseen": f"Not among the categories of {name!r} at fit{rare}",
             "blank": f"Read as empty in {name!r}, which had missing cells too at fit (write NA)",
             "percent": f"Read as fractions in {name!r} (5% is 0.05)",
         }

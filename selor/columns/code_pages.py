@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+import regex
+
 WESTERN = "cp1252"
 # Given all the encodings that it knows, chardet mistakes more short files for a rare code page.
 CODE_PAGES = (
@@ -21,6 +23,11 @@ MISREAD_SIGNS = {
 def foreign_letters(texts: Iterable[str]) -> set[str]:
     characters = set().union(*(text for text in texts if not text.isascii()))
     return {char for char in characters if char.isalpha() and not char.isascii()}
+
+
+def without_words(letters: Iterable[str]) -> set[str]:
+    """Let one character stand for all those of Han and Hiragana, each of which is a word."""
+    return set(regex.sub(r"[\p{Han}\p{Hiragana}]", "々", "".join(letters)))
 
 
 def _encoded(text: str) -> set[bytes]:

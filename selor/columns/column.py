@@ -19,7 +19,7 @@ from selor.columns.categories import (
     typed_value,
 )
 from selor.columns.cells import clean, only
-from selor.columns.code_pages import MISREAD_SIGNS, foreign_letters, misread_as
+from selor.columns.code_pages import MISREAD_SIGNS, foreign_letters, misread_as, without_words
 from selor.columns.dates import DAY_FIRST, MONTH_FIRST
 from selor.columns.kinds import Category, Coded, Kind
 from selor.columns.names import counted, listed
@@ -36,6 +36,7 @@ MAX_UNREADABLE_SHARE = (
     0.1  # the share of a column's cells that may be unreadable, and count as missing
 )
 CONVENTIONS = {COMMA: "decimal comma", DAY_FIRST: "day first", MONTH_FIRST: "month first"}
+MIN_ROWS = 3  # the fewest distinct rows behind any word, category or leaf that a model holds
 _MAX_CATEGORIES = 10_000
 _MAX_MISSING_LENGTH = 20  # characters; a longer text never spells a missing cell
 _BOOLEANS = {"true": 1.0, "false": 0.0}
@@ -122,10 +123,11 @@ class Column:
         misread = (v for v, match in zip(rest, column._match(rest), strict=True) if match != v)
         return replace(column, categories=(*column.categories, *misread))
 
-    def profiled(self, cells: Any) -> Self:
+    def profiled(self, cells: Any, common: list[Category] | None = None) -> Self:
         """Return a copy with the profile of its training cells, given as `read` returns them.
 
-        A category that only one row has is kept only if it could be mistaken for another.
+        It keeps the `common` categories, which by default are those of two rows or more. Any other
+        is kept only if it could be mistaken for one of them, or for a missing cell.
         """
         if self.kind == "text" and not self.from_file:
             short = cells[cells.str.len() < _MAX_MISSING_LENGTH].unique()
@@ -135,11 +137,15 @@ class Column:
         if self.kind != "category":
             return replace(self, profile=Profile.of(cells, self.kind))
         counts = kinds.as_series(cells).value_counts()
-        values, n_kept = counts.index.tolist(), min(int((counts > 1).sum()), _MAX_CATEGORIES)
+        values = counts.index.tolist()
+        least, given = (2, self.categories) if common is None else (MIN_ROWS, ())
+        kept = (values[: (counts >= least).sum()] if common is None else common)[:_MAX_CATEGORIES]
         # A leave-one-out estimate: without the row itself, its category has one row fewer.
-        unseen = 1 - counts[counts > 2].iloc[:n_kept].sum() / max(1, counts.sum())
-        new = replace(self, spelt_gaps=True, profile=Profile.of(cells, "category", float(unseen)))
-        return new.with_categories([*values[:n_kept], *self.order], values[n_kept:])
+        seen = set(kept).intersection(values[: (counts > least).sum()])
+        unseen = 1 - counts[[value in seen for value in values]].sum() / max(1, counts.sum())
+        profile = Profile.of(cells, "category", float(unseen))
+        new = replace(self, categories=given, spelt_gaps=True, profile=profile)
+        return new.with_categories([*kept, *self.order], values)
 
     def read(self, cells: pd.Series | list[Any]) -> Any:
         """Convert cells of any dtype to this kind's form, which `kinds.as_series` accepts."""
@@ -242,6 +248,10 @@ class Column:
         return {value: value for value in self.categories}
 
     @cached_property
+    def _letters(self) -> set[str]:
+        return without_words(self.letters)
+
+    @cached_property
     def _blanks(self) -> frozenset[str]:
         if not self.spelt_gaps:
             return frozenset()
@@ -275,7 +285,8 @@ class Column:
             return None if tidy in self._blanks else tidy if self.from_file else cell
 
         texts = [text(cell) if isinstance(cell, str) else None for cell in cells]
-        if self.letters and (new := foreign_letters(filter(None, texts)).difference(self.letters)):
+        letters = foreign_letters(filter(None, texts)) if self.letters else set()
+        if new := {char for char in letters if without_words(char) - self._letters}:
             topic = f"Letters in {self.name!r} that it did not have at fit"
             log.warning(
                 f"{topic}: {listed(sorted(new))}. The encoding was guessed then; if the rules "

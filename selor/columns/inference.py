@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from selor.columns.categories import missing_spellings, spelling, usual_spellings
+from selor.columns.categories import missing_spellings, respell, spelling, usual_spellings
 from selor.columns.cells import only
-from selor.columns.code_pages import foreign_letters
+from selor.columns.code_pages import foreign_letters, without_words
 from selor.columns.column import MAX_UNREADABLE_SHARE, Column
 from selor.columns.conventions import ConventionTracker, undecided_order
 from selor.columns.dates import HOURS_OR_MINUTES, read_dates, read_durations, read_times
@@ -166,10 +166,12 @@ def describe_labels(column: Column, values: Values) -> Column:
     column = _with_missing(column, values.texts[missing])
     if column.kind == "text":
         letters = foreign_letters(values.texts if column.guessed_encoding else ())
-        return replace(column, letters="".join(sorted(letters)))
+        return replace(column, letters="".join(sorted(without_words(letters))))
     counts = pd.Series(values.counts, index=values.texts)[~missing].groupby(level=0).sum()
     categories = usual_spellings(counts)
-    odd = min(set(counts.index) - set(categories), default="")
+    # The example is of the most frequent category, because a model forgets the rare ones.
+    totals = counts.groupby(np.array(respell(counts.index.tolist(), categories))).transform("sum")
+    odd = min(set(counts.index) - set(categories), key=lambda v: (-totals[v], v), default="")
     return replace(column, categories=categories, odd_spelling=odd)
 
 

@@ -34,7 +34,8 @@ class Profile(NamedTuple):
         sizes = _sizes(cells) if kind in ("number", "duration") else np.zeros(0)
         quantiles = np.quantile(sizes, _QUANTILES) if len(sizes) >= _MIN_CELLS else ()
         rounded = tuple(float(f"{size:.2g}") for size in quantiles)
-        return cls(round(float(_is_blank(cells, kind).mean()), 4), round(unseen, 4), rounded)
+        unseen = unseen and max(round(unseen, 4), 1e-4)  # 0 says that every category was kept
+        return cls(round(float(_is_blank(cells, kind).mean()), 4), unseen, rounded)
 
     def compare(
         self, name: str, kind: Kind, known: Sequence[Category], cells: Any, size: int

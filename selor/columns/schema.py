@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from selor.columns.categories import as_known
 from selor.columns.column import Column
 from selor.columns.inference import infer_from_frame
 from selor.columns.kinds import Kind
@@ -78,7 +79,10 @@ class Schema:
                 return from_file
             typed = self.by_name.get(from_file.name) or Column(from_file.name, from_file.kind)
             learned = ("categories", "profile", "folds", "spellings")
-            return replace(from_file, **{name: getattr(typed, name) for name in learned})
+            column = replace(from_file, **{name: getattr(typed, name) for name in learned})
+            (meant,) = as_known([column.odd_spelling], column.categories)
+            is_rare = column.kind == "category" and meant not in column.categories
+            return replace(column, odd_spelling="") if is_rare else column
 
         described = {name: joined(column) for name, column in file.described.items()}
         return replace(self, described=described, target=file.target, dialect=file.dialect)

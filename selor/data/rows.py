@@ -7,15 +7,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from selor.columns.categories import as_known
-from selor.columns.column import convert, converted
+from selor.columns.column import MIN_ROWS, convert, converted
 from selor.columns.inference import warn_if_parsable
 from selor.columns.kinds import Coded, as_series, on_number_line
 from selor.columns.names import require_columns
 from selor.columns.schema import Schema
 from selor.columns.splitting import FOLDING, LINE_ENDS, Splitter
+from selor.data.arrays import count_cells
 from selor.data.frames import OneRow, as_frame
+from selor.data.holding_out import duplicate_groups
 from selor.data.words import Words, with_spellings
 
 CategoryCodes = dict[Any, int]
@@ -113,33 +116,85 @@ class Rows:
         }
         self.given: Any = X  # the cells before they were read, or None
         self.groups: np.ndarray | None = None  # training rows of one group are held out together
+        # For each column, the training row that each cell is from. Copies share their first row.
+        self.origins: dict[str, np.ndarray] | None = None
         self._size = 1 if isinstance(X, OneRow) else len(X)
         self._words: dict[str, Words] = {}
 
     @classmethod
-    def to_learn_from(cls, frame: pd.DataFrame, text_columns: str | Sequence[str] = "auto") -> Self:
-        """Read training rows, and infer the schema by which later rows are read the same way."""
+    def to_learn_from(
+        cls,
+        frame: pd.DataFrame,
+        text_columns: str | Sequence[str] = "auto",
+        targets: np.ndarray | None = None,
+    ) -> Self:
+        """Read training rows, and infer the schema by which later rows are read the same way.
+
+        The `targets` tell which rows are copies. With them, whatever is learned from the rows
+        holds only the words and categories that `are_common`.
+        """
         rows = cls(frame, schema := Schema.infer(frame, text_columns))
+        if targets is not None:
+            rows.origins = dict.fromkeys(schema.kinds, duplicate_groups(rows.frame, targets))
         for name in schema.columns("category"):
             if not isinstance(frame[name].dtype, pd.CategoricalDtype):
                 warn_if_parsable(frame[name])
-        columns = schema.by_name.values()
+        names = schema.columns("category") if rows.origins else []
+        common = {name: rows.category_counts(name).index.tolist() for name in names}
         rows.schema = schema.with_columns(
-            column.profiled(rows.cells[column.name].given) for column in columns
+            column.profiled(rows.cells[name].given, common.get(name))
+            for name, column in schema.by_name.items()
         )
         return rows.with_spellings()
 
     def with_spellings(self) -> Self:
         """Record in the schema how these training rows spell their words, and return the rows."""
-        texts = (self.schema.by_name[name] for name in self.schema.columns("text"))
-        columns = [with_spellings(column, self.cells[column.name].series) for column in texts]
-        self.schema = self.schema.with_columns(columns)
+        self.schema = self.schema.with_columns(
+            with_spellings(column, self.cells[name].series, partial(self.are_common, name))
+            for name, column in self.schema.by_name.items()
+            if column.kind == "text"
+        )
         return self
 
+    def are_common(self, name: str, present: sparse.csr_array) -> np.ndarray:
+        """Return which items of a column a model may hold, given their (rows, items) counts.
+
+        An item, such as a word or a category, needs `MIN_ROWS` distinct rows, or it might point to
+        a person. Rows without `origins` allow every item.
+        """
+        if self.origins is None:
+            return np.ones(present.shape[1], bool)
+        firsts = np.unique(self.origins[name], return_index=True)[1]
+        distinct = present if len(firsts) == len(self) else present[firsts]
+        return np.bincount(distinct.indices, minlength=present.shape[1]) >= MIN_ROWS
+
+    def category_counts(self, name: str) -> pd.Series:
+        """Return the row count of each category that a model may hold, most frequent first."""
+        if self.origins is None:
+            return self.frame[name].value_counts()
+        codes, values = self.cells[name].coded
+        filled = np.flatnonzero(codes >= 0)
+        present = count_cells(filled, codes[filled], (len(self), len(values)))
+        counts = np.bincount(codes[filled], minlength=len(values))
+        common = np.flatnonzero(self.are_common(name, present)).tolist()
+        # Ties in their order of appearance would spell out the first rows.
+        common.sort(key=lambda code: (-counts[code], str(values[code])))
+        return pd.Series(counts[common], pd.Index([values[code] for code in common], dtype=object))
+
+    def origins_at(self, indices: Mapping[str, np.ndarray]) -> dict[str, np.ndarray] | None:
+        """Return the `origins` of the cells at each column's `indices`."""
+        return self.origins and {name: self.origins[name][at] for name, at in indices.items()}
+
     def with_frame(self, frame: pd.DataFrame, given: Any = None) -> "Rows":
-        """Return rows with this schema from converted cells. A text cut to "" is not missing."""
+        """Return rows with this schema from converted cells. A text cut to "" is not missing.
+
+        A frame of the same length is taken for these rows, changed. In any other, nothing is known
+        to be common.
+        """
         rows = Rows(frame, Schema(self.schema.kinds))
-        rows.schema, rows.given = self.schema, given
+        rows.schema, rows.given, rows.origins = self.schema, given, self.origins
+        if self.origins and len(rows) != len(self):
+            rows.origins = dict.fromkeys(self.origins, np.zeros(len(rows), np.int64))
         for name, column in self.schema.by_name.items():
             rows.cells[name].categories = column.categories
         return rows
@@ -161,7 +216,9 @@ class Rows:
             return pd.DataFrame({name: s.reset_index(drop=True) for name, s in picked.items()})
 
         raw = None if self.given is None else taken(self.given_cells)
-        return self.with_frame(taken(lambda name: self.cells[name].series), raw)
+        rows = self.with_frame(taken(lambda name: self.cells[name].series), raw)
+        rows.origins = self.origins_at(indices)
+        return rows
 
     def __len__(self) -> int:
         return self._size
@@ -181,7 +238,9 @@ class Rows:
     def words(self, column: str) -> Words:
         if column not in self._words:
             texts, splitter = self.cells[column].series, self.schema.by_name[column].splitter
-            self._words[column] = Words.of(texts.tolist(), splitter)
+            words = Words.of(texts.tolist(), splitter)
+            # A vocabulary in its order of appearance would spell out the first texts.
+            self._words[column] = words.alphabetical() if self.origins else words
         return self._words[column]
 
 

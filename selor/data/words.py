@@ -1,13 +1,14 @@
 """Split a column of texts into words, and number and count them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from selor.columns.column import Column
@@ -109,6 +110,11 @@ class Words:
         numbers, vocabulary = pd.Index(forms, dtype=object).factorize()
         return cls(pd.Index(vocabulary), words.texts.renumber(numbers), words.ends)
 
+    def alphabetical(self) -> "Words":
+        order = pc.sort_indices(pa.array(self.vocabulary, pa.large_string())).to_numpy()
+        texts = replace(self.texts, ids=np.argsort(order).astype(np.int32)[self.texts.ids])
+        return Words(self.vocabulary[order], texts, self.ends)
+
     def between(self, first: int, end: int) -> "Words":
         ends = self.ends[self.texts.offsets[first] : self.texts.offsets[end]]
         return Words(self.vocabulary, self.texts.between(first, end), ends)
@@ -134,24 +140,34 @@ class Words:
         within = (rows[starts] == rows[starts + 2]) & ~self.ends[starts] & ~self.ends[starts + 1]
         return starts[within & fillers[ids[starts + 1]] & ~fillers[ids[starts + 2]]]
 
+    def counts(self) -> sparse.csr_array:
+        """Return the (texts, words) counts of the vocabulary's words."""
+
+        def count(part: slice) -> sparse.csr_array:
+            texts = self.texts.between(part.start, part.stop)
+            return count_cells(texts.rows, texts.ids, (len(texts), len(self.vocabulary)))
+
+        return sparse.vstack(map_slices(count, len(self.texts), 2 * _TEXTS_AT_ONCE), format="csr")
+
     def document_frequency(self) -> np.ndarray:
         """Return the number of texts that contain each word of the vocabulary."""
-        size = len(self.vocabulary)
-
-        def count(part: slice) -> np.ndarray:
-            texts = self.texts.between(part.start, part.stop)
-            present = count_cells(texts.rows, texts.ids, (len(texts), size)).indices
-            return np.bincount(present, minlength=size)
-
-        return np.sum(map_slices(count, len(self.texts), 2 * _TEXTS_AT_ONCE), axis=0)
+        return np.bincount(self.counts().indices, minlength=len(self.vocabulary))
 
 
-def with_spellings(column: Column, texts: pd.Series) -> Column:
-    """Return the column, set to spell words like "straße" and "kırık" as most of `texts` do."""
+def with_spellings(
+    column: Column,
+    texts: pd.Series,
+    are_common: Callable[[sparse.csr_array], np.ndarray] | None = None,
+) -> Column:
+    """Return the column, set to spell words like "straße" and "kırık" as most of `texts` do.
+
+    `are_common` says which words may be recorded, from their counts in each text.
+    """
     if not texts.astype("str").str.contains(f"[{SPELT_LETTERS}]").any():
         return column
     words = Words.as_written(texts.tolist(), FOLDING)
     counts = pd.Series(words.document_frequency(), words.vocabulary)
+    counts = counts[are_common(words.counts())] if are_common else counts
     ranked = counts[counts > 1].sort_values(ascending=False, kind="stable").index
     commonest = ranked[~ranked.map(folded).duplicated()]
     special = (word for word in commonest if set(word) & set(SPELT_LETTERS))

@@ -9,7 +9,7 @@ from scipy import sparse
 from selor.columns.splitting import NEGATIONS
 from selor.data.arrays import count_cells
 from selor.data.rows import Rows
-from selor.data.words import FILLERS, STOP_WORDS, Words, count_terms
+from selor.data.words import FILLERS, STOP_WORDS, count_terms
 from selor.rules.task import Task
 
 _MIN_TEXTS = 4
@@ -45,16 +45,18 @@ def sums_of_all(targets: np.ndarray, n_outputs: int) -> np.ndarray:
 
 
 def _words_and_pairs(
-    words: Words, targets: np.ndarray, n_outputs: int
+    rows: Rows, column: str, targets: np.ndarray, n_outputs: int
 ) -> Iterator[tuple[float, str]]:
     """Yield the informative words and word pairs, each after the margin of its z score.
 
     A pair must differ from both of its words, as "top notch" does and "so awful" does not.
     A pair that starts with a negation need only differ from its second word.
     """
+    words = rows.words(column)
     vocabulary = words.vocabulary.tolist()
     counts, keys = count_terms(words)
     kept = np.bincount(counts.indices, minlength=len(keys)) >= _MIN_TEXTS
+    kept &= rows.are_common(column, counts)
     sums = term_sums(counts[:, np.flatnonzero(kept)], targets, n_outputs)
     firsts, seconds = np.divmod(keys[kept], max(1, len(vocabulary)))
     single, term_of = firsts == 0, np.zeros(len(vocabulary), np.int64)
@@ -73,16 +75,17 @@ def _words_and_pairs(
 
 
 def _long_negations(
-    words: Words, targets: np.ndarray, n_outputs: int
+    rows: Rows, column: str, targets: np.ndarray, n_outputs: int
 ) -> Iterator[tuple[float, str]]:
     """Yield the phrases of a negation, a filler and a word that differ from that word alone."""
-    ids, rows, starts = words.texts.ids, words.texts.rows, words.long_negations()
+    words = rows.words(column)
+    ids, owners, starts = words.texts.ids, words.texts.rows, words.long_negations()
     phrases, terms = np.unique(ids[starts[:, None] + [0, 1, 2]], axis=0, return_inverse=True)
-    texts, size = len(words.texts), len(words.vocabulary)
-    sums = term_sums(count_cells(rows[starts], terms, (texts, len(phrases))), targets, n_outputs)
-    word_sums = term_sums(count_cells(rows, ids, (texts, size)), targets, n_outputs)
+    counts = count_cells(owners[starts], terms, (len(rows), len(phrases)))
+    sums, word_sums = (term_sums(c, targets, n_outputs) for c in (counts, words.counts()))
+    kept = (sums[:, 0] >= _MIN_TEXTS) & rows.are_common(column, counts)
     margins = z_scores(sums, word_sums[phrases[:, 2]]) - _PAIR_Z
-    for term in np.flatnonzero((margins > 0) & (sums[:, 0] >= _MIN_TEXTS)).tolist():
+    for term in np.flatnonzero((margins > 0) & kept).tolist():
         yield margins[term], " ".join(words.vocabulary[phrases[term]])
 
 
@@ -94,7 +97,7 @@ def informative_phrases(
         (-margin, phrase, column)
         for column in rows.schema.columns("text")
         for find in (_words_and_pairs, _long_negations)
-        for margin, phrase in find(rows.words(column), targets, task.n_outputs)
+        for margin, phrase in find(rows, column, targets, task.n_outputs)
         if (column, phrase) not in known
     )
     return [(column, phrase) for _, phrase, column in ranked[:limit]]

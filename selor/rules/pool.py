@@ -172,13 +172,13 @@ def _cuts(cells: pd.Series, schema: Schema, n_bins: int, target: Target | None) 
 
 
 def _cell_atoms(
-    cells: pd.Series, schema: Schema, settings: AtomSettings, target: Target | None
+    rows: Rows, name: str, settings: AtomSettings, target: Target | None
 ) -> Iterator[Atom]:
-    name = str(cells.name)
+    cells, schema = rows.frame[name], rows.schema
     for cut in _cuts(cells, schema, settings.quantiles, target):
         yield from (Atom(name, "<", cut), Atom(name, ">=", cut))
     if schema.kinds[name] == "category":
-        counts = cells.value_counts()
+        counts, n_values = rows.category_counts(name), len(cells.cat.categories)
         values = sorted(counts.index, key=lambda value: (-counts.at[value], str(value)))
         limit = settings.max_categories
         if (
@@ -190,8 +190,8 @@ def _cell_atoms(
         for value in values[:limit]:
             if counts.at[value] < len(cells):
                 yield Atom(name, "==", value)
-            # With two values, `!= a` would duplicate `== b`.
-            if settings.not_equal and len(values) > 2:
+            # With two values, `!= a` would duplicate `== b`, unless b is too rare for an atom.
+            if settings.not_equal and (n_values > 2 or len(values) < n_values):
                 yield Atom(name, "!=", value)
     if 0 < cells.isna().sum() < len(cells):
         yield Atom(name, "is missing")
@@ -202,13 +202,13 @@ def frequent_words(rows: Rows, limit: int, settings: AtomSettings) -> list[tuple
     ranked = []
     for column in rows.schema.columns("text"):
         words = rows.words(column)
-        if settings.count_repeats:
-            counts = np.bincount(words.texts.ids, minlength=len(words.vocabulary))
-        else:
-            counts = words.document_frequency()
+        present = words.counts()
+        ids = words.texts.ids if settings.count_repeats else present.indices
+        common = rows.are_common(column, present)
+        counts = np.bincount(ids, minlength=len(common))[common]
         ranked += [
             (-count, word, column)
-            for word, count in zip(words.vocabulary, counts.tolist(), strict=True)
+            for word, count in zip(words.vocabulary[common], counts.tolist(), strict=True)
             if (settings.keep_stop_words or word not in STOP_WORDS)
             and (word.isalpha() or not settings.alphabetic)
         ]
@@ -223,9 +223,7 @@ def build_pool(
     Given a `target`, cut where it changes, and add rarer words and phrases that predict it.
     """
     atoms = [
-        atom
-        for name in rows.schema.kinds
-        for atom in _cell_atoms(rows.frame[name], rows.schema, settings, target)
+        atom for name in rows.schema.kinds for atom in _cell_atoms(rows, name, settings, target)
     ]
     ops = WORD_OPS if settings.lacks else WORD_OPS[:1]
     words = frequent_words(rows, settings.words // len(ops), settings)

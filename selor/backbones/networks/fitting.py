@@ -102,7 +102,7 @@ class TrainedBase:
         cases = cases_of(rows.frame, targets, rows.groups)
         divided = divide(task.groups(targets), execution.seed, cases)
         indices = [split for split in divided if len(split)]
-        splits = [Rows(rows.frame.take(split), rows.schema) for split in indices]
+        splits = [rows.take(split) for split in indices]
         reading = FeatureSettings() if wanted.fine_tune else FeatureSettings(terms=0, frozen=True)
         featuriser = Featuriser.fit(splits[0], reading, encoder)
         # On embeddings alone, dense layers validate no better than a linear head.
