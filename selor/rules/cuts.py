@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
+from selor.columns.column import MIN_ROWS
 from selor.columns.kinds import Kind, kind_of_ordered, on_number_line
 from selor.rules.task import Task
 
@@ -23,6 +25,7 @@ _MIN_ROWS = 3  # on either side of a cut
 _NOISE_GAIN = 4.0  # the largest squared z score of noise is about this plus 2 log log rows
 _NEAR_SHARE = 0.1  # two cuts are near if less than this share of the smaller side lies between
 _SHARP_GAIN = 20.0  # a near cut is kept if its gain exceeds this plus the rows between the two
+_SHARP_SPLITS = 3  # the most that are sought in a column
 _QUANTILE_GAP = 0.1  # the least share of rows between a quantile and any other cut
 _FLAT_BINS = 1000  # shared among the columns, for those in which the target never changes
 _MIN_FLAT_BINS = 4  # of each such column
@@ -39,6 +42,33 @@ def shortest_between(low: float, high: float, near: float) -> float:
         if inside := [number for number in around if low < number <= high]:
             return min(inside, key=lambda number: abs(number - near))
     return high
+
+
+def round_steps(values: np.ndarray, limit: int, splits: Sequence[int] = ()) -> list[float]:
+    """Return about `limit` round numbers at most, which part the sorted values into small runs.
+
+    Each run has at least `MIN_ROWS` values. A value that equals a step belongs to the run below.
+    A run starts at each of the indices in `splits`, which must lie that far apart.
+    """
+    stride = len(values) // limit if len(np.unique(values)) > limit else 0
+    starts = np.array(splits, np.intp)
+    marks = np.unique(np.r_[values[:: max(stride, MIN_ROWS)], values[starts - 1], values[starts]])
+    low, high = marks[:-1] / 2, marks[1:] / 2  # halves cannot overflow
+    # The middle of two marks is rounded as coarsely as is sure to keep it between them.
+    with np.errstate(all="ignore"):
+        digits = -np.floor(np.log10(high - low) + math.log10(1.8))
+        up, down = 10 ** digits.clip(min=0), 10 ** -digits.clip(max=0)
+        rounded = np.round((low + high) * up / down) * down / up
+    candidates = np.where(np.isfinite(rounded), rounded, low + high)
+    steps, last = [], 0
+    below = values.searchsorted(candidates, side="right")
+    gaps = np.abs(below[:, None] - starts)
+    clear = ((gaps == 0) | (gaps >= MIN_ROWS)).all(axis=1)
+    for step, count in zip(candidates[clear].tolist(), below[clear].tolist(), strict=True):
+        if last + MIN_ROWS <= count <= len(values) - MIN_ROWS:
+            steps.append(step)
+            last = count
+    return steps
 
 
 def quantile_windows(values: np.ndarray, quantiles: int) -> list[Window]:
@@ -151,6 +181,13 @@ def _change_points(
         windows.append((-negative_gain, window))
         segments = [(start, middle), (middle, end)]
     return windows
+
+
+def sharp_splits(values: np.ndarray, targets: np.ndarray, task: Task) -> list[int]:
+    """Return the indices of the sorted values at which the target changes, and at no neighbour."""
+    changes = _change_points(values, targets, task.n_outputs == 1, _SHARP_SPLITS)
+    ends = (values.searchsorted([np.nextafter(low, np.inf), high]) for _, (low, high, _) in changes)
+    return [int(first) for first, last in ends if first == last]
 
 
 def target_cuts(

@@ -10,15 +10,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selor.columns.kinds import ORDERED_KINDS
+from selor.columns.kinds import ORDERED_KINDS, category_indices
 from selor.columns.schema import Schema
 from selor.data.holding_out import fold_numbers
 from selor.data.rows import CategoryCodes, Rows, category_codes
 from selor.rules.atom import Atom
 from selor.rules.connectives import And
 from selor.rules.counts import TrainingCounts
+from selor.rules.cuts import round_steps, sharp_splits
 from selor.rules.informative import explained_share, value_sums
-from selor.rules.pool import AtomSettings, build_pool
+from selor.rules.pool import AtomSettings, Target, build_pool
 from selor.rules.significance import interacting_pairs
 from selor.rules.task import Task
 
@@ -27,6 +28,7 @@ Means = dict[str, Any]  # "values", and "means": a row for each value, and a las
 _FOLDS = 10
 _MAX_CATEGORIES = 250
 _MAX_STEPS = 1024
+_SHARP_ROWS = 3000  # among more, it matters little if a step misses a change by a row or two
 _MAX_CROSSINGS = 8
 _CROSSING_CUTS = 1000  # shared among the columns
 _CROSSING_ROWS = 10_000
@@ -49,8 +51,10 @@ def fit_means(
         sums = value_sums(cells, targets, n_outputs)
         if not (share := explained_share(sums)):
             continue
-        means, codes = _means(sums, share), pd.Categorical(cells).codes
-        encodings[name] = {"values": cells.cat.categories.tolist(), "means": means.tolist()}
+        values = rows.category_counts(name).index.tolist()
+        kept = np.append(cells.cat.categories.get_indexer(pd.Index(values, dtype=object)), -1)
+        means, codes = _means(sums, share)[kept], kept[category_indices(cells, values)]
+        encodings[name] = {"values": values, "means": means.tolist()}
         held_out.append(np.empty((len(rows), means.shape[1])))
         fold_ids = fold_numbers(np.zeros(len(rows), np.int64), cases, _FOLDS, rng)
         for fold in (np.flatnonzero(fold_ids == fold_id) for fold_id in np.unique(fold_ids)):
@@ -69,6 +73,7 @@ def find_crossings(
         return []
     indices = rng.permutation(len(rows))[:_CROSSING_ROWS]
     sample = Rows(rows.frame.take(indices), schema)
+    sample.origins = rows.origins_at(dict.fromkeys(schema.kinds, indices))
     quantiles = min(10, 1 + _CROSSING_CUTS // len(schema.kinds))
     pool = build_pool(sample, AtomSettings(quantiles=quantiles, not_equal=False))
     counts = TrainingCounts.of(sample, targets[indices], task, pool, And())
@@ -93,22 +98,22 @@ class CellRanks:
     means: dict[str, Means] = field(default_factory=dict)  # each adds columns, after all others
 
     @classmethod
-    def fit(cls, rows: Rows, crossings: list[list[dict[str, Any]]]) -> Self:
+    def fit(
+        cls, rows: Rows, crossings: list[list[dict[str, Any]]], target: Target | None = None
+    ) -> Self:
+        """Find the steps and categories. Given a `target`, a step lies where it changes sharply."""
         steps, categories = {}, {}
         for name in rows.schema.columns(*ORDERED_KINDS):
-            values = rows.cells[name].line
-            values = np.sort(values[np.isfinite(values)])
-            distinct = np.unique(values)
-            if not len(distinct):
+            line, splits = rows.cells[name].line, []
+            if not len(finite := np.flatnonzero(np.isfinite(line))):
                 continue
-            # Each step lies halfway to the value below it, where a tree would cut.
-            above = np.arange(1, len(distinct))
-            if len(above) > _MAX_STEPS:
-                above = np.unique(distinct.searchsorted(values[:: len(values) // _MAX_STEPS]))[1:]
-            steps[name] = (distinct[above - 1] / 2 + distinct[above] / 2).tolist()
+            if target and len(finite) <= _SHARP_ROWS:
+                order = finite[np.argsort(line[finite])]
+                splits = sharp_splits(line[order], target[0][order], target[1])
+            steps[name] = round_steps(np.sort(line[finite]), _MAX_STEPS, splits)
         for name in rows.schema.columns("category"):
-            counts = rows.cells[name].series.value_counts()
-            if len(counts):
+            if rows.cells[name].present.any():
+                counts = rows.category_counts(name)
                 frequent = counts.index[counts > 1][:_MAX_CATEGORIES].tolist()
                 categories[name] = list(rows.schema.order(name)) or frequent
         return cls(steps, categories, crossings)

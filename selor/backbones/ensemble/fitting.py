@@ -130,7 +130,7 @@ def _fit_distinct(
     if design_effect(targets, cases) >= _GROUP_EFFECT:  # similar rows would fake crossings
         firsts = np.unique(cases, return_index=True)[1]
         independent = rows.take(firsts), targets[firsts]
-    cells = CellRanks.fit(rows, find_crossings(*independent, task, rng))
+    cells = CellRanks.fit(rows, find_crossings(*independent, task, rng), (targets, task))
     means, fold_means = fit_means(rows, targets, cases, n_outputs, rng)
     cells = replace(cells, means=means)
     terms = with_negated_words(TermEncoder.fit(rows, min(_MAX_TERMS, _MAX_SLOPES // n_outputs)))

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from selor.backbones.ensemble.model import Linear
 from selor.backbones.ensemble.trees import Boosted, Trees
+from selor.columns.column import MIN_ROWS
 from selor.data.arrays import with_short_indices
 from selor.data.threads import thread_count
 from selor.rules.informative import sums_of_all, term_sums, z_scores
@@ -73,7 +74,7 @@ def fit_boosting(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarra
             learning_rate=0.15,
             max_iter=rounds,
             max_leaf_nodes=12 if small else 31,
-            min_samples_leaf=int(np.clip(len(y) // 50, 1, 20)),
+            min_samples_leaf=int(np.clip(len(y) // 50, MIN_ROWS, 20)),
             l2_regularization=1.0,
             early_stopping=fold is not None,
             n_iter_no_change=15,
@@ -115,11 +116,14 @@ def fit_forest(ranks: np.ndarray, validation: Folds) -> tuple[Trees, np.ndarray]
     forest = kind(
         _FOREST_TREES,
         max_features=min(0.33, _FOREST_COLUMNS / ranks.shape[1]),
+        min_samples_leaf=MIN_ROWS,  # a row that is drawn twice counts once
         max_leaf_nodes=max(1000, _FOREST_VALUES // validation.n_outputs),
         max_samples=_FOREST_ROWS if len(ranks) > _FOREST_ROWS else None,
         n_jobs=thread_count(),
         random_state=validation.seed,
     ).fit(ranks, validation.targets)
+    # From a handful of rows, a tree may draw too few for even one leaf.
+    forest.estimators_ = [t for t in forest.estimators_ if t.tree_.n_node_samples[0] >= MIN_ROWS]
     if validation.grouped:
         outputs = []
         for fold in validation.folds:
