@@ -119,6 +119,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             self.extra_atoms,
             atoms,
             (targets, task) if follow_target else None,
+            targets,
         )
         rows = all_rows = allowed.rows
         rows.groups = None if groups is None else groups[kept]

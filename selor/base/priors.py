@@ -41,6 +41,7 @@ def apply_priors(
     extra_atoms: Any,
     settings: AtomSettings,
     target: Target | None = None,
+    targets: np.ndarray | None = None,
 ) -> AllowedData:
     """Read the training rows and build their atoms, applying `exclude` and `extra_atoms`.
 
@@ -54,7 +55,7 @@ def apply_priors(
     kept = frame.drop(columns=dropped)
     if not (isinstance(text_columns, str) and text_columns == "auto"):
         text_columns = [name for name in names_in(text_columns) if name not in dropped]
-    rows = Rows.to_learn_from(kept, text_columns)
+    rows = Rows.to_learn_from(kept, text_columns, targets)
 
     words = {name: _word_in(rows, name) for name in names if name not in dropped}
     hidden = tuple(sorted({word for word in words.values() if word}))
