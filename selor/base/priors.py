@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from selor.base.parameters import names_in
-from selor.columns.schema import Schema
 from selor.columns.splitting import LITERAL
 from selor.data.frames import DEFAULT_TEXT_COLUMN
 from selor.data.hiding import cut_words, exclude_words
@@ -69,7 +68,7 @@ def apply_priors(
     )
     banned = [name for name, phrase in words.items() if not phrase]
     pool = build_pool(visible, settings, extra, target)
-    pool = without_names(pool, banned, frame.columns, "exclude", rows.schema)
+    pool = without_names(pool, banned, frame.columns, "exclude", rows)
     return AllowedData(rows, visible, hidden, pool, extra)
 
 
@@ -78,10 +77,10 @@ def without_names(
     names: Iterable[str],
     columns: Collection[str],
     where: str,
-    schema: Schema | None = None,
+    rows: Rows | None = None,
 ) -> Pool:
     """Return the pool without the named atoms. `where` is the setting that lists the names."""
-    banned = _named_atoms(pool, names, columns, where, schema)
+    banned = _named_atoms(pool, names, columns, where, rows)
     return Pool(atom for atom, number in pool.numbers.items() if not banned[number])
 
 
@@ -117,16 +116,23 @@ def _phrase_atoms(name: str, rows: Rows) -> list[Atom]:
     return [a for a in atoms if len(Phrases.of([a.value]).found_in(rows.words(a.column)).ids)]
 
 
+def _occurs(name: str, rows: Rows) -> bool:
+    """Return whether `name` is a word or phrase of the rows, or tests one of their categories."""
+    with suppress(InputError):
+        return bool(_words_in(rows, name)) or extra_atoms_of(name, rows)[0].kind == "category"
+    return False
+
+
 def _named_atoms(
-    pool: Pool, names: Iterable[str], columns: Collection[str], where: str, schema: Schema | None
+    pool: Pool, names: Iterable[str], columns: Collection[str], where: str, rows: Rows | None
 ) -> np.ndarray:
-    """Return the mask of `Pool.named`, but also accept the name of a column without atoms."""
+    """Return the mask of `Pool.named`, but also accept a column or rare value without atoms."""
     mask = np.zeros(len(pool), dtype=bool)
     for name in names:
         try:
-            mask |= pool.named(name, schema)
+            mask |= pool.named(name, None if rows is None else rows.schema)
         except InputError:
-            if name not in columns:
+            if name not in columns and not (rows is not None and _occurs(name, rows)):
                 cited = (a.value if a.op in WORD_OPS else str(a) for a in pool.atoms)
                 raise InputError(
                     f"{where} names {name!r}, which is no column, word or atom of the training "
@@ -193,7 +199,7 @@ def penalties_of(
     atom_penalties: Mapping[Any, float] | None,
     columns: Collection[str],
     where: str,
-    schema: Schema | None = None,
+    rows: Rows | None = None,
 ) -> np.ndarray | None:
     """Return the cost of citing each atom. Penalties that name the same atom add up."""
     if atom_penalties is None:
@@ -207,5 +213,5 @@ def penalties_of(
                 f"The penalty of {str(name)!r} is {cost!r}. Give a finite number of at least 0; "
                 "to forbid a name, put it in exclude."
             )
-        penalties[_named_atoms(pool, [str(name)], columns, where, schema)] += cost
+        penalties[_named_atoms(pool, [str(name)], columns, where, rows)] += cost
     return penalties

@@ -49,8 +49,9 @@ class TrainingSet:
     @cached_property
     def penalties(self) -> np.ndarray | None:
         """The user's penalty for citing each atom of the pool."""
-        schema = self.rows.schema
-        return penalties_of(self.pool, self.atom_penalties, self.columns, "atom_penalties", schema)
+        return penalties_of(
+            self.pool, self.atom_penalties, self.columns, "atom_penalties", self.rows
+        )
 
     def counts(self) -> TrainingCounts:
         rows, targets = self.all_rows, self.all_targets

@@ -1,8 +1,11 @@
 """The compiled loops that summarise the rules of a book, and find the best of them for a row."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from selor.counted.objective import (
+    SPREAD,
     SUMMARY_HEAD,
     Drivers,
     Prices,
@@ -16,7 +19,6 @@ from selor.counted.objective import (
 )
 from selor.counted.steps import BACKED, REFUSED, Criteria, judge
 from selor.data.threads import in_parts
-from selor.rules.book import RuleBook
 from selor.rules.compiling import kernel, kernel_helper
 from selor.rules.extensions import RuleCounter, count_extensions
 from selor.rules.kernels import ONE, lowest_bit
@@ -24,6 +26,23 @@ from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
 
 _ROWS_A_THREAD = 4096
+
+
+class BookIndex(NamedTuple):
+    """A book's rules in ascending order of their floor, the least score that any row gives them."""
+
+    rules: np.ndarray  # unsigned, which compiled loops index faster
+    summaries: np.ndarray  # from `summarise_rules`
+    floors: np.ndarray
+
+    @classmethod
+    def of(
+        cls, rules: np.ndarray, summaries: np.ndarray, costs: np.ndarray, dissent: float
+    ) -> "BookIndex":
+        floors = np.where(rules == NULL, 0, costs[rules]).sum(axis=1) + summaries[:, 0]
+        floors += summaries[:, SPREAD].clip(max=dissent)
+        order = np.argsort(floors, kind="stable")
+        return cls(rules[order].astype(np.uint32), summaries[order], floors[order])
 
 
 def summarise_rules(
@@ -61,25 +80,22 @@ def _summarise(
 
 
 def best_in_book(
-    book: RuleBook,
-    summaries: np.ndarray,
+    index: BookIndex,
     costs: np.ndarray,
     matrix: TrueMatrix,
     goals: np.ndarray,
     drivers: Drivers,
 ) -> np.ndarray:
-    """Return, for each row, the position in the book of the true rule with the lowest score."""
+    """Return (rows, length) atom numbers: for each row, the true rule with the lowest score."""
     by_word = matrix.bits.T.copy()  # a row's atoms then lie side by side
     by_word[:, np.isinf(costs)] = 0
 
     def look_up(rows: slice) -> np.ndarray:
         batch = drivers._replace(offsets=drivers.offsets[rows.start : rows.stop + 1])
         wanted = matrix.slots[rows], goals[rows].astype(np.float64, order="C")
-        return _look_up(
-            book.unsigned_rules, summaries, batch, prices_of(batch, costs), by_word, *wanted
-        )
+        return _look_up(*index, batch, prices_of(batch, costs), by_word, *wanted)
 
-    return in_parts(look_up, len(matrix), _ROWS_A_THREAD)
+    return index.rules[in_parts(look_up, len(matrix), _ROWS_A_THREAD)].astype(np.int64)
 
 
 @kernel_helper
@@ -103,6 +119,7 @@ def _list_true_rules(
 def _look_up(
     rules: np.ndarray,
     summaries: np.ndarray,
+    floors: np.ndarray,
     drivers: Drivers,
     prices: Prices,
     by_word: np.ndarray,
@@ -122,6 +139,8 @@ def _look_up(
         goal = goal_of(goals[row], -1, goals.shape[1] == 1, shortfalls[NULL] + drivers.dissent)
         lowest = np.inf
         for r in true_rules[bit, : sizes[bit]]:
+            if floors[r] >= lowest:
+                break
             paid, shortfall = 0.0, shortfalls[NULL]
             for i in range(rules.shape[1]):
                 paid += costs[rules[r, i]]

@@ -10,7 +10,7 @@ from selor.backbones.fitting import fit_backbone
 from selor.backbones.interface import Attributions, Backbone, BackboneSettings, KnownPredictions
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
-from selor.counted.book import summarise_rules
+from selor.counted.book import BookIndex, summarise_rules
 from selor.counted.calibration import Trial, calibrated
 from selor.counted.frozen import match_class_weights, warn_of_disagreement
 from selor.counted.model import BookChooser
@@ -175,7 +175,8 @@ def _bind(
         accepted = summarise_rules(counter, criteria, extra)[1]
         book = RuleBook.of(counts, np.vstack([found, extra[accepted]]))
         summaries = summarise_rules(counter, criteria, book.rules)[0]
-    arrays = {"costs": search.arrays["costs"], "summaries": summaries}
+    index = BookIndex.of(book.rules, summaries, criteria.costs, search.settings.dissent_penalty)
+    arrays = {"costs": criteria.costs, **index._asdict()}
     return book, BookChooser(search.backbone, search.settings, arrays, search.citations)
 
 

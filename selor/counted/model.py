@@ -20,7 +20,7 @@ from selor.base.explanation import word_name
 from selor.base.explanations import Explanations
 from selor.base.model import atoms_named, contrasts_in_book
 from selor.columns.splitting import LITERAL, NEGATIONS, phrase_positions
-from selor.counted.book import best_in_book
+from selor.counted.book import BookIndex, best_in_book
 from selor.counted.objective import Drivers, keep_strongest_columns
 from selor.counted.settings import SearchSettings
 from selor.data.rows import Rows
@@ -197,12 +197,16 @@ class CountedChooser(ABC):
 
 @dataclass(frozen=True, eq=False)
 class BookChooser(CountedChooser):
-    """Chooses among the rules of a `RuleBook`. Its arrays hold the summary of each."""
+    """Chooses among the rules of a `RuleBook`. Its arrays include those of a `BookIndex`."""
 
     name: ClassVar[str] = "book"
     # `calibration.py` fits these two.
     sharpness: float = 1.0  # the power to which a rule's odds of its class are raised
     offset: float = 0.0  # added to the backbone's amounts, in standard deviations
+
+    @cached_property
+    def _index(self) -> BookIndex:
+        return BookIndex(*(self.arrays[name] for name in BookIndex._fields))
 
     def _best_rules(
         self,
@@ -213,10 +217,7 @@ class BookChooser(CountedChooser):
         drivers: Drivers | None,
     ) -> np.ndarray:
         assert drivers is not None
-        goals = predictions + self.offset
-        return counts.rules[
-            best_in_book(counts, self.arrays["summaries"], costs, matrix, goals, drivers)
-        ]
+        return best_in_book(self._index, costs, matrix, predictions + self.offset, drivers)
 
     def consequents(self, rules: np.ndarray, sums: np.ndarray, counts: Counts) -> np.ndarray:
         return sharpened(counted_consequents(sums, counts.task), self.sharpness, counts.task)

@@ -43,11 +43,6 @@ class RuleBook(Counts):
         """Return where the book has each of these rules."""
         return np.array([self._positions[tuple(rule)] for rule in rules.tolist()], np.int64)
 
-    @cached_property
-    def unsigned_rules(self) -> np.ndarray:
-        """The rules for compiled loops, which need not check unsigned indices for a minus sign."""
-        return self.rules.astype(np.uint32)
-
     def sums(self, rules: np.ndarray) -> np.ndarray:
         return self.rule_sums[self.positions(rules)]
 
