@@ -133,10 +133,10 @@ class Bins:
     penalties: np.ndarray  # (bins, 2) of each bin's atom on each side; infinite if it is forbidden
 
     @classmethod
-    def of(cls, pool: Pool, rows: Rows, penalties: np.ndarray | None) -> Self:
+    def of(cls, pool: Pool, rows: Rows, penalties: np.ndarray) -> Self:
         features = list(_features(pool, rows))
         names = [pair for _, pairs in features for pair in pairs]
-        costs = np.append(np.zeros(len(pool)) if penalties is None else penalties, np.inf)
+        costs = np.append(penalties, np.inf)
         numbers = [[pool.numbers.get(atom, -1) if atom else -1 for atom in pair] for pair in names]
         forbidden = np.array(
             [[_is_presence_test(atom, rows) for atom in pair] for pair in names], bool

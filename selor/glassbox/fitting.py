@@ -1,4 +1,4 @@
-"""The settings and the rule simplification that lists and scorecards both use in fitting."""
+"""What lists and scorecards share in fitting: settings, barred atoms, and simplifying rules."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cache, reduce
 
 import numpy as np
 
+from selor.base.training_set import TrainingSet
 from selor.data.rows import Rows
 from selor.glassbox.bins import set_atom
 from selor.rules.atom import SET_OPS, Atom
@@ -22,6 +23,37 @@ class GlassboxSettings:
     max_length: int
     min_support: int
     progress: bool = False
+
+
+def _can_overlap(words: list[str], phrase: list[str]) -> bool:
+    """Return whether a text can hold both runs of words so that they share a position."""
+    return any(
+        all(a == b for a, b in zip(first[start:], second, strict=False))
+        for first, second in [(words, phrase), (phrase, words)]
+        for start in range(len(first))
+    )
+
+
+def atom_costs(training: TrainingSet) -> np.ndarray:
+    """Return each atom's penalty, which is infinite if an excluded word or phrase could turn it.
+
+    The rules read whole texts. So an atom must not overlap what is excluded, and must hold of the
+    same training rows with and without it.
+    """
+    pool, penalties = training.pool, training.penalties
+    costs = np.zeros(len(pool)) if penalties is None else penalties.copy()
+    if not training.hidden_words:
+        return costs
+    cut, whole = (TrueMatrix.of(pool, rows).bits for rows in (training.rows, training.uncut_rows))
+    costs[(cut != whole).any(axis=1)] = np.inf
+    for name in training.rows.schema.columns("text"):
+        form = training.rows.schema.by_name[name].splitter.form
+        hidden = [list(map(form, phrase.split(" "))) for phrase in training.hidden_words]
+        for atom, number in pool.numbers.items():
+            words = list(map(form, atom.words)) if atom.column == name else []
+            if words and any(_can_overlap(words, phrase) for phrase in hidden):
+                costs[number] = np.inf
+    return costs
 
 
 def _simpler(atoms: list[Atom]) -> list[list[Atom]]:

@@ -146,6 +146,12 @@ class GlassboxModel(FittedModel):
     def n_training_rows(self) -> int:
         return int(self.task.support(self.totals))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the cached explanations out, as pickling would take away their intervals."""
+        return {
+            name: getattr(self, name) for name in self.__dataclass_fields__ if name in vars(self)
+        }
+
     def with_schema(self, schema: Schema) -> Self:
         return replace(self, schema=schema)
 
@@ -168,7 +174,9 @@ class GlassboxModel(FittedModel):
     def listed(self) -> NumberedExplanations:
         """One explanation for each rule, in order."""
         consequents, indices = counted_consequents(self.sums, self.task), np.arange(len(self.rules))
-        return self._listing(self, self.numbers, self.sums, consequents, indices)
+        return self._listing(
+            self, self.numbers, self.sums, consequents, indices, intervals=self.intervals
+        )
 
     @cached_property
     def shown_rules(self) -> tuple[Explanation, ...]:

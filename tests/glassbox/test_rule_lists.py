@@ -110,6 +110,7 @@ def test_the_counts_equal_a_recount_and_give_the_prediction(kind):
         weights = model.class_weight or {}
         weighed = {label: n * weights.get(label, 1) for label, n in rule.class_counts.items()}
         assert weighed[rule.prediction] == max(weighed.values())
+        assert rule.probability == pytest.approx(rule.rate, abs=1 / (len(own) + 1))
         if not weights:
             assert rule.probability == pytest.approx(
                 (max(weighed.values()) + 1 / 3) / (len(own) + 1)
@@ -183,6 +184,18 @@ def test_a_backbone_that_learned_noise_by_heart_does_not_fill_the_list():
     model = RuleListClassifier(backbone=DecisionTreeClassifier()).fit(X, y)
     assert len(model.rules_) <= 4
     assert model.predict(X).mean() < 0.05  # the backbone names all of the 30%
+
+
+def test_class_weights_change_the_decision_and_not_the_probabilities():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"debt": rng.integers(0, 2, 3000)})
+    y = rng.random(3000) < np.where(X["debt"], 0.25, 0.02)
+    model, new = RuleListClassifier(class_weight="balanced"), pd.DataFrame({"debt": [0, 1]})
+    backbone = model._fit_with_backbone(X, y, None)
+    rates = pd.Series(y).groupby(X["debt"]).mean().tolist()
+    assert model.predict(new).tolist() == [False, True]
+    assert model.predict_proba(new)[:, 1] == pytest.approx(rates, abs=0.001)
+    assert backbone(new)[:, 1] == pytest.approx(rates, abs=0.02)
 
 
 def test_priors():

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from selor.backbones.ensemble.model import EnsembleBackbone
 from selor.backbones.fitting import fit_backbone
 from selor.backbones.interface import Backbone, BackboneSettings
-from selor.data.holding_out import cases_of, fold_numbers, hold_out
+from selor.data.holding_out import cases_of, fold_numbers
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.rules.task import Classification, Regression, Task
@@ -116,7 +116,8 @@ class DistillationSet:
     loss: Loss
     stats: np.ndarray  # (rows, stats), see `Loss.stats`
     origins: np.ndarray  # (rows,) the real row that each one is, or was made from
-    held: np.ndarray  # (real rows,) whether each is held out to choose the list's size
+    taken: np.ndarray  # (real rows,) the index of each among the training rows
+    folds: np.ndarray  # (folds, real rows) masks of rows to hold out; the first chooses the size
 
     @classmethod
     def of(
@@ -149,13 +150,14 @@ class DistillationSet:
             true = task.apply_weights(true)
         loss = Loss.of(task, true)
         cases = cases_of(rows.frame, targets[taken], rows.groups)
-        held_out = hold_out(task.groups(targets[taken]), cases, _HELD_OUT, rng)
+        numbers = fold_numbers(task.groups(targets[taken]), cases, _HELD_OUT, rng)
+        folds = numbers == np.arange(numbers.max() if n_real >= _HELD_OUT else -1, -1, -1)[:, None]
         origins = np.arange(len(augmented)) % n_real
-        return cls(augmented, loss, loss.stats(soft, true), origins, held_out)
+        return cls(augmented, loss, loss.stats(soft, true), origins, taken, folds)
 
-    def without_held_rows(self) -> np.ndarray:
-        """Return `stats` with zeros for the held-out rows and the synthetic rows made from them."""
-        return self.stats * ~self.held[self.origins, None]
+    def without(self, held: np.ndarray) -> np.ndarray:
+        """Return `stats` with zeros for the `held` rows and the synthetic rows made from them."""
+        return self.stats * ~held[self.origins, None]
 
 
 def linear_if_as_good(

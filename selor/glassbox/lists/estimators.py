@@ -73,8 +73,8 @@ class RuleListClassifier(RuleListEstimator, GlassboxClassifier):
     min_support : int or "auto", default="auto"
         The fewest training rows that a rule may decide.
     class_weight : dict, "balanced" or None, default=None
-        The weight of each class in the search and in a rule's probabilities. The training counts
-        stay unweighted.
+        The weight of each class in the search and in a rule's decision. The training counts and
+        the probabilities stay unweighted.
     threshold : dict, optional
         With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
@@ -107,6 +107,7 @@ class RuleListRegressor(RuleRegressor, RuleListEstimator):
     """A list of rules, each of which predicts the mean target of the training rows that it decides.
 
     It takes the parameters of `RuleListClassifier`, except `class_weight` and `threshold`.
+    `Explanation.interval` is calibrated on lists that were learned without some of the rows.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """Fit a rule list: distil a backbone, choose the size on held-out rows, and refit on all rows."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,17 +11,18 @@ from tqdm import tqdm
 
 from selor.backbones.fitting import fit_backbone
 from selor.backbones.interface import BackboneSettings
+from selor.base.intervals import ConformalIntervals
 from selor.base.training_set import TrainingSet
 from selor.data.hiding import exclude_words
 from selor.data.rows import Rows
 from selor.glassbox.bins import Bins
-from selor.glassbox.fitting import Covers, GlassboxSettings
+from selor.glassbox.fitting import Covers, GlassboxSettings, atom_costs
 from selor.glassbox.lists.distillation import DistillationSet, linear_if_as_good
 from selor.glassbox.lists.model import RuleList
 from selor.glassbox.lists.search import CandidateList, Problem, Search
 from selor.rules.atom import Atom
 from selor.rules.rule import Rule
-from selor.rules.task import Classification, Regression
+from selor.rules.task import Classification, Regression, sums_by
 
 # These four are shares of the loss at stake: that of "always" minus that of the backbone.
 _PRICE_SHARE = 0.0075  # the total price of one atom in each of `max_rules` rules
@@ -36,31 +37,42 @@ _GROWTH = 4 / 3  # the ratio of one size to the previous one
 _PATIENCE = 3  # sizes without a better held-out loss
 _MIN_HELD_OUT = 500  # fewer rows would choose a size by chance, so the prices choose it
 _STEPS, _STEPS_PER_RULE = 10, 10
+_CALIBRATION_ROWS = 2000  # held-out rows, which fix an interval's coverage to about a point
 
 
 def fit_list(
     training: TrainingSet, wanted: BackboneSettings, settings: GlassboxSettings
 ) -> tuple[RuleList, Callable[[Any], np.ndarray]]:
-    """Return the list, and a function from raw rows to the backbone's predictions."""
+    """Return the list, and a function from raw rows to the backbone's unweighted outputs."""
     rows, targets, task, seed = training.rows, training.targets, training.task, training.seed
-    bins = Bins.of(training.pool, rows, training.penalties)
     weighted_task = task.threshold_as_weights(targets)
     backbone, _ = fit_backbone(wanted, rows, targets, task, seed)
     backbone = linear_if_as_good(backbone, rows, targets, weighted_task, seed)
-    rng = np.random.default_rng(seed)
-    distilled = DistillationSet.of(rows, targets, weighted_task, backbone.predict, rng)
+
+    def predict_cut(uncut: Rows) -> np.ndarray:
+        return backbone.predict(exclude_words(uncut, training.hidden_words))
+
+    rng, uncut = np.random.default_rng(seed), training.uncut_rows
+    bins = Bins.of(training.pool, uncut, atom_costs(training))
+    distilled = DistillationSet.of(uncut, targets, weighted_task, predict_cut, rng)
     flagged = -1
     if isinstance(task, Classification) and task.n_outputs == 2:
         flagged = task.flagged(np.bincount(targets))
-    rules = learn_list(rows, distilled, bins, settings, flagged, wanted.model == "auto", rng)
+    search = Search(_problem(distilled, bins, settings, flagged, len(rows)), rng)
+    candidate, tuned = _learn_list(search, distilled, settings, wanted.model == "auto")
+    atoms = [[bins.atom(test) for test in rule.tests] for rule in candidate.rules]
+    rules, intervals = tidied(atoms, uncut, settings.min_support), None
+    if isinstance(task, Regression):
+        lists = _held_out_lists(search, distilled, len(rules), tuned)
+        intervals = _intervals(lists, training.all_targets[distilled.taken], task)
 
     def predict(X: Any) -> np.ndarray:
-        outputs = backbone.predict(exclude_words(Rows(X, rows.schema), training.hidden_words))
+        outputs = predict_cut(Rows(X, rows.schema))
         if isinstance(task, Regression):
             return outputs
-        return normalize(outputs / task.threshold_factors, "l1")
+        return normalize(outputs / task.decision_factors, "l1")
 
-    return RuleList.counted(rules, training), predict
+    return RuleList.counted(rules, training, intervals=intervals), predict
 
 
 def _sizes(max_size: int) -> Iterator[int]:
@@ -74,7 +86,7 @@ def _held_out_size(
     search: Search, distilled: DistillationSet, max_size: int, progress: bool
 ) -> tuple[int, CandidateList]:
     """Return the smallest size that does about as well as any on held-out rows, and its list."""
-    problem, loss, held_out = search.problem, distilled.loss, np.flatnonzero(distilled.held)
+    problem, loss, held_out = search.problem, distilled.loss, np.flatnonzero(distilled.folds[0])
     outcomes = loss.true(distilled.stats[held_out])
 
     def held_losses(candidate: CandidateList) -> np.ndarray:
@@ -92,7 +104,7 @@ def _held_out_size(
         best = int(np.argmin(np.sum(losses, axis=1)))
         if len(grown) > best + _PATIENCE + 1:
             break
-    slack = _SLACK_SHARE * loss.at_stake(distilled.stats) * distilled.held.mean()
+    slack = _SLACK_SHARE * loss.at_stake(distilled.stats) * distilled.folds[0].mean()
     excess = np.array(losses) - losses[best]  # (sizes, held-out rows)
     errors = excess.std(axis=1) * math.sqrt(excess.shape[1])
     return grown[int((excess.sum(axis=1) <= np.maximum(slack, _STANDARD_ERRORS * errors)).argmax())]
@@ -111,41 +123,79 @@ def _priced_size(
     return last, candidate
 
 
-def learn_list(
-    rows: Rows,
-    distilled: DistillationSet,
-    bins: Bins,
-    settings: GlassboxSettings,
-    flagged: int,
-    trusts_backbone: bool,
-    rng: np.random.Generator,
-) -> list[Rule]:
-    """Return the rules in order, ending with "always". Each decides at least `min_support` rows.
-
-    The `flagged` class (-1 for none) gets its own rules where that costs little. Only the default
-    backbone is trusted, because it was itself checked on held-out rows.
-    """
+def _problem(
+    distilled: DistillationSet, bins: Bins, settings: GlassboxSettings, flagged: int, n_rows: int
+) -> Problem:
+    """Set the prices. The `flagged` class (-1 for none) gets rules where that costs little."""
     at_stake = distilled.loss.at_stake(distilled.stats)
     floor = min(_PRICE_FLOOR, _FLOOR_SHARE * at_stake)
     price = max(_PRICE_SHARE * at_stake / settings.max_rules, floor)
-    support = settings.min_support * len(distilled.held) / len(rows)
+    support = settings.min_support * len(distilled.taken) / n_rows
     binned, length = bins.sorted(distilled.rows), settings.max_length
     problem = Problem(
         binned, distilled.stats, distilled.loss, length, support, price, _MEMBER_PRICE * price
     )
-    problem = replace(problem, flagged=flagged, closing_price=_CLOSING_SHARE * at_stake)
-    size, candidate = min(settings.max_rules, len(rows)), problem.candidate([problem.rule([])])
-    if trusts_backbone and distilled.held.sum() < _MIN_HELD_OUT:
-        size, candidate = _priced_size(Search(problem, rng), candidate, size)
-    elif distilled.held.any():
-        share = 1 - distilled.held.mean()
-        tuning = replace(problem, stats=distilled.without_held_rows(), min_support=support * share)
-        size, candidate = _held_out_size(Search(tuning, rng), distilled, size, settings.progress)
+    return replace(problem, flagged=flagged, closing_price=_CLOSING_SHARE * at_stake)
+
+
+def _search_without(held: np.ndarray, search: Search, distilled: DistillationSet) -> Search:
+    support = search.problem.min_support * (1 - held.mean())
+    problem = replace(search.problem, stats=distilled.without(held), min_support=support)
+    return Search(problem, search.rng)
+
+
+def _learn_list(
+    search: Search, distilled: DistillationSet, settings: GlassboxSettings, trusts_backbone: bool
+) -> tuple[CandidateList, CandidateList | None]:
+    """Return the list and, if the first fold chose its size, the list learned without that fold.
+
+    Only the default backbone is trusted, because it was itself checked on held-out rows.
+    """
+    problem, folds, tuned = search.problem, distilled.folds, None
+    size = min(settings.max_rules, len(distilled.taken))
+    candidate = problem.candidate([problem.rule([])])
+    if trusts_backbone and folds[:1].sum() < _MIN_HELD_OUT:
+        size, candidate = _priced_size(search, candidate, size)
+    elif len(folds):
+        tuning = _search_without(folds[0], search, distilled)
+        size, candidate = _held_out_size(tuning, distilled, size, settings.progress)
+        tuned = candidate
     if size > 1:
         steps = _STEPS + _STEPS_PER_RULE * size
-        candidate = Search(problem, rng).improved(problem.candidate(candidate.rules), size, steps)
-    rules = [[bins.atom(test) for test in rule.tests] for rule in candidate.rules]
-    return tidied(rules, rows, settings.min_support)
+        candidate = search.improved(problem.candidate(candidate.rules), size, steps)
+    return candidate, tuned
+
+
+def _held_out_lists(
+    search: Search, distilled: DistillationSet, size: int, tuned: CandidateList | None
+) -> Iterator[tuple[np.ndarray, CandidateList]]:
+    """Yield enough folds to calibrate on, each with a list that was learned without it.
+
+    The backbone has seen every fold. It is most of a fit's cost, so it is not fitted again.
+    """
+    sizes = distilled.folds.sum(axis=1)
+    folds = list(distilled.folds[sizes.cumsum() - sizes < _CALIBRATION_ROWS])
+    if tuned:
+        yield folds.pop(0), tuned
+    always = [search.problem.rule([])]
+    for held in folds:
+        fold = _search_without(held, search, distilled)
+        # The folds share the steps of one search, or they would take longer than the whole fit.
+        steps = _STEPS + _STEPS_PER_RULE * size // len(folds) if size > 1 else 0
+        yield held, fold.improved(fold.problem.candidate(always), size, steps)
+
+
+def _intervals(
+    lists: Iterable[tuple[np.ndarray, CandidateList]], targets: np.ndarray, task: Regression
+) -> ConformalIntervals:
+    """Calibrate on each fold's errors under its list, whose rules count only the other rows."""
+    errors, spreads = [np.zeros(0)], [np.zeros(0)]
+    for held, candidate in lists:
+        firsts = candidate.firsts[: len(targets)]
+        sums = sums_by(firsts[~held], len(candidate.rules), targets[~held], task)[firsts[held]]
+        errors.append(targets[held] - task.consequents(sums)[:, 0])
+        spreads.append(task.spread(sums) / task.scale)
+    return ConformalIntervals.of(np.concatenate(errors), np.concatenate(spreads))
 
 
 def tidied(rules: Sequence[list[Atom]], rows: Rows, min_support: int) -> list[Rule]:

@@ -33,7 +33,8 @@ class RuleList(GlassboxModel):
         return self.listed.classes[holds.argmax(axis=1)]
 
     def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
-        covers = self.covers(rows)
+        # An explanation refers to the sequence that built it, which must not hold a caller's rows.
+        covers, _ = self.covers(rows), self.shown_rules
         decided = replace(self.listed, chosen=self.firsts(covers, len(rows)))
         return replace(decided, contrasts=self._contrasts(covers, decided)) if contrast else decided
 

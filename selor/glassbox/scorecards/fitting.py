@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import optimize
 from tqdm import tqdm
 
+from selor.base.intervals import ConformalIntervals
 from selor.base.training_set import TrainingSet
 from selor.columns.names import listed
 from selor.columns.schema import Schema
@@ -21,7 +22,7 @@ from selor.data.holding_out import cases_of, fold_numbers
 from selor.data.rows import Rows
 from selor.errors import InputError, suggest
 from selor.glassbox.bins import Binned, Bins
-from selor.glassbox.fitting import Covers, GlassboxSettings
+from selor.glassbox.fitting import Covers, GlassboxSettings, atom_costs
 from selor.glassbox.scorecards.model import Scorecard, decimals_of
 from selor.glassbox.scorecards.points import PointsFit, Response
 from selor.glassbox.scorecards.search import CandidateCard, Search, holds_of
@@ -79,7 +80,7 @@ def _is_monotonic(atom: Atom, direction: int) -> bool:
 
 
 def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints: Any) -> Scorecard:
-    rows, task, atoms = training.rows, training.task, training.pool.atoms
+    rows, task, atoms = training.uncut_rows, training.task, training.pool.atoms
     favoured, y = 0, training.targets
     if isinstance(task, Classification):
         favoured = task.flagged(np.bincount(y, minlength=2))
@@ -90,16 +91,15 @@ def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints
     directions = _directions(constraints, list(training.columns), rows.schema)
     present = (Atom(atom.column, "is present") for atom in atoms if atom.op == "is missing")
     pool = Pool([*atoms, *present])
-    penalties = replace(training, pool=pool).penalties
     usable = [
         True,
         *(_is_monotonic(atom, sign * directions.get(atom.column, 0)) for atom in pool.atoms),
     ]
-    penalties = np.where(usable, 0.0 if penalties is None else penalties, np.inf)
+    penalties = np.where(usable, atom_costs(replace(training, pool=pool)), np.inf)
 
     response = Response(y, training.weights / training.weights.mean(), task.n_outputs == 1)
     rng = np.random.default_rng(training.seed)
-    rules, points, intercept = learn_card(rows, response, pool, penalties, settings, rng)
+    rules, points, intercept, held_out = learn_card(rows, response, pool, penalties, settings, rng)
     if directions and not rules:
         rising = "the target"
         if isinstance(task, Classification):
@@ -115,7 +115,16 @@ def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints
         training,
         points=[*points[order].tolist(), intercept],
         favoured=favoured,
+        intervals=_intervals(held_out, training) if response.regression else None,
     )
+
+
+def _intervals(held_out: np.ndarray, training: TrainingSet) -> ConformalIntervals:
+    """Calibrate on the rows that have a `held_out` prediction. Each counts once."""
+    # An interval must hold extreme targets too, but rows of weight 0 put those out of line.
+    aligned = len(training.all_targets) == len(held_out)
+    errors = (training.all_targets if aligned else training.targets) - held_out
+    return ConformalIntervals.of(errors[~np.isnan(errors)])
 
 
 def _rounded(points: np.ndarray, intercept: float, task: Task) -> tuple[np.ndarray, float]:
@@ -177,13 +186,16 @@ def learn_card(
     rows: Rows,
     response: Response,
     pool: Pool,
-    penalties: np.ndarray | None,
+    penalties: np.ndarray,
     settings: GlassboxSettings,
     rng: np.random.Generator,
-) -> tuple[list[Rule], np.ndarray, float]:
-    """Return the rules, their points and the intercept, in log-odds or standard deviations."""
+) -> tuple[list[Rule], np.ndarray, float, np.ndarray]:
+    """Return the rules, their points and the intercept, in log-odds or standard deviations.
+
+    Last comes each row's total under a card that did not learn from it, or NaN if there was none.
+    """
     bins, support = Bins.of(pool, rows, penalties), settings.min_support / len(rows)
-    covers = Covers(rows)
+    covers, taken, totals = Covers(rows), np.arange(len(rows)), np.full(len(rows), np.nan)
     if len(rows) > _MAX_ROWS:
         taken = rng.permutation(len(rows))[:_MAX_ROWS]
         rows, response = rows.take(taken), response.take(taken)
@@ -209,6 +221,8 @@ def learn_card(
     gain = (card.fit.loss - (search.grown(card) or card).fit.loss) / card.fit.unit
     sure = gain > math.log(1 + len(bins.names)) + _SURE_MARGIN
     size, shrinkage = _size_and_shrinkage(paths, sure) if paths else (0, 1.0)
+    for mask, path in zip(masks, paths, strict=True):
+        totals[taken[mask]] = path.scores[0] + shrinkage * (path.scores[size] - path.scores[0])
     if not size:
         log.warning(
             "On held-out rows, the columns told no more about the target than chance would, so "
@@ -227,4 +241,5 @@ def learn_card(
     added = points @ fit.holds[1:]
     intercept = optimize.minimize_scalar(lambda start: response.losses(start + added).sum()).x
     atoms = ([bins.atom(test) for test in rule] for rule in card.rules[1:])
-    return [covers.simplest(rule, covers.everyone) for rule in atoms], points, float(intercept)
+    rules = [covers.simplest(rule, covers.everyone) for rule in atoms]
+    return rules, points, float(intercept), totals

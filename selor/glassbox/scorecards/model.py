@@ -127,6 +127,12 @@ class ScorecardRules(NumberedExplanations):
     def classes(self) -> np.ndarray:
         return np.full(len(self.consequents), self.counts.favoured)
 
+    @property
+    def _distinct(self) -> list[Explanation]:
+        """A single rule has no interval, so it does not refer back to this sequence."""
+        self._cache[:] = self._cache or self._explained()
+        return self._cache
+
     def _explained(self) -> list[Explanation]:
         pairs = zip(super()._explained(), self.counts.points, strict=True)
         decimals = decimals_of(self.counts.task)
@@ -240,6 +246,7 @@ class Scorecard(GlassboxModel):
             sums=self.sums[firsts],
             consequents=self.outputs(self.scores(holds)),
             chosen=chosen,
+            intervals=self.intervals,
             rules=tuple(self.listed),
             holds=holds,
         )
