@@ -50,6 +50,17 @@ def _threshold(text: str) -> tuple[str, float]:
     )
 
 
+def _level(text: str) -> float:
+    """Read 0.9 or 90%. A bare 90 is refused, since a bare 1 or 0.5 could then mean either."""
+    with suppress(ValueError):
+        level = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text)
+        if 0 < level < 1:
+            return level
+    raise argparse.ArgumentTypeError(
+        f"write {text!r} as a share between 0 and 1 or as a percentage, as in 0.9 or 90%"
+    )
+
+
 def _repeatable(parser: argparse.ArgumentParser, option: str, help: str, **more: Any) -> None:
     parser.add_argument(option, action="append", default=[], help=f"{help}; repeatable", **more)
 
@@ -148,12 +159,18 @@ def build_parser() -> argparse.ArgumentParser:
         type=_path,
         help="a .csv, .jsonl, .xlsx or .html file; default: print a table, or CSV when piped",
     )
-    _repeatable(explain, "--without", "a column, word or condition not to cite", metavar="NAME")
+    _repeatable(explain, "--without", "a column, word or condition to ban", metavar="NAME")
     _repeatable(
         explain, "--keep", "copy this column, such as an id, to the results", metavar="COLUMN"
     )
     explain.add_argument(
         "--probabilities", action="store_true", help="add a column with each class's probability"
+    )
+    explain.add_argument(
+        "--interval",
+        metavar="LEVEL",
+        type=_level,
+        help="add the columns low and high, which hold this share of true amounts, such as 0.9",
     )
     rules.add_argument(
         "--target", metavar="COLUMN", help="the column of true values; default: as at fit"

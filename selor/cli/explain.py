@@ -33,6 +33,8 @@ def run(options: argparse.Namespace) -> None:
     saved = SavedModel.from_folder(options.model)
     if options.probabilities and not saved.labels:
         raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
+    if options.interval and saved.labels:
+        raise InputError("This model predicts a class, not an amount. Leave out --interval.")
     if options.without:
         if isinstance(saved.model, GlassboxEstimator):
             raise InputError(
@@ -48,6 +50,8 @@ def run(options: argparse.Namespace) -> None:
     target = target and Column(target.name, "text", gaps=target.gaps)
     tables = saved.read(options.data, options.encoding, target, keep=options.keep)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
+    if options.interval:  # a level that the model cannot support is refused here
+        saved.model.explain(saved.features(first).iloc[:0]).to_frame(interval=options.interval)
     if suffix == ".xlsx":
         writing.check_sheet_size(first.rows_in_file, len(options.keep))
     rows = first.rows_in_file
@@ -58,12 +62,13 @@ def run(options: argparse.Namespace) -> None:
         if out is None and sys.stdout.isatty():
             chunks = ((table, explained._as_printed()) for table, explained in chunks)
         labels = saved.labels if options.probabilities else []
-        frames = (_results(*chunk, labels) for chunk in chunks)
+        frames = (_results(*chunk, labels, options.interval) for chunk in chunks)
         if out is None:
             terminal.print_frames(frames, left=first.kept.columns)
             return
         if suffix == ".html":
-            _write(out, page.render(chunks, saved, options.data.name, options.probabilities))
+            title = options.data.name
+            _write(out, page.render(chunks, saved, title, options.probabilities, options.interval))
         elif suffix == ".xlsx":
             head = next(frames)
             widths = [_SHEET_WIDTHS.get(name, max(12, len(name) + 4)) for name in head.columns]
@@ -93,9 +98,11 @@ def _explained(
         bar.update(len(table.frame))
 
 
-def _results(table: Table, explanations: Explanations, labels: list[Any]) -> pd.DataFrame:
+def _results(
+    table: Table, explanations: Explanations, labels: list[Any], interval: float | None
+) -> pd.DataFrame:
     """Return the kept columns, the explanations, and the probability of each of `labels`."""
-    frame = explanations.to_frame(index=False)
+    frame = explanations.to_frame(index=False, interval=interval)
     probabilities = explanations.consequents[explanations.chosen]
     names = [f"probability_{label}" for label in labels]
     frame = frame.join(pd.DataFrame(probabilities[:, : len(names)], columns=names))

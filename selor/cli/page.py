@@ -11,6 +11,7 @@ import pandas as pd
 from selor.base.display import COLOURS, Row, bars, exact_text, template
 from selor.base.explanation import Explanation
 from selor.base.explanations import Explanations
+from selor.base.formatting import cell_text
 from selor.base.inputs import as_labels
 from selor.base.metrics import calibration_bins, calibration_error
 from selor.base.reports import Summary
@@ -50,8 +51,9 @@ class PageScores:
         else:
             numbers = pd.Index(task.labels, dtype=object).get_indexer(as_labels(read, task))
             true = np.where(numbers < 0, np.nan, numbers)
-            # Class weights distort the probabilities, so calibration uses the plain counts.
-            shares = task.consequents(explained.sums) if task.weights else explained.consequents
+            shares = explained.consequents
+            if task.weighted_probabilities:  # these are no frequencies, but the plain counts are
+                shares = task.consequents(explained.sums)
             stated = shares[np.arange(len(shares)), explained.classes]
             outputs = np.column_stack([explained.classes, stated])
         self.unreadable += int((np.isnan(true) & cells.notna()).sum())
@@ -76,12 +78,20 @@ class PageScores:
 
 
 def _rows(
-    table: Table, explanations: Explanations, saved: SavedModel, probabilities: bool
+    table: Table,
+    explanations: Explanations,
+    saved: SavedModel,
+    probabilities: bool,
+    interval: float | None,
 ) -> Iterator[Row]:
     frame = table.frame.iloc[: len(explanations)]
     kinds = {name: table.schema.kinds[name] for name in saved.features(table).columns}
     target = saved.target.name if saved.target and saved.target.name in frame else None
     kept = {str(name): cells.iloc[: len(frame)].tolist() for name, cells in table.kept.items()}
+    if interval:
+        ends = explanations.to_frame(index=False, interval=interval)
+        for end in ("low", "high"):
+            kept[f"{end} ({100 * interval:.10g}%)"] = list(map(cell_text, ends[end].tolist()))
     for index, values in enumerate(frame.to_dict("records")):
         shares = explanations.consequents[explanations.chosen[index]].tolist()
         yield Row.of(
@@ -100,6 +110,7 @@ def render(
     saved: SavedModel,
     title: str,
     probabilities: bool = False,
+    interval: float | None = None,
 ) -> Iterator[str]:
     """Render the page for a file's chunks. Every row counts towards its rule and the summary."""
     chosen: Counter[Rule] = Counter()
@@ -118,7 +129,8 @@ def render(
             by_rule.setdefault(explanation.rule, explanation)
             chosen.update(dict.fromkeys(explanation.cited, count))
             predicted[explanation.prediction] += count
-        for row in _rows(table, explanations[: MAX_ROWS - len(rows)], saved, probabilities):
+        shown = explanations[: MAX_ROWS - len(rows)]
+        for row in _rows(table, shown, saved, probabilities, interval):
             if characters > MAX_CHARACTERS:
                 break
             rows.append(row)

@@ -95,7 +95,7 @@ def show_list(folder: Path, dialect: str | None) -> None:
             "Only a list or scorecard is SQL as a whole" if dialect else "Give DATA after MODEL"
         )
         raise InputError(
-            f"The model in {folder} picks a rule for each row, and has no fixed list of them. "
+            f"The model in {folder} picks a rule for each row, so its rules have no order. "
             f"{wanted}; `selor fit --list` or `--scorecard` makes one."
         )
     if dialect:

@@ -136,7 +136,7 @@ class Scoring:
         y_train = y[np.unique(firsts[~held_out])]
         if self.task == "classify":
             params = self.model.get_params()
-            task = classification_of(y_train, params.get("class_weight"), params["threshold"])
+            task = classification_of(y[~held_out], params.get("class_weight"), params["threshold"])
             lines = _class_scores(outputs, y[scored], y_train, task)
         else:
             lines = _amount_scores(outputs, y[scored], y_train)
