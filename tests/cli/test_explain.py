@@ -95,11 +95,13 @@ def test_unseen_and_missing_cells_get_an_answer(selor, fitted, tmp_path):
     assert "'weekly' on line 2" in result.err
 
 
-def test_without(selor, fitted, expected):
+def test_without(selor, fitted, expected, customers, tmp_path):
     steered = selor("explain", fitted[1], fitted[0], "--without", "LOCKED").frame
     assert expected.rule.str.contains("locked").any()
     assert not steered.rule.str.contains("locked").any()
-    assert steered.uncited[expected.rule == "locked == True"].str.contains("locked").mean() > 0.5
+    customers.assign(locked=~customers.locked).to_csv(tmp_path / "turned.csv", index=False)
+    turned = selor("explain", fitted[1], tmp_path / "turned.csv", "--without", "LOCKED").frame
+    pd.testing.assert_frame_equal(turned, steered)
 
 
 def test_a_model_from_python_reads_by_its_own_kinds(selor, tmp_path):

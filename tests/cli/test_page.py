@@ -79,7 +79,8 @@ def test_a_phrase_is_highlighted_only_where_its_words_follow_each_other():
 
 
 def test_a_row_names_what_else_decided_it(selor, fitted, tmp_path):
-    arguments = "explain", fitted[1], fitted[0], "--without", "locked"
+    # A banned condition may not be cited, but its column still decides.
+    arguments = "explain", fitted[1], fitted[0], "--without", "locked == True"
     uncited = selor(*arguments).frame.uncited
     selor(*arguments, "--out", tmp_path / "out.html")
     shown = [re.findall("Also decided by (.*)", row) for row in Page(tmp_path / "out.html").rows]
