@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _MOST_RANKS = 200  # that are kept on each side
 _FLOOR_SHARE = 0.5  # of the typical error; a few alike rows do not make a rule certain
 _DIGITS = 3
+_MASS_SHARE, _MASS_ROWS = 0.05, 3  # that must share the lowest target, for it to count as a limit
+_NEAR_LIMIT = 0.05  # in standard deviations
 
 
 class Intervals(Protocol):
@@ -44,21 +46,33 @@ class ConformalIntervals:
     lows: list[float]
     highs: list[float]
     floor: float | None  # the least scale, in standard deviations; None if all scales are 1
+    limit: float | None = None  # a standardised lowest target that many rows have, as with 0 claims
 
     @classmethod
-    def of(cls, errors: np.ndarray, spreads: np.ndarray | None = None) -> Self:
+    def of(
+        cls,
+        errors: np.ndarray,
+        spreads: np.ndarray | None = None,
+        targets: np.ndarray | None = None,
+    ) -> Self:
         """Calibrate on held-out rows' targets less their predictions, and their rules' spreads.
 
-        Both are in standard deviations of the target.
+        Both are in standard deviations. The standardised training `targets` give the `limit`.
         """
-        floor = None
+        floor = limit = None
+        if targets is not None and len(targets):
+            at_lowest = np.sum(targets == targets.min())
+            if at_lowest >= max(_MASS_ROWS, _MASS_SHARE * len(targets)):
+                limit = float(targets.min())
         if spreads is not None and len(errors):
             floor = _rounded_up(max(_FLOOR_SHARE * np.abs(errors).mean(), 1e-9))
             errors = errors / _scales(spreads, floor)
         scores, half = np.sort(errors).tolist(), len(errors) // 2
         ranks = list(range(1, half + 1, max(2, half // _MOST_RANKS)))
         lows = [-_rounded_up(-scores[rank - 1]) for rank in ranks]
-        return cls(len(errors), ranks, lows, [_rounded_up(scores[-rank]) for rank in ranks], floor)
+        return cls(
+            len(errors), ranks, lows, [_rounded_up(scores[-rank]) for rank in ranks], floor, limit
+        )
 
     def bounds(self, explanations: "Explanations", level: float) -> tuple[np.ndarray, np.ndarray]:
         rank = math.floor((self.n_rows + 1) * (1 - level) / 2 + 1e-9)
@@ -75,7 +89,12 @@ class ConformalIntervals:
         if self.floor is not None:
             scales *= _scales(task.spread(explanations.sums) / task.scale, self.floor)
         centres = explanations.predictions
-        return centres + self.lows[kept - 1] * scales, centres + self.highs[kept - 1] * scales
+        low, high = centres + self.lows[kept - 1] * scales, centres + self.highs[kept - 1] * scales
+        if self.limit is None:
+            return low, high
+        # An end that lay just above the limit would miss all the rows there at once.
+        limit = float(f"{task.decode(np.array([[self.limit]]))[0]:.12g}")
+        return np.where(low < limit + _NEAR_LIMIT * task.scale, limit, low), high.clip(limit)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,4 +1,4 @@
-"""`selor rules`: show how each rule does on a file's rows, or print a list or a scorecard."""
+"""`selor rules`: show how each rule does on a file's rows, or print all of a model's rules."""
 
 import argparse
 import json
@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> None:
     if options.data is None:
         if options.target:
             raise InputError("--target names a column of DATA. Give DATA after MODEL.")
-        show_list(options.model, options.sql)
+        show_model(options.model, options.sql)
         return
     saved = SavedModel.from_folder(options.model)
     target = _target_column(saved, options.target)
@@ -87,9 +87,12 @@ def _for_terminal(rules: pd.DataFrame) -> pd.DataFrame:
     return shown
 
 
-def show_list(folder: Path, dialect: str | None) -> None:
-    """Print a saved list or scorecard as text, or as SQL."""
+def show_model(folder: Path, dialect: str | None) -> None:
+    """Print a model's book of rules, or a list or scorecard as text or as SQL."""
     model = load(folder)
+    if not dialect and (book := getattr(model, "rule_book_", None)) is not None:
+        terminal.print_frames([book.to_frame()])
+        return
     if not isinstance(model, GlassboxEstimator):
         wanted = (
             "Only a list or scorecard is SQL as a whole" if dialect else "Give DATA after MODEL"

@@ -72,14 +72,16 @@ def calibrated(
 
     # The trial's rows should get what the backbone gives them, plus what it misses overall.
     wanted = float(trial.attributions.predictions.mean())
+    clipped = replace(counts, targets=task.winsorised(counts.targets))
     if chooser.backbone.name != "frozen":
-        wanted += task.winsorised(counts.targets[counts.matrix.slots]).mean() - predict_all().mean()
-    chooser = replace(chooser, offset=round(fit_offset(chooser, book, trial, wanted), 4))
+        wanted += clipped.totals[1] / len(counts) - predict_all().mean()
+    ordinary = RuleBook.of(clipped, book.rules) if task.usual else book
+    chooser = replace(chooser, offset=round(fit_offset(chooser, ordinary, trial, wanted), 4))
     if not is_held_out:
         trial = max(trial, fit_stand_in(), key=lambda rows: rows.mean_error)
     sums, targets = trial.sums(chooser, book), trial.targets
     errors = targets - (sums[:, 1] - targets) / (sums[:, 0] - 1).clip(1)
-    intervals = ConformalIntervals.of(errors, spreads_without(sums, targets))
+    intervals = ConformalIntervals.of(errors, spreads_without(sums, targets), targets)
     return SelorModel(book, chooser, intervals=intervals)
 
 

@@ -19,10 +19,14 @@ from selor.counted.settings import SearchSettings
 from selor.data.rows import Rows
 from selor.rules.book import RuleBook
 from selor.rules.counts import TrainingCounts
+from selor.rules.matrix import TrueMatrix
+from selor.rules.pool import NULL
 from selor.rules.task import Classification
 
 _SEARCHED_ROWS = 12_000
-_FEW_CLASSES = 10  # with more, a row's search is slower, and fewer rows are searched
+# With more classes, a table's row is slower to search, so fewer are. A text is searched again
+# without a word of its rule, because few of the words that tell its class recur together.
+_FEW_CLASSES, _TEXT_ROUNDS = 10, 3
 _HELD_OUT_ROWS = 5000
 _ATTRIBUTED_ROWS = 300  # of a backbone that must be asked again for each column
 _CONTRASTED_ROWS = 300
@@ -105,7 +109,8 @@ def write_book(
     predict_all = partial(predictor.predict, everyone)
 
     held_out = rng.permutation(known.rows[known.held_out])[:_HELD_OUT_ROWS]
-    most = int(_SEARCHED_ROWS * min(1.0, math.sqrt(_FEW_CLASSES / counts.task.n_outputs)))
+    share = 1.0 if _are_texts(rows) else math.sqrt(_FEW_CLASSES / counts.task.n_outputs)
+    most = int(_SEARCHED_ROWS * min(1.0, share))
     others = rng.permutation(np.setdiff1d(everyone, held_out))[: max(0, most - len(held_out))]
     trials = [predictor.trial(at, not predictor.is_slow) for at in (held_out, others) if len(at)]
     search = set_up_search(backbone, predict_all, counts, settings, penalties)
@@ -127,6 +132,10 @@ def write_book(
     return model
 
 
+def _are_texts(rows: Rows) -> bool:
+    return set(rows.schema.kinds.values()) == {"text"}
+
+
 def _search_rules(
     search: SearchChooser,
     counts: TrainingCounts,
@@ -145,12 +154,27 @@ def _search_rules(
         extra = min(_MADE_UP_A_ROW * len(rows), _ENOUGH_ROWS - len(rows))
         made_up = rows.with_swapped_cells(extra, rng)
         samples.append((search.backbone.attribute(made_up), counts.matrix_of(made_up)))
-    rules = [search.match(*sample, counts, allowed) for sample in samples]
+    rules, many_classes = [], counts.task.n_outputs > _FEW_CLASSES
+    for attributions, matrix in samples:
+        for _ in range(_TEXT_ROUNDS if many_classes and _are_texts(rows) else 1):
+            rules.append(search.match(attributions, matrix, counts, allowed))
+            matrix = _without_an_atom(matrix, rules[-1], rng)
     if isinstance(counts.task, Classification):
         some = predictor.trial(indices[:_CONTRASTED_ROWS], attribute=False)
         decisions = some.attributions.predictions.argmax(axis=1)
         rules.append(search.contrasts(some.matrix, counts, allowed, decisions).numbers)
     return np.vstack(rules)
+
+
+def _without_an_atom(matrix: TrueMatrix, rules: np.ndarray, rng: np.random.Generator) -> TrueMatrix:
+    """Return the matrix in which a random atom of each row's rule is false of that row."""
+    atoms = rules[np.arange(len(rules)), rng.integers((rules != NULL).sum(axis=1).clip(1))]
+    words, bits = np.divmod(matrix.slots[atoms != NULL], 64)
+    cleared = matrix.bits.copy()
+    np.bitwise_and.at(
+        cleared, (atoms[atoms != NULL], words), ~(np.uint64(1) << bits.astype(np.uint64))
+    )
+    return replace(matrix, bits=cleared)
 
 
 def _bind(

@@ -91,8 +91,8 @@ class SearchSettings:
             # A rule on texts alone stays as short as it can, which agrees best with people.
             "spread_penalty": (0.11 if n_outputs > 1 else 0.2) * tabular,
             "driver_penalty": 0.6 if tabular else 0.3,
-            # On many rows, a wider beam takes longer to count, and gains little.
-            "beam": (2 if n_outputs > 1 and len(counts) > 10_000 else 3) if tabular else 6,
+            # On texts and on many rows, a wider beam takes longer, and gains little.
+            "beam": 3 if tabular and (n_outputs == 1 or len(counts) <= 10_000) else 2,
             # Among m tests of noise, the largest z score is about sqrt(2 log m).
             "min_z": math.sqrt(2 * math.log(1 + tests)),
             # A sample would lose rare atoms, which are quick to count anyway.

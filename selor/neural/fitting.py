@@ -215,7 +215,8 @@ def _fit_intervals(model: SelorModel, validation: list[RuleExamples]) -> Conform
     allowed = np.ones(len(counts.pool), bool)
     rules = chooser.rules_for(held_out.features, held_out.matrix, counts, allowed)
     given = Explanations.of(counts, rules, chooser.consequents)
-    return ConformalIntervals.of(held_out.targets - given.consequents[given.chosen, 0])
+    errors = held_out.targets - given.consequents[given.chosen, 0]
+    return ConformalIntervals.of(errors, targets=held_out.targets)
 
 
 @contextmanager

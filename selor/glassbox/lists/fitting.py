@@ -195,7 +195,7 @@ def _intervals(
         sums = sums_by(firsts[~held], len(candidate.rules), targets[~held], task)[firsts[held]]
         errors.append(targets[held] - task.consequents(sums)[:, 0])
         spreads.append(task.spread(sums) / task.scale)
-    return ConformalIntervals.of(np.concatenate(errors), np.concatenate(spreads))
+    return ConformalIntervals.of(np.concatenate(errors), np.concatenate(spreads), targets)
 
 
 def tidied(rules: Sequence[list[Atom]], rows: Rows, min_support: int) -> list[Rule]:

@@ -124,7 +124,7 @@ def _intervals(held_out: np.ndarray, training: TrainingSet) -> ConformalInterval
     # An interval must hold extreme targets too, but rows of weight 0 put those out of line.
     aligned = len(training.all_targets) == len(held_out)
     errors = (training.all_targets if aligned else training.targets) - held_out
-    return ConformalIntervals.of(errors[~np.isnan(errors)])
+    return ConformalIntervals.of(errors[~np.isnan(errors)], targets=training.targets)
 
 
 def _rounded(points: np.ndarray, intercept: float, task: Task) -> tuple[np.ndarray, float]:
