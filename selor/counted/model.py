@@ -239,7 +239,9 @@ def sharpened(probabilities: np.ndarray, sharpness: float, task: Task) -> np.nda
     if sharpness == 1 or isinstance(task, Regression):
         return probabilities
     factors = task.decision_factors
-    return task.consequents((probabilities * factors) ** sharpness / factors)
+    moved = task.consequents((probabilities * factors) ** sharpness / factors)
+    crossed = task.decide(moved) != task.decide(probabilities)  # by rounding, right at that point
+    return np.where(crossed[:, None], probabilities, moved)
 
 
 def cited_sources(pool: Pool, sources: Sequence[Source]) -> np.ndarray:
