@@ -208,8 +208,8 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             Without y, the rows are only counted.
         unseen : bool, optional
             Whether none of the rows was given to `fit`. Only then are the intervals filled in.
-            By default the rows are compared with the training rows. A list or a scorecard keeps no
-            rows, so it recognises the training rows only if X is all of them.
+            A model keeps no rows, so by default it recognises the training rows only if X is all of
+            them. Give False if X has some of them.
 
         Returns
         -------

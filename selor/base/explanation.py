@@ -39,8 +39,8 @@ class Explanation:
     support : int
         The number of rows given to ``fit`` that the rule covers.
     probability : float
-        The predicted class's probability. None in regression. With ``class_weight`` it is the
-        weighted share that decides; `rate` is then how often the class occurs.
+        The predicted class's probability. None in regression. Class weights leave it a frequency.
+        It may be calibrated, whereas `rate` is the plain share of the covered rows.
     class_counts : dict
         ``support``, by label. None in regression.
     spread : float
