@@ -9,6 +9,7 @@ import selor
 from selor.backbones.ensemble.trees import Trees
 from selor.backbones.interface import Attributions, logit_drops_of
 from selor.rules.rule import Rule
+from tests.fixtures.customers import uncitable
 from workflow.lib.evaluation.faithfulness import cites_main_driver, turned_predictions
 
 BACKBONES = {"auto": "auto", "estimator": LogisticRegression(), "network": "mlp"}
@@ -119,10 +120,10 @@ def test_rules_cite_their_driver_and_a_cell_that_turns_is_named(lender, loans):
         assert not {atom.column for atom in e.rule.atoms} & set(e.uncited)
 
 
-def test_a_banned_column_still_shows_where_it_decided(lender):
+def test_a_column_whose_atoms_are_banned_still_shows_where_it_decided(lender):
     rows = pd.DataFrame({"income": np.linspace(-1, 2.5, 351), "sex": "m", "noise": 0.5})
     first = (log_odds(lender, rows) > 0).argmax()  # the poorest man whom the backbone accepts
-    close, clear = explanations = lender.without("sex").explain(rows.iloc[[first, -1]])
+    close, clear = explanations = uncitable(lender, "sex").explain(rows.iloc[[first, -1]])
     assert ("sex" in close.uncited, clear.uncited) == (True, ())
     assert str(close).endswith(f"; also decided by {', '.join(close.uncited)}")
     assert "decided" not in str(clear)
@@ -133,7 +134,7 @@ def test_a_banned_column_still_shows_where_it_decided(lender):
 def test_a_value_names_what_moved_it_far_and_the_strongest_first():
     X = pd.DataFrame(np.random.default_rng(0).random((400, 3)) < 0.5, columns=[*"abc"])
     model = selor.SelorRegressor().fit(X, 0.2 * X["a"] + 3 * X["b"] + 4 * X["c"])
-    explanations = model.without(["a", "b", "c"]).explain(X[:20])
+    explanations = uncitable(model, "a", "b", "c").explain(X[:20])
     assert {(e.rule, e.uncited) for e in explanations} == {(Rule(), ("c", "b"))}
 
 

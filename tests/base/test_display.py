@@ -7,14 +7,14 @@ import pytest
 from matplotlib.figure import Figure
 
 import selor
-from tests.fixtures.customers import customers, fitted
+from tests.fixtures.customers import customers, fitted, uncitable
 
 X = customers()[0][:120]
 
 
 @pytest.mark.parametrize("kind", ["counted", "counted_regression"])
 def test_the_summary_equals_a_recount(kind):
-    model = fitted(kind).without("age")
+    model = uncitable(fitted(kind), "age")
     found, table = model.explain(X), model.summary(X)
     assert {"age", "plan"} <= set(table.index)
     assert table.loc["age", "uncited"] > table.loc["age", "cited"] == 0

@@ -51,11 +51,18 @@ def test_training_rows_get_no_intervals(caplog):
     model = fitted("counted")
     assert not has_intervals(model.rules(X, LABELS))
     assert "training rows" in caplog.text
-    assert not has_intervals(model.rules(X[40:60], LABELS[40:60]))
-    assert not has_intervals(model.rules(pd.concat([NEW, X[:60]]), [*NEW_LABELS, *LABELS[:60]]))
-    assert not has_intervals(fitted("counted_regression").rules(X[:50], QUANTITY[:50]))
+    assert not has_intervals(fitted("counted_regression").rules(X, QUANTITY))
     assert not has_intervals(model.rules(NEW, NEW_LABELS, unseen=False))
     assert has_intervals(model.rules(X, LABELS, unseen=True))
+
+
+@pytest.mark.slow
+def test_a_model_that_holds_its_rows_also_recognises_some_of_them():
+    model = SelorClassifier(consequent="neural", max_length=1, require_support=False)
+    model.fit(X, LABELS)
+    assert has_intervals(model.rules(NEW, NEW_LABELS))
+    assert not has_intervals(model.rules(X[40:60], LABELS[40:60]))
+    assert not has_intervals(model.rules(pd.concat([NEW, X[:60]]), [*NEW_LABELS, *LABELS[:60]]))
 
 
 def test_new_rows_that_look_like_training_rows_get_intervals():

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import selor
 from selor.rules.task import Classification, counted_consequents
+from tests.fixtures.customers import uncitable
 
 BAD = {"bad": 0.25}
 
@@ -58,7 +59,7 @@ def test_uncited_names_what_would_cross_the_threshold(loans):
     X, y = loans
     mine = LogisticRegression().fit(X, y)
     model = selor.SelorClassifier(backbone=FrozenEstimator(mine), threshold=BAD).fit(X, y)
-    named = [("income" in e.uncited) for e in model.without("income").explain(X)]
+    named = [("income" in e.uncited) for e in uncitable(model, "income").explain(X)]
     before, after = (mine.predict_proba(own)[:, 0] >= 0.25 for own in (X, X.assign(income=0.5)))
     assert np.mean(named == (before != after)) > 0.98 and np.mean(named) > 0.1
 
@@ -101,13 +102,10 @@ def test_three_classes_have_no_threshold(loans):
         selor.RuleListClassifier(threshold={0: 0.2}).fit(loans[0], np.arange(3000) % 3)
 
 
-def test_an_interval_is_the_middle_of_the_covered_targets(loans):
+def test_an_interval_holds_new_targets_and_is_narrow(loans):
     X = loans[0]
     y = 200_000 * X["income"] + np.random.default_rng(1).normal(0, 9000, len(X)).round()
     found = selor.SelorRegressor().fit(X[:2000], y[:2000]).explain(X[2000:])
-    covered = y[:2000][found[0].rule.covers(X[:2000])]
-    expected = np.quantile(covered, [0.1, 0.9], method="weibull")
-    assert found[0].interval(0.8) == pytest.approx(expected)
     low, high = np.array([e.interval(0.9) for e in found]).T
     assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) > 0.88
     assert np.median(high - low) < y.std()

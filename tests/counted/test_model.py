@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from selor.base.saving import save_model
+from selor.counted.search import set_up_search
 from selor.counted.settings import SearchSettings
 from selor.errors import InputError
 from selor.loading.load import load_model
@@ -105,19 +106,15 @@ def test_limits_and_penalties_bind(fitted, fit):
 
 def test_a_contrast_holds_and_speaks_for_another_class(fitted):
     model, X, y, new = fitted
-    counts, rows = model.counts, model.read(new)
-    given = model.explain(new)
-    predicted = given.consequents.argmax(axis=1)[given.chosen]
-    arguments = rows, counts, np.ones(len(counts.pool), bool), predicted
     if y.dtype.kind == "f":
         with pytest.raises(InputError, match="another class"):
-            model.chooser.contrasts(*arguments)
+            model.explain(new, contrast=True)
         return
-    contrasts = model.chooser.contrasts(*arguments)
-    found = contrasts.numbers[contrasts.chosen]
+    given = model.explain(new, contrast=True)
+    found = given.contrasts.numbers[given.contrasts.chosen]
     assert found.any(axis=1).mean() > 0.5
     for row in np.flatnonzero(found.any(axis=1))[:40]:
-        rule = counts.pool.rule(found[row])
+        rule = given[row].contrast.rule
         covered = pd.Series(y[rule.covers(X)]).value_counts()
         assert rule.covers(new)[row]
         assert covered.sum() >= model.chooser.settings.min_support
@@ -159,9 +156,7 @@ def test_a_wrong_setting_is_named(wrong):
 def test_penalties_must_match_the_atoms(fitted):
     model = fitted[0]
     with pytest.raises(InputError, match="one penalty"):
-        fit_counted_chooser(
-            model.chooser.backbone, None, model.counts, SearchSettings(), np.zeros(3)
-        )
+        set_up_search(model.chooser.backbone, None, model.counts, SearchSettings(), np.zeros(3))
 
 
 def test_the_default_backbone_does_not_import_torch():

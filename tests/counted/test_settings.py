@@ -16,6 +16,7 @@ class Backbone:
 
     said: object
     logit_drops: dict
+    name = "worked case"
 
     @property
     def sources(self):

@@ -54,14 +54,16 @@ def test_a_phrase_is_banned_by_its_name_or_by_one_of_its_words(model, name):
     assert "not bad" not in str(model.without(name).explain(["Not bad at all"])[0].rule)
 
 
-def test_a_phrase_can_be_added_but_not_beside_an_excluded_word():
+def test_a_phrase_can_be_added_unless_it_has_an_excluded_word():
     texts, y = ["out of the blue sky", "the sky out of blue"] * 20, [1, 0] * 20
     model = selor.SelorClassifier(text_columns="text", extra_atoms=["of the blue"]).fit(texts, y)
     others = {atom.value for atom in model.model_.counts.pool.atoms} - {"of the blue"}
     banned = [value for value in others if " " in value]
     assert str(model.without(banned).explain(texts)[0].rule) == '"of the blue"'
-    with pytest.raises(InputError, match="is a phrase"):
-        model.set_params(exclude=["sky"]).fit(texts, y)
+    book = model.set_params(exclude=["sky"]).fit(texts, y).rule_book_
+    assert '"of the blue"' in [str(entry.rule) for entry in book]
+    with pytest.raises(InputError, match="in exclude"):
+        model.set_params(exclude=["blue"]).fit(texts, y)
 
 
 def test_the_papers_selor_keeps_single_words_and_quartiles():
