@@ -1,0 +1,51 @@
+"""By default, the library's neural models keep to a book too."""
+
+import pandas as pd
+import pytest
+
+import selor
+from tests.fixtures.customers import customers, fitted, training_rows
+from tests.fixtures.recount import assert_book_recounts, assert_keeps_to_its_book
+
+SLOW_KINDS = [
+    pytest.param(kind, marks=pytest.mark.slow) for kind in ("neural_or", "neural_ordered")
+]
+EVERY_KIND = pytest.mark.parametrize("kind", ["neural", "neural_regression", *SLOW_KINDS])
+NEW = customers(200, seed=1)[0]
+
+
+@EVERY_KIND
+def test_the_book_recounts_over_all_training_rows(kind):
+    assert_book_recounts(fitted(kind), *training_rows(kind))
+
+
+@EVERY_KIND
+@pytest.mark.parametrize("bans", [[], ["awful"]])
+def test_every_rule_and_contrast_is_in_the_book_and_true_of_its_row(kind, bans):
+    explanations = assert_keeps_to_its_book(fitted(kind).without(bans), NEW)
+    assert max(len(explanation.rule.atoms) for explanation in explanations) == 2
+    assert not any(atom.value in bans for e in explanations for atom in e.rule.atoms)
+
+
+@EVERY_KIND
+def test_saving_keeps_no_rows_and_changes_no_answer(kind, tmp_path, caplog):
+    model, classifies = fitted(kind).without("awful"), "regression" not in kind
+    model.save(tmp_path / "model")
+    assert "every training row" not in caplog.text
+    assert not list(tmp_path.glob("model/evidence*"))
+    first, second = (
+        one.explain(NEW, contrast=classifies).to_frame(interval=None if classifies else 0.5)
+        for one in (model, selor.load(tmp_path / "model"))
+    )
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def test_a_model_that_may_give_any_rule_has_no_book_and_warns_when_saved(table, tmp_path, caplog):
+    X, y = table
+    model = selor.SelorClassifier(consequent="neural", max_length=2, require_support=False)
+    model.fit(X, y).save(tmp_path / "model")
+    assert "keeps a record of every training row" in caplog.text
+    loaded = selor.load(tmp_path / "model")
+    assert list(loaded.explain(X)) == list(model.explain(X))
+    with pytest.raises(AttributeError, match="require_support=False"):
+        _ = loaded.rule_book_
