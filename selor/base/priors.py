@@ -64,7 +64,7 @@ def apply_priors(
     extra = tuple(
         atom
         for condition in names_in(extra_atoms)
-        for atom in extra_atoms_of(condition, visible, dropped, hidden)
+        for atom in extra_atoms_of(condition, rows, dropped, hidden)
     )
     banned = [name for name, phrase in words.items() if not phrase]
     pool = build_pool(visible, settings, extra, target)
