@@ -42,8 +42,8 @@ def holds(rule, row):
     return any(truths) if truths and rule.connective == "or" else all(truths)
 
 
-def check(explanation, row, training, y, min_support=None):
-    """`min_support` is given for counted consequents."""
+def check(explanation, row, training, y, min_support=None, sharpness=1):
+    """`min_support` and `sharpness` are given for counted consequents."""
     assert holds(explanation.rule, row)
     covered = [t for known, t in zip(training, y, strict=True) if holds(explanation.rule, known)]
     assert explanation.support == len(covered)
@@ -59,8 +59,8 @@ def check(explanation, row, training, y, min_support=None):
     assert explanation.class_counts == {label: counts[label] for label in set(y)}
     if min_support:
         assert counts[explanation.prediction] == max(counts.values())
-        stated = (max(counts.values()) + 1 / len(set(y))) / (len(covered) + 1)
-        assert explanation.probability == pytest.approx(stated)
+        odds = [(counts[label] + 1 / len(set(y))) ** sharpness for label in set(y)]
+        assert explanation.probability == pytest.approx(max(odds) / sum(odds))
 
 
 def maybe(cells):
@@ -88,12 +88,13 @@ def test_rules_are_true_and_their_counts_equal_a_recount(kind, rows):
     X, y = training_rows(kind)
     training, classifies = X.to_dict("records"), "regression" not in kind
     least = KINDS[kind].get("min_support", 3) if "counted" in kind else None
+    sharpness = getattr(fitted(kind).model_.chooser, "sharpness", None)
     explanations = fitted(kind).explain(pd.DataFrame(rows), contrast=classifies)
     for typed, explanation in zip(rows, explanations, strict=True):
         row = typed | {"plan": typed["plan"] or None}  # some plans were missing at fit, none was ""
-        check(explanation, row, training, y, least)
+        check(explanation, row, training, y, least, sharpness)
         if explanation.contrast:
-            check(explanation.contrast, row, training, y, least)
+            check(explanation.contrast, row, training, y, least, sharpness)
             assert explanation.contrast.prediction != explanation.prediction
 
 
@@ -114,7 +115,7 @@ def test_counts_equal_a_recount_whatever_the_training_rows(
         text_columns=["note"], min_support=min_support, max_length=max_length
     ).fit(X, y)
     for row, explanation in zip(rows, model.explain(X[: len(rows)]), strict=True):
-        check(explanation, row, rows * copies, y, min_support)
+        check(explanation, row, rows * copies, y, min_support, model.model_.chooser.sharpness)
         assert len(explanation.rule.atoms) <= max_length
 
 
@@ -142,7 +143,7 @@ def test_an_answer_depends_on_the_row_alone(reloaded, kind, rows, data):
     order = data.draw(st.permutations(range(len(rows))))
     others = training_rows(kind)[0][:30].to_dict("records")
     among_others = model.explain(pd.DataFrame(others + [rows[place] for place in order]))
-    assert_same(answers.take(order), among_others[30:].to_frame())
+    assert_same(answers.take(order), among_others[30:].to_frame(index=False))
     assert_same(answers[-1:], model.explain(pd.DataFrame(rows[-1:])).to_frame())
     assert_same(answers, reloaded(kind).explain(pd.DataFrame(rows)).to_frame())
 
@@ -164,7 +165,9 @@ def test_shuffling_what_is_excluded_changes_no_fit(kind):
     X, y = training_rows(kind)
     rng = np.random.default_rng(0)
     notes = X["note"].str.replace("(?i)vegas", "", regex=True)
-    moved = notes.where(rng.random(len(X)) < 0.5, notes + " vegas")
+    # Between two words it would part their phrase, whose counts are those of the whole texts.
+    between = X["note"].str.contains(" vegas ")
+    moved = notes.where(rng.random(len(X)) < 0.5, notes + " vegas").mask(between, X["note"])
     shuffled = X.assign(secret=rng.permutation(X["secret"]), note=moved)
     refitted = unfitted(kind).fit(shuffled, y)
     assert_same(fitted(kind).explain(X).to_frame(), refitted.explain(X).to_frame())

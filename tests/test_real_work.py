@@ -56,7 +56,8 @@ def test_weights_decide_but_the_counts_stay_plain(balanced):
         assert e.rate == counts[e.prediction] / counts.sum() >= e.base_rate
         assert e.base_rate == totals[e.prediction] / len(X)
         assert f"({e.rate:.1%} against {e.base_rate:.1%} overall; " in str(e)
-    assert (balanced.classes_[balanced.predict_proba(X).argmax(1)] == balanced.predict(X)).all()
+    weighted = balanced.predict_proba(X) / totals[balanced.classes_].to_numpy()
+    assert (balanced.classes_[weighted.argmax(1)] == balanced.predict(X)).all()
     for e in balanced.explain(X[:50], contrast=True):
         assert e.contrast is None or e.contrast.prediction != e.prediction
 

@@ -140,7 +140,9 @@ def test_an_excluded_phrase_changes_neither_the_fit_nor_an_answer():
 
 @pytest.mark.parametrize("name", ["rude", "red flag"])
 def test_excluding_a_word_or_phrase_keeps_the_other_phrases(name):
-    X = applicants()[0][["note"]]
+    rng = np.random.default_rng(0)
+    parts = ["top mark", "mark top", "view"], FILLERS, FILLERS, ["rude", "red flag", "red"]
+    X = pd.DataFrame({"note": [" ".join(map(rng.choice, parts)) for _ in range(300)]})
     y = X["note"].str.contains("top mark")
     model = selor.SelorClassifier(text_columns="note", exclude=name).fit(X, y)
     assert [atom.value for atom in model.explain(X[y])[0].rule.atoms] == ["top mark"]

@@ -71,7 +71,8 @@ def test_a_frozen_encoder_keeps_its_weights_and_is_saved(consequent, tiny_encode
     assert loaded.fine_tune is False
     assert [str(e.rule) for e in loaded.explain(texts[:4])] == ["good", "bad"] * 2
     assert loaded.predict(texts[:4]).tolist() == [1, 0] * 2
-    saved = load_file(next(tmp_path.glob("g*.safetensors")))
+    (path,) = set(tmp_path.glob("g*.safetensors")) - {tmp_path / "generator_paths.safetensors"}
+    saved = load_file(path)
     for name, weights in load_file(tiny_encoder / "model.safetensors").items():
         np.testing.assert_array_equal(saved[f"backbone.towers.text.frozen.encoder.{name}"], weights)
 
