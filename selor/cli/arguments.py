@@ -144,7 +144,7 @@ def build_parser() -> argparse.ArgumentParser:
     explain.add_argument("data", metavar="DATA", type=_path, help=_DATA)
     # With nargs="?", argparse would take DATA for absent as soon as an option follows MODEL.
     rules.add_argument(
-        "data", metavar="[DATA]", type=_path, help=f"{_DATA}; a list or scorecard needs none"
+        "data", metavar="[DATA]", type=_path, help=f"{_DATA}; without it, all rules are printed"
     ).required = False
     rules.add_argument(
         "--sql",

@@ -170,7 +170,7 @@ class ScorecardExplanations(Explanations):
             chances = self.probabilities.tolist()
         for holds, total, label, p in zip(self.holds, scores, predictions, chances, strict=True):
             first, *_ = covering = [self.rules[index] for index in np.flatnonzero(holds)]
-            fields = vars(first) | {"prediction": label, "probability": p, "points": total}
+            fields = first.__getstate__() | {"prediction": label, "probability": p, "points": total}
             if isinstance(task, Classification):
                 fields["favoured"] = first.prediction
                 fields["threshold"] = first.threshold if label == first.prediction else None
