@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import selor
 from selor import InputError, SelorClassifier, SelorRegressor
-from tests.fixtures.customers import KINDS, customers, fitted
+from tests.fixtures.customers import KINDS, customers, fitted, training_rows, unfitted
 
 X, LABELS, QUANTITY = customers()
 NEW, NEW_LABELS, NEW_QUANTITY = customers(seed=1)
@@ -52,12 +52,17 @@ def test_classifiers_learn(kind):
     assert found - 0.5 > (best - 0.5) * 2 / 3
 
 
-# With the seed, a neural model's R² varies from 0.34 to 0.41.
-@pytest.mark.parametrize(
-    ("kind", "least"), [("counted_regression", 0.35), ("neural_regression", 0.3)]
-)
-def test_regressors_learn(kind, least):
-    assert fitted(kind).score(NEW, NEW_QUANTITY) > least  # the excluded word holds a quarter
+def test_a_counted_regressor_learns():
+    assert (
+        fitted("counted_regression").score(NEW, NEW_QUANTITY) > 0.35
+    )  # the excluded word holds a quarter
+
+
+@pytest.mark.slow
+def test_a_neural_regressor_learns_on_average_over_seeds():
+    models = (unfitted("neural_regression").set_params(random_state=seed) for seed in range(3))
+    data = training_rows("neural_regression")
+    assert np.mean([model.fit(*data).score(NEW, NEW_QUANTITY) for model in models]) > 0.35
 
 
 @pytest.mark.parametrize("kind", ["counted", "neural"])
