@@ -120,3 +120,17 @@ def test_sixty_rows_support_ninety_percent_but_not_ninety_nine():
 def test_a_level_that_is_no_share_is_refused(level):
     with pytest.raises(InputError, match="between 0 and 1"):
         fitted("counted").explain(houses(2, 1)[0]).to_frame(interval=level)
+
+
+@pytest.mark.parametrize(
+    "kind", [selor.SelorRegressor, selor.RuleListRegressor, selor.ScorecardRegressor]
+)
+def test_an_interval_of_mostly_zero_claims_starts_at_zero(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(18, 80, 1000)})
+    claims = (rng.random(1000) < 0.2) * rng.gamma(2, 1000, 1000)
+    explained = kind().fit(X, claims).explain(X)
+    for level in (0.5, 0.9):
+        ends = explained.to_frame(interval=level)
+        assert (ends["low"] == 0).all()
+        assert (ends["high"] >= 0).all()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -128,3 +129,12 @@ def test_cutting_removes_just_those_words(text, data):
     words = split_words(text)
     hidden = data.draw(st.sets(st.sampled_from([*words, "a"])))
     assert split_words(cut_words(text, hidden)) == [word for word in words if word not in hidden]
+
+
+def test_priors_accept_a_word_or_category_that_is_too_rare_for_an_atom():
+    rows = pd.DataFrame({"plan": ["a", "b"] * 30 + ["c"], "note": ["fine day"] * 60 + ["odd day"]})
+    priors = {"exclude": ["plan == c"], "atom_penalties": {"odd": 1}, "text_columns": ["note"]}
+    model = selor.SelorClassifier(**priors).fit(rows, rows["plan"] == "a")
+    assert str(model.explain(rows)[0].rule) == "plan == a"
+    with pytest.raises(InputError, match="no column, word or atom"):
+        model.set_params(exclude=["plan == d"]).fit(rows, rows["plan"] == "a")

@@ -55,3 +55,10 @@ def test_sql_with_a_control_character_goes_to_a_file_but_not_to_a_terminal(selor
     assert "'a\x1b[2J'" in selor("rules", tmp_path, "--sql", "sqlite").out
     shown = selor("rules", tmp_path, "--sql", "sqlite", terminal=True)
     assert (shown.status, shown.out) == (2, "") and "control character" in shown.err
+
+
+def test_without_data_the_whole_book_is_printed(selor, fitted, customers):
+    book = selor("rules", fitted[1]).frame
+    assert book.rule[0] == "always"
+    assert book.support.tolist() == [Rule.parse(rule).covers(customers).sum() for rule in book.rule]
+    assert set(selor("explain", fitted[1], fitted[0]).frame.rule) <= set(book.rule)
