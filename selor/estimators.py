@@ -125,7 +125,8 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         if self.model_.holds_rows:
             raise AttributeError(
                 "This model has no rule_book_, because it can give any rule. It was fitted with "
-                "require_support=False, or saved before version 0.4. Fit it again to get a book."
+                "require_support=False, or saved before version 0.4. Fit it again, with "
+                "require_support=True, to get a book."
             )
         return self.model_.explain_book()
 
@@ -135,7 +136,8 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         No rule cites them. In a counted model, a banned column, word or phrase also stops deciding.
         A frozen model is the thing explained, so it still reads them, and `uncited` names them. A
         neural generator also reads them, as in the paper. Other columns can stand in for a banned
-        one, so a ban is no guarantee of fairness.
+        one, so a ban is no guarantee of fairness. A new fit or a clone has no bans: use
+        `exclude` there.
         """
         check_is_fitted(self)
         return copy.copy(self)._set_fitted(self.model_.without(names), self.notes_)

@@ -239,3 +239,14 @@ def test_a_replaced_folder_is_never_more_open(mode, tmp_path):
     folder.chmod(0o700)
     with atomic_file(folder / "private") as temporary:
         assert mode_of(temporary) == 0o600
+
+
+@pytest.mark.parametrize("copies", [3, 4, 7])
+def test_one_row_that_was_pasted_several_times_counts_once(copies, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"age": rng.integers(18, 80, 300), "mail": [f"u{n}@x.org" for n in range(300)]}
+    )
+    X = pd.concat([X, *[X[6:7]] * (copies - 1)])
+    selor.SelorClassifier().fit(X, X["age"] > 40).save(tmp_path)
+    assert not any(b"u6@x.org" in path.read_bytes() for path in tmp_path.iterdir())

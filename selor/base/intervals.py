@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from selor.base.explanations import Explanations
 
 _MOST_RANKS = 200  # that are kept on each side
-_FLOOR_SHARE = 0.5  # of the typical error; a few alike rows do not make a rule certain
+_FLOOR_SHARE = 0.5  # of the root mean square error; a few alike rows do not make a rule certain
 _DIGITS = 3
 _MASS_SHARE, _MASS_ROWS = 0.05, 3  # that must share the lowest target, for it to count as a limit
 _NEAR_LIMIT = 0.05  # in standard deviations
@@ -32,9 +32,9 @@ class Intervals(Protocol):
     def to_dict(self) -> dict[str, Any] | None: ...
 
 
-def _rounded_up(score: float) -> float:
-    step = 10.0 ** (math.floor(math.log10(abs(score) or 1)) + 1 - _DIGITS)
-    return float(f"{math.ceil(score / step) * step:.{_DIGITS + 1}g}")
+def _rounded_up(score: float, digits: int = _DIGITS) -> float:
+    step = 10.0 ** (math.floor(math.log10(abs(score) or 1)) + 1 - digits)
+    return float(f"{math.ceil(score / step) * step:.{digits + 1}g}")
 
 
 @dataclass(frozen=True)
@@ -65,23 +65,25 @@ class ConformalIntervals:
             if at_lowest >= max(_MASS_ROWS, _MASS_SHARE * len(targets)):
                 limit = float(targets.min())
         if spreads is not None and len(errors):
-            floor = _rounded_up(max(_FLOOR_SHARE * np.abs(errors).mean(), 1e-9))
+            floor = _rounded_up(max(_FLOOR_SHARE * np.sqrt(np.mean(errors**2)), 1e-9))
             errors = errors / _scales(spreads, floor)
         scores, half = np.sort(errors).tolist(), len(errors) // 2
         ranks = list(range(1, half + 1, max(2, half // _MOST_RANKS)))
-        lows = [-_rounded_up(-scores[rank - 1]) for rank in ranks]
-        return cls(
-            len(errors), ranks, lows, [_rounded_up(scores[-rank]) for rank in ranks], floor, limit
-        )
+        # The most extreme scores are those of rows that stand out, so they keep only one digit.
+        digits = {rank: _DIGITS if rank > 1 else 1 for rank in ranks}
+        lows = [-_rounded_up(-scores[rank - 1], digits[rank]) for rank in ranks]
+        highs = [_rounded_up(scores[-rank], digits[rank]) for rank in ranks]
+        return cls(len(errors), ranks, lows, highs, floor, limit)
 
     def bounds(self, explanations: "Explanations", level: float) -> tuple[np.ndarray, np.ndarray]:
         rank = math.floor((self.n_rows + 1) * (1 - level) / 2 + 1e-9)
         if not (kept := bisect_right(self.ranks, rank)):
             needed, most = math.ceil(2 / (1 - level) - 1 - 1e-9), 100 - 200 / (self.n_rows + 1)
             fix = f"Ask for {math.floor(most)}% at most, or fit" if self.ranks else "Fit"
+            note = "" if self.n_rows else " A neural model holds out a tenth, from 300 rows up."
             raise InputError(
                 f"An interval of {100 * level:.10g}% needs {needed:,} held-out rows, but this "
-                f"model's fit had {self.n_rows:,}. {fix} it on more rows."
+                f"model's fit had {self.n_rows:,}. {fix} it on more rows.{note}"
             )
         task = explanations.counts.task
         assert isinstance(task, Regression)

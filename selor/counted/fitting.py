@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from selor.backbones.fitting import fit_backbone
+from selor.backbones.fitting import fit_backbone, is_frozen
 from selor.backbones.interface import Attributions, Backbone, BackboneSettings, KnownPredictions
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
@@ -37,10 +37,16 @@ _ENOUGH_ROWS, _MADE_UP_A_ROW = 4000, 4
 def fit_counted_model(
     training: TrainingSet, backbone_settings: BackboneSettings, settings: SearchSettings
 ) -> SelorModel:
-    rows, counts, penalties = training.rows, training.counts(), training.penalties
-    fitted = fit_backbone(backbone_settings, rows, training.targets, training.task, training.seed)
-    model = write_book(*fitted, rows, counts, settings, penalties, training.seed)
-    return replace(model, hidden_words=training.hidden_words, given_columns=training.columns)
+    frozen, counts, seed = is_frozen(backbone_settings.model), training.counts(), training.seed
+    rows = training.uncut_rows if frozen else training.rows
+    fitted = fit_backbone(backbone_settings, rows, training.targets, training.task, seed)
+    model = write_book(*fitted, rows, counts, settings, training.penalties, seed)
+    model = replace(model, given_columns=training.columns)
+    if not frozen:
+        return replace(model, hidden_words=training.hidden_words)
+    # A frozen model is explained as it is, so an excluded word is banned rather than hidden.
+    assert isinstance(model.chooser, BookChooser)
+    return replace(model, chooser=replace(model.chooser, banned_words=training.hidden_words))
 
 
 @dataclass

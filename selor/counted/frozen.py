@@ -18,6 +18,10 @@ log = logging.getLogger(__name__)
 _COMPARED_ROWS = 500  # divided among the classes that the frozen model predicts
 _MIN_AGREEMENT, _MIN_CLASS_AGREEMENT = 0.95, 0.8  # any lower agreement gets a warning
 _MIN_CLASS_ROWS = 5  # the agreement in a class with fewer rows is too noisy to check
+_OTHER_THRESHOLD = (
+    "if the model was fitted with class weights, its probabilities are no frequencies, and a "
+    "threshold on them distorts the rules' probabilities too. Leave the threshold out"
+)
 
 
 def match_class_weights(
@@ -62,11 +66,16 @@ def warn_of_disagreement(
         _warn_of_other_scale(task.decode(predictions), task.decode(targets[:, None]))
     elif _falls_short(agreement := _class_agreement(chooser, counts, rows, predictions), decisions):
         worst = min(agreement, key=lambda number: agreement[number])
+        fix = (
+            _OTHER_THRESHOLD
+            if task.threshold
+            else "try another class_weight, or a lower min_support"
+        )
         log.warning(
             "The rules give the frozen model's prediction for only "
             f"{_overall_agreement(agreement, decisions):.0%} of the training rows, and for "
             f"{agreement[worst]:.0%} of those that it calls {task.labels[worst]!r}. A rule "
-            "predicts from its counts: try another class_weight, or a lower min_support."
+            f"predicts from its counts: {fix}."
         )
 
 

@@ -93,6 +93,7 @@ class CountedChooser(ABC):
             if [atom.words for atom in Rule.parse(name).atoms] != [written]:
                 return None
         known = {word for _, word in self.backbone.sources}
+        known.update(" ".join(self.banned_words).split())
         known.update(word for atom in counts.pool.atoms for word in atom.words)
         for column in counts.schema.columns("text"):
             words = counts.schema.by_name[column].splitter.words(name)

@@ -18,6 +18,7 @@ _MIN_DISTINCT_ROWS = 30  # fewer distinct rows are a lookup table, which has to 
 _MANY_VALUES = 100  # among this many distinct fractions or texts, two rows seldom match by chance
 _MAX_EXPECTED = 0.5  # a row is a suspected copy if chance gives it fewer equal rows
 _MIN_EXCESS = 4  # suspected copies must exceed twice the number due to chance by this many
+_FEW_COPIES = 10
 _MAX_DISAGREEMENT = 0.1  # of copies' targets, relative to that of unrelated rows
 
 
@@ -148,6 +149,17 @@ def duplicate_groups(frame: pd.DataFrame, targets: np.ndarray) -> np.ndarray:
     if disagreement > _MAX_DISAGREEMENT * (1 - _group_sizes(labels).mean() / len(frame)):
         return no_copies
     return np.where(suspect, np.unique(with_target, return_index=True)[1][with_target], no_copies)
+
+
+def first_copies(frame: pd.DataFrame, targets: np.ndarray) -> np.ndarray:
+    """Return `duplicate_groups`, but without asking for evidence where that could expose a person.
+
+    If most rows are unique, a row that occurs a few times is taken for one person's.
+    """
+    hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    _, firsts, groups, sizes = np.unique(hashes, True, True, True)
+    few = (sizes[groups] <= _FEW_COPIES) & (2 * np.sum(sizes == 1) > len(frame))
+    return np.where(few, firsts[groups], duplicate_groups(frame, targets))
 
 
 def note_copies(frame: pd.DataFrame, targets: np.ndarray) -> None:

@@ -17,7 +17,7 @@ from selor.columns.schema import Schema
 from selor.columns.splitting import FOLDING, Splitter
 from selor.data.arrays import count_cells
 from selor.data.frames import OneRow, as_frame
-from selor.data.holding_out import duplicate_groups
+from selor.data.holding_out import first_copies
 from selor.data.words import Words, with_spellings
 
 CategoryCodes = dict[Any, int]
@@ -136,7 +136,7 @@ class Rows:
         """
         rows = cls(frame, schema := Schema.infer(frame, text_columns))
         if targets is not None:
-            rows.origins = dict.fromkeys(schema.kinds, duplicate_groups(rows.frame, targets))
+            rows.origins = dict.fromkeys(schema.kinds, first_copies(rows.frame, targets))
         for name in schema.columns("category"):
             if not isinstance(frame[name].dtype, pd.CategoricalDtype):
                 warn_if_parsable(frame[name])

@@ -127,6 +127,11 @@ class ConsequentEstimator(nn.Module):
             embedded = embedded + self.positions
         return self.encoder(embedded).mean(dim=1)
 
+    @torch.no_grad()
+    def shift(self, amount: float) -> None:
+        """In regression, add this standardised amount to every estimated mean."""
+        self.consequent[-1].get_parameter("bias").add_(amount)
+
     def _heads(self, pooled: Tensor) -> Tensor:
         return torch.cat([self.consequent(pooled), self.coverage(pooled)], dim=1)
 

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -42,6 +42,7 @@ from selor.rules.task import Regression
 
 log = logging.getLogger(__name__)
 
+_SHIFTS = 3
 _CLEAR_GAIN = 0.1  # warn only if the base removes this share of a constant prediction's loss
 _FAR_BELOW = 0.5  # and the rules reach less than this share of the base's gain
 
@@ -190,6 +191,7 @@ def fit_neural_model(
         if require_support:
             model = _with_book(model, chooser, stage_counts, examples)
         if isinstance(counts.task, Regression):
+            _match_total(model, [examples, *validation])
             model = replace(model, intervals=_fit_intervals(model, validation))
     return model
 
@@ -206,17 +208,34 @@ def _with_book(
     return replace(model, counts=book, chooser=replace(chooser, paths=paths))
 
 
+def _explained(model: SelorModel, examples: RuleExamples) -> Explanations:
+    chooser, counts = model.chooser, model.counts
+    assert isinstance(chooser, NeuralChooser)
+    allowed = np.ones(len(counts.pool), bool)
+    rules = chooser.rules_for(examples.features, examples.matrix, counts, allowed)
+    return Explanations.of(counts, rules, chooser.consequents)
+
+
+def _match_total(model: SelorModel, splits: list[RuleExamples]) -> None:
+    """Shift the estimator's amounts, in place, until they add up to these rows' targets."""
+    chooser, total = cast(NeuralChooser, model.chooser), sum(rows.targets.sum() for rows in splits)
+    given = [_explained(model, rows) for rows in splits]
+    for _ in range(_SHIFTS):  # smoothing takes back a part of each shift
+        amounts = np.concatenate(
+            [
+                chooser.consequents(each.numbers, each.sums, model.counts)[each.chosen]
+                for each in given
+            ]
+        )
+        chooser.estimator.shift(float(total - amounts.sum()) / len(amounts))
+
+
 def _fit_intervals(model: SelorModel, validation: list[RuleExamples]) -> ConformalIntervals:
     """Calibrate on the validation rows. A very small training set has none."""
     if not validation:
         return ConformalIntervals.of(np.zeros(0))
-    (held_out,), chooser, counts = validation, model.chooser, model.counts
-    assert isinstance(chooser, NeuralChooser)
-    allowed = np.ones(len(counts.pool), bool)
-    rules = chooser.rules_for(held_out.features, held_out.matrix, counts, allowed)
-    given = Explanations.of(counts, rules, chooser.consequents)
-    errors = held_out.targets - given.consequents[given.chosen, 0]
-    return ConformalIntervals.of(errors, targets=held_out.targets)
+    given, targets = _explained(model, validation[0]), validation[0].targets
+    return ConformalIntervals.of(targets - given.consequents[given.chosen, 0], targets=targets)
 
 
 @contextmanager

@@ -205,3 +205,15 @@ def test_averaged_trees_give_the_mean_over_the_training_cells_and_attribute_it(g
     assert outputs == pytest.approx(mean_over(trees, 0), abs=1e-5)
     for column in range(3):
         assert outputs + changes[:, column] == pytest.approx(mean_over(averaged, column), abs=1e-5)
+
+
+def test_a_word_excluded_from_a_frozen_model_still_decides_and_is_named():
+    texts = [
+        f"{word} {filler} day" for word in ("great", "plain", "awful") for filler in FILLERS
+    ] * 8
+    y = ["great" in text for text in texts]
+    mine = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, y)
+    model = selor.SelorClassifier(backbone=FrozenEstimator(mine), exclude=["great"]).fit(texts, y)
+    assert model.agreement(texts) == np.mean(model.predict(texts) == mine.predict(texts))
+    assert ["great" in e.uncited for e in model.without("great").explain(texts)] == y
+    assert not any("great" in str(entry.rule) for entry in model.rule_book_)

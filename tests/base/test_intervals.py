@@ -28,7 +28,8 @@ def bounds(intervals, level, spread=0.0):
 @pytest.mark.parametrize(
     ("level", "expected"),
     # Of 19 errors, the k-th from each end enclose a new one with a chance of 1 - 2k / 20.
-    [(0.9, [50, 230]), (0.7, [70, 210]), (0.5, [90, 190]), (0.1, [130, 150]), (0.55, [70, 210])],
+    # The outermost error, 13, is kept to one digit, as 20.
+    [(0.9, [50, 300]), (0.7, [70, 210]), (0.5, [90, 190]), (0.1, [130, 150]), (0.55, [70, 210])],
 )
 def test_the_ends_are_the_errors_at_the_conformal_ranks(level, expected):
     errors = np.random.default_rng(0).permutation(np.arange(-5.0, 14))
@@ -36,10 +37,10 @@ def test_the_ends_are_the_errors_at_the_conformal_ranks(level, expected):
 
 
 def test_an_interval_widens_with_the_spread_of_its_rule():
-    # The floor is half of the mean error, 3, so a spread of 4 gives a scale of 5.
-    intervals = ConformalIntervals.of(np.array([-5.0, 3, 10]), np.full(3, 4.0))
-    assert bounds(intervals, 0.5, spread=4) == pytest.approx([50, 200])
-    assert bounds(intervals, 0.5, spread=0) == pytest.approx([70, 160])
+    # The floor is half of the root mean square error, 3, so a spread of 4 gives a scale of 5.
+    intervals = ConformalIntervals.of(np.array([-2.0, 2, 10]), np.full(3, 4.0))
+    assert bounds(intervals, 0.5, spread=4) == pytest.approx([80, 200])
+    assert bounds(intervals, 0.5, spread=0) == pytest.approx([88, 160])
 
 
 @pytest.mark.parametrize("rows", [19, 20, 57, 400, 3001])

@@ -1,5 +1,6 @@
 """By default, the library's neural models keep to a book too."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -49,3 +50,12 @@ def test_a_model_that_may_give_any_rule_has_no_book_and_warns_when_saved(table, 
     assert list(loaded.explain(X)) == list(model.explain(X))
     with pytest.raises(AttributeError, match="require_support=False"):
         _ = loaded.rule_book_
+
+
+@pytest.mark.slow
+def test_a_neural_regressor_keeps_the_total_of_skewed_amounts():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"age": rng.integers(18, 80, 400), "plan": rng.choice(["a", "b"], 400)})
+    y = rng.lognormal(X["age"] / 40 + (X["plan"] == "a"), 1)
+    model = selor.SelorRegressor(consequent="neural", max_length=2).fit(X, y)
+    assert model.predict(X).sum() == pytest.approx(y.sum(), rel=0.01)
