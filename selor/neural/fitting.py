@@ -27,7 +27,6 @@ from selor.backbones.networks.fitting import (
 from selor.backbones.networks.training import Execution, History, TrainingSettings
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
-from selor.neural import sampling
 from selor.neural.consequent import ConsequentEstimator, EstimatorSettings, pretrain_estimator
 from selor.neural.generator import Generator, GeneratorSettings, RuleExamples, train_generator
 from selor.neural.model import NeuralChooser
@@ -191,8 +190,9 @@ def _mute_sampling_warning() -> Iterator[None]:
     def drop(record: logging.LogRecord) -> bool:
         return False
 
-    sampling.log.addFilter(drop)
+    sampler_log = logging.getLogger(sample_rules.__module__)
+    sampler_log.addFilter(drop)
     try:
         yield
     finally:
-        sampling.log.removeFilter(drop)
+        sampler_log.removeFilter(drop)
