@@ -63,7 +63,7 @@ def rows_at_once(features: Features) -> int:
 
 
 def _joined(batches: list[np.ndarray], lengths: np.ndarray) -> list[list[np.ndarray]]:
-    """Neighbouring batches that run as one. A GPU finishes short texts faster than it is fed."""
+    """Group neighbouring batches to run as one, as a GPU would wait between short ones."""
     groups: list[list[np.ndarray]] = []
     for rows in batches:
         both = np.concatenate([*groups[-1], rows]) if groups else rows

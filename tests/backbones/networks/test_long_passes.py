@@ -57,7 +57,9 @@ def test_a_gpu_joins_short_batches_and_a_cpu_resumes_its_pass(
 ):
     features, sizes = read(reviews, tiny_encoder)[1], []
     longest_of_two_batches = np.sort(features.tokens.lengths)[63]
-    monkeypatch.setattr("selor.neural.batch._TOKENS_ON_A_GPU", 64 * longest_of_two_batches)
+    monkeypatch.setattr(
+        "selor.backbones.networks.batch._TOKENS_ON_A_GPU", 64 * longest_of_two_batches
+    )
     monkeypatch.setattr(progress, "EVERY_SECONDS", 0)
 
     def step(batch, rows):
