@@ -32,13 +32,14 @@ class BookIndex(NamedTuple):
     """A book's rules in ascending order of their floor, the least score that any row gives them."""
 
     rules: np.ndarray  # unsigned, which compiled loops index faster
-    summaries: np.ndarray  # from `summarise_rules`
+    summaries: np.ndarray  # from `summarise_rules`, in single precision to halve their size
     floors: np.ndarray
 
     @classmethod
     def of(
         cls, rules: np.ndarray, summaries: np.ndarray, costs: np.ndarray, dissent: float
     ) -> "BookIndex":
+        summaries = summaries.astype(np.float32)
         floors = np.where(rules == NULL, 0, costs[rules]).sum(axis=1) + summaries[:, 0]
         floors += summaries[:, SPREAD].clip(max=dissent)
         order = np.argsort(floors, kind="stable")

@@ -24,8 +24,8 @@ from selor.rules.pool import NULL
 from selor.rules.task import Classification
 
 _SEARCHED_ROWS = 12_000
-# With more classes, a table's row is slower to search, so fewer are. A text is searched again
-# without a word of its rule, because few of the words that tell its class recur together.
+# With more classes, a text is searched again without a word of its rule, because few of the words
+# that tell its class recur together.
 _FEW_CLASSES, _TEXT_ROUNDS = 10, 3
 _HELD_OUT_ROWS = 5000
 _ATTRIBUTED_ROWS = 300  # of a backbone that must be asked again for each column
@@ -114,10 +114,11 @@ def write_book(
     targets = counts.task.winsorised(counts.targets[counts.matrix.slots])
     predict_all = partial(predictor.predict, everyone)
 
-    held_out = rng.permutation(known.rows[known.held_out])[:_HELD_OUT_ROWS]
-    share = 1.0 if _are_texts(rows) else math.sqrt(_FEW_CLASSES / counts.task.n_outputs)
-    most = int(_SEARCHED_ROWS * min(1.0, share))
-    others = rng.permutation(np.setdiff1d(everyone, held_out))[: max(0, most - len(held_out))]
+    # A table's row is slower to search the more classes there are.
+    share = 1.0 if _are_texts(rows) else math.sqrt(2 / max(2, counts.task.n_outputs))
+    most = int(_SEARCHED_ROWS * share)
+    held_out = rng.permutation(known.rows[known.held_out])[: min(most, _HELD_OUT_ROWS)]
+    others = rng.permutation(np.setdiff1d(everyone, held_out))[: most - len(held_out)]
     trials = [predictor.trial(at, not predictor.is_slow) for at in (held_out, others) if len(at)]
     search = set_up_search(backbone, predict_all, counts, settings, penalties)
     if frozen:

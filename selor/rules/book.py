@@ -12,6 +12,7 @@ from selor.io.files import SavedFiles, write_json
 from selor.rules.counts import Counts, TrainingCounts
 from selor.rules.matrix import TrueMatrix, unpacked
 from selor.rules.pool import NULL
+from selor.rules.task import Classification
 
 _COVER_WORDS = 2**18  # the most 64-bit words of covers that are held at once
 
@@ -70,11 +71,14 @@ class RuleBook(Counts):
 
     def save(self, folder: Path) -> None:
         write_json(folder / "book.json", self._description())
-        arrays = {"rules": self.rules.astype(np.int32), "sums": self.rule_sums}
+        sums = self.rule_sums
+        if isinstance(self.task, Classification):  # with many classes, the counts are most of it
+            sums = sums.astype(np.min_scalar_type(len(self)))
+        arrays = {"rules": self.rules.astype(np.int32), "sums": sums}
         save_file(arrays, folder / "book.safetensors")
 
     @classmethod
     def load(cls, files: SavedFiles) -> Self:
         arrays = files.arrays("book.safetensors")
-        rules = arrays["rules"].astype(np.int64)
-        return cls(*cls._described(files.json("book.json")), rules, arrays["sums"])
+        rules, sums = arrays["rules"].astype(np.int64), arrays["sums"].astype(np.float64)
+        return cls(*cls._described(files.json("book.json")), rules, sums)
