@@ -109,19 +109,6 @@ def test_an_encoder_asks_for_no_kernel(attention, pretend_gpu, tiny_encoder, tmp
         assert (encoder.use_kernels, encoder.config._attn_implementation) == (False, "sdpa")
 
 
-def test_an_encoder_keeps_cudnn_from_its_attention(pretend_gpu, fit, reviews, tiny_encoder):
-    allowed = set()
-
-    def note(module, _):
-        if type(module).__name__ == "BertModel" and module.device.type == "cuda":
-            allowed.add(torch.backends.cuda.cudnn_sdp_enabled())
-
-    frame, y = (part[:64] for part in reviews)
-    with torch.nn.modules.module.register_module_forward_pre_hook(note):
-        fit(frame, y, run=GPU, epochs=1, encoder=tiny_encoder, mixed_precision=True)
-    assert (allowed, torch.backends.cuda.cudnn_sdp_enabled()) == ({False}, True)
-
-
 def test_a_resumed_training_ends_alike(pretend_gpu, fit, table, tmp_path, caplog):
     caplog.set_level("INFO")
     frame, y = (part[:64] for part in table)

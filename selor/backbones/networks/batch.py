@@ -21,8 +21,6 @@ from selor.backbones.networks.runtime import (
 
 log = logging.getLogger(__name__)
 
-_TOKENS_ON_A_GPU = 32 * 512  # no more than one batch of the longest texts has
-
 
 @dataclass(frozen=True)
 class Batch:
@@ -62,18 +60,6 @@ def rows_at_once(features: Features) -> int:
     return 32 if len(features.tokens.ids) and not features.embeddings.shape[1] else 1024
 
 
-def _joined(batches: list[np.ndarray], lengths: np.ndarray) -> list[list[np.ndarray]]:
-    """Group neighbouring batches to run as one, as a GPU would wait between short ones."""
-    groups: list[list[np.ndarray]] = []
-    for rows in batches:
-        both = np.concatenate([*groups[-1], rows]) if groups else rows
-        if groups and len(both) * lengths[both].max() <= _TOKENS_ON_A_GPU:
-            groups[-1].append(rows)
-        else:
-            groups.append([rows])
-    return groups
-
-
 @torch.no_grad()
 @explain_out_of_memory("Choose a smaller backbone or, in the workflow, lower its max_tokens.")
 def apply(
@@ -95,15 +81,11 @@ def apply(
         log.info(f"{checkpoint.stem}: resuming after {len(outputs[0]):,} rows")
     name = checkpoint.stem if checkpoint else "reading"
     progress = Progress(name, len(features), sum(map(len, outputs)))
-    groups = [[rows] for rows in batches[done:]]
-    if device_of(module).type == "cuda" and len(features.tokens.ids):
-        groups = _joined(batches[done:], features.tokens.lengths)
-    for group in groups:
-        rows, done = np.concatenate(group), done + len(group)
+    for number, rows in enumerate(batches[done:], start=done + 1):
         batch = Batch.of(features.take(rows), device_of(module))
         # Copy, since a view of the first token's state would keep all tokens' states in memory.
         outputs.append((step(batch, rows) if step else module(batch)).to("cpu", copy=True))
         due = progress.advance(len(rows))
-        if checkpoint and (due or (done == len(batches) and checkpoint.exists())):
-            save_tensors(checkpoint, {"outputs": torch.cat(outputs)}, done)
+        if checkpoint and (due or (number == len(batches) and checkpoint.exists())):
+            save_tensors(checkpoint, {"outputs": torch.cat(outputs)}, number)
     return torch.cat(outputs).numpy()[np.argsort(np.concatenate(batches))]

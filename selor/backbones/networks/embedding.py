@@ -16,7 +16,7 @@ from selor.backbones.networks.encoders import (
     blank_encoder,
     load_encoder,
 )
-from selor.backbones.networks.runtime import has_bfloat16, seeded, without_cudnn_attention
+from selor.backbones.networks.runtime import has_bfloat16, seeded
 from selor.backbones.networks.training import Execution
 from selor.backbones.networks.user_modules import UserTower, describe, rebuild
 from selor.errors import InputError
@@ -119,7 +119,7 @@ class EncoderTower(nn.Module):
     def _run(self, inputs: dict[str, Tensor]) -> Tensor:
         kind = "cuda" if inputs["attention_mask"].is_cuda else "cpu"
         mixed = self.mixed_precision and has_bfloat16(kind)
-        with torch.autocast(kind, torch.bfloat16, enabled=mixed), without_cudnn_attention():
+        with torch.autocast(kind, torch.bfloat16, enabled=mixed):
             states = self.encoder(**inputs).last_hidden_state
         return states.float() if mixed else states
 

@@ -142,17 +142,6 @@ def tensor_float_32(wanted: bool) -> Iterator[None]:
         matmul.allow_tf32 = before
 
 
-@contextmanager
-def without_cudnn_attention() -> Iterator[None]:
-    """Turn off cuDNN's attention, which plans anew for each of the many lengths of a batch."""
-    before = torch.backends.cuda.cudnn_sdp_enabled()
-    torch.backends.cuda.enable_cudnn_sdp(False)
-    try:
-        yield
-    finally:
-        torch.backends.cuda.enable_cudnn_sdp(before)
-
-
 def save_tensors(path: PathLike, tensors: Mapping[str, Tensor], description: Any = None) -> None:
     """Write tensors atomically, with a description that JSON can hold."""
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}

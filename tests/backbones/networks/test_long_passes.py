@@ -52,30 +52,6 @@ def test_an_interrupted_pass_resumes_where_it_was(
     assert sorted(seen) == list(range(100))
 
 
-def test_a_gpu_joins_short_batches_and_a_cpu_resumes_its_pass(
-    pretend_gpu, reviews, tiny_encoder, tmp_path, monkeypatch
-):
-    features, sizes = read(reviews, tiny_encoder)[1], []
-    longest_of_two_batches = np.sort(features.tokens.lengths)[63]
-    monkeypatch.setattr(
-        "selor.backbones.networks.batch._TOKENS_ON_A_GPU", 64 * longest_of_two_batches
-    )
-    monkeypatch.setattr(progress, "EVERY_SECONDS", 0)
-
-    def step(batch, rows):
-        if sizes and batch.tokens.is_cuda:
-            raise KeyboardInterrupt
-        sizes.append(len(rows))
-        return batch.tokens.sum(dim=1)
-
-    given = features, step, tmp_path / "pass.safetensors"
-    with pytest.raises(KeyboardInterrupt):
-        apply(torch.nn.Linear(1, 1).to("cuda"), *given)
-    sums = np.add.reduceat(features.tokens.ids, features.tokens.offsets[:-1])
-    np.testing.assert_array_equal(apply(torch.nn.Linear(1, 1), *given), sums)
-    assert sizes == [64, 32, 4]
-
-
 def test_a_frozen_encoder_does_not_read_remembered_rows(fit, reviews, tiny_encoder, monkeypatch):
     fitted = fit(*reviews, encoder=tiny_encoder, frozen=True, epochs=1)
     texts = fitted.frame[5:40:3]
