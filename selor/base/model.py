@@ -223,6 +223,8 @@ def contrasts_in_book(
     hits = n * shares[np.arange(len(n)), classes]
     bounds = (hits + 2 - 2 * np.sqrt(hits * (n - hits) / n + 1)) / (n + 4)
     scores = np.where(book.rules == NULL, 0, costs[book.rules] + CONTRAST_ATOM_COST).sum(axis=1)
+    if not book.connective.narrows:  # an OR of several atoms is true of nearly every row
+        scores[(book.rules != NULL).sum(axis=1) > 1] = np.inf
     order = np.argsort(scores - bounds, kind="stable")
     order = order[np.isfinite(scores[order]) & (order > 0)]
     return book.rules[book.first_that_holds(order, matrix, classes, predicted)]

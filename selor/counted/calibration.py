@@ -16,7 +16,6 @@ from selor.base.intervals import ConformalIntervals, spreads_without
 from selor.base.model import SelorModel
 from selor.counted.model import BookChooser, sharpened
 from selor.rules.book import RuleBook
-from selor.rules.counts import TrainingCounts
 from selor.rules.matrix import TrueMatrix
 from selor.rules.task import Classification, Regression, counted_consequents
 
@@ -49,7 +48,6 @@ class Trial:
 def calibrated(
     book: RuleBook,
     chooser: BookChooser,
-    counts: TrainingCounts,
     trial: Trial,
     *,
     is_held_out: bool,
@@ -70,13 +68,12 @@ def calibrated(
         sharpness = fit_sharpness(sums.clip(0), trial.targets, task)
         return SelorModel(book, replace(chooser, sharpness=sharpness))
 
-    # The trial's rows should get what the backbone gives them, plus what it misses overall.
-    wanted = float(trial.attributions.predictions.mean())
-    clipped = replace(counts, targets=task.winsorised(counts.targets))
-    if chooser.backbone.name != "frozen":
-        wanted += clipped.totals[1] / len(counts) - predict_all().mean()
-    ordinary = RuleBook.of(clipped, book.rules) if task.usual else book
-    chooser = replace(chooser, offset=round(fit_offset(chooser, ordinary, trial, wanted), 4))
+    if not task.usual:  # an extreme target distorts the total, which is then not worth matching
+        # The trial's rows should get what the backbone gives them, plus what it misses overall.
+        wanted = float(trial.attributions.predictions.mean())
+        if chooser.backbone.name != "frozen":
+            wanted += book.totals[1] / len(book) - predict_all().mean()
+        chooser = replace(chooser, offset=round(fit_offset(chooser, book, trial, wanted), 4))
     if not is_held_out:
         trial = max(trial, fit_stand_in(), key=lambda rows: rows.mean_error)
     sums, targets = trial.sums(chooser, book), trial.targets

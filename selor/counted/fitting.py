@@ -31,7 +31,7 @@ _HELD_OUT_ROWS = 5000
 _ATTRIBUTED_ROWS = 300  # of a backbone that must be asked again for each column
 _CONTRASTED_ROWS = 300
 # A small table is filled up with rows made by swapping cells, which call for further rules.
-_ENOUGH_ROWS, _MADE_UP_A_ROW = 4000, 4
+_ENOUGH_ROWS, _MADE_UP_A_ROW, _SWAPPED_COLUMNS = 4000, 4, 100
 
 
 def fit_counted_model(
@@ -127,7 +127,6 @@ def write_book(
     rules = _search_rules(search, counts, predictor, trials, np.append(held_out, others), rng)
     model = calibrated(
         *_bind(rules, search, counts),
-        counts,
         trials[0],
         is_held_out=bool(len(held_out)),
         predict_all=predict_all,
@@ -157,7 +156,11 @@ def _search_rules(
     if predictor.is_slow and search.backbone.name != "network":
         exact = predictor.trial(indices[:_ATTRIBUTED_ROWS], attribute=True)
         samples.append((exact.attributions, exact.matrix))
-    if not predictor.is_slow and len(rows.cells) > 1 and len(rows) < _ENOUGH_ROWS:
+    if (
+        not predictor.is_slow
+        and 1 < len(rows.cells) <= _SWAPPED_COLUMNS
+        and len(rows) < _ENOUGH_ROWS
+    ):
         extra = min(_MADE_UP_A_ROW * len(rows), _ENOUGH_ROWS - len(rows))
         made_up = rows.with_swapped_cells(extra, rng)
         samples.append((search.backbone.attribute(made_up), counts.matrix_of(made_up)))

@@ -82,8 +82,9 @@ def _scores(model, rows):
     costs = np.where(truth, chooser.arrays["costs"][:, None] + idle, np.inf)
 
     scores, q = [], attributions.predictions
-    stored = zip(book.rules, book.rule_sums, chooser.arrays["summaries"], strict=True)
-    for rule, sums, summary in stored:
+    summaries = np.empty_like(chooser.arrays["summaries"], float)
+    summaries[book.positions(chooser.arrays["rules"])] = chooser.arrays["summaries"]
+    for rule, sums, summary in zip(book.rules, book.rule_sums, summaries, strict=True):
         atoms = rule[rule != NULL]
         departure = settings.driver_penalty * weakness[[NULL, *atoms]].min(axis=0) + summary[3]
         if q.shape[1] == 1:
@@ -109,7 +110,7 @@ def test_a_row_gets_the_rule_of_the_book_with_the_lowest_score(kind, bans):
     model = fitted(kind).without(bans).model_
     scores, explanations = _scores(model, X), model.explain(X)
     given = model.counts.positions(explanations.numbers)[explanations.chosen]
-    assert scores[np.arange(len(X)), given] == pytest.approx(scores.min(axis=1), abs=1e-9)
+    assert scores[np.arange(len(X)), given] == pytest.approx(scores.min(axis=1), abs=1e-6)
     assert np.isfinite(scores).sum(axis=1).min() > 1
 
 

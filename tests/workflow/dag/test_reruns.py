@@ -72,7 +72,9 @@ def edit(finished):
 
 def test_changes_without_bearing_rerun_nothing(finished, edit):
     edit("selor/backbones/networks/training.py", "import logging", "# A comment.\nimport logging")
-    edit("selor/backbones/networks/base_model.py", "a backbone with a linear head", "in other words")
+    edit(
+        "selor/backbones/networks/base_model.py", "a backbone with a linear head", "in other words"
+    )
     edit("selor/rules/kernels.py", "ONE = ", "def unused():\n    return 1\n\n\nONE = ")
     edit("workflow/scripts/stages/train_base.py", "def main", "# A comment.\ndef main")
     edit("config.yaml", "terms: 100000", "terms: 50")  # of a backbone that is not in use

@@ -3,9 +3,8 @@
 import pandas as pd
 from safetensors.numpy import load_file
 
-from selor.io.files import SavedFiles
+from selor.loading.load import load_model
 from selor.neural.consequent import embed_atoms
-from selor.rules.counts import TrainingCounts
 from workflow.lib.evaluation.clusters import describe_clusters, embed_rules
 from workflow.lib.present.results import Results, carrier, table_script
 
@@ -30,8 +29,9 @@ COLUMNS = {
 def main(results: Results) -> None:
     records = []
     for run in results.runs:
-        counts = TrainingCounts.load(SavedFiles(results.file("model", run)))
-        atoms = embed_atoms(load_file(results.file("embeddings", run))["train"], counts.matrix)
+        counts = load_model(results.file("model", run)).counts
+        matrix = counts.matrix_of(results.splits(run).train.rows)
+        atoms = embed_atoms(load_file(results.file("embeddings", run))["train"], matrix)
         answers, rules = results.answers(run), results.rules(run)
         clusters = describe_clusters(
             rules,
