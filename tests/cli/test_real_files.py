@@ -76,7 +76,9 @@ def test_a_rare_class_is_reported_and_then_found_with_weights(selor, tmp_path):
     model = library.SelorClassifier(class_weight="balanced").fit(X[~held], y[~held])
     truth, risk = y[held] == "bad", model.predict_proba(X[held])[:, 0]
     assert f"{roc_auc_score(truth, risk):.3f} {average_precision_score(truth, risk):.3f}" in said
-    assert f"bad {truth.sum()} {(risk > 0.5).sum()} {recall_score(truth, risk > 0.5):.3f}" in said
+    flagged = model.predict(X[held]) == "bad"
+    assert recall_score(truth, flagged) > 0.8
+    assert f"bad {truth.sum()} {flagged.sum()} {recall_score(truth, flagged):.3f}" in said
     assert "no better" not in said
     assert re.search(r"% bad [\d. ]+ debt >= 8", said)
 
@@ -117,7 +119,7 @@ def test_a_full_disk_is_named_and_a_damaged_model_replaced(selor, fitted, tmp_pa
         raise SafetensorError(f"Error while serializing: I/O error (os error {errno.ENOSPC})")
 
     with monkeypatch.context() as patched:
-        patched.setattr("selor.rules.counts.save_file", full)
+        patched.setattr("selor.rules.book.save_file", full)
         result = selor(*arguments)
     assert result.status == 2
     assert f"Cannot write {model}: No space left" in result.err
