@@ -29,7 +29,7 @@ _SEARCHED_ROWS = 12_000
 _FEW_CLASSES, _TEXT_ROUNDS = 10, 3
 _HELD_OUT_ROWS = 5000
 _ATTRIBUTED_ROWS = 300  # of a backbone that must be asked again for each column
-_CONTRASTED_ROWS = 300
+_CONTRASTED_ROWS, _CONTRASTED_CELLS = 300, 20_000  # a contrast's search tries every column
 # A small table is filled up with rows made by swapping cells, which call for further rules.
 _ENOUGH_ROWS, _MADE_UP_A_ROW, _SWAPPED_COLUMNS = 4000, 4, 100
 
@@ -170,7 +170,8 @@ def _search_rules(
             rules.append(search.match(attributions, matrix, counts, allowed))
             matrix = _without_an_atom(matrix, rules[-1], rng)
     if isinstance(counts.task, Classification):
-        some = predictor.trial(indices[:_CONTRASTED_ROWS], attribute=False)
+        most = min(_CONTRASTED_ROWS, 1 + _CONTRASTED_CELLS // len(rows.cells))
+        some = predictor.trial(indices[:most], attribute=False)
         decisions = some.attributions.predictions.argmax(axis=1)
         rules.append(search.contrasts(some.matrix, counts, allowed, decisions).numbers)
     return np.vstack(rules)
