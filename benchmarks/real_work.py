@@ -56,14 +56,14 @@ def rare() -> Iterator[Result]:
             for weight in (None, "balanced"):
                 for kind in (SelorClassifier, HistGradientBoostingClassifier):
                     model = kind(class_weight=weight, random_state=0).fit(train.X, train.y)
-                    risk = model.predict_proba(test.X)[:, 1]
+                    risk, flagged = model.predict_proba(test.X)[:, 1], model.predict(test.X)
                     yield {
                         "case": f"{name}, class_weight={weight}",
                         "model": kind.__name__,
                         "average precision": metrics.average_precision_score(
                             test.y, risk, sample_weight=weights
                         ),
-                        "balanced accuracy": metrics.balanced_accuracy_score(test.y, risk > 0.5),
+                        "balanced accuracy": metrics.balanced_accuracy_score(test.y, flagged),
                     }
 
 
