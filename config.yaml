@@ -127,7 +127,7 @@ backbones:
     max_tokens: 256
     hidden: 64
     training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75}
-  bert_once:                 # fine-tuned once and then frozen, which a CPU can afford
+  bert_once: &once           # fine-tuned once and then frozen, which a CPU can afford
     encoder: google-bert/bert-base-uncased
     fine_tune_first:         # `rows: null` takes all training rows; atoms and counts always do
       rows: 8000
@@ -140,6 +140,7 @@ backbones:
     training: {epochs: 4, batch_size: 128, learning_rate: 0.001, decay: 0.75}
     generator: {epochs: 6}
     resources: {threads: 4, mem_mb: 16000, training_minutes: 240}
+  roberta_once: {<<: *once, encoder: FacebookAI/roberta-base}
   dnn:                       # this and the next two are the paper's
     numbers: maximum
     hidden: 512
@@ -197,6 +198,7 @@ experiments:
     altered_rows: 100        # whose cells are replaced in turn, to see what drives the method
   rationales:                                               # on data sets with `marks` (docs/rationales.md)
     rows: {lime: null, anchor: 200, selor_counted: null}  # the marked rows that each explains; null is all
+    shortest: null           # use only so many of the marked rows, the shortest; null is all
     lengths: [1, 2, 3, 4]    # figure_rationales trains SELORs with these rule lengths,
     words: [10, 100, 1000]   # and with these numbers of atoms,
     sweep_seeds: null        # on so many of the seeds; null is the `sweep_seeds` above

@@ -36,13 +36,25 @@ class _Text:
         atoms = [Atom(column.name, "contains", word) for _, _, word in spans]
         self.words = [numbers.setdefault(atom, len(numbers)) for atom in atoms]
         edges = [0, *(edge for span in spans for edge in span[:2]), None]
-        self.pieces = np.array([str(cell)[a:b] for a, b in pairwise(edges)], dtype=object)
+        pieces = [str(cell)[a:b] for a, b in pairwise(edges)]
+        # A word between spaces takes one of them with it when it is dropped. Some tokenizers, such
+        # as RoBERTa's, would read a run of spaces as tokens that no training text had.
+        stands_apart = [not text or text[-1].isspace() for text in pieces[:-1:2]]
+        self.spaces = [
+            " " * (apart and after.startswith(" "))
+            for apart, after in zip(stands_apart, pieces[2::2], strict=True)
+        ]
+        for number, space in enumerate(self.spaces):
+            pieces[2 * number + 1] += space
+            pieces[2 * number + 2] = pieces[2 * number + 2].removeprefix(space)
+        self.pieces = np.array(pieces, dtype=object)
 
     def altered(self, kept: np.ndarray, stand_in: str) -> pd.Series:
         if not self.words:
             return pd.Series([self.cell] * len(kept), dtype="str")
         pieces = np.tile(self.pieces, (len(kept), 1))
-        pieces[:, 1::2][~kept[:, self.words]] = stand_in
+        stand_ins = np.array([stand_in and stand_in + space for space in self.spaces], dtype=object)
+        pieces[:, 1::2] = np.where(kept[:, self.words], pieces[:, 1::2], stand_ins)
         return pd.Series(["".join(text) for text in pieces.tolist()], dtype="str")
 
 

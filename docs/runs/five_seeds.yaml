@@ -1,6 +1,6 @@
 # The claims with five seeds, on Adult and Yelp (docs/results.md).
 preset: small
-datasets: [adult, yelp]
+datasets: [adult, yelp, clickbait]
 text_backbones: [bag]
 methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_supported, selor_counted]
 seeds: [0, 1, 2, 3, 4]

@@ -230,6 +230,7 @@ properties:
         <<: *closed
         properties:
           rows: {<<: *closed, properties: {lime: *cap, anchor: *cap, selor_counted: *cap}}
+          shortest: *cap
           lengths: {type: array, items: *count}
           words: {type: array, items: *count}
           sweep_seeds: *cap

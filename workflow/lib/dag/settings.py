@@ -59,6 +59,7 @@ class StageSettings:
         return {
             "marks": _without(self.marks(w), "path", "download"),
             "checksums": [_checksum(path) for path in self.local_marks(w) or []],
+            "shortest": self.config["experiments"]["rationales"]["shortest"],
         }
 
     def split(self, w: Any) -> Settings:

@@ -35,6 +35,15 @@ class MarkedRows:
     readers: list[list[set[str]]]  # for each row, the words that each of its readers marked
     about: dict[str, Any]  # the files, the credit, and the number of rows that were left out
 
+    def shortest(self, count: int | None, schema: Schema) -> Self:
+        """Keep the `count` rows whose texts have the fewest characters, in their order."""
+        if count is None or count >= len(self.frame):
+            return self
+        lengths = self.frame[schema.columns("text")].map(len).sum(axis=1)
+        kept = sorted(lengths.nsmallest(count).index)
+        frame, about = self.frame.loc[kept], self.about | {"shortest_of": len(self.frame)}
+        return type(self)(frame.reset_index(drop=True), [self.readers[n] for n in kept], about)
+
     def save(self, path: PathLike) -> None:
         readers = [[" ".join(sorted(words)) for words in row] for row in self.readers]
         with atomic_folder(path) as folder:

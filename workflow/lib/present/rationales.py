@@ -176,7 +176,8 @@ class MarkedResults:
         """Return the sentences of a caption that credit the marks."""
         marked = {run.dataset: self.rows(run) for run in self.results.runs}
         return " ".join(
-            f"The marks of {name} are from {rows.about['credit']}. Rows used: {len(rows.frame):,}; "
-            f"left out as training rows: {rows.about['left_out']:,}."
+            f"The marks of {name} are from {rows.about['credit']}. Rows used: {len(rows.frame):,}"
+            + (f", the shortest of {n:,}" if (n := rows.about.get("shortest_of")) else "")
+            + f"; left out as training rows: {rows.about['left_out']:,}."
             for name, rows in marked.items()
         )

@@ -13,4 +13,5 @@ def main(job: Job) -> None:
     assert spec is not None
     files = local_files(name, spec, job.config["data_dir"]) or files_in(job.input.download, spec)
     rows = splits.train.frame, splits.schema
-    read_marks(name, spec, files, *rows, splits.about["seed"]).save(job.output.marked)
+    marked = read_marks(name, spec, files, *rows, splits.about["seed"])
+    marked.shortest(job.settings["shortest"], splits.schema).save(job.output.marked)
