@@ -13,7 +13,7 @@ record_dir: workflow/recorded
 record_exhibits: null        # the tables and figures to keep; null is those that have been built
 
 methods: [majority, reference, base, forest, senn, senn_original, rcn, selor, selor_supported,
-          selor_counted, rule_list]
+          selor_additive, selor_counted, rule_list]
 # Your own scikit-learn classifiers (docs/reproduce.md). If you also set `methods`, name them there.
 custom_methods: {}
 # custom_methods:
@@ -69,6 +69,13 @@ estimator:
   training: {epochs: 3, batch_size: 128, learning_rate: 0.002, decay: 0.75}
 generator: {dropout: 0}      # on the GRU's state
 selor_supported: {min_support: auto}  # the fewest training rows that one of its rules may cover
+
+# Additive SELOR (docs/additive.md). `atoms`, `max_length` and `priors` apply.
+selor_additive:
+  min_support: auto
+  length_penalty: auto       # what each atom adds to a row's loss
+  training: {epochs: 2, batch_size: 128, learning_rate: 0.003, decay: 0.65}  # for 20,000 rows
+  min_steps: 500             # fewer rows get smaller batches, and epochs until they have so many steps
 
 # What people know about a data set; names are columns, words or printed atoms.
 priors: {}

@@ -1,4 +1,4 @@
-"""The estimators that give each row a rule, by the paper's method or by Counted SELOR."""
+"""The estimators that give each row a rule, by the paper's method or one of its variants."""
 
 import copy
 from collections.abc import Iterable, Mapping
@@ -31,7 +31,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
     device: str = "auto"
 
     _checks: ClassVar[dict[str, Check]] = RuleEstimator._checks | {
-        "consequent": one_of("counted", "neural"),
+        "consequent": one_of("counted", "neural", "additive"),
         "backbone": check_backbone,
         "fine_tune": check_boolean,
         "connective": one_of(*CONNECTIVES),
@@ -45,18 +45,19 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         neural = self.consequent == "neural"
         if self.connective != "and" and not neural:
             raise InputError(
-                f"Counted consequents join atoms with 'and' only. For {self.connective!r}, "
-                "set consequent='neural'."
+                f"{self.consequent.title()} consequents join atoms with 'and' only. For "
+                f"{self.connective!r}, set consequent='neural'."
             )
         if neural and getattr(self, "class_weight", None) is not None:
             raise InputError(
                 "class_weight weighs a rule's counts, but neural consequents do not predict from "
                 "counts. Use consequent='counted', or give a threshold instead."
             )
-        if neural and is_scikit_learn(self.backbone):
+        if self.consequent != "counted" and is_scikit_learn(self.backbone):
             raise InputError(
-                f"Neural consequents train through a network, which {type(self.backbone).__name__} "
-                "is not. Use consequent='counted', or a backbone such as 'mlp'."
+                f"{self.consequent.title()} consequents train through a network, which "
+                f"{type(self.backbone).__name__} is not. "
+                "Use consequent='counted', or a backbone such as 'mlp'."
             )
         if not (self.fine_tune or is_encoder(self.backbone)):
             raise InputError(
@@ -82,14 +83,14 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         -------
         self
         """
-        fit = self._fit_neural if self.consequent == "neural" else self._fit_counted
+        fit = getattr(self, f"_fit_{self.consequent}")
         return self._set_fitted(fit(X, y, groups), {})
 
     @property
     def _backbone_settings(self) -> BackboneSettings:
         return BackboneSettings(self.backbone, self.fine_tune, str(self.device), bool(self.verbose))
 
-    # These two methods import on demand, so that a loaded model needs no training code.
+    # These three methods import on demand, so that a loaded model needs no training code.
     def _fit_counted(self, X: Any, y: Any, groups: Any) -> SelorModel:
         from selor.counted.fitting import fit_counted_model
         from selor.counted.settings import COUNTED_ATOMS, SearchSettings
@@ -98,6 +99,17 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         names = "max_length", "min_support", "length_penalty"
         settings = SearchSettings(**{name: getattr(self, name) for name in names})
         return fit_counted_model(training, self._backbone_settings, settings)
+
+    def _fit_additive(self, X: Any, y: Any, groups: Any) -> SelorModel:
+        from selor.counted.settings import COUNTED_ATOMS
+
+        training = self._start_fit(X, y, groups, COUNTED_ATOMS)
+        require_full("torch", "transformers" * is_encoder(self.backbone))
+        from selor.neural.additive_fitting import AdditiveSettings, fit_additive_model
+
+        names = "max_length", "min_support", "length_penalty"
+        settings = AdditiveSettings(**{name: getattr(self, name) for name in names})
+        return fit_additive_model(training, self._backbone_settings, settings)
 
     def _fit_neural(self, X: Any, y: Any, groups: Any) -> SelorModel:
         training = self._start_fit(
@@ -135,7 +147,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
 
         No rule cites them. In a counted model, a banned column, word or phrase also stops deciding.
         A frozen model is the thing explained, so it still reads them, and `uncited` names them. A
-        neural generator also reads them, as in the paper. Other columns can stand in for a banned
+        neural or additive generator also reads them. Other columns can stand in for a banned
         one, so a ban is no guarantee of fairness. A new fit or a clone has no bans: use
         `exclude` there.
         """
@@ -149,10 +161,11 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
 
     Parameters
     ----------
-    consequent : {"counted", "neural"}, default="counted"
+    consequent : {"counted", "neural", "additive"}, default="counted"
         "counted" searches for the rule whose exact training counts best match the backbone, and
         predicts from those counts. "neural" is the paper's method: a network generates the rule,
-        and another estimates what follows from it.
+        and another estimates what follows from it. With "additive", the same network generates the
+        rule, and the sum of its atoms' weights decides.
     backbone : str, path, torch module or scikit-learn estimator, default="auto"
         The model that reads the whole row and picks the rule. "mlp" and "bag" are small networks
         for cells and for words; any other string is a Hugging Face name or folder. A module maps a
@@ -169,12 +182,12 @@ class SelorClassifier(SelorEstimator, RuleClassifier):
         The fewest training rows that a rule may cover.
     require_support : bool, default=True
         False lets a "neural" generator give any rule, as in the paper, even one that covers no
-        row. The model must then keep a record of each training row. Counted rules ignore it.
+        row. The model must then keep a record of each training row. The others ignore it.
     length_penalty : float or "auto", default="auto"
         What each atom of a rule costs, in log loss. With "neural", "auto" is 0.
     class_weight : "balanced" or dict, optional
         The weight of each class's training rows when a rule picks its class; "balanced" gives all
-        classes the same total. Counts and probabilities stay unweighted. Needs "counted".
+        classes the same total. Counts and probabilities stay unweighted. Not with "neural".
     threshold : dict, optional
         With two classes, ``{"bad": 0.25}`` predicts "bad" from that probability up. The rules
         then give the reasons for that decision, and their probabilities stay the counted ones.

@@ -43,7 +43,7 @@ def test_public_names():
     assert not hasattr(selor, "nothing")
 
 
-@pytest.mark.parametrize("kind", ["counted", "counted_mlp", "neural"])
+@pytest.mark.parametrize("kind", ["counted", "counted_mlp", "neural", "additive"])
 def test_classifiers_learn(kind):
     awful = NEW["note"].str.contains("(?i)awful")
     true_risk = 2.0 * (NEW["age"] < 40) + 1.5 * (NEW["plan"] == "basic") + 2.0 * awful
@@ -198,6 +198,8 @@ def test_only_verbose_writes(capfd, caplog):
         ({"backbone": 3}, "not a backbone"),
         ({"backbone": LogisticRegression}, "Give an instance"),
         ({"backbone": LogisticRegression(), "consequent": "neural"}, "through a network"),
+        ({"backbone": LogisticRegression(), "consequent": "additive"}, "through a network"),
+        ({"connective": "or", "consequent": "additive"}, "Additive consequents join"),
         ({"text_columns": ["pets"]}, "Did you mean 'pet'"),
     ],
 )

@@ -100,6 +100,7 @@ def frozen(X, y):
         ("SelorClassifier", {"backbone": "mlp"}),
         ("SelorClassifier", {"backbone": "encoder", "fine_tune": False}),
         pytest.param("SelorClassifier", {"consequent": "neural"}, marks=pytest.mark.slow),
+        pytest.param("SelorClassifier", {"consequent": "additive"}, marks=pytest.mark.slow),
         ("RuleListClassifier", {"min_support": 1}),
         ("RuleListRegressor", {"min_support": 1}),
         ("ScorecardClassifier", {"min_support": 1}),

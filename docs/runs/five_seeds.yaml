@@ -1,15 +1,12 @@
-# The claims with five seeds, on Adult and Yelp (docs/results.md).
+# The paper's method beside its repairs, with five seeds and small backbones (docs/results.md).
 preset: small
-datasets: [adult, yelp, clickbait]
+results_dir: results/five_seeds
 text_backbones: [bag]
-methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_supported, selor_counted]
+methods: [reference, base, selor, selor_additive, selor_counted]
 seeds: [0, 1, 2, 3, 4]
-sweep_seeds: 5
 preload: true
-# Only the points that a claim is about.
+explainers: {methods: [lime], rows: 1}
 experiments:
-  rules: {values: [1000]}
-  length: {values: [2, 3]}
-  words: {values: [1000]}
-  noise: {values: [0.2]}
-  rationales: {sweep_seeds: 2}
+  estimator: {datasets: [clickbait]}
+  cost: {post_hoc_rows: 2}
+record_exhibits: [table9, table_support, table_stability, table_rationales, table_cost, figure5]

@@ -3,7 +3,7 @@ preset: small
 results_dir: results/yelp_roberta
 datasets: [yelp]
 text_backbones: [roberta_once]
-methods: [reference, base, selor]
+methods: [reference, base, selor, selor_additive]
 seeds: [0, 1, 2]
 retrain: generator
 backbones:

@@ -28,6 +28,10 @@ def _percent(share: Any) -> str:
     return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
 
+def _signed(weight: float) -> str:
+    return "+" * (weight > 0) + amount_texts(float(f"{weight:.3g}"), None)[0]
+
+
 @dataclass(frozen=True)
 class Explanation:
     """One prediction, the rule that it follows from, and what else decided it.
@@ -51,8 +55,11 @@ class Explanation:
     uncited : tuple of str
         The columns and words outside the rule without which the backbone's decision would turn,
         strongest first; usually none. In regression, those without which its value would move by
-        over half the target's standard deviation. Neural consequents do not work it out, and
-        always give none.
+        over half the target's standard deviation. Only counted consequents work it out; the
+        others always give none.
+    weights : tuple of float or None
+        In an additive model, what each of ``rule.atoms`` adds to the predicted class's log-odds,
+        or to the predicted amount. None in other models, and in a contrast.
     base_rate : float
         The predicted class's share of all training rows. None in regression.
     weighted : bool
@@ -69,6 +76,7 @@ class Explanation:
     spread: float | None = None
     contrast: "Explanation | None" = None
     uncited: tuple[str, ...] = ()
+    weights: tuple[float, ...] | None = field(default=None, kw_only=True)
     base_rate: float | None = field(default=None, compare=False, repr=False)
     weighted: bool = field(default=False, compare=False, repr=False)
     threshold: float | None = field(default=None, compare=False, repr=False)
@@ -120,6 +128,13 @@ class Explanation:
     @property
     def grounds(self) -> str:
         """What the prediction rests on, as it is printed."""
+        if not self.weights:
+            return self._counted_grounds
+        name = "weights" if len(self.weights) > 1 else "weight"
+        return f"{name} {' '.join(map(_signed, self.weights))}; {self._counted_grounds}"
+
+    @property
+    def _counted_grounds(self) -> str:
         if self.class_counts is None:
             spread = amount_texts(self.prediction, self.spread)[1]
             return f"spread {spread}; " * bool(spread) + f"{self.support:,} training rows"

@@ -16,7 +16,7 @@ from selor.data.frames import OneRow
 from selor.errors import InputError
 from selor.rules.connectives import Connective
 from selor.rules.counts import Counts
-from selor.rules.pool import Pool
+from selor.rules.pool import NULL, Pool
 from selor.rules.task import Classification, Regression, Task
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ class Explanations(Sequence[Explanation]):
     given: pd.DataFrame | OneRow | None = None  # the rows as the user gave them
     labels: pd.Index | None = None  # X's index, unless it only counts from 0
     intervals: Intervals | None = None
+    weights: np.ndarray | None = None  # (distinct rules, length), if the model's atoms have them
     # Copies and slices share these two.
     _cache: list[Explanation] = field(default_factory=list)
     _bounds_by_level: dict[float, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
@@ -163,6 +164,9 @@ class Explanations(Sequence[Explanation]):
             fields["weighted"] = [task.weights is not None] * len(counts)
             flagged, cut_off = task.threshold or (None, None)
             fields["threshold"] = [cut_off if c == flagged else None for c in self.classes.tolist()]
+        if self.weights is not None:
+            pairs = zip(self.weights, self.numbers, strict=True)
+            fields["weights"] = [tuple(each[atoms != NULL].tolist()) for each, atoms in pairs]
         rows = zip(*fields.values(), strict=True)
         return [Explanation(**dict(zip(fields, row, strict=True))) for row in rows]
 
@@ -221,10 +225,10 @@ class Explanations(Sequence[Explanation]):
     def to_frame(self, index: bool = True, *, interval: float | None = None) -> pd.DataFrame:
         """Return a DataFrame with one row for each explanation, and the rule as printed.
 
-        The columns are prediction, probability (in regression, spread), rule and support; with
-        class weights also rate and base_rate. With contrasts they follow again as
-        contrast_prediction and so on, empty where a row has none. Last comes uncited, with commas
-        between its names, if the model works that out.
+        The columns are prediction, probability (in regression, spread), rule and support. An
+        additive model adds weights, as tuples, and class weights add rate and base_rate. With
+        contrasts the columns follow again as contrast_prediction and so on, empty where a row has
+        none. Last comes uncited, with commas between its names, if the model works that out.
 
         Parameters
         ----------
@@ -252,6 +256,8 @@ class Explanations(Sequence[Explanation]):
             [(e.prediction, getattr(e, certainty), str(e.rule), e.support) for e in self._distinct],
             columns=["prediction", certainty, "rule", "support"],
         )
+        if self.weights is not None:
+            distinct["weights"] = pd.Series([e.weights for e in self._distinct], dtype=object)
         if getattr(self.counts.task, "weights", None):
             distinct["rate"] = np.array([e.rate for e in self._distinct], np.float64)
             distinct["base_rate"] = [e.base_rate for e in self._distinct]

@@ -76,7 +76,10 @@ class FittedModel(ABC):
 
 
 class RuleChooser(Protocol):
-    """The part of a `SelorModel` that differs between the paper's method and Counted SELOR."""
+    """The part of a `SelorModel` that differs between the paper's method and its variants.
+
+    One whose atoms have weights also has the method `AdditiveChooser.weights`.
+    """
 
     name: ClassVar[str]
     finds_uncited: ClassVar[bool]
@@ -169,7 +172,14 @@ class SelorModel(FittedModel):
 
     def _explain_rules(self, rules: np.ndarray, uncited: np.ndarray | None = None) -> Explanations:
         consequents = self.chooser.consequents
-        return Explanations.of(self.counts, rules, consequents, uncited, self.intervals)
+        explanations = Explanations.of(self.counts, rules, consequents, uncited, self.intervals)
+        return self._with_weights(explanations)
+
+    def _with_weights(self, explanations: Explanations) -> Explanations:
+        if (weights := getattr(self.chooser, "weights", None)) is None:
+            return explanations
+        rules, consequents = explanations.numbers, explanations.consequents
+        return replace(explanations, weights=weights(rules, consequents, self.counts))
 
     def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
         counts, chooser = self.counts, self.chooser
@@ -180,7 +190,8 @@ class SelorModel(FittedModel):
             empty = Explanations(counts, rules, counts.sums(rules), consequents, rules[:, 0])
             uncited = np.zeros(0, object) if chooser.finds_uncited else None
             contrasts = empty if contrast else None
-            return replace(empty, contrasts=contrasts, uncited=uncited, intervals=self.intervals)
+            empty = replace(empty, contrasts=contrasts, uncited=uncited, intervals=self.intervals)
+            return self._with_weights(empty)
         matrix, visible = counts.matrix_of(rows), self.visible(rows)
         if visible is not rows:
             # A rule must be true of the whole text, and not only because of a hidden phrase.

@@ -103,6 +103,10 @@ def _results(
 ) -> pd.DataFrame:
     """Return the kept columns, the explanations, and the probability of each of `labels`."""
     frame = explanations.to_frame(index=False, interval=interval)
+    if "weights" in frame:
+        frame["weights"] = [
+            json.dumps([float(f"{w:.6g}") for w in row]) for row in frame["weights"]
+        ]
     probabilities = explanations.consequents[explanations.chosen]
     names = [f"probability_{label}" for label in labels]
     frame = frame.join(pd.DataFrame(probabilities[:, : len(names)], columns=names))

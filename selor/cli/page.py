@@ -152,6 +152,7 @@ def render(
         listed=isinstance(saved.model, RuleListEstimator),
         card=isinstance(model, ScorecardEstimator) and model.model_.heading(),
         counted=saved.model.get_params().get("consequent") == "counted",
+        additive=saved.model.get_params().get("consequent") == "additive",
         training_rows=saved.model.model_.n_training_rows,
         predicted=predicted.most_common() if saved.labels else [],
         scores=scores and scores.summary(),

@@ -74,18 +74,13 @@ class SearchSettings:
 
     def resolved(self, counts: TrainingCounts) -> Self:
         """Return the settings with a number for each "auto"."""
-        n_outputs, high_cardinality = counts.task.n_outputs, high_cardinality_atoms(counts)
-        rare = word_atoms(counts) | high_cardinality
-        support = automatic_support(len(counts), n_outputs, rare.any())
-        if high_cardinality.any():  # most values of such a category must be citable
-            sizes = counts.task.support(counts.sums(np.flatnonzero(high_cardinality)[:, None]))
-            support = min(support, max(3, int(np.median(sizes) / 2)))
+        n_outputs, rare = counts.task.n_outputs, word_atoms(counts) | high_cardinality_atoms(counts)
         cells = max(1, len(rare) - 1 - rare.sum())
         tests = cells * (n_outputs if n_outputs > 2 else 1)  # see `g_statistic`
         uncertainty = _target_entropy(counts)
         tabular = set(counts.schema.kinds.values()) != {"text"}
         automatic = {
-            "min_support": support,
+            "min_support": default_support(counts),
             "length_penalty": 0.008 * uncertainty,
             "rarity_penalty": min(1.0, len(counts) / 1000),  # on few rows, every rule is rare
             # A rule on texts alone stays as short as it can, which agrees best with people.
@@ -110,6 +105,17 @@ def _target_entropy(counts: TrainingCounts) -> float:
         counts.task.apply_weights(counts.sums(np.array([[NULL]]))) * counts.task.threshold_factors
     )
     return min(0.5, float(entr(counts.task.consequents(totals)).sum()))
+
+
+def default_support(counts: TrainingCounts) -> int:
+    """Return the fewest training rows that a rule may cover, unless the user says otherwise."""
+    high_cardinality = high_cardinality_atoms(counts)
+    rare = word_atoms(counts) | high_cardinality
+    support = automatic_support(len(counts), counts.task.n_outputs, rare.any())
+    if high_cardinality.any():  # most values of such a category must be citable
+        sizes = counts.task.support(counts.sums(np.flatnonzero(high_cardinality)[:, None]))
+        support = min(support, max(3, int(np.median(sizes) / 2)))
+    return support
 
 
 def word_atoms(counts: TrainingCounts) -> np.ndarray:

@@ -27,6 +27,7 @@ _KINDS = {
     "book": ("Selor", "selor.counted.model:BookChooser"),
     "counted": ("Selor", "selor.counted.search:SearchChooser"),
     "neural": ("Selor", "selor.neural.model:NeuralChooser"),
+    "additive": ("Selor", "selor.neural.additive:AdditiveChooser"),
     "list": ("RuleList", "selor.glassbox.lists.model:RuleList"),
     "scorecard": ("Scorecard", "selor.glassbox.scorecards.model:Scorecard"),
 }
@@ -62,7 +63,7 @@ def load(folder: PathLike, device: str = "cpu") -> "SelorEstimator | GlassboxEst
 
 
 def load_model(folder: PathLike) -> SelorModel:
-    """Load a counted or neural model onto the CPU, without an estimator around it."""
+    """Load a SELOR model onto the CPU, without an estimator around it."""
     model, _ = read_folder(folder, _load)
     if not isinstance(model, SelorModel):
         raise InputError(f"{folder} holds a list or a scorecard. Open it with selor.load.")
@@ -78,7 +79,7 @@ def _load(folder: Path) -> tuple[FittedModel, dict[str, Any]]:
             f"The model in {folder} is of the kind {kind!r}, which this version of selor does not "
             f"know. {UPGRADE}"
         )
-    if kind == "neural":
+    if kind in ("neural", "additive"):
         require_full("torch")
     (family, class_name), files = _KINDS[kind], MigratedFiles(folder)
     loader = pkgutil.resolve_name(class_name)

@@ -26,7 +26,7 @@ from selor.backbones.networks.training import (
 from selor.errors import InputError
 from selor.io.files import PathLike
 from selor.neural.sampling import RuleSample
-from selor.rules.counts import TrainingCounts
+from selor.rules.counts import Counts, TrainingCounts
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
 from selor.rules.task import Regression, Task
@@ -82,6 +82,8 @@ def _head(size: int, outputs: int, layers: int) -> nn.Sequential:
 class ConsequentEstimator(nn.Module):
     """Atom embeddings -> Transformer encoder -> mean -> one head for each estimate."""
 
+    citable, nested = True, None  # it judges any atoms together
+
     def __init__(
         self,
         embeddings: Tensor,
@@ -111,6 +113,17 @@ class ConsequentEstimator(nn.Module):
     def forward(self, embedded: Tensor) -> tuple[Tensor, Tensor]:
         """Map (rules, length, size) to (rules, n_outputs) consequents and (rules, 1) coverage."""
         return self.activate(self.logits(embedded))
+
+    def outputs(self, estimates: tuple[Tensor, Tensor], strength: Tensor, counts: Counts) -> Tensor:
+        """Return the consequents, smoothed the more the less their estimated coverage is."""
+        consequents, coverage = estimates
+        return OBJECTIVES[self.task].smooth(consequents, coverage * len(counts), strength)
+
+    def extended(self, rows: Tensor) -> Tensor:
+        return rows
+
+    def initialise(self, gru: nn.GRUCell, scorer: nn.Linear) -> None:
+        """The paper's generator starts at random."""
 
     def logits(self, embedded: Tensor) -> Tensor:
         """Return (rules, n_outputs + 1) logits: the consequent's, then the coverage's."""
@@ -177,6 +190,12 @@ def embed_atoms(row_embeddings: np.ndarray, matrix: TrueMatrix) -> np.ndarray:
     return np.where(counts > 0, totals / counts.clip(1), totals[NULL] / counts[NULL])
 
 
+def standardised(atom_embeddings: np.ndarray) -> np.ndarray:
+    """Centre and scale these means, which lie too close together to be told apart."""
+    centred = atom_embeddings - atom_embeddings[NULL]
+    return centred / (centred.std() or 1.0)
+
+
 def _spread(task: Task, sums: np.ndarray) -> np.ndarray:
     """Return the (rules, n_outputs) standard deviations of one-hot or standardised labels."""
     if isinstance(task, Regression):
@@ -235,9 +254,7 @@ def pretrain_estimator(
     task, max_length = counts.task, sample.rules.shape[1]
     embeddings = embed_atoms(row_embeddings, counts.matrix)
     if settings.embeddings == "learned":
-        # Means over many rows lie close together. Centred and scaled, they can be told apart.
-        embeddings = embeddings - embeddings[NULL]
-        embeddings /= embeddings.std() or 1.0
+        embeddings = standardised(embeddings)
     with seeded(execution.device, execution.seed):
         estimator = ConsequentEstimator(
             torch.tensor(embeddings, dtype=torch.float32),

@@ -163,15 +163,7 @@ def fit_neural_model(
         per_atom = float(length_penalty) * (np.arange(len(counts.pool)) != NULL)
         penalties = per_atom if penalties is None else penalties + per_atom
     trained = TrainedBase.fit(backbone, training.rows, training.targets, counts.task, training.seed)
-    # The stages' counts leave out the validation rows, which would otherwise leak into training.
-    stage_counts = TrainingCounts.of(
-        trained.rows[0], trained.examples[0].targets, counts.task, counts.pool, counts.connective
-    )
-    matrices = [stage_counts.matrix, *map(stage_counts.matrix_of, trained.rows[1:])]
-    examples, *validation = (
-        RuleExamples(split.features, split.targets, matrix)
-        for split, matrix in zip(trained.examples, matrices, strict=True)
-    )
+    stage_counts, examples, validation = stage_data(trained, counts)
     defaults = NeuralSettings()
     schedule = ENCODER_SCHEDULE if fine_tunes(trained.featuriser) else _GENERATOR_SCHEDULE
     settings = replace(
@@ -181,28 +173,47 @@ def fit_neural_model(
         training=schedule.on(len(stage_counts)),
         generator=GeneratorSettings(min_support=min_support if require_support else 0),
     )
-    data = stage_counts, examples, next(iter(validation), None)
+    data = stage_counts, examples, validation
     with _mute_sampling_warning(), limit_torch_threads(trained.featuriser):
         chooser, _ = fit_neural(
             trained.featuriser, trained.base, *data, settings, trained.execution, penalties
         )
         model = SelorModel(counts, chooser, (), training.hidden_words, training.columns)
         if require_support:
-            model = _with_book(model, chooser, stage_counts, examples)
+            model = with_book(model, stage_counts, examples)
         if isinstance(counts.task, Regression):
-            _match_total(model, [examples, *validation])
-            model = replace(model, intervals=_fit_intervals(model, validation))
+            _match_total(model, [examples, validation] if validation else [examples])
+            model = replace(model, intervals=fit_intervals(model, validation))
     return model
 
 
-def _with_book(
-    model: SelorModel, chooser: NeuralChooser, stage_counts: TrainingCounts, examples: RuleExamples
+def stage_data(
+    trained: TrainedBase, counts: TrainingCounts
+) -> tuple[TrainingCounts, RuleExamples, RuleExamples | None]:
+    """Return the counts of the base's training rows, those rows, and its validation rows if any.
+
+    These counts leave out the validation rows, which would otherwise leak into training.
+    """
+    stage_counts = TrainingCounts.of(
+        trained.rows[0], trained.examples[0].targets, counts.task, counts.pool, counts.connective
+    )
+    matrices = [stage_counts.matrix, *map(stage_counts.matrix_of, trained.rows[1:])]
+    examples, *validation = (
+        RuleExamples(split.features, split.targets, matrix)
+        for split, matrix in zip(trained.examples, matrices, strict=True)
+    )
+    return stage_counts, examples, next(iter(validation), None)
+
+
+def with_book(
+    model: SelorModel, stage_counts: TrainingCounts, examples: RuleExamples
 ) -> SelorModel:
     """Return the model that keeps to the rules which its generator gives these training rows."""
-    counts, matrix, rows = model.counts, examples.matrix, np.arange(len(examples.targets))
-    assert isinstance(counts, TrainingCounts)
+    counts, chooser, matrix = model.counts, model.chooser, examples.matrix
+    assert isinstance(counts, TrainingCounts) and isinstance(chooser, NeuralChooser)
     picks = chooser.picks(examples.features, matrix, stage_counts, np.ones(len(counts.pool), bool))
-    paths = Paths.of(picks, counts, matrix, rows, int(chooser.generator.settings.min_support))
+    minimum, rows = int(chooser.generator.settings.min_support), np.arange(len(picks))
+    paths = Paths.of(picks, counts, matrix, rows, minimum, chooser.estimator.citable)
     book = RuleBook.of(counts, paths.rules)
     return replace(model, counts=book, chooser=replace(chooser, paths=paths))
 
@@ -229,11 +240,11 @@ def _match_total(model: SelorModel, splits: list[RuleExamples]) -> None:
         chooser.estimator.shift(float(total - amounts.sum()) / len(amounts))
 
 
-def _fit_intervals(model: SelorModel, validation: list[RuleExamples]) -> ConformalIntervals:
+def fit_intervals(model: SelorModel, validation: RuleExamples | None) -> ConformalIntervals:
     """Calibrate on the validation rows. A very small training set has none."""
     if not validation:
         return ConformalIntervals.of(np.zeros(0))
-    given, targets = _explained(model, validation[0]), validation[0].targets
+    given, targets = _explained(model, validation), validation.targets
     return ConformalIntervals.of(targets - given.consequents[given.chosen, 0], targets=targets)
 
 

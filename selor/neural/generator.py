@@ -11,7 +11,7 @@ so the backward pass uses that of the scores' softmax (straight-through Gumbel-s
 import copy
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 import torch
@@ -33,6 +33,34 @@ from selor.neural.support import BookCheck, SupportCheck
 from selor.rules.counts import Counts, TrainingCounts
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL
+
+
+class Consequent(Protocol):
+    """What predicts from a rule alone: the paper's estimator, or the sum of the atoms' weights."""
+
+    max_length: int
+    citable: Any  # a mask of the atoms that it can judge, or True for all
+    nested: Any  # the pairs of atoms that must not share a rule, as in `SupportCheck`
+
+    @property
+    def embeddings(self) -> Tensor:
+        """(atoms, size)"""
+
+    def embed(self, rules: Tensor) -> Tensor: ...
+
+    def extended(self, rows: Tensor) -> Tensor:
+        """Return the backbone's embeddings of rows as the GRU reads them, as (rows, size)."""
+
+    def __call__(self, embedded: Tensor) -> Any:
+        """Return the estimates for rules whose atoms are embedded as (rules, length, size)."""
+
+    def outputs(self, estimates: Any, strength: Tensor, counts: Counts) -> Tensor:
+        """Turn estimates into logits or an amount. The generator learns the `strength`."""
+
+    def initialise(self, gru: nn.GRUCell, scorer: nn.Linear) -> None:
+        """Set the weights from which a generator starts."""
+
+    def to(self, device: torch.device) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -106,20 +134,26 @@ class _StraightThrough(torch.autograd.Function):
 
 class Generator(nn.Module):
     def __init__(
-        self, backbone: EmbeddingNetwork, atoms: int, settings: GeneratorSettings | None = None
+        self,
+        backbone: EmbeddingNetwork,
+        atoms: int,
+        settings: GeneratorSettings | None = None,
+        size: int | None = None,
     ) -> None:
+        """`size` is that of the atoms' embeddings, by default the backbone's."""
         super().__init__()
+        size = size or backbone.size
         self.settings = settings or GeneratorSettings()
         self.backbone = backbone
-        self.gru = nn.GRUCell(backbone.size, backbone.size)
-        self.scorer = nn.Linear(backbone.size, atoms)
+        self.gru = nn.GRUCell(size, size)
+        self.scorer = nn.Linear(size, atoms)
         self.log_smoothing = nn.Parameter(torch.zeros(()))  # the smoothing strength starts at 1
 
     def forward(
         self,
         batch: Batch,
         allowed: np.ndarray,
-        estimator: ConsequentEstimator,
+        estimator: Consequent,
         penalties: Tensor | None = None,
         support: SupportCheck | BookCheck | None = None,
     ) -> Choice:
@@ -127,9 +161,9 @@ class Generator(nn.Module):
 
         If the settings have a `min_support`, pass these rows' `support` check.
         """
-        row = self.backbone(batch)
+        row = estimator.extended(self.backbone(batch))
         # Only atoms that some row may cite are scored. Each row chooses from its own candidates.
-        candidates = _list_candidates(allowed)
+        candidates = _list_candidates(allowed & estimator.citable)
         atoms, positions, counts = (torch.from_numpy(a).to(row.device) for a in candidates)
         weight, bias = (p.index_select(0, atoms) for p in (self.scorer.weight, self.scorer.bias))
         embeddings = estimator.embed(atoms)
@@ -143,12 +177,14 @@ class Generator(nn.Module):
         state, previous = torch.zeros_like(row), torch.zeros_like(row)
         picks, slopes, penalty = positions[:, :0], [], row.new_zeros(len(row))
         for _ in range(estimator.max_length):
+            passing = mask
             if self.settings.min_support:
                 assert support is not None
-                mask = self._mask_rare(mask, atoms[picks], candidates[0][candidates[1]], support)
+                passing = self._mask_rare(mask, atoms[picks], candidates[0][candidates[1]], support)
+                mask = passing if support.fails_for_good else mask
             state = self.gru(row + previous, state)
             hidden = functional.dropout(state, self.settings.dropout, self.training)
-            scores = functional.linear(hidden, weight, bias).gather(1, positions) + mask
+            scores = functional.linear(hidden, weight, bias).gather(1, positions) + passing
             if self.training:
                 scores = scores - torch.rand_like(scores).clamp_(min=1e-20).log_().neg_().log_()
             pick = scores.argmax(dim=1, keepdim=True)
@@ -177,11 +213,9 @@ class Generator(nn.Module):
         kept[:, 0] = unmasked[:, 0] | ~kept[:, 1:].any(axis=1)
         return torch.from_numpy(np.where(kept, np.float32(0), np.float32(-np.inf))).to(mask)
 
-    def outputs(self, estimates: tuple[Tensor, Tensor], counts: Counts) -> Tensor:
-        """Return the smoothed prediction from the estimator's consequents and coverage."""
-        consequents, coverage = estimates
-        objective = OBJECTIVES[counts.task.name]
-        return objective.smooth(consequents, coverage * len(counts), self.log_smoothing.exp())
+    @property
+    def strength(self) -> Tensor:
+        return self.log_smoothing.exp()
 
     def save(self, path: PathLike) -> None:
         description = self.backbone.to_dict() | {"generator": asdict(self.settings)}
@@ -195,14 +229,15 @@ class Generator(nn.Module):
         settings = GeneratorSettings(**saved["generator"])
         with seeded(torch.device("cpu"), 0):
             backbone = EmbeddingNetwork.from_dict(saved, featuriser)
-            generator = cls(backbone, len(weights["scorer.bias"]), settings)
+            atoms, size = weights["scorer.weight"].shape
+            generator = cls(backbone, atoms, settings, size)
         generator.load_state_dict(weights)
         return generator.eval()
 
 
 def train_generator(
     backbone: EmbeddingNetwork,
-    estimator: ConsequentEstimator,
+    estimator: Consequent,
     counts: TrainingCounts,
     training: RuleExamples,
     validation: RuleExamples | None,
@@ -217,32 +252,33 @@ def train_generator(
     """
     resolved = generator_settings and generator_settings.resolved(counts)
     with seeded(execution.device, execution.seed):
-        generator = Generator(copy.deepcopy(backbone), len(counts.pool), resolved)
+        atoms, size = estimator.embeddings.shape
+        generator = Generator(copy.deepcopy(backbone), atoms, resolved, size)
+        estimator.initialise(generator.gru, generator.scorer)
     estimator.to(execution.device).eval()
-    memory = RuleMemory(estimator)
-    use_memory = memory.pays
+    memory = RuleMemory(estimator) if isinstance(estimator, ConsequentEstimator) else None
+    use_memory = memory and memory.pays
     costs = None
     if penalties is not None and penalties.any():
         costs = torch.tensor(penalties, dtype=torch.float32, device=execution.device)
 
     def loss(examples: RuleExamples, rows: np.ndarray) -> Tensor:
         batch, targets = examples.batch(rows, execution.device)
-        support = SupportCheck(counts, examples.matrix, rows)
+        support = SupportCheck(counts, examples.matrix, rows, estimator.nested)
         choice = generator(batch, examples.matrix.truth(rows), estimator, costs, support)
         # The estimator sees the rule as it will be printed, without redundant atoms.
         rules, order = counts.tidy(choice.rules.cpu().numpy(), examples.matrix, rows)
         reordering = torch.from_numpy(order).to(execution.device)[..., None].expand_as(choice.slope)
         slope = choice.slope.gather(1, reordering)
-        if use_memory:
+        if memory and use_memory:
             estimates = memory(rules, slope)
         else:
             embedded = estimator.embed(torch.from_numpy(rules).to(execution.device))
             estimates = estimator(embedded + slope)
-        outputs = generator.outputs(estimates, counts)
+        outputs = estimator.outputs(estimates, generator.strength, counts)
         return OBJECTIVES[counts.task.name].loss(outputs, targets) + choice.penalty.mean()
 
     # Rounding depends on the cache, so each epoch clears it and a resumed run gives the same bits.
-    history = train(
-        "generator", generator, loss, training, validation, settings, execution, memory.clear
-    )
+    clear = memory.clear if memory else lambda: None
+    history = train("generator", generator, loss, training, validation, settings, execution, clear)
     return generator, history

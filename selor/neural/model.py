@@ -33,6 +33,7 @@ _PATHS = "generator_paths.safetensors"
 class NeuralChooser:
     name: ClassVar[str] = "neural"
     finds_uncited: ClassVar[bool] = False
+    estimator_class: ClassVar[Any] = ConsequentEstimator
     featuriser: Featuriser
     generator: Generator
     estimator: ConsequentEstimator
@@ -60,7 +61,7 @@ class NeuralChooser:
             check = (
                 BookCheck(self.paths, counts.connective, matrix, rows)
                 if self.paths
-                else SupportCheck(counts, matrix, rows)
+                else SupportCheck(counts, matrix, rows, self.estimator.nested)
             )
             citable = matrix.truth(rows) & allowed
             return self.generator(batch, citable, self.estimator, support=check).rules
@@ -71,14 +72,15 @@ class NeuralChooser:
         self, features: Features, matrix: TrueMatrix, counts: Any, allowed: np.ndarray
     ) -> np.ndarray:
         """Return the `picks` as they are printed."""
-        picks, rows = self.picks(features, matrix, counts, allowed), np.arange(len(matrix))
+        picks, rows = self.picks(features, matrix, counts, allowed), np.arange(len(features))
         if self.paths:
             return self.paths.rules[self.paths.find(picks, counts.connective, matrix, rows)]
         return counts.tidy(picks, matrix, rows)[0]
 
     @torch.no_grad()
     def consequents(self, rules: np.ndarray, sums: np.ndarray, counts: Counts) -> np.ndarray:
-        outputs = self.generator.outputs(self.estimator.estimate(rules), counts)
+        estimates = self.estimator.estimate(rules)
+        outputs = self.estimator.outputs(estimates, self.generator.strength, counts)
         # The last digits of a double still depend on the other rules of the batch.
         return OBJECTIVES[counts.task.name].consequents(outputs).cpu().numpy().round(10)
 
@@ -116,6 +118,6 @@ class NeuralChooser:
     def load(cls, files: SavedFiles) -> Self:
         featuriser, name = Featuriser.load(files), "generator.safetensors"
         generator = Generator.load(files.folder / name, featuriser, files.header(name))
-        estimator = ConsequentEstimator.load(files.folder / "estimator.safetensors")
+        estimator = cls.estimator_class.load(files.folder / "estimator.safetensors")
         paths = Paths(**files.arrays(_PATHS)) if (files.folder / _PATHS).exists() else None
         return cls(featuriser, generator, estimator, paths)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from selor.rules.compiling import kernel
 from selor.rules.connectives import Connective
@@ -78,9 +79,11 @@ def _frequent_in_order(
 class SupportCheck:
     """Checks the exact training support of the rules that are built for `rows` of `matrix`."""
 
+    fails_for_good: ClassVar[bool] = True  # an atom that fails once fails at every later step
     counts: TrainingCounts
     matrix: TrueMatrix
     rows: np.ndarray
+    nested: sparse.csr_array | None = None  # (atoms, atoms) flags of pairs that no rule may have
 
     def passes(
         self, rules: np.ndarray, atoms: np.ndarray, asked: np.ndarray, minimum: int
@@ -91,6 +94,8 @@ class SupportCheck:
         """
         training, connective = self.counts.matrix, self.counts.connective
         kept = asked.copy()
+        if rules.shape[1] and self.nested is not None:
+            kept &= ~np.take_along_axis(self.nested[rules[:, -1]].toarray(), atoms, axis=1)
         if rules.shape[1] and not connective.narrows:
             return kept
         distinct = np.sort(np.column_stack([rules, np.full(len(rules), NULL)]), axis=1)
@@ -127,11 +132,13 @@ class Paths:
         matrix: TrueMatrix,
         rows: np.ndarray,
         minimum: int,
+        citable: np.ndarray | bool = True,
     ) -> Self:
-        """Collect each start of the `picks` for these rows, and each atom with enough support."""
+        """Collect each start of these rows' `picks`, and each `citable` atom of enough support."""
         length, connective = picks.shape[1], counts.connective
         singles = np.pad(np.arange(len(counts.pool))[:, None], ((0, 0), (0, length - 1)))
-        paths = [singles[:1], singles[counts.task.support(counts.sums(singles)) >= minimum]]
+        supported = counts.task.support(counts.sums(singles)) >= minimum
+        paths = [singles[:1], singles[supported & citable]]
         for size in range(1, length + 1):
             starts = np.where(np.arange(length) < size, picks, NULL)
             paths.append(np.take_along_axis(starts, connective.order(starts, matrix, rows), axis=1))
@@ -165,6 +172,7 @@ class Paths:
 class BookCheck:
     """Keeps the rules that are built for `rows` of `matrix` on the paths of a book."""
 
+    fails_for_good: ClassVar[bool] = False  # a book may have A, B and C, without having A and C
     paths: Paths
     connective: Connective
     matrix: TrueMatrix

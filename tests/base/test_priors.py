@@ -42,7 +42,7 @@ def test_an_excluded_text_column_may_stay_in_text_columns():
     assert "note" not in names(fit(exclude=["note"]))
 
 
-@pytest.mark.parametrize("kind", ["counted", "neural"])
+@pytest.mark.parametrize("kind", ["counted", "neural", "additive"])
 @pytest.mark.parametrize("name", ["age", "awful"])
 def test_without_steers_a_copy(kind, name):
     steered = fitted(kind).without(name)
@@ -75,7 +75,7 @@ def test_a_bare_extra_word_belongs_to_the_text_columns():
     assert str(model.explain(["great food"])[0].rule) == "note lacks awful"
 
 
-@pytest.mark.parametrize("kind", ["counted_mlp", "neural"])
+@pytest.mark.parametrize("kind", ["counted_mlp", "neural", "additive"])
 def test_a_penalty_makes_a_column_rarer(kind):
     before, after = (
         sum(atom.column == "age" for atom in cited(model))

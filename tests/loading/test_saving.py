@@ -16,7 +16,7 @@ from tests.fixtures.customers import customers, fitted
 X, LABELS, _ = customers()
 FIRST_FORMATS = {
     **dict.fromkeys(("counted", "counted_network", "counted_scikit_learn", "counted_encoder"), 1),
-    **{"neural": 1, "counted_frozen": 2, "list": 2, "scorecard": 3},
+    **{"neural": 1, "counted_frozen": 2, "list": 2, "scorecard": 3, "additive": 4},
 }
 STORED = Path(__file__).parents[1] / "fixtures" / "saved"
 

@@ -1,17 +1,23 @@
-"""By default, the library's neural models keep to a book too."""
+"""By default, the library's neural and additive models keep to a book too."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import selor
+from selor.neural.support import Paths
 from tests.fixtures.customers import customers, fitted, training_rows
 from tests.fixtures.recount import assert_book_recounts, assert_keeps_to_its_book
 
 SLOW_KINDS = [
     pytest.param(kind, marks=pytest.mark.slow) for kind in ("neural_or", "neural_ordered")
 ]
-EVERY_KIND = pytest.mark.parametrize("kind", ["neural", "neural_regression", *SLOW_KINDS])
+EVERY_KIND = pytest.mark.parametrize(
+    "kind", ["neural", "neural_regression", "additive", "additive_regression", *SLOW_KINDS]
+)
 NEW = customers(200, seed=1)[0]
 
 
@@ -59,3 +65,17 @@ def test_a_neural_regressor_keeps_the_total_of_skewed_amounts():
     y = rng.lognormal(X["age"] / 40 + (X["plan"] == "a"), 1)
     model = selor.SelorRegressor(consequent="neural", max_length=2).fit(X, y)
     assert model.predict(X).sum() == pytest.approx(y.sum(), rel=0.01)
+
+
+def test_a_book_lets_an_atom_come_later_that_it_refuses_at_an_earlier_step(table):
+    X, y = table
+    chooser = (model := selor.SelorClassifier(consequent="additive").fit(X, y).model_).chooser
+    rows = model.read(X[:1])
+    matrix, features = model.counts.matrix_of(rows), chooser.featuriser.transform(rows)
+    atoms = np.flatnonzero(matrix.truth(np.arange(1))[0] & chooser.estimator.citable)[1:4]
+    with torch.no_grad():  # the generator ranks these three first, in this order
+        chooser.generator.scorer.bias[atoms] = torch.tensor([3000.0, 2000, 1000])
+    starts = np.tril(np.tile([*atoms, 0], (4, 1)), -1)
+    chooser = replace(chooser, paths=Paths(starts, starts))
+    picks = chooser.picks(features, matrix, model.counts, chooser.estimator.citable)
+    assert picks.tolist() == [[*atoms, 0]]

@@ -79,7 +79,7 @@ def test_gradients_are_those_of_one_hot_straight_through(parts, monkeypatch):
 def test_smoothing_by_hand(parts, fitted):
     generator, counts = parts[0], fitted.model.counts
     estimates = torch.tensor([[0.75, 0.25]] * 2), torch.tensor([[8 / len(counts)], [0.0]])
-    smoothed = generator.outputs(estimates, counts).exp()
+    smoothed = fitted.model.chooser.estimator.outputs(estimates, generator.strength, counts).exp()
     torch.testing.assert_close(smoothed, torch.tensor([[(6 + 1) / 10, (2 + 1) / 10], [0.5, 0.5]]))
     mean, support, strength = torch.tensor([2.0, 6.0, 2.0])
     assert OBJECTIVES["regress"].smooth(mean, support, strength) == 12 / 8

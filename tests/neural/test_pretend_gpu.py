@@ -56,6 +56,7 @@ def test_it_counts_memory(pretend_gpu):
     [
         {"consequent": "counted"},
         {"consequent": "neural", "require_support": True, "length_penalty": 0.01},
+        {"consequent": "additive"},
     ],
     ids=lambda params: params["consequent"],
 )

@@ -45,7 +45,7 @@ TABLES = [f"table{number}" for number in (6, 8, 9, 10, 11, 12, 13, 14)] + [
 VERDICTS = {"holds", "differs", "inconclusive"}
 POSITIVE = {"adult": ">50K", "snippets": "positive"}
 METHODS = {"majority", "reference", "base", "forest", "senn", "rcn"}
-METHODS |= {"selor", "selor_supported", "selor_counted"}
+METHODS |= {"selor", "selor_supported", "selor_additive", "selor_counted"}
 FOR_TABLES = {"senn_original", "rule_list"}
 
 
@@ -389,7 +389,7 @@ def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     splits = Splits.of(job)
     given = load_inputs(job, splits)
     given = replace(given, execution=replace(given.execution, checkpoints=None))
-    for method in ("selor_supported", "selor_counted", "rcn"):
+    for method in ("selor_supported", "selor_additive", "selor_counted", "rcn"):
         run = plan.run("adult", method)
         answers = fit(given, Fits(plan).settings(run)).answer(splits.test.frame)
         main = pd.read_parquet(Selection(plan, [run]).files("answers.parquet")[0])

@@ -1,6 +1,8 @@
 # The settings of the paper's appendix (C.2) and, where it is silent, of its authors' code
 # (docs/method.md), with the full grids. It needs GPUs (docs/cluster.md).
 datasets: [adult, yelp, clickbait]
+methods: [majority, reference, base, forest, senn, senn_original, rcn, selor, selor_additive,
+          selor_counted, rule_list]
 table_backbones: [dnn]
 text_backbones: [bert, roberta]
 seeds: [0, 1, 2, 3, 4]

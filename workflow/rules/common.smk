@@ -6,9 +6,9 @@ from workflow.lib.dag.config import RECORDING, WHERE_JOBS_RUN
 from workflow.lib.dag.digest import code_digest
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.machine import Machine
-from workflow.lib.dag.methods import BASE, GENERATED, NETWORK, POST_HOC, of_kind
-from workflow.lib.dag.paths import ATOMS, COUNTED, FEATURES, GENERATOR, LABELS, NEURAL, SAMPLE
-from workflow.lib.dag.paths import SEEDED, SPLIT, SPURIOUS, TUNED, Run
+from workflow.lib.dag.methods import BASE, NETWORK, POST_HOC, WITH_GENERATOR, of_kind
+from workflow.lib.dag.paths import ADDITIVE, ATOMS, COUNTED, FEATURES, GENERATOR, LABELS, NEURAL
+from workflow.lib.dag.paths import SAMPLE, SEEDED, SPLIT, SPURIOUS, TUNED, WEIGHTED, Run
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.recording import record_files, record_settings, recorded_exhibits
 from workflow.lib.dag.selection import Selection
@@ -32,7 +32,7 @@ BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
 select = partial(Selection, plan)
 MAIN_RUNS = select(plan.main())
 ESTIMATOR_RUNS = select(plan.estimated())
-MARKED_RUNS = select(plan.seeded(plan.marked(plan.explaining)))
+MARKED_RUNS = select(plan.seeded(plan.marked(plan.explaining + plan.controls)))
 
 # Make scripts import `workflow` and `baselines` from this project, not from an installed package.
 os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")])))

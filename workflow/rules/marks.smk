@@ -70,6 +70,17 @@ rule explain_marked_selor:
         "../scripts/stages/explain_marked.py"
 
 
+use rule explain_marked_selor as explain_marked_additive with:
+    input:
+        marked=rules.read_marks.output.marked,
+        model=f"{WORK}/{ADDITIVE}/model",
+        embedded=embedded_marks,
+    output:
+        answers=f"{WORK}/{ADDITIVE}/marked.parquet",
+    log:
+        f"{LOGS}/explain_marked_additive/{ADDITIVE}.log",
+
+
 use rule explain_marked_selor as explain_marked_counted with:
     input:
         marked=rules.read_marks.output.marked,
@@ -117,6 +128,21 @@ use rule answer_marked_network as answer_marked_post_hoc with:
         method="|".join(of_kind(POST_HOC)),
     resources:
         **machine.needs(trainings=3, gpu=True),
+
+
+use rule answer_marked_network as answer_marked_control with:
+    input:
+        marked=rules.read_marks.output.marked,
+        split=rules.split_data.output.split,
+        features=features,
+        embedded=embedded_marks,
+        base=BASE_MODEL,
+    output:
+        answers=f"{WORK}/{WEIGHTED}/marked.parquet",
+    log:
+        f"{LOGS}/answer_marked_control/{WEIGHTED}.log",
+    wildcard_constraints:
+        method="heaviest_words",
 
 
 # A custom method cannot be stored without pickle, so it is fitted again with the same seed.

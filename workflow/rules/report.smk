@@ -33,7 +33,7 @@ EXHIBITS = (
 FIGURES = [name for name in EXHIBITS if name.startswith("figure")]
 FILES = {name: figure(name) if name in FIGURES else table(name) for name in EXHIBITS}
 CSV_FILES = {name: files["csv"] for name, files in FILES.items()}
-TRAINED = of_kind(BASE, NETWORK, GENERATED)
+TRAINED = of_kind(BASE, NETWORK, *WITH_GENERATOR)
 REPORT_RUNS = select(plan.main() + plan.regression()).only(TRAINED)
 # These keys do not affect the results, so changing one must not rebuild the report.
 HIDDEN_KEYS = (*WHERE_JOBS_RUN, *RECORDING, "results_dir")

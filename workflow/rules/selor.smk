@@ -103,6 +103,33 @@ rule explain_selor:
         "../scripts/stages/explain_selor.py"
 
 
+rule fit_additive:
+    """Fit Additive SELOR, in which the weights of a rule's atoms take the estimator's place."""
+    input:
+        split=rules.split_data.output.split,
+        features=features,
+        base=BASE_MODEL,
+        embeddings=f"{WORK}/{SEEDED}/base/embeddings.safetensors",
+        counts=rules.build_atoms.output.counts,
+    output:
+        model=directory(f"{WORK}/{ADDITIVE}/model"),
+        answers=f"{WORK}/{ADDITIVE}/answers.parquet",
+        training=f"{WORK}/{ADDITIVE}/training.json",
+    log:
+        f"{LOGS}/fit_additive/{ADDITIVE}.log",
+    wildcard_constraints:
+        method="selor_additive",
+    conda:
+        CONDA
+    threads: machine.threads
+    resources:
+        **machine.needs(trainings=0.5, gpu=True),
+    params:
+        **stage("fit_additive", fits.additive),
+    script:
+        "../scripts/stages/fit_additive.py"
+
+
 rule fit_counted:
     """Fit Counted SELOR, which uses exact counts to find rules that match the base model."""
     input:

@@ -111,6 +111,13 @@ properties:
       training: *training
   generator: {<<: *closed, properties: {dropout: *share}}
   selor_supported: {<<: *closed, properties: {min_support: *count_or_auto}}
+  selor_additive:
+    <<: *closed
+    properties:
+      min_support: *count_or_auto
+      length_penalty: {type: [number, string], minimum: 0, pattern: "^auto$"}
+      training: *training
+      min_steps: {type: integer, minimum: 0}
   priors:
     type: object
     additionalProperties:

@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 
 from selor.errors import InputError, suggest
-from workflow.lib.dag.methods import BUILT_IN, POST_HOC, of_kind
+from workflow.lib.dag.methods import BUILT_IN, CONTROL, POST_HOC, of_kind
 from workflow.lib.datasets.sources import is_text, task_of
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -111,8 +111,8 @@ def _references(config: Config) -> Iterator[tuple[str, list[str], str]]:
 def _check_methods(config: Config) -> None:
     if taken := sorted(BUILT_IN.keys() & config["custom_methods"].keys()):
         raise InputError(f"Config key custom_methods: {taken[0]!r} is built in. Rename yours.")
-    post_hoc = of_kind(POST_HOC)
-    predicting = [*(name for name in BUILT_IN if name not in post_hoc), *config["custom_methods"]]
+    post_hoc, others = of_kind(POST_HOC), of_kind(POST_HOC, CONTROL)
+    predicting = [*(name for name in BUILT_IN if name not in others), *config["custom_methods"]]
     for key, names, valid in (
         ("methods", config["methods"], predicting),
         ("explainers.methods", config["explainers"]["methods"], post_hoc),

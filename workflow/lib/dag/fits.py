@@ -12,7 +12,10 @@ from workflow.lib.dag.settings import Settings, StageSettings
 
 def with_epochs(settings: Settings, epochs: int) -> Settings:
     schedules = settings.keys() & {"training", "pretraining"}
-    return settings | {key: settings[key] | {"epochs": epochs} for key in schedules}
+    changes = {key: {"epochs": epochs} for key in schedules}
+    if "additive" in settings:
+        changes["additive"] = {"min_steps": 0}
+    return settings | {key: settings[key] | change for key, change in changes.items()}
 
 
 class Fits:
@@ -48,6 +51,9 @@ class Fits:
 
     def marked(self, w: Any) -> Settings:
         return self.settings(w) | self.marked_rows(w)
+
+    def additive(self, w: Any) -> Settings:
+        return self.stages.additive(w) | {"saved": self.stages.saved(w)}
 
     def counted(self, w: Any) -> Settings:
         extra = {"saved": self.stages.saved(w), "rows": self.config["counted"]["rows"]}

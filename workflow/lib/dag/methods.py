@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from workflow.lib.dag.paths import COUNTED, GENERATOR, SEEDED
+from workflow.lib.dag.paths import ADDITIVE, COUNTED, GENERATOR, SEEDED, WEIGHTED
 from workflow.lib.dag.settings import Settings, StageSettings
 
 
@@ -37,9 +37,12 @@ POST_HOC = Kind("baselines:post_hoc", StageSettings.nothing, explains="base")
 CUSTOM = Kind("custom:fit", StageSettings.nothing, backbone=False)
 BASE = Kind("base:fit", StageSettings.network)
 GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR)
+SUMMED = Kind("additive:fit", StageSettings.additive, explains="itself", folder=ADDITIVE)
+CONTROL = Kind("additive:fit_control", StageSettings.additive, explains="base", folder=WEIGHTED)
 SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
 LISTED = Kind("lists:fit", StageSettings.listed, backbone=False, explains="itself")
 CARD = Kind("lists:fit_scorecard", StageSettings.card, backbone=False, explains="itself")
+WITH_GENERATOR = GENERATED, SUMMED
 
 # In the order of the tables. The colours are Okabe and Ito's and Paul Tol's, which colour-blind
 # readers can tell apart.
@@ -70,6 +73,8 @@ BUILT_IN = {
     "selor_supported": Method(
         "Supported SELOR", GENERATED, ("#6699CC", "8"), section="selor_supported", swept=False
     ),
+    "selor_additive": Method("Additive SELOR", SUMMED, ("#AA3377", "p")),
+    "heaviest_words": Method("Heaviest words", CONTROL, ("#EE99AA", "4")),
     "selor_counted": Method("Counted SELOR", SEARCHED, ("#D55E00", "D")),
     "rule_list": Method("Rule list", LISTED, ("#117733", "d"), tables_only=True, swept=False),
     "scorecard": Method("Scorecard", CARD, ("#88CCEE", "2"), tables_only=True, swept=False),

@@ -11,6 +11,8 @@ ATOMS = LABELS + "/words_{words}/{tests}/{connective}"
 SAMPLE = ATOMS + "/length_{length}/rules_{rules}/seed{seed}"
 NEURAL = SAMPLE + "/{backbone}"
 GENERATOR = NEURAL + "/{method}/generator_seed{generator}"
+WEIGHTED = ATOMS + "/length_{length}/{backbone}/seed{seed}/{method}"
+ADDITIVE = WEIGHTED + "/generator_seed{generator}"
 COUNTED = SEEDED + "/{method}/words_{words}/length_{length}"
 
 NO_BACKBONE = "none"

@@ -13,10 +13,13 @@ from workflow.lib.dag.custom import described
 from workflow.lib.dag.methods import (
     BASE,
     BUILT_IN,
+    CONTROL,
     GENERATED,
     NETWORK,
     POST_HOC,
     SEARCHED,
+    SUMMED,
+    WITH_GENERATOR,
     method_named,
     of_kind,
 )
@@ -76,7 +79,7 @@ class Plan:
 
     @property
     def selors(self) -> list[str]:
-        return self.scored(of_kind(GENERATED, SEARCHED))
+        return self.scored(of_kind(*WITH_GENERATOR, SEARCHED))
 
     @property
     def shares_stages(self) -> bool:
@@ -91,6 +94,11 @@ class Plan:
     @property
     def explaining(self) -> list[str]:
         return [*self.methods(of_kind(POST_HOC)), *self.self_explaining]
+
+    @property
+    def controls(self) -> list[str]:
+        """What shows, on the marked rows, how much Additive SELOR's generator adds."""
+        return of_kind(CONTROL) if self.methods(of_kind(SUMMED)) else []
 
     def datasets(self, experiment: str | None = None) -> list[str]:
         """Return the selected classification data sets, optionally only an experiment's."""
@@ -116,7 +124,7 @@ class Plan:
             noise=0,
             words=config["atoms"]["words"] if text else 0,
             tests="lacks" if text and config["atoms"]["lacks"] else "contains",
-            connective=config["connective"],
+            connective="and" if method in of_kind(SUMMED, CONTROL) else config["connective"],
             length=config["max_length"],
             rules=config["sampling"]["rules"],
             shared_seed=config["seeds"][0] if self.shares_stages else None,
@@ -132,7 +140,7 @@ class Plan:
 
     def seeded(self, runs: Iterable[Run], limit: int | None = None) -> list[Run]:
         def seeds(run: Run) -> list[int]:
-            once = self.shares_stages and run.method not in of_kind(GENERATED)
+            once = self.shares_stages and run.method not in of_kind(*WITH_GENERATOR)
             return self.config["seeds"][: 1 if once else limit]
 
         return [replace(run, seed=seed) for run in runs for seed in seeds(run)]
@@ -143,7 +151,7 @@ class Plan:
 
     def edited(self) -> list[Run]:
         """Return the SELOR runs that explain edited texts."""
-        runs = self.first("edits", self.methods(of_kind(GENERATED, SEARCHED)))
+        runs = self.first("edits", self.methods(of_kind(*WITH_GENERATOR, SEARCHED)))
         return [run for run in runs if self.is_text(run.dataset)]
 
     def main(self, methods: Iterable[str] | None = None) -> list[Run]:
@@ -212,7 +220,7 @@ class Plan:
         seeds = self.config["seeds"]
         seeds = seeds if len(seeds) > 1 else [seeds[0], seeds[0] + 1]
         runs = self.first("stability", self.self_explaining)
-        generated = [run for run in runs if run.method in of_kind(GENERATED)]
+        generated = [run for run in runs if run.method in of_kind(*WITH_GENERATOR)]
         if self.shares_stages:
             return [replace(run, seed=seed, generator=seed) for run in generated for seed in seeds]
         return [

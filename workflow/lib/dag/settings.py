@@ -160,6 +160,11 @@ class StageSettings:
         prior = self._prior(w, "ban", "extra_atoms", "penalties")
         return stages | {"prior": prior, "as_pretrained": self.embeds_as_pretrained(w)}
 
+    def additive(self, w: Any) -> Settings:
+        section, prior = self.config["selor_additive"], ("ban", "extra_atoms", "penalties")
+        own = {"additive": _without(section, "training"), "training": section["training"]}
+        return self.atoms(w) | own | {"prior": self._prior(w, *prior), **self._length(w)}
+
     def counted(self, w: Any) -> Settings:
         section = self.config["counted"]
         return {

@@ -11,10 +11,10 @@ from workflow.lib.present.score_tables import beside, our_means, two_panels
 TITLE = "Table 9: classification performance"
 CAPTION = (
     "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
-    "paper's, over five seeds. SELOR's generator starts from the trained base, which also guides "
-    "Counted SELOR; SENN and RCN start afresh. Our SENN has the full backbone, and the original "
-    "one a tiny network; the paper says that it follows the original, so on Adult its score "
-    "stands in that column."
+    "paper's, over five seeds. SELOR's generator starts from the trained base, whose decisions "
+    "Additive and Counted SELOR learn to give; SENN and RCN start afresh. Our SENN has the full "
+    "backbone, and the original one a tiny network; the paper says that it follows the original, "
+    "so on Adult its score stands in that column."
 )
 
 

@@ -9,10 +9,11 @@ NEEDS = carrier("cost")
 CAPTION = (
     "Wall time, measured while no other job of the workflow ran, after a warm-up. An epoch is one "
     "pass over the rows that a network learns from. The rest of a one-epoch fit is validation "
-    "and, for SELOR, atoms, sampling and one epoch of the estimator; for RCN, its forest. Both "
-    "SELORs, LIME and Anchor also need the trained base. A frozen encoder's one reading of the "
-    "rows, and any fine-tuning before it, are not timed. Answering runs from raw rows to printed "
-    "rules, in one batch for all but LIME and Anchor; base and forest only predict."
+    "and, for SELOR, atoms, sampling and one epoch of the estimator; for Additive SELOR, atoms, "
+    "weights and its book; for RCN, its forest. All SELORs, LIME and Anchor also need the trained "
+    "base. A frozen encoder's one reading of the rows, and any fine-tuning before it, are not "
+    "timed. Answering runs from raw rows to printed rules, in one batch for all but LIME and "
+    "Anchor; base and forest only predict."
 )
 COLUMNS = {
     "method": "Method",

@@ -23,6 +23,10 @@ CAPTION = (
     "rows, their number follows the gap, and LIME's share is over them too. The interval is over "
     "rows and seeds; with one seed it is over rows alone. The random word is no stop word."
 )
+CONTROL = (
+    "The heaviest words are Additive SELOR's control: its weights and its price for a word, "
+    "applied to the base model's class without any generator."
+)
 
 
 def _lines(marked: MarkedResults, runs: list[Run]) -> Iterator[dict[str, Any]]:
@@ -51,5 +55,6 @@ def main(results: Results) -> None:
         lines = _lines(marked, [run for run in results.runs if run.dataset == dataset])
         frames[results.name(dataset)] = rationales.pooled(pd.DataFrame(lines))
     shown = {name: rationales.shown(frame) for name, frame in frames.items()}
-    caption = f"{NOT_THE_QUESTION} {CAPTION} {marked.provenance()}"
+    control = [CONTROL] * any(run.method == "heaviest_words" for run in results.runs)
+    caption = " ".join([NOT_THE_QUESTION, CAPTION, *control, marked.provenance()])
     results.write(caption, pd.concat(frames.values()), shown)

@@ -12,7 +12,8 @@ TITLE = "Regression"
 NEEDS = "a data set with task: regress in experiments.regression.datasets"
 CAPTION = (
     "Test scores (B.2), with errors in the target's units. A rule's consequent is the mean target "
-    "of the training rows that it covers: estimated by SELOR, and counted by Counted SELOR."
+    "of the training rows that it covers: estimated by SELOR, and counted by Counted SELOR. "
+    "Additive SELOR adds up its atoms' weights instead."
 )
 MEASURES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "length": "Atoms"}
 

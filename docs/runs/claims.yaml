@@ -1,0 +1,15 @@
+# The claims with five seeds, on Adult and Yelp (docs/results.md).
+preset: small
+datasets: [adult, yelp]
+text_backbones: [bag]
+methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_supported, selor_counted]
+seeds: [0, 1, 2, 3, 4]
+sweep_seeds: 5
+preload: true
+# Only the points that a claim is about.
+experiments:
+  rules: {values: [1000]}
+  length: {values: [2, 3]}
+  words: {values: [1000]}
+  noise: {values: [0.2]}
+  rationales: {sweep_seeds: 2}

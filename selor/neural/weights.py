@@ -1,0 +1,179 @@
+"""Each atom's weight, and how the weights of a rule turn into a prediction (docs/additive.md).
+
+An atom's evidence is how far its training rows' classes, or their mean, differ from those of all
+rows. Atoms overlap, so one regression on all of them gives each a factor for its evidence. An
+atom's weight also takes in the atoms that it implies, as `age < 25` implies `age < 30`, since a
+rule cites only one of them. No weight speaks against its atom's own counts.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import optimize, sparse
+from scipy.special import log_softmax, softmax
+from sklearn.metrics import f1_score
+
+from selor.rules.counts import Counts, TrainingCounts
+from selor.rules.matrix import TrueMatrix
+from selor.rules.pool import NULL, Pool
+from selor.rules.task import Classification, Regression
+
+# Average rows are added to an atom's own, so that a rare atom says little.
+_PRIOR_ROWS, _PRIOR_ROWS_A_CLASS = 20, 2
+_PENALTY = 10.0  # on the factors' squares; scikit-learn's C is its inverse
+_MAX_ITERATIONS = 200
+_MAX_TRUE_CELLS = 20_000_000  # the regression takes no more rows than hold this many true atoms
+_ROWS_AT_ONCE = 1024
+_PRIOR_SHARES = np.linspace(1, 0, 21)
+_LEAST_SCALE = 0.1
+
+
+def _centred(logits: np.ndarray) -> np.ndarray:
+    return logits - logits.mean(axis=-1, keepdims=True)
+
+
+def shrunk_consequents(sums: np.ndarray, counts: Counts, added: int) -> np.ndarray:
+    """Return the rules' class shares or means, as if each also covered `added` average rows."""
+    task = counts.task
+    prior = counts.totals if isinstance(task, Regression) else counts.totals.clip(0.5)
+    return task.consequents(sums + added * prior / len(counts))
+
+
+def implications(matrix: TrueMatrix) -> sparse.csr_array:
+    """Return (atoms, atoms) flags: whether every row with the first atom has the second.
+
+    NULL is left out, and so is an atom without any row.
+    """
+    pairs, absent = [np.zeros((2, 0), np.int64)], ~matrix.bits
+    for atom, bits in enumerate(matrix.bits[1:], start=1):
+        if len(words := np.flatnonzero(bits)):
+            # Nearly all other atoms already fail on the first few rows.
+            others = 1 + np.flatnonzero((bits[words[0]] & absent[1:, words[0]]) == 0)
+            others = others[~(bits[words] & absent[np.ix_(others, words)]).any(axis=1)]
+            pairs.append(np.stack([np.full(len(others), atom), others]))
+    first, second = np.hstack(pairs)
+    return sparse.csr_array((np.ones(len(first), bool), (first, second)), (len(absent),) * 2)
+
+
+def _by_logic(implied: sparse.csr_array, pool: Pool) -> sparse.csr_array:
+    """Keep the implications within a column's values, and from a phrase to its own words.
+
+    A rare atom implies many others by chance, and must not take the credit for them.
+    """
+    kept = implied.tocoo(copy=True)
+    pairs = ((pool.atoms[a - 1], pool.atoms[b - 1]) for a, b in zip(*kept.coords, strict=True))
+    kept.data[:] = [a.column == b.column and set(b.words) <= set(a.words) for a, b in pairs]
+    return kept.tocsr()
+
+
+def atom_weights(counts: TrainingCounts, implied: sparse.csr_array, min_support: int) -> np.ndarray:
+    """Return (atoms, n_outputs) weights: logits that add up to 0, or a standardised amount.
+
+    NULL, and any atom that covers fewer than `min_support` rows, has the weight 0.
+    """
+    task, sums = counts.task, counts.sums(np.arange(len(counts.pool))[:, None])
+    support, targets = task.support(sums)[:, None], counts.targets[counts.matrix.slots]
+    regression = isinstance(task, Regression)
+    counted = shrunk_consequents(
+        sums, counts, max(_PRIOR_ROWS, _PRIOR_ROWS_A_CLASS * task.n_outputs)
+    )
+    counted = counted if regression else _centred(np.log(counted))
+    wanted = targets[:, None] if regression else np.eye(task.n_outputs)[targets]
+    start, evidence = counted[NULL], counted - counted[NULL]
+    evidence *= (support >= min_support) & (support < len(counts))
+
+    rows = np.arange(0, len(counts), 1 + int(support.sum()) // _MAX_TRUE_CELLS)
+    batches = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
+    truth = sparse.vstack([sparse.csr_array(counts.matrix.truth(batch)) for batch in batches])
+    truth, wanted = truth.astype(np.float64), wanted[rows]
+
+    def loss_and_gradient(factors: np.ndarray) -> tuple[float, np.ndarray]:
+        outputs = start + truth @ (factors[:, None] * evidence)
+        if regression:
+            errors = outputs - wanted
+            loss = (errors**2).sum() / 2
+        else:
+            outputs = log_softmax(outputs, axis=1)
+            errors, loss = np.exp(outputs) - wanted, -(outputs * wanted).sum()
+        gradient = (truth.T @ errors * evidence).sum(axis=1)
+        return loss + _PENALTY * factors @ factors / 2, gradient + _PENALTY * factors
+
+    factors = optimize.minimize(
+        loss_and_gradient,
+        np.zeros(len(evidence)),
+        jac=True,
+        bounds=optimize.Bounds(0, np.inf),
+        options={"maxiter": _MAX_ITERATIONS},
+    ).x
+    weights = _by_logic(implied, counts.pool) @ (factors[:, None] * evidence)
+    return weights * ((weights * evidence).sum(axis=1, keepdims=True) > 0)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Turns the sum of a rule's weights into class probabilities or an amount.
+
+    The total is `scale * (intercept + weights)`. It is the amount, or its highest class wins. That
+    class's logit then gains its `bonus`, which makes the probability right and changes no decision.
+    """
+
+    scale: float
+    intercept: list[float]  # for each output
+    bonus: list[float]  # for each class; never negative
+
+    def totals(self, weights: np.ndarray) -> np.ndarray:
+        return self.scale * (np.array(self.intercept) + weights)
+
+    def consequents(self, weights: np.ndarray, counts: Counts) -> np.ndarray:
+        """Map (rules, n_outputs) summed weights to probabilities or standardised amounts."""
+        if isinstance(counts.task, Regression):
+            return self.totals(weights)
+        return softmax(self._logits(weights, counts.task), axis=1)
+
+    def _logits(self, weights: np.ndarray, task: Classification) -> np.ndarray:
+        totals = self.totals(weights)
+        wins = np.eye(task.n_outputs)[totals.argmax(axis=1)]
+        # The task's class weights or threshold multiply these factors in again when it decides.
+        return totals + wins * self.bonus - np.log(task.decision_factors)
+
+    @classmethod
+    def matching(cls, weights: np.ndarray, base: np.ndarray, counts: Counts) -> Self:
+        """Fit to the `base` model's predictions, from the summed `weights` of its rows' rules.
+
+        The full class shares as an intercept would hide a rare class, whose atoms are seldom heavy
+        enough. So the intercept is the part of them that best keeps the base's decisions.
+        """
+        if isinstance(counts.task, Regression):
+            centred = weights[:, 0] - weights.mean()
+            scale = max(_LEAST_SCALE, (centred @ base[:, 0] + 1) / (centred @ centred + 1))
+            return cls(float(scale), [0.0], [])
+        prior = np.log(counts.totals.clip(0.5) * counts.task.decision_factors)
+        decisions = ((weights + share * prior).argmax(axis=1) for share in _PRIOR_SHARES)
+        scores = [f1_score(base.argmax(axis=1), each, average="macro") for each in decisions]
+        share = _PRIOR_SHARES[np.argmax(scores)]
+        bonus = (1 - share) * (prior - prior.min())
+        return cls(1.0, _centred(share * prior).tolist(), bonus.tolist())
+
+    def fitted(self, weights: np.ndarray, wanted: np.ndarray, counts: Counts) -> Self:
+        """Fit an amount's total, or the probabilities, to the (rows, n_outputs) `wanted` outputs.
+
+        Few rows leave the scale and the bonus near their present values.
+        """
+        task = counts.task
+        if isinstance(task, Regression):
+            return replace(self, intercept=[float(wanted.mean() / self.scale - weights.mean())])
+        present, unscaled = np.array([self.scale, *self.bonus]), np.array(self.intercept) + weights
+        wins = np.eye(task.n_outputs)[unscaled.argmax(axis=1)]
+
+        def changed(values: np.ndarray) -> Any:
+            return replace(self, scale=float(values[0]), bonus=values[1:].tolist())
+
+        def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+            outputs = log_softmax(changed(values)._logits(weights, task), axis=1)
+            errors, moved = np.exp(outputs) - wanted, values - present
+            gradient = np.array([(errors * unscaled).sum(), *(errors * wins).sum(axis=0)])
+            return moved @ moved / 2 - (outputs * wanted).sum(), gradient + moved
+
+        bounds = optimize.Bounds([_LEAST_SCALE] + [0] * task.n_outputs, np.inf)
+        return changed(optimize.minimize(loss_and_gradient, present, jac=True, bounds=bounds).x)
