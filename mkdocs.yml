@@ -34,6 +34,7 @@ nav:
       - example.md
       - library.md
       - counted.md
+      - additive.md
       - scorecards.md
       - lists.md
       - recipes.md

@@ -1,6 +1,5 @@
 # The paper's method beside its repairs, with five seeds and small backbones (docs/results.md).
 preset: small
-results_dir: results/five_seeds
 text_backbones: [bag]
 methods: [reference, base, selor, selor_additive, selor_counted]
 seeds: [0, 1, 2, 3, 4]

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score, log_loss
 
 import selor
+from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.neural.weights import Calibration, atom_weights, implications
 from selor.rules.connectives import And
@@ -22,7 +23,7 @@ FLAGS = pd.DataFrame(np.random.default_rng(0).random((600, 3)) < 0.3, columns=li
 
 def counted(X, y, task, atoms):
     pool = Pool(selor.Rule.parse(atom).atoms[0] for atom in atoms)
-    return TrainingCounts.of(Rows(X, infer_schema(X)), task.encode(y), task, pool, And())
+    return TrainingCounts.of(Rows(X, Schema.infer(X, [])), task.encode(y), task, pool, And())
 
 
 def weights_of(counts, min_support=1):
