@@ -1,6 +1,6 @@
-"""Counted SELOR with default settings beside the usual first choice, on the same 75/25 splits.
+"""SELOR with default settings beside the usual first choice, on the same 75/25 splits.
 
-SELOR_DATA_DIR=DIR python -m benchmarks.accuracy [DATASET ...]
+SELOR_DATA_DIR=DIR python -m benchmarks.accuracy [--consequent additive] [DATASET ...]
 """
 
 import argparse
@@ -62,12 +62,13 @@ def _fit_seconds(model: Any, train: Data) -> float:
     return time.process_time() - start
 
 
-def _estimator(data: Data) -> Any:
-    return selor.SelorRegressor() if data.task == "regress" else selor.SelorClassifier()
+def _estimator(data: Data, consequent: str) -> Any:
+    kind = selor.SelorRegressor if data.task == "regress" else selor.SelorClassifier
+    return kind(consequent=consequent)
 
 
-def measure(train: Data, test: Data) -> dict[str, float]:
-    ours, theirs = _estimator(train), reference(train)
+def measure(train: Data, test: Data, consequent: str = "counted") -> dict[str, float]:
+    ours, theirs = _estimator(train, consequent), reference(train)
     results = {"fit_time_ratio": _fit_seconds(ours, train) / _fit_seconds(theirs, train)}
     our_scores, their_scores = scores(ours, test), scores(theirs, test)
     for name in our_scores:
@@ -85,6 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("datasets", nargs="*", metavar="DATASET", help=", ".join(NAMES))
     parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--consequent", default="counted", choices=["counted", "additive"])
     arguments = parser.parse_args()
     if unknown := set(arguments.datasets) - set(NAMES):
         parser.error(f"unknown data sets: {', '.join(sorted(unknown))}")
@@ -96,8 +98,11 @@ def main() -> None:
             print(f"{name}: skipped; {error}", file=sys.stderr)
             continue
         few = data.spread(200)
-        _estimator(data).fit(few.X, few.y)  # compiling the kernels is no part of the time of a fit
-        runs = pd.DataFrame([measure(*split) for split in data.splits(arguments.splits)])
+        # Compiling the kernels is no part of the time of a fit.
+        _estimator(data, arguments.consequent).fit(few.X, few.y)
+        runs = pd.DataFrame(
+            measure(*split, arguments.consequent) for split in data.splits(arguments.splits)
+        )
         print(f"\n{name}, {len(data.y):,} rows")
         print(runs.agg(["mean", "min", "max"]).T.round(4).to_string(), flush=True)
         gaps[name] = runs.mean().get("macro_f1_gap")

@@ -1,8 +1,8 @@
-# The claims with five seeds, on Adult and Yelp (docs/results.md).
+# The paper's claims, with its baselines and sweeps, on Adult and Yelp (docs/results.md).
 preset: small
 datasets: [adult, yelp]
 text_backbones: [bag]
-methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_supported, selor_counted]
+methods: [reference, base, forest, senn, senn_original, rcn, selor, selor_supported]
 seeds: [0, 1, 2, 3, 4]
 sweep_seeds: 5
 preload: true
@@ -12,4 +12,3 @@ experiments:
   length: {values: [2, 3]}
   words: {values: [1000]}
   noise: {values: [0.2]}
-  rationales: {sweep_seeds: 2}

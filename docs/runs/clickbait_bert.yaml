@@ -9,7 +9,7 @@ sweep_seeds: 1
 explainers: {methods: []}
 # Hardly any two words share 200 titles, so the paper's minimum would leave only single words.
 sampling: {min_df: auto}
-# Our small estimator. The authors' learns one length after another, and on titles it then misjudges single words.
+# Our small estimator, which learns all lengths together.
 estimator:
   layers: 1
   heads: 4

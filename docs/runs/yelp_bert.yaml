@@ -3,7 +3,7 @@ preset: paper
 results_dir: results/yelp_bert
 datasets: [yelp]
 text_backbones: [bert_once]
-methods: [reference, base, selor, selor_supported, selor_counted]
+methods: [reference, base, selor, selor_supported]
 seeds: [0, 1, 2]
 retrain: generator
 # The paper's 200 is for twice as many training rows.
@@ -13,9 +13,5 @@ backbones:
     learning_rows: 8000
     generator: {batch_size: 32}
     resources: {threads: 1, mem_mb: 8000}
-# These two ask the encoder about many changed copies of each review.
-counted: {rows: 100}
-explainers: {methods: [lime], rows: 1, lime: {text_samples: 250}}
-experiments:
-  rationales: {rows: {lime: 90, selor_counted: 120}}
-record_exhibits: [table9, table14, table_support, table_stability, table_rationales]
+explainers: {methods: []}
+record_exhibits: [table9, table14, table_support, table_stability]

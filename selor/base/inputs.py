@@ -262,7 +262,7 @@ def warn_of_extreme_targets(values: np.ndarray, bounds: list[float]) -> None:
     log.warning(
         f"The target is extreme in {len(extreme):,} row(s): {listing}, where all others lie from "
         f"{bounds[0]:,.10g} to {bounds[1]:,.10g}. The model learns it as the end of that "
-        "range, but a rule that covers it predicts a mean that includes it. If it is a slip, or a "
+        "range, but a rule's counts include it, as may its prediction. If it is a slip, or a "
         "code for a missing value, correct it or leave its rows out.",
         extra={"topic": "the target is extreme"},
     )

@@ -63,6 +63,8 @@ def run(options: argparse.Namespace) -> None:
             chunks = ((table, explained._as_printed()) for table, explained in chunks)
         labels = saved.labels if options.probabilities else []
         frames = (_results(*chunk, labels, options.interval) for chunk in chunks)
+        if suffix != ".jsonl":
+            frames = (terminal.with_weights_as_text(frame) for frame in frames)
         if out is None:
             terminal.print_frames(frames, left=first.kept.columns)
             return
@@ -103,10 +105,6 @@ def _results(
 ) -> pd.DataFrame:
     """Return the kept columns, the explanations, and the probability of each of `labels`."""
     frame = explanations.to_frame(index=False, interval=interval)
-    if "weights" in frame:
-        frame["weights"] = [
-            json.dumps([float(f"{w:.6g}") for w in row]) for row in frame["weights"]
-        ]
     probabilities = explanations.consequents[explanations.chosen]
     names = [f"probability_{label}" for label in labels]
     frame = frame.join(pd.DataFrame(probabilities[:, : len(names)], columns=names))

@@ -91,7 +91,7 @@ def show_model(folder: Path, dialect: str | None) -> None:
     """Print a model's book of rules, or a list or scorecard as text or as SQL."""
     model = load(folder)
     if not dialect and (book := getattr(model, "rule_book_", None)) is not None:
-        terminal.print_frames([book.to_frame()])
+        terminal.print_frames([terminal.with_weights_as_text(book.to_frame())])
         return
     if not isinstance(model, GlassboxEstimator):
         wanted = (

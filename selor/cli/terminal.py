@@ -149,3 +149,11 @@ def notices() -> Iterator[None]:
             yield
     finally:
         logger.removeHandler(handler)
+
+
+def with_weights_as_text(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """Write an additive model's tuples of weights as rounded lists, for a table's cells."""
+    if "weights" not in frame or not all(isinstance(cell, tuple) for cell in frame["weights"]):
+        return frame
+    lists = [", ".join(f"{weight:.4g}" for weight in cell) for cell in frame["weights"]]
+    return frame.assign(weights=[f"[{text}]" for text in lists])

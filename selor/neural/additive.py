@@ -35,6 +35,7 @@ class AdditiveConsequent(nn.Module):
     """
 
     embeddings: Tensor  # (atoms, the backbone's size + n_outputs)
+    needs_an_atom = False  # all of a row's atoms may speak for the wrong class
     nested: sparse.csr_array | None = None  # is needed only until there is a book
 
     def __init__(
@@ -89,7 +90,9 @@ class AdditiveConsequent(nn.Module):
         Scaled logits would let the generator set a probability by picking a weak atom, where the
         row has a stronger one.
         """
-        return strength * estimates if self.task == Regression.name else estimates
+        if self.task == Regression.name:
+            return strength * estimates
+        return estimates + estimates.new_tensor(self.calibration.intercept)
 
     @torch.no_grad()
     def initialise(self, gru: nn.GRUCell, scorer: nn.Linear) -> None:

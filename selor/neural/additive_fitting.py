@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.special import softmax
 from torch import Tensor, nn
 
 from selor.backbones.features import Features, Featuriser
@@ -23,7 +24,15 @@ from selor.neural.additive import AdditiveChooser, AdditiveConsequent
 from selor.neural.consequent import embed_atoms, standardised
 from selor.neural.fitting import embedding_stage, fit_intervals, stage_data, with_book
 from selor.neural.generator import GeneratorSettings, RuleExamples, train_generator
-from selor.neural.weights import Calibration, atom_weights, implications, shrunk_consequents
+from selor.neural.weights import (
+    Calibration,
+    atom_weights,
+    implications,
+    log_shares,
+    prior_share,
+    shrunk_consequents,
+)
+from selor.rules.book import RuleBook
 from selor.rules.counts import TrainingCounts
 from selor.rules.pool import NULL
 from selor.rules.task import Regression
@@ -31,6 +40,7 @@ from selor.rules.task import Regression
 # What an atom costs. Dearer words give steadier rules; dearer cells give rules that say too little.
 _WORD_PRICE, _CELL_PRICE, _REGRESSION_PRICE = 0.1, 0.05, 0.005
 _DOUBTING_ROWS = 5  # average rows that join a rule's counts, where no row could be held out
+_INTERCEPT_ROWS = 2000
 _TRAINING = TrainingSettings(epochs=2, decay=0.65)  # for some 20,000 rows
 
 
@@ -77,15 +87,29 @@ def _training_targets(wanted: np.ndarray, counts: TrainingCounts) -> np.ndarray:
     """Weigh rare classes up, by the root of their rarity, so that they too are worth an atom."""
     if isinstance(counts.task, Regression):
         return wanted[:, 0]
-    shares = counts.totals.clip(0.5) * counts.task.decision_factors
-    roots = np.sqrt(shares / shares.sum())
+    roots = np.sqrt(softmax(log_shares(counts)))
     return (wanted / roots / roots.sum()).astype(np.float32)
+
+
+def _training_calibration(
+    consequent: AdditiveConsequent, counts: TrainingCounts, embeddings: np.ndarray
+) -> Calibration:
+    """Return the intercept to train with, which each row's heaviest atom can outweigh.
+
+    The weighted `_training_targets` already act as half of the log shares.
+    """
+    if isinstance(counts.task, Regression):
+        return consequent.calibration
+    wanted, weights = _wanted(consequent, embeddings[:_INTERCEPT_ROWS]), consequent.weights
+    heaviness = weights.T[wanted.argmax(axis=1)] * counts.matrix.truth(np.arange(len(wanted)))
+    share = prior_share(weights[heaviness.argmax(axis=1)], wanted, counts)
+    return Calibration(1, (max(0, share - 0.5) * log_shares(counts)).tolist(), [])
 
 
 def _calibration(model: SelorModel, splits: list[tuple[RuleExamples, np.ndarray]]) -> Calibration:
     """Calibrate on the embedded training rows and then any validation rows, with their targets."""
     chooser, counts = model.chooser, model.counts
-    assert isinstance(chooser, AdditiveChooser)
+    assert isinstance(chooser, AdditiveChooser) and isinstance(counts, RuleBook)
     consequent, targets = chooser.estimator, [each for _, each in splits]
     rules = [chooser.rules_for(x.features, x.matrix, counts, consequent.citable) for x, _ in splits]
     weights = [consequent.weights[each].sum(axis=1) for each in rules]
@@ -129,6 +153,7 @@ def fit_additive(
     weights = atom_weights(counts, implied, min_support)
     consequent = AdditiveConsequent.of(atoms, weights, base, settings.max_length)
     consequent.nested = implied + implied.T
+    consequent.calibration = _training_calibration(consequent, counts, embeddings)
 
     def embedded(split: RuleExamples, rows: np.ndarray) -> RuleExamples:
         targets = _training_targets(_wanted(consequent, rows), counts)

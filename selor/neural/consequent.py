@@ -82,6 +82,7 @@ def _head(size: int, outputs: int, layers: int) -> nn.Sequential:
 class ConsequentEstimator(nn.Module):
     """Atom embeddings -> Transformer encoder -> mean -> one head for each estimate."""
 
+    needs_an_atom = True
     citable, nested = True, None  # it judges any atoms together
 
     def __init__(

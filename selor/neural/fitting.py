@@ -26,7 +26,7 @@ from selor.backbones.networks.fitting import (
 )
 from selor.backbones.networks.training import Execution, History, TrainingSettings
 from selor.base.explanations import Explanations
-from selor.base.intervals import ConformalIntervals
+from selor.base.intervals import ConformalIntervals, spreads_without
 from selor.base.model import SelorModel
 from selor.base.training_set import TrainingSet
 from selor.neural.consequent import ConsequentEstimator, EstimatorSettings, pretrain_estimator
@@ -245,7 +245,9 @@ def fit_intervals(model: SelorModel, validation: RuleExamples | None) -> Conform
     if not validation:
         return ConformalIntervals.of(np.zeros(0))
     given, targets = _explained(model, validation), validation.targets
-    return ConformalIntervals.of(targets - given.consequents[given.chosen, 0], targets=targets)
+    # An interval grows with its rule's spread, so it also widens when a ban leaves a poorer rule.
+    spreads = spreads_without(given.sums[given.chosen], targets)
+    return ConformalIntervals.of(targets - given.consequents[given.chosen, 0], spreads, targets)
 
 
 @contextmanager

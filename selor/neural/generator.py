@@ -39,6 +39,7 @@ class Consequent(Protocol):
     """What predicts from a rule alone: the paper's estimator, or the sum of the atoms' weights."""
 
     max_length: int
+    needs_an_atom: bool  # whether a row that satisfies an atom must not get the rule "always"
     citable: Any  # a mask of the atoms that it can judge, or True for all
     nested: Any  # the pairs of atoms that must not share a rule, as in `SupportCheck`
 
@@ -167,12 +168,16 @@ class Generator(nn.Module):
         atoms, positions, counts = (torch.from_numpy(a).to(row.device) for a in candidates)
         weight, bias = (p.index_select(0, atoms) for p in (self.scorer.weight, self.scorer.bias))
         embeddings = estimator.embed(atoms)
-        costs = None if penalties is None else penalties[atoms][positions]
+        costs = later_costs = None
+        if penalties is not None:
+            costs, later_costs = (penalties[atoms][positions] for _ in range(2))
+            if not estimator.needs_an_atom and len(penalties) > 1:
+                costs[:, 0] = penalties[1:].min()  # "always" is no cheaper than one atom
 
         # The mask adds -inf to the score of each atom that a row may not pick. NULL, at position 0,
-        # may be the first pick only if the row has no other candidate.
+        # may be the paper's first pick only if the row has no other candidate.
         blocked = torch.arange(positions.shape[1], device=row.device) >= counts[:, None]
-        blocked[:, 0] = counts > 1
+        blocked[:, 0] = (counts > 1) & estimator.needs_an_atom
         mask = row.new_zeros(positions.shape).masked_fill_(blocked, -torch.inf)
         state, previous = torch.zeros_like(row), torch.zeros_like(row)
         picks, slopes, penalty = positions[:, :0], [], row.new_zeros(len(row))
@@ -201,7 +206,7 @@ class Generator(nn.Module):
             previous = embeddings.index_select(0, picks[:, -1]) + slope
             mask = mask.scatter(1, pick, -torch.inf)
             mask[pick[:, 0] == NULL] = -torch.inf
-            mask[:, 0] = 0
+            mask[:, 0], costs = 0, later_costs
         return Choice(atoms[picks], torch.stack(slopes, dim=1), penalty)
 
     def _mask_rare(

@@ -10,22 +10,25 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import optimize, sparse, stats
 from scipy.special import log_softmax, softmax
 from sklearn.metrics import f1_score
 
+from selor.rules.book import RuleBook
 from selor.rules.counts import Counts, TrainingCounts
 from selor.rules.matrix import TrueMatrix
 from selor.rules.pool import NULL, Pool
+from selor.rules.significance import g_statistic
 from selor.rules.task import Classification, Regression
 
 # Average rows are added to an atom's own, so that a rare atom says little.
 _PRIOR_ROWS, _PRIOR_ROWS_A_CLASS = 20, 2
+_FALSE_WORDS, _FALSE_CELLS = 0.2, 0.01  # the false discovery rates among a column's atoms
 _PENALTY = 10.0  # on the factors' squares; scikit-learn's C is its inverse
 _MAX_ITERATIONS = 200
 _MAX_TRUE_CELLS = 20_000_000  # the regression takes no more rows than hold this many true atoms
 _ROWS_AT_ONCE = 1024
-_PRIOR_SHARES = np.linspace(1, 0, 21)
+_PRIOR_SHARES = np.linspace(1, 0.02, 50)  # above 0, so that "always" gives the commonest class
 _LEAST_SCALE = 0.1
 
 
@@ -67,13 +70,32 @@ def _by_logic(implied: sparse.csr_array, pool: Pool) -> sparse.csr_array:
     return kept.tocsr()
 
 
+def _significant(counts: TrainingCounts, sums: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """Return which `tested` atoms tell more of the target than chance would, given their `sums`.
+
+    Otherwise the generator could pass the base's answer through an atom that means nothing.
+    Each column's atoms are tested together, by Benjamini and Hochberg's procedure.
+    """
+    regression, numbers = isinstance(counts.task, Regression), np.flatnonzero(tested)
+    squared_z = [g_statistic(sums[number], sums[NULL], regression, 0.0) for number in numbers]
+    tests = counts.task.n_outputs if counts.task.n_outputs > 2 else 1
+    p_values = (tests * stats.chi2.sf(squared_z, 1)).clip(max=1)
+    columns = np.array([counts.pool.atoms[number - 1].column for number in numbers])
+    significant = np.zeros(len(tested), bool)
+    for column in np.unique(columns):
+        rate = _FALSE_WORDS if counts.schema.kinds[column] == "text" else _FALSE_CELLS
+        adjusted = stats.false_discovery_control(p_values[columns == column])
+        significant[numbers[columns == column]] = adjusted <= rate
+    return significant
+
+
 def atom_weights(counts: TrainingCounts, implied: sparse.csr_array, min_support: int) -> np.ndarray:
     """Return (atoms, n_outputs) weights: logits that add up to 0, or a standardised amount.
 
-    NULL, and any atom that covers fewer than `min_support` rows, has the weight 0.
+    The weight is 0 for NULL, and for an atom of under `min_support` rows or of no clear effect.
     """
     task, sums = counts.task, counts.sums(np.arange(len(counts.pool))[:, None])
-    support, targets = task.support(sums)[:, None], counts.targets[counts.matrix.slots]
+    support, targets = task.support(sums), counts.targets[counts.matrix.slots]
     regression = isinstance(task, Regression)
     counted = shrunk_consequents(
         sums, counts, max(_PRIOR_ROWS, _PRIOR_ROWS_A_CLASS * task.n_outputs)
@@ -81,7 +103,8 @@ def atom_weights(counts: TrainingCounts, implied: sparse.csr_array, min_support:
     counted = counted if regression else _centred(np.log(counted))
     wanted = targets[:, None] if regression else np.eye(task.n_outputs)[targets]
     start, evidence = counted[NULL], counted - counted[NULL]
-    evidence *= (support >= min_support) & (support < len(counts))
+    tested = (support >= min_support) & (support < len(counts))
+    evidence *= _significant(counts, sums, tested)[:, None]
 
     rows = np.arange(0, len(counts), 1 + int(support.sum()) // _MAX_TRUE_CELLS)
     batches = np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE)
@@ -110,6 +133,22 @@ def atom_weights(counts: TrainingCounts, implied: sparse.csr_array, min_support:
     return weights * ((weights * evidence).sum(axis=1, keepdims=True) > 0)
 
 
+def log_shares(counts: Counts) -> np.ndarray:
+    """Return the classes' centred log shares, as class weights or a threshold make them look."""
+    assert isinstance(counts.task, Classification)
+    return _centred(np.log(counts.totals.clip(0.5) * counts.task.decision_factors))
+
+
+def prior_share(weights: np.ndarray, base: np.ndarray, counts: Counts) -> float:
+    """Return the part of the `log_shares` that, added to rows' `weights`, best keeps the `base`.
+
+    All of them would hide a rare class, whose atoms are seldom heavy enough.
+    """
+    decisions = ((weights + share * log_shares(counts)).argmax(axis=1) for share in _PRIOR_SHARES)
+    scores = [f1_score(base.argmax(axis=1), each, average="macro") for each in decisions]
+    return float(_PRIOR_SHARES[np.argmax(scores)])
+
+
 @dataclass(frozen=True)
 class Calibration:
     """Turns the sum of a rule's weights into class probabilities or an amount.
@@ -121,6 +160,7 @@ class Calibration:
     scale: float
     intercept: list[float]  # for each output
     bonus: list[float]  # for each class; never negative
+    limits: list[float] | None = None  # the lowest and the highest amount
 
     def totals(self, weights: np.ndarray) -> np.ndarray:
         return self.scale * (np.array(self.intercept) + weights)
@@ -128,7 +168,7 @@ class Calibration:
     def consequents(self, weights: np.ndarray, counts: Counts) -> np.ndarray:
         """Map (rules, n_outputs) summed weights to probabilities or standardised amounts."""
         if isinstance(counts.task, Regression):
-            return self.totals(weights)
+            return np.clip(self.totals(weights), *self.limits or (-np.inf, np.inf))
         return softmax(self._logits(weights, counts.task), axis=1)
 
     def _logits(self, weights: np.ndarray, task: Classification) -> np.ndarray:
@@ -138,22 +178,28 @@ class Calibration:
         return totals + wins * self.bonus - np.log(task.decision_factors)
 
     @classmethod
-    def matching(cls, weights: np.ndarray, base: np.ndarray, counts: Counts) -> Self:
-        """Fit to the `base` model's predictions, from the summed `weights` of its rows' rules.
-
-        The full class shares as an intercept would hide a rare class, whose atoms are seldom heavy
-        enough. So the intercept is the part of them that best keeps the base's decisions.
-        """
+    def matching(cls, weights: np.ndarray, base: np.ndarray, counts: RuleBook) -> Self:
+        """Fit to the `base` model's predictions, from the summed `weights` of its rows' rules."""
         if isinstance(counts.task, Regression):
             centred = weights[:, 0] - weights.mean()
             scale = max(_LEAST_SCALE, (centred @ base[:, 0] + 1) / (centred @ centred + 1))
-            return cls(float(scale), [0.0], [])
-        prior = np.log(counts.totals.clip(0.5) * counts.task.decision_factors)
-        decisions = ((weights + share * prior).argmax(axis=1) for share in _PRIOR_SHARES)
-        scores = [f1_score(base.argmax(axis=1), each, average="macro") for each in decisions]
-        share = _PRIOR_SHARES[np.argmax(scores)]
+            # Weights can add up to an amount that no rule has, such as a negative cost.
+            means = counts.task.consequents(counts.rule_sums)
+            return cls(float(scale), [0.0], [], [float(means.min()), float(means.max())])
+        prior, share = log_shares(counts), prior_share(weights, base, counts)
         bonus = (1 - share) * (prior - prior.min())
-        return cls(1.0, _centred(share * prior).tolist(), bonus.tolist())
+        return cls(1.0, (share * prior).tolist(), bonus.tolist())
+
+    def _with_mean(self, weights: np.ndarray, mean: float, counts: Counts) -> Self:
+        def excess(intercept: float) -> float:
+            amounts = replace(self, intercept=[intercept]).consequents(weights, counts)
+            return float(amounts.mean() - mean)
+
+        assert self.limits is not None
+        ends = np.array(self.limits) / self.scale - [weights.max(), weights.min()]
+        if excess(ends[0]) * excess(ends[1]) >= 0:  # the limits allow no such mean
+            return replace(self, intercept=[float(min(ends, key=lambda end: abs(excess(end))))])
+        return replace(self, intercept=[optimize.brentq(excess, *ends)])
 
     def fitted(self, weights: np.ndarray, wanted: np.ndarray, counts: Counts) -> Self:
         """Fit an amount's total, or the probabilities, to the (rows, n_outputs) `wanted` outputs.
@@ -162,7 +208,7 @@ class Calibration:
         """
         task = counts.task
         if isinstance(task, Regression):
-            return replace(self, intercept=[float(wanted.mean() / self.scale - weights.mean())])
+            return self._with_mean(weights, float(wanted.mean()), counts)
         present, unscaled = np.array([self.scale, *self.bonus]), np.array(self.intercept) + weights
         wins = np.eye(task.n_outputs)[unscaled.argmax(axis=1)]
 

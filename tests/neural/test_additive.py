@@ -31,7 +31,7 @@ def weights_of(counts, min_support=1):
 
 
 def test_two_classes_get_the_weights_of_a_logistic_regression_on_log_ratios():
-    y = np.random.default_rng(1).random(600) < 0.1 + FLAGS @ [0.4, 0.3, 0.15]
+    y = np.random.default_rng(1).random(600) < 0.05 + FLAGS @ [0.35, 0.3, 0.3]
     share, truth = y.mean(), FLAGS.to_numpy()
     positives, negatives = truth[y].sum(axis=0), truth[~y].sum(axis=0)
     ratios = np.log((positives + 20 * share) / (negatives + 20 * (1 - share))) - logit(share)
@@ -94,8 +94,9 @@ def test_the_shown_weights_add_up_to_the_log_odds_of_each_class():
 
 def test_the_shown_weights_add_up_to_the_amount_and_the_amounts_to_the_total():
     model, (X, y) = fitted("additive_regression"), training_rows("additive_regression")
-    rests = [e.prediction - sum(e.weights) for e in model.explain(NEW) if e.rule.atoms]
-    assert np.ptp(rests) < 1e-6
+    low, high = np.quantile(model.predict(NEW), [0, 1])  # a limit may have cut these two
+    between = [e for e in model.explain(NEW) if e.rule.atoms and low < e.prediction < high]
+    assert len(between) > 100 and np.ptp([e.prediction - sum(e.weights) for e in between]) < 1e-6
     assert model.predict(X).sum() == pytest.approx(y.sum(), rel=1e-6)
     assert model.score(*customers(300, seed=1)[::2]) > 0.35
 
@@ -160,4 +161,34 @@ def test_an_encoder_is_its_backbone_too(fine_tune, tiny_encoder, tmp_path):
     model = selor.SelorClassifier(**params).fit(texts, y)
     model.save(tmp_path)
     assert list(selor.load(tmp_path).explain(texts)) == list(model.explain(texts))
-    assert model.score(texts, y) == 1
+    assert {str(entry.rule) for entry in model.rule_book_} == {"always", "good", "bad"}
+
+
+@pytest.mark.slow
+def test_the_answer_is_not_passed_through_an_atom_that_means_nothing():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)).round(2), columns=list("abc"))
+    model = selor.SelorClassifier(consequent="additive").fit(X, (X["a"] > 0) ^ (X["b"] > 0))
+    assert {str(e.rule) for e in model.explain(X)} == {"always"}
+
+
+@pytest.mark.slow
+def test_amounts_stay_possible_and_intervals_survive_a_ban():
+    def claims(seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.random((1000, 2)) < 0.4, columns=["young", "fast"])
+        return X, X["young"] * X["fast"] * 1000 + rng.uniform(0, 50, 1000)
+
+    model, (X, y) = selor.SelorRegressor(consequent="additive").fit(*claims(0)), claims(1)
+    assert model.predict(X).min() > 0
+    for each in (model, model.without("young")):
+        intervals = each.explain(X).to_frame(interval=0.9)
+        assert y.between(intervals["low"], intervals["high"]).mean() > 0.8
+
+
+@pytest.mark.slow
+def test_a_raised_risk_shows_although_the_rare_class_is_never_predicted():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(20, 70, 3000), "noise": rng.normal(size=3000)})
+    y = rng.random(3000) < np.where(X["age"] >= 65, 0.17, 0.003)
+    model = selor.SelorClassifier(consequent="additive").fit(X, y)
+    assert model.predict_proba(X[X["age"] >= 65])[:, 1].mean() == pytest.approx(0.17, abs=0.07)

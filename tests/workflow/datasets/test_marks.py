@@ -168,3 +168,12 @@ def test_a_marked_word_may_be_spelt_like_a_missing_cell(tmp_path):
     rows = own(tmp_path, "text,marked\nIt shows null,null\nThe sum is NaN,NaN\nAll is well,\n")
     expected = {"It shows null": [{"null"}], "The sum is NaN": [{"nan"}], "All is well": [set()]}
     assert by_text(rows) == expected
+
+
+def test_the_shortest_rows_keep_their_readers_and_their_order(tmp_path):
+    rows = own(tmp_path, "text,marked\nvery bad soup,bad\nfine,fine\na long and dull night,dull\n")
+    short = rows.shortest(2, SCHEMA)
+    pairs = list(zip(short.frame["text"], short.readers, strict=True))
+    assert sorted(pairs) == [("fine", [{"fine"}]), ("very bad soup", [{"bad"}])]
+    assert short.frame["text"].tolist() == [text for text in rows.frame["text"] if len(text) < 20]
+    assert short.about["shortest_of"] == 3 and rows.shortest(3, SCHEMA) is rows

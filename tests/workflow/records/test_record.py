@@ -127,8 +127,10 @@ def test_the_exhibits_are_those_that_were_built_or_named(tmp_path):
 
 def test_a_pages_table_follows_its_record(tmp_path):
     add(tmp_path, [0])
-    page = refreshed('Text.\n<!-- recorded: run scores "-Each seed" -->\n<!-- end -->\n', tmp_path)
+    request = 'run scores "-Each seed" -ROC-AUC "-Log loss" -Method=Base'
+    page = refreshed(f"Text.\n<!-- recorded: {request} -->\n<!-- end -->\n", tmp_path)
     assert re.search(r"SELOR +\| +85.00 \|\n<!-- end", page)
+    assert "80.00" not in page
     assert refreshed(page.replace("85.00", "95.00"), tmp_path) == page
     add(tmp_path, [1])
     assert "86.00 ± 1.00" in refreshed(page, tmp_path)

@@ -24,6 +24,8 @@ SCORES_NEED = (
     "as Counted SELOR does only without counted.rows"
 )
 
+_LEAST_PROBABILITY = 1e-15  # so that one sure error does not make the log loss infinite
+
 _read = cache(pd.read_parquet)
 _splits = cache(Splits)
 _parse = cache(Rule.parse)
@@ -117,6 +119,8 @@ class Results:
             positive = self.labels(run).index(self.positive(run))
             truth, probabilities = self.truth(run), self.probabilities(run)
             scores = classification_scores(truth, probabilities, positive)
+            stated = probabilities[np.arange(len(truth)), truth]
+            scores["log_loss"] = -np.log(stated.clip(_LEAST_PROBABILITY)).mean()
             # A custom method's prediction need not be its most probable class.
             if (self.predictions(run) != probabilities.argmax(axis=1)).any():
                 hard = np.eye(probabilities.shape[1])[self.predictions(run)]

@@ -1,8 +1,8 @@
 """Update the tables of the README and the docs from the records.
 
 Run `python -m workflow.lib.records.documents`. Each table stands between a comment such as `<!--
-recorded: five_seeds verdicts -Measure -->`, which names a record, one of `VIEWS` and any columns to
-leave out, and `<!-- end -->`.
+recorded: five_seeds scores -Data -Method=Base -->` and `<!-- end -->`. The comment names a record,
+one of `VIEWS`, and any columns to leave out. `-Method=Base` leaves out the rows with that cell.
 """
 
 import re
@@ -23,13 +23,16 @@ _BLOCK = re.compile(r"^(<!-- recorded: (.+?) -->\n).*?^(<!-- end -->)$", re.MULT
 
 
 def _table(request: str, home: Path) -> str:
-    """Render the table for a request, which names a record, a view and any columns to omit."""
+    """Render the table for a request, which names a record, a view and what to omit."""
     name, view, *omitted = shlex.split(request)
     if view not in VIEWS:
         raise InputError(f"A record has no view {view!r}. {suggest(view, VIEWS)}")
     if (frame := VIEWS[view](Record.load(home / name))).empty:
         raise InputError(f"The record {name} lacks the table behind {view!r}. Record it.")
-    return markdown_table(frame.drop(columns=[column.removeprefix("-") for column in omitted]))
+    parts = [text.removeprefix("-").partition("=") for text in omitted]
+    for column, _, cell in parts:
+        frame = frame[frame[column] != cell] if cell else frame
+    return markdown_table(frame.drop(columns=[column for column, _, cell in parts if not cell]))
 
 
 def refreshed(page: str, home: Path = RECORDED) -> str:

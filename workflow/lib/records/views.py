@@ -1,6 +1,7 @@
 """Format a record's tables for display, over the seeds of all its parts."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,16 +59,43 @@ def table9(record: Record) -> pd.DataFrame:
 
 
 def scores(record: Record) -> pd.DataFrame:
-    """Every method's macro-F1 for each seed."""
+    """Every method's macro-F1 for each seed, and the means of two scores of its probabilities."""
     rows = []
     for names, lines in _lines(record, record.table("metrics")):
         f1 = 100 * lines.sort_values("seed")["macro_f1"]
-        each = ", ".join(f"{value:.1f}" for value in f1)
-        rows.append(
-            names
-            | {"Macro-F1": with_error(f1.mean(), f1.std() / len(f1) ** 0.5), "Each seed": each}
-        )
+        means = lines.reindex(columns=["roc_auc", "log_loss"]).mean()
+        cells = {
+            "Macro-F1": with_error(f1.mean(), f1.std() / len(f1) ** 0.5),
+            "Each seed": ", ".join(f"{value:.1f}" for value in f1),
+            "ROC-AUC": with_error(100 * means["roc_auc"], np.nan, 1),
+            "Log loss": with_error(means["log_loss"], np.nan, 3),
+        }
+        rows.append(names | cells)
     return pd.DataFrame(rows)
+
+
+def estimator(record: Record) -> pd.DataFrame:
+    """The estimator's mean error on sampled rules of each length, in points of probability."""
+    frame = record.widest("figure5", ["dataset", "backbone"])
+    groups: Any = frame.groupby(["dataset", "backbone", "estimator"]) if len(frame) else ()
+    return pd.DataFrame(
+        {"Data": _named(record, dataset, backbone), "Estimator": name}
+        | {
+            f"Length {atoms}": with_error(100 * error, np.nan, 1)
+            for atoms, error in zip(lines["atoms"], lines["probability_error"], strict=True)
+        }
+        for (dataset, backbone, name), lines in groups
+    )
+
+
+def cost(record: Record) -> pd.DataFrame:
+    """The seconds that an epoch takes, and the rest of a fit of one epoch."""
+    headings = {"Epoch (s)": "epoch_seconds", "Rest of the fit (s)": "other_seconds"}
+    return pd.DataFrame(
+        names
+        | {title: with_error(lines[name].mean(), np.nan, 1) for title, name in headings.items()}
+        for names, lines in _lines(record, record.widest("table_cost", ["dataset", "method"]))
+    )
 
 
 def _marked_lines(record: Record) -> pd.DataFrame:
@@ -195,5 +223,8 @@ def edits(record: Record) -> pd.DataFrame:
 
 VIEWS: dict[str, Callable[[Record], pd.DataFrame]] = {
     view.__name__: view
-    for view in (origin, table9, scores, marks, verdicts, support, stability, validity, edits)
+    for view in (
+        *(origin, table9, scores, estimator, cost, marks, verdicts, support, stability),
+        *(validity, edits),
+    )
 }

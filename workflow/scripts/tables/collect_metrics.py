@@ -10,7 +10,8 @@ from workflow.lib.runtime.job import Job, script
 
 _COLUMNS = [
     *("dataset", "backbone", "method", "seed"),
-    *("macro_f1", "roc_auc", "average_precision", "paper_pr_auc", "ece", "predictions", "data"),
+    *("macro_f1", "roc_auc", "average_precision", "paper_pr_auc", "ece", "log_loss"),
+    *("predictions", "data"),
 ]
 
 
