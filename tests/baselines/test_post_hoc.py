@@ -143,6 +143,17 @@ def test_a_copy_loses_only_the_words_taken_out():
     assert copies.to_numpy().tolist() == [frame.iloc[0].tolist(), ["Good?", "UNK food, UNK mood."]]
 
 
+@pytest.mark.parametrize(
+    ("dropped", "expected"),
+    [("", "a b c, d-e f"), ("ab", "c, d-e f"), ("bc", "a , d-e f"), ("e", "a b c, d- f")],
+)
+def test_a_dropped_word_leaves_no_run_of_spaces_and_joins_no_words(dropped, expected):
+    rows = Rows(pd.DataFrame({"text": ["a b c, d-e f"]}), Schema({"text": "text"}))
+    kept = np.array([[word not in dropped for word in "abcdef"]])
+    copies = Neighbourhood(rows.frame, rows, {}).copies(np.zeros((1, 0), int), kept, "")
+    assert copies["text"].tolist() == [expected]
+
+
 def test_bad_settings_are_named():
     with pytest.raises(InputError, match="precision is 95"):
         AnchorSettings(precision=95)
