@@ -14,7 +14,16 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 @pytest.mark.parametrize(
-    "page", ["library.md", "example.md", "lists.md", "saved-models.md", "start.md", "recipes.md"]
+    "page",
+    [
+        "library.md",
+        "example.md",
+        "lists.md",
+        "saved-models.md",
+        "start.md",
+        "recipes.md",
+        "additive.md",
+    ],
 )
 def test_a_page_s_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
