@@ -3,6 +3,7 @@
 The base's backbone stays as it is, so it embeds each row once, and the generator learns from that.
 """
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -36,6 +37,8 @@ from selor.rules.book import RuleBook
 from selor.rules.counts import TrainingCounts
 from selor.rules.pool import NULL
 from selor.rules.task import Regression
+
+log = logging.getLogger(__name__)
 
 # What an atom costs. Dearer words give steadier rules; dearer cells give rules that say too little.
 _WORD_PRICE, _CELL_PRICE, _REGRESSION_PRICE = 0.1, 0.05, 0.005
@@ -151,6 +154,11 @@ def fit_additive(
     atoms = standardised(embed_atoms(embeddings, counts.matrix))
     implied = implications(counts.matrix)
     weights = atom_weights(counts, implied, min_support)
+    if not weights.any():
+        log.warning(
+            'No atom tells clearly of the target by itself, so every rule is "always". Give more '
+            "rows, or use Counted SELOR, which also finds combinations."
+        )
     consequent = AdditiveConsequent.of(atoms, weights, base, settings.max_length)
     consequent.nested = implied + implied.T
     consequent.calibration = _training_calibration(consequent, counts, embeddings)

@@ -24,6 +24,7 @@ from selor.rules.task import Classification, Regression
 # Average rows are added to an atom's own, so that a rare atom says little.
 _PRIOR_ROWS, _PRIOR_ROWS_A_CLASS = 20, 2
 _FALSE_WORDS, _FALSE_CELLS = 0.2, 0.01  # the false discovery rates among a column's atoms
+_CALIBRATED_ROWS = 270  # with fewer, no row is held out to keep the probabilities honest
 _PENALTY = 10.0  # on the factors' squares; scikit-learn's C is its inverse
 _MAX_ITERATIONS = 200
 _MAX_TRUE_CELLS = 20_000_000  # the regression takes no more rows than hold this many true atoms
@@ -83,9 +84,15 @@ def _significant(counts: TrainingCounts, sums: np.ndarray, tested: np.ndarray) -
     columns = np.array([counts.pool.atoms[number - 1].column for number in numbers])
     significant = np.zeros(len(tested), bool)
     for column in np.unique(columns):
-        rate = _FALSE_WORDS if counts.schema.kinds[column] == "text" else _FALSE_CELLS
-        adjusted = stats.false_discovery_control(p_values[columns == column])
-        significant[numbers[columns == column]] = adjusted <= rate
+        is_text, in_column = counts.schema.kinds[column] == "text", columns == column
+        adjusted = stats.false_discovery_control(p_values[in_column])
+        passes = adjusted <= (_FALSE_WORDS if is_text else _FALSE_CELLS)
+        covered = np.bitwise_or.reduce(counts.matrix.bits[numbers[in_column][passes]])
+        # In a few hundred texts, many words together tell what none is sure to tell alone.
+        too_few = np.bitwise_count(covered).sum() < len(counts) / 2
+        if is_text and too_few and len(counts) >= _CALIBRATED_ROWS:
+            passes = p_values[in_column] <= _FALSE_WORDS
+        significant[numbers[in_column]] = passes
     return significant
 
 

@@ -165,10 +165,11 @@ def test_an_encoder_is_its_backbone_too(fine_tune, tiny_encoder, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_answer_is_not_passed_through_an_atom_that_means_nothing():
+def test_the_answer_is_not_passed_through_an_atom_that_means_nothing(caplog):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)).round(2), columns=list("abc"))
     model = selor.SelorClassifier(consequent="additive").fit(X, (X["a"] > 0) ^ (X["b"] > 0))
     assert {str(e.rule) for e in model.explain(X)} == {"always"}
+    assert 'every rule is "always"' in caplog.text
 
 
 @pytest.mark.slow
@@ -192,3 +193,14 @@ def test_a_raised_risk_shows_although_the_rare_class_is_never_predicted():
     y = rng.random(3000) < np.where(X["age"] >= 65, 0.17, 0.003)
     model = selor.SelorClassifier(consequent="additive").fit(X, y)
     assert model.predict_proba(X[X["age"] >= 65])[:, 1].mean() == pytest.approx(0.17, abs=0.07)
+
+
+@pytest.mark.slow
+def test_many_weak_words_in_few_texts_still_make_rules():
+    rng = np.random.default_rng(0)
+    words = np.array([a + b + c for a in "bdfgk" for b in "aeiou" for c in "lmnprstxz"])
+    y, leanings = rng.integers(0, 2, 1400), np.arange(len(words)) % 2
+    chances = (np.where(leanings == label, 2.5, 1) for label in y)
+    texts = [" ".join(rng.choice(words, 6, p=each / each.sum())) for each in chances]
+    model = selor.SelorClassifier(consequent="additive").fit(texts[:400], y[:400])
+    assert model.score(texts[400:], y[400:]) > 0.62
