@@ -7,7 +7,7 @@ parts:
     record_exhibits: [table_rationales, table9, table_support, figure5, table_stability,
       table_cost]
     recorded: '2026-12-31'
-    commit: 696418a65ec2c517775bba73929f3afa18f6b86d
+    commit: 37b22754cfe2bc34de7f98b338e3cdbc84e10ecd
     hardware: ['AMD EPYC, 1 thread(s)']
     versions: {python: 3.11.7, selor: 0.2.0, snakemake: 9.27.2, torch: 2.13.0+cpu,
       transformers: 5.27.1, numpy: 2.4.6, pandas: 3.1.2, numba: 0.68.1, scikit-learn: 1.9.1,
