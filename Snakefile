@@ -20,11 +20,10 @@ include: "workflow/rules/marks.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/tables.smk"
 include: "workflow/rules/report.smk"
-include: "workflow/rules/targets.smk"
 
 
 rule all:
     """Every table and figure, the rater sheets, metrics.csv and report.html."""
     input:
-        [list(table(name).values()) for name in EXHIBITS if name not in FIGURES],
-        list(TARGETS.values()),
+        [list(files.values()) for files in FILES.values()],
+        [rules.study_sheets.output, rules.metrics.output, rules.report.output],

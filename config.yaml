@@ -1,5 +1,5 @@
 # Every setting of the workflow, with the values of the preset `quick`.
-# Override one with `--config key=value`, or many with `--configfile FILE`.
+# Override one with `--config generator.dropout=0.1`, or many with `--configfile FILE`.
 
 preset: quick                # quick, small or paper: an overlay in workflow/presets/
 datasets: [adult, snippets]  # names under `sources`, at the end of this file
@@ -18,6 +18,11 @@ methods: [majority, reference, base, forest, senn, senn_original, rcn, selor, se
 custom_methods: {}
 # custom_methods:
 #   ebm: {estimator: "interpret.glassbox:ExplainableBoostingClassifier", params: {interactions: 0}}
+#   mine: {estimator: "mine:Net", label: My net, gpu: true}
+# Other values of any setting, for table_sweeps and figure_sweeps (docs/reproduce.md).
+sweeps: {}
+# sweeps:
+#   dropout: {setting: generator.dropout, values: [0.1, 0.3], datasets: [adult], methods: [selor]}
 table_backbones: [mlp]       # names under `backbones`; experiments use the first
 text_backbones: [bag]
 seeds: [0, 1, 2]
@@ -25,6 +30,7 @@ retrain: all                 # what each seed trains anew: all stages, or only S
 sweep_seeds: 1               # how many of the seeds a sweep uses; with one, few verdicts are sure
 split_seed: 7                # of the split and of label noise; the same for all seeds
 max_rows: null               # a cap on each split, for a trial run
+label_noise: 0               # the share of the training labels that is flipped
 
 device: auto                 # auto, cpu, or cuda to ask for GPUs even where none is seen
 tf32: false                  # true lets a GPU multiply matrices in TensorFloat-32 as it trains
@@ -196,7 +202,7 @@ experiments:
       - - We were happy with it and would recommend it to a friend.
         - We were not happy with it and would never recommend it to a friend.
   regression: {datasets: [snippets_rating]}                 # runs whatever `datasets` selects
-  cost: {rows: 1000, post_hoc_rows: 5}                      # test rows that are timed
+  cost: {rows: 1000, post_hoc_rows: 5}                      # test rows that are timed in a batch, and alone
   validity:
     datasets: [adult]        # tables that get noise columns
     backbone: mlp

@@ -42,6 +42,16 @@ class _OutOfBudgetError(Exception):
     pass
 
 
+class _BatchSize(int):
+    """The package reserves 10,000 times its batch size in rows, and as many again when it needs.
+
+    That is 400 MB for a text of 400 words. This number's products stop at ten batches.
+    """
+
+    def __mul__(self, batches: int) -> int:
+        return int(self) * min(batches, 10)
+
+
 class _Sampler:
     """Draws rows that satisfy a candidate, a set of atom numbers, and keeps each one's score."""
 
@@ -137,7 +147,7 @@ class Anchor(PostHoc):
                 delta=settings.delta,
                 epsilon=settings.tolerance,
                 beam_size=settings.beam,
-                batch_size=settings.batch_size,
+                batch_size=_BatchSize(settings.batch_size),
                 min_samples_start=first_batch,
                 coverage_samples=_COVERAGE_SAMPLES,
                 stop_on_first=True,

@@ -167,7 +167,8 @@ def test_reproduce_runs_in_an_empty_folder_and_names_a_missing_extra(installed, 
     options = ["--keep-going", *TINY, "methods=base,forest"]
     result = run(installed, "-m", "selor", "reproduce", "table9", lime, *options, folder=folder)
     assert (folder / "results/quick/tables/table9.csv").exists(), result.stderr
-    assert "site-packages/selor/pipeline/profiles/default" in result.stderr
+    (log,) = folder.glob(".snakemake/log/*.log")
+    assert "site-packages/selor/pipeline/workflow" in log.read_text()
     assert result.returncode == 1
     assert 'pip install ".[explainers]"' in result.stderr and "Traceback" not in result.stderr
 

@@ -1,13 +1,20 @@
-"""Start Snakemake with its targets first. `make setup` installs this as the .venv's `snakemake`.
+"""Start Snakemake with arguments as people type them. `make setup` installs it as `snakemake`.
 
 Options such as `--resources` take every word up to the next option, so stock Snakemake fails on
-`snakemake --resources gpu=1 all`. This launcher moves such a target to the front.
+`snakemake --resources gpu=1 all`. This launcher moves such a target to the front. It also joins
+repeated `--config` options, of which Snakemake keeps only the last, and expands dotted keys.
 """
 
+import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+import yaml
+
+_GATHERED = dict.fromkeys(("--config", "-C"), "--config")
+_GATHERED |= dict.fromkeys(("--configfile", "--configfiles"), "--configfile")
 _DEPLOYMENT_METHODS = ("conda", "apptainer", "env-modules")
 _TRIGGERS = ("code", "input", "mtime", "params", "software-env")
 
@@ -50,8 +57,45 @@ def targets_first(arguments: list[str]) -> list[str]:
     return targets + rest
 
 
+def _undotted(setting: str) -> str:
+    """Turn `generator.dropout=0.1` into `generator={"dropout": 0.1}`."""
+    key, _, text = setting.partition("=")
+    first, *rest = key.split(".")
+    if not rest or not _is_pair(setting):
+        return setting
+    value = text
+    with suppress(yaml.YAMLError):  # Snakemake too takes what is no YAML as a string
+        value = yaml.load(text, yaml.BaseLoader)
+    for name in reversed(rest):
+        value = {name: value}  # type: ignore[assignment]
+    return f"{first}={json.dumps(value, ensure_ascii=False)}"
+
+
+def one_config(arguments: list[str]) -> list[str]:
+    """Gather the values of each `--config`, and of each `--configfile`, behind the first one."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    groups: list[list[str]] = [[]]
+    gathered: dict[str, list[str]] = {}
+    current = groups[0]
+    for word in arguments[:end]:
+        option, joined, value = word.partition("=")
+        if name := _GATHERED.get(option):
+            if name not in gathered:
+                groups.append(gathered.setdefault(name, [name]))
+            current = gathered[name]
+            if joined:  # the form --config=a=1 takes one value, so a target may follow
+                current.append(value)
+                current = groups[0]
+        elif word.startswith("-"):
+            groups.append(current := [word])
+        else:
+            current.append(word)
+    gathered.get("--config", [])[1:] = map(_undotted, gathered.get("--config", [])[1:])
+    return [word for group in groups for word in group] + arguments[end:]
+
+
 if __name__ == "__main__":
     from snakemake.cli import main
 
-    sys.argv[:] = ["snakemake", *targets_first(sys.argv[1:])]
+    sys.argv[:] = ["snakemake", *one_config(targets_first(sys.argv[1:]))]
     main()

@@ -88,6 +88,8 @@ class TokenEncoder:
         return [first, [" ".join(texts) for texts in zip(*rest, strict=True)]] if rest else [first]
 
     def tokenize(self, rows: Rows, **options: Any) -> Any:
+        # A text that holds "<s>" or "[SEP]" means those characters, not the tokenizer's marks.
+        options["split_special_tokens"] = True
         return self.tokenizer(
             *self.segments(rows), truncation=True, max_length=self.max_tokens, **options
         )

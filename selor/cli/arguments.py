@@ -180,4 +180,5 @@ def build_parser() -> argparse.ArgumentParser:
             "--encoding", metavar="NAME", help="of DATA's text, such as cp1250; default: detected"
         )
     command("reproduce", "run the paper's workflow in this folder, with Snakemake's arguments")
+    command("estimate", "price what is left of a workflow's target, with the same arguments")
     return parser

@@ -19,9 +19,10 @@ def main(args: Sequence[str] | None = None) -> int:
     args = list(sys.argv[1:] if args is None else args)
     stops: list[int] = []
     try:
-        if args[:1] == ["reproduce"]:  # Snakemake handles signals and logging by itself
+        if args[:1] in (["reproduce"], ["estimate"]):  # Snakemake handles signals and logging
             require_full("snakemake")
-            return int(importlib.import_module("selor.cli.reproduce").main(args[1:]))
+            workflow = importlib.import_module("selor.cli.reproduce")
+            (workflow.main if args[0] == "reproduce" else workflow.estimate)(args[1:])
         options = build_parser().parse_args(args or ["--help"])
         with _stoppable(stops), terminal.notices():
             importlib.import_module(f"selor.cli.{options.command}").run(options)

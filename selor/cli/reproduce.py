@@ -1,4 +1,4 @@
-"""`selor reproduce`: run the packaged workflow in the current folder."""
+"""`selor reproduce` and `selor estimate`: run or price the workflow, in the current folder."""
 
 import os
 import sys
@@ -9,6 +9,14 @@ from platformdirs import site_config_path, user_config_path
 
 from selor.errors import import_extra
 
+ESTIMATING = "SELOR_ESTIMATE"  # the environment variable that has the workflow price its jobs
+_ESTIMATE_HELP = """\
+usage: selor estimate [TARGET] [Snakemake's arguments]
+
+Print the jobs, GPU hours, CPU hours and disk of what is left to run, by stage. Nothing is run.
+
+example:
+  selor estimate table9 --config preset=paper device=cuda"""
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
@@ -47,3 +55,13 @@ def main(args: list[str]) -> NoReturn:
     """Replace this process by Snakemake, so that Ctrl-C and `kill` stop it cleanly."""
     launcher = workflow_folder() / "workflow" / "launcher.py"
     os.execv(sys.executable, [sys.executable, "-P", str(launcher), *snakemake_arguments(args)])
+
+
+def estimate(args: list[str]) -> NoReturn:
+    """Plan the run as Snakemake would, and print what it would cost."""
+    if {"-h", "--help"} & set(args):
+        print(_ESTIMATE_HELP)
+        sys.exit()
+    os.environ[ESTIMATING] = "1"
+    end = args.index("--") if "--" in args else len(args)
+    main([*args[:end], "--dry-run", "--quiet", "host", *args[end:]])

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -191,3 +192,18 @@ def test_an_interrupted_explainer_resumes(problem, method, settings, tmp_path, c
     assert counts[-2:] == [f"{done} of 6 rows, 0 min to go" for done in (5, 6)]
     explain(model, seed=1)
     assert model.calls.count(1) == 6
+
+
+def test_anchors_memory_follows_its_budget():
+    frame = pd.DataFrame({"text": [" ".join(f"w{n}" for n in range(400)), "bad"]})
+    rows = Rows(frame, Schema({"text": "text"}))
+
+    def model(copies):
+        return np.eye(2)[copies["text"].str.contains("w399").to_numpy(int)]
+
+    anchor = Anchor(model, rows, AnchorSettings(budget=1000), 0)
+    tracemalloc.start()
+    anchor.explain(Split(rows, np.array([1, 0])), np.array([0]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e8

@@ -61,7 +61,7 @@ def test_networks_ask_for_one_gpu_and_other_jobs_for_none(calls):
 
 
 def test_local_rules_are_not_submitted(calls):
-    assert not {rule for rule, _ in calls} & {"download_data", "fetch_encoder", "publish_figure"}
+    assert not {rule for rule, _ in calls} & {"download_data", "fetch_encoder"}
 
 
 def test_a_local_limit_of_one_gpu_does_not_cap_the_cluster(jobs):

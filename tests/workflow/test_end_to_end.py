@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from markupsafe import Markup
 from safetensors.numpy import load_file
 from sklearn import metrics
 
@@ -25,6 +26,7 @@ from selor.io.files import sha256
 from workflow.lib.dag.config import resolved
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.reach import Reach
 from workflow.lib.dag.selection import Selection
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.interface import fit
@@ -36,11 +38,11 @@ from workflow.lib.runtime.networks import load_inputs
 ROOT = Path(__file__).parents[2]
 TINY = yaml.safe_load((ROOT / "tests/workflow/tiny.yaml").read_text())
 FIGURES = ["figure1b", "figure5", "figure6", "figure7", "figure_noise", "figure_reported"]
-FIGURES += ["figure_rationales"]
-TABLES = [f"table{number}" for number in (6, 8, 9, 10, 11, 12, 13, 14)] + [
+FIGURES += ["figure_rationales", "figure_sweeps"]
+TABLES = [f"table{number}" for number in (3, 6, 8, 9, 10, 11, 12, 13, 14)] + [
     *("table_claims", "table_clusters", "table_connectives", "table_cost", "table_explanations"),
     *("table_pr_auc", "table_regression", "table_stability", "table_steering", "table_validity"),
-    *("table_support", "table_rationales"),
+    *("table_support", "table_rationales", "table_comparisons", "table_sweeps"),
 ]
 VERDICTS = {"holds", "differs", "inconclusive"}
 POSITIVE = {"adult": ">50K", "snippets": "positive"}
@@ -134,7 +136,7 @@ def test_table9_shows_the_metrics_and_keeps_the_papers_apart(results):
 
 def test_every_printed_rule_is_true_of_its_row(results):
     checked = 0
-    for path in results.glob("work/**/answers.parquet"):
+    for path in results.glob("work/[!_]*/**/answers.parquet"):
         answers = pd.read_parquet(path)
         dataset, rows = path.relative_to(results / "work").parts[:2]
         test = part(results, dataset, "test", rows)
@@ -163,7 +165,7 @@ def test_each_saved_model_opens_and_its_counts_can_be_recounted(results):
 
 
 def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
-    generators = list(results.glob("work/**/model/generator.safetensors"))
+    generators = list(results.glob("work/**/rules_*/**/model/generator.safetensors"))
     backbones = list(results.glob("work/*/rows_400/noise_0/**/model/guide.safetensors"))
     assert generators
     assert backbones
@@ -192,7 +194,7 @@ def test_claims_are_worked_out_from_the_runs(results):
         gap = f1[dataset, "selor"] - f1[dataset, "senn"]
         assert row.ours == pytest.approx(gap)
         assert row.verdict == "inconclusive"  # one seed has no spread
-    speed = claims.loc["SELOR explains faster than LIME and Anchor", "adult"]
+    speed = claims.loc["SELOR explains a row faster than LIME and Anchor", "adult"]
     assert speed.low < speed.ours < speed.high
     assert list(claims.loc["People prefer SELOR"].verdict) == ["needs people"]
     assert not claims.paper_scale.any()
@@ -238,7 +240,8 @@ def test_the_marked_shares_equal_a_recount(results):
 
     shown = table(results, "table_rationales").dropna(subset="seed").set_index("method")
     assert shown.rows.to_dict() == {"anchor": 4} | dict.fromkeys(
-        [*METHODS - {"majority", "reference", "base", "forest"}, "lime", "random_word", "reader"],
+        [*METHODS - {"majority", "reference", "base", "forest"}, "lime", "heaviest_words"]
+        + ["random_word", "reader"],
         30,
     )
     lime, main = cited("bag/seed0/lime"), "words_300/**/selor/generator_seed0"
@@ -255,7 +258,7 @@ def test_the_marked_shares_equal_a_recount(results):
 def test_a_run_is_recorded_and_opens_the_report_without_a_new_training(results, tmp_path):
     folder = shutil.copytree(results.parents[1], tmp_path / "copy")
     said = snakemake(folder, "record", record_as="tiny")
-    assert re.findall(r"^(?:local)?rule (\w+):", said, re.M) == ["record"]
+    assert re.findall(r"^\[\d+/\d+\] (\w+)", said, re.M) == ["record"]
     record = Record.load(folder / "workflow/recorded/tiny")
     for name in ("metrics", "tables/table_rationales", "tables/table_claims"):
         kept = pd.read_csv(record.folder / f"{Path(name).name}.csv").drop(columns="part")
@@ -269,9 +272,9 @@ def test_a_run_is_recorded_and_opens_the_report_without_a_new_training(results, 
     assert all(len(view(record)) for view in views.VIEWS.values())
 
     snakemake(folder, "report")
-    earlier, _, now = (folder / "results/quick/report.html").read_text().partition("</aside>")
-    assert "<h3>tiny: preset quick, on adult, snippets, with 1 seed</h3>" in earlier
-    assert "tiny:" not in now
+    page = (folder / "results/quick/report.html").read_text()
+    assert '<a href="#record-tiny">tiny</a><br>adult, mlp' in page
+    assert re.search(r'"record-tiny">tiny</h3>\s*<p>A shortened run of 1 seed', page)
 
 
 def test_the_planted_word_tells_the_class_in_training_alone(results):
@@ -299,9 +302,12 @@ def test_a_new_generator_keeps_the_other_stages(results):
 
 def test_the_report_is_one_offline_page(results):
     page = (results / "report.html").read_text()
-    opening = page.partition('id="this-run"')[2].partition("<section")[0]
-    assert "Not reproduced" not in page and "<b>Holds here</b>" in opening
-    assert "SELOR beats SENN (adult mlp; snippets bag)" in opening.partition("<b>Open</b>")[2]
+    opening = Markup(page.partition("<body>")[2].partition("<section")[0]).striptags()
+    first = pd.read_csv(results / "predictions/adult/mlp/selor_seed0.csv").iloc[0]
+    assert len(opening.split()) <= 200 and f"{first.rule} ⇒ {first.prediction}" in opening
+    assert re.findall(r'<section id="([\w-]+)"', page)[:3] == ["claims", "like-for-like", "not-run"]
+    gap = table(results, "table_claims").query("claim == 'SELOR beats SENN'").ours.iloc[-1]
+    assert re.search(rf"SELOR beats SENN</td>.*>\? {gap:z.1f}</td></tr>", page)
     assert all(f'<section id="{name}">' in page for name in [*TABLES, *FIGURES])
     assert page.count('src="data:image/png') == len(FIGURES)
     assert not re.search(r'(src|href)="(?!data:|#)', page)
@@ -338,6 +344,8 @@ def test_all_finishes_whatever_is_selected(results, tmp_path, selection):
     folder = shutil.copytree(results.parents[1], tmp_path / "copy")
     snakemake(folder, **selection)
     assert "Not run" in (folder / "results/quick/tables/table14.md").read_text()
+    report = (folder / "results/quick/report.html").read_text()
+    assert "<code>table14</code>). It needs" in report and '<section id="table14"' not in report
     assert "not run" in set(table(folder / "results/quick", "table_claims").verdict)
     scored = set(table(folder / "results/quick", "table9").get("method", []))
     assert scored >= set(selection.get("methods", []))
@@ -364,8 +372,8 @@ def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp
         "short": {"estimator": "selor:SelorClassifier", "params": {"max_length": 1}},
     }
     said = snakemake(folder, custom_methods=custom)
-    trained = re.findall(r"^ +wildcards: (.*seed=.*)$", said, re.M)
-    assert trained and all(re.search("(method|batch)=(svm|short)", job) for job in trained)
+    trained = re.findall(r"^\[\d+/\d+\] (.*seed\d.*)$", said, re.M)
+    assert trained and all(re.search("svm|short", job) for job in trained)
     results = folder / "results/quick"
     for name in ("table9", "table_pr_auc", "table_cost"):
         assert set(table(results, name).method) > set(custom)
@@ -383,7 +391,7 @@ def test_custom_methods_join_the_comparisons_and_rerun_nothing_else(results, tmp
 
 def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     monkeypatch.chdir(results.parents[1])
-    (log,) = results.glob("logs/measure_cost/adult/**/*.log")
+    (log,) = results.glob("logs/measure_cost/adult/**/_on_base.log")
     job = Job.of_log(log)
     plan = Plan(resolved(TINY))
     splits = Splits.of(job)
@@ -392,7 +400,7 @@ def test_comparisons_fit_a_method_as_its_main_run_does(results, monkeypatch):
     for method in ("selor_supported", "selor_additive", "selor_counted", "rcn"):
         run = plan.run("adult", method)
         answers = fit(given, Fits(plan).settings(run)).answer(splits.test.frame)
-        main = pd.read_parquet(Selection(plan, [run]).files("answers.parquet")[0])
+        main = pd.read_parquet(Selection(Reach(Fits(plan)), [run]).files("answers.parquet")[0])
         pd.testing.assert_frame_equal(
             answers, main.drop(columns=["label", "estimator_error"], errors="ignore")
         )
@@ -520,7 +528,7 @@ def test_a_users_file_with_three_classes_and_encoders(tmp_path, tiny_encoder):
     )
     results = tmp_path / "results/quick"
     runs = pd.read_csv(results / "metrics.csv")
-    assert len(runs) == 3 + 2 * 6
+    assert len(runs) == 3 + 2 * 7
     for backbone, source in {"tuned": "pretrained_tuned", "frozen": "embeddings"}.items():
         (log,) = results.glob(f"logs/pretrain_estimator/**/{backbone}.log")
         assert Path(Job.of_log(log).input.embeddings).stem == source

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from snakemake.cli import get_argument_parser
+from snakemake.cli import get_argument_parser, parse_args, parse_config
 
 from selor.cli.reproduce import snakemake_arguments
 from selor.errors import InputError
-from workflow.launcher import targets_first
+from workflow.launcher import one_config, targets_first
 
 pytestmark = pytest.mark.slow
 
@@ -93,3 +93,25 @@ def test_reproduce_finds_the_slurm_profile_unless_the_user_has_one(tmp_path, mon
     (tmp_path / "slurm").mkdir()
     (tmp_path / "slurm" / "config.yaml").touch()
     assert snakemake_arguments(["--profile", "slurm"])[:2] == ["--profile", "slurm"]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "table9 --config a.b=0.1 -n --config 'a.c=[x, y]' dd=2",
+        "--config=a.b=0.1 table9 -n -C 'a={c: [x, y]}' --config dd=2",
+        "-n --config dd=1 a.b=0.1 --config dd=2 a.c=[x,y] table9",
+    ],
+)
+def test_every_config_counts_and_its_keys_may_be_dotted(typed):
+    words = one_config(targets_first(shlex.split(typed.replace("a.", "aa.").replace("a=", "aa="))))
+    parsed = get_argument_parser().parse_args(words)
+    assert parse_config(parsed.config) == {"aa": {"b": "0.1", "c": ["x", "y"]}, "dd": 2}
+    assert (parsed.targets, parsed.dryrun) == (["table9"], True)
+
+
+def test_a_sites_profile_is_not_overridden(tmp_path):
+    (tmp_path / "config.yaml").write_text("max-jobs-per-timespan: 5/1m\nrerun-triggers: [mtime]\n")
+    _, parsed = parse_args(["--profile", str(tmp_path), *SNAKEFILE])
+    assert parsed.max_jobs_per_timespan.max_jobs == 5
+    assert [trigger.name for trigger in parsed.rerun_triggers] == ["MTIME"]

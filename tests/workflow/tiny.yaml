@@ -26,3 +26,5 @@ experiments:
     raters: {table6: 2, table10: 2, table12: 2, table13: 2}
     rows: {table6: 5, table10: 3, table12: 3, table13: 3}
 selor_additive: {min_steps: 30}
+sweeps:
+  concepts: {setting: senn.concepts, values: [3]}

@@ -1,7 +1,7 @@
 rule featurise:
     """Encode or tokenise every row once. With a frozen encoder, also compute its embedding."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         encoder=encoder,
     output:
         features=directory(f"{WORK}/{FEATURES}"),
@@ -21,8 +21,8 @@ rule featurise:
 rule fine_tune_encoder:
     """Fine-tune an encoder once. All seeds and methods then use it with frozen weights."""
     input:
-        split=rules.split_data.output.split,
-        encoder=rules.fetch_encoder.output.folder,
+        split=split,
+        encoder=partial(place, ENCODER),
     output:
         folder=directory(f"{WORK}/{TUNED}/encoder"),
     log:
@@ -50,7 +50,7 @@ use rule featurise as featurise_fine_tuned with:
 rule train_base:
     """Train the base model, which is the backbone with an ordinary prediction layer."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         encoder=encoder,
     output:
@@ -76,11 +76,11 @@ rule train_base:
 rule embed_pretrained:
     """Embed the training rows with the encoder before fine-tuning. All seeds share the result."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         encoder=encoder,
     output:
-        embeddings=f"{WORK}/{SPLIT}/pretrained_{{backbone}}.safetensors",
+        embeddings=f"{WORK}/{PRETRAINED}.safetensors",
     log:
         f"{LOGS}/embed_pretrained/{FEATURES}.log",
     conda:

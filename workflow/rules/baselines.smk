@@ -2,7 +2,7 @@
 rule fit_reference:
     """Fit a classifier without a backbone, such as the majority class or the reference model."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
     output:
         answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
     log:
@@ -34,13 +34,13 @@ use rule fit_reference as fit_custom with:
         method="|".join(map(re.escape, plan.custom)) or "(?!)",
     threads: machine.threads
     resources:
-        **machine.needs(trainings=4),
+        **machine.needs(trainings=4, gpu="custom"),
 
 
 rule train_rcn:
     """Train a network that explains itself, and explain the test rows."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         encoder=encoder,
     output:
@@ -77,9 +77,9 @@ use rule train_rcn as train_senn_original with:
 rule run_lime:
     """Explain the base model's answers to the first test rows."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
-        base=BASE_MODEL,
+        base=base_model,
     output:
         answers=f"{WORK}/{SEEDED}/{{method}}/answers.parquet",
     log:

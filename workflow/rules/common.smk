@@ -7,11 +7,15 @@ from workflow.lib.dag.digest import code_digest
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.machine import Machine
 from workflow.lib.dag.methods import BASE, NETWORK, POST_HOC, WITH_GENERATOR, of_kind
-from workflow.lib.dag.paths import ADDITIVE, ATOMS, COUNTED, FEATURES, GENERATOR, LABELS, NEURAL
-from workflow.lib.dag.paths import SAMPLE, SEEDED, SPLIT, SPURIOUS, TUNED, WEIGHTED, Run
+from workflow.lib.dag.paths import ADDITIVE, ATOMS, COUNTED, ENCODER, FEATURES, GENERATOR, LABELS
+from workflow.lib.dag.paths import NEURAL, PRETRAINED, SAMPLE, SEEDED, SPLIT, SPURIOUS, TUNED
+from workflow.lib.dag.paths import WEIGHTED
 from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.reach import Reach
 from workflow.lib.dag.recording import record_files, record_settings, recorded_exhibits
 from workflow.lib.dag.selection import Selection
+from workflow.lib.dag.hooks import Hooks
+from workflow.lib.datasets.sources import unused_data_dir
 from workflow.lib.records.record import record_to_extend
 from workflow.lib.runtime import fork_server
 from workflow.lib.runtime.starting import job_shell
@@ -22,14 +26,26 @@ fits = Fits(plan)
 settings = fits.stages
 machine = Machine(config, workflow)
 machine.cap_resources()
+reach = Reach(fits)
+place = reach.place
+hooks = Hooks(machine, plan)
+hooks.install()
+if workflow.is_main_process and (notice := unused_data_dir(config)):
+    logger.warning(notice)
 
 RESULTS, WORK, LOGS = plan.results, plan.work, f"{plan.results}/logs"
 CONDA = str(ROOT / "envs" / "selor.yaml")
 EXPERIMENTS = config["experiments"]
-BASE_MODEL = f"{WORK}/{SEEDED}/base/base.safetensors"
+
+# The inputs that many rules share. A sweep's job takes the main run's, unless its setting reaches them.
+split = partial(place, f"{SPLIT}/split")
+atom_counts = partial(place, f"{ATOMS}/counts")
+base_model = partial(place, f"{SEEDED}/base/base.safetensors")
+base_embeddings = partial(place, f"{SEEDED}/base/embeddings.safetensors")
+trained_estimator = partial(place, f"{NEURAL}/estimator.safetensors")
 
 # A table or figure selects the runs that it reads. Several files use these three selections.
-select = partial(Selection, plan)
+select = partial(Selection, reach)
 MAIN_RUNS = select(plan.main())
 ESTIMATOR_RUNS = select(plan.estimated())
 MARKED_RUNS = select(plan.seeded(plan.marked(plan.explaining + plan.controls)))
@@ -57,7 +73,8 @@ def table(name):
 
 
 def figure(name):
-    return {suffix: f"{WORK}/_figures/{name}.{suffix}" for suffix in ("png", "pdf", "csv", "md")}
+    files = {suffix: f"{RESULTS}/figures/{name}.{suffix}" for suffix in ("png", "pdf", "csv", "md")}
+    return files | {"png": report(files["png"], category="Figures")}
 
 
 def made_by(script, runs=None, **more):
@@ -72,15 +89,10 @@ def ratings(study):
     return {"returned": returned, "key": f"{RESULTS}/studies/key" if returned else []}
 
 
-def place(pattern, w):
-    """The path under `work/` that a pattern gives for a job's wildcards or for a `Run`."""
-    return f"{WORK}/{w.path(pattern) if isinstance(w, Run) else pattern.format(**w)}"
-
-
 def encoder(w):
     if settings.fine_tunes_first(w):
         return place(f"{TUNED}/encoder", w)
-    return place("_encoders/{backbone}", w) if settings.has_encoder(w) else []
+    return place(ENCODER, w) if settings.has_encoder(w) else []
 
 
 def features(w):
@@ -95,7 +107,7 @@ def embedded_marks(w):
 def row_embeddings(wildcards):
     """The training rows' embeddings, from which the atoms' embeddings are computed."""
     pretrained = settings.embeds_as_pretrained(wildcards)
-    path = f"{SPLIT}/pretrained_{{backbone}}" if pretrained else f"{SEEDED}/base/embeddings"
+    path = PRETRAINED if pretrained else f"{SEEDED}/base/embeddings"
     return place(f"{path}.safetensors", wildcards)
 
 
@@ -104,7 +116,7 @@ def files_to_record(wildcards):
     names = recorded_exhibits(config, CSV_FILES)
     record = record_settings(config, names)
     record_to_extend(record["folder"], record["config"])  # Report a conflict before any job runs.
-    tables = [rules.collect_metrics.output.metrics, *map(CSV_FILES.get, names)]
+    tables = [rules.metrics.output.metrics, *map(CSV_FILES.get, names)]
     with_marks = plan.marked(["base"]) if any("rationales" in name for name in names) else []
     return {
         "tables": tables + [rules.table_claims.output.by_seed] * ("table_claims" in names),
@@ -113,6 +125,7 @@ def files_to_record(wildcards):
 
 
 wildcard_constraints:
+    variant=r"|_sweeps/[^/]+/",
     dataset=r"[A-Za-z0-9][\w.-]*",
     backbone=r"[\w.-]+",
     rows=r"all|\d+",
@@ -127,11 +140,11 @@ wildcard_constraints:
     rules=r"\d+",
     method=r"[\w.-]+",
     batch=r"[\w.-]+",
-    figure=r"figure\w+",
 
 
 onstart:
     machine.require_plain_path()
     machine.lift_rate_limit()
+    hooks.start_progress()
     if machine.forks:
         fork_server.start()

@@ -54,9 +54,9 @@ rule split_data:
 rule fetch_encoder:
     """Copy a Hugging Face model into the results, so that training needs no network."""
     output:
-        folder=directory(f"{WORK}/_encoders/{{backbone}}"),
+        folder=directory(f"{WORK}/{ENCODER}"),
     log:
-        f"{LOGS}/fetch_encoder/{{backbone}}.log",
+        f"{LOGS}/fetch_encoder/{{variant}}{{backbone}}.log",
     localrule: True
     conda:
         CONDA

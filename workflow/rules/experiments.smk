@@ -1,10 +1,10 @@
 rule score_estimator:
     """Score the estimator, and one trained on single atoms (NE-1), on held-out rules."""
     input:
-        counts=rules.build_atoms.output.counts,
-        sample=rules.sample_rules.output.sample,
+        counts=atom_counts,
+        sample=partial(place, f"{SAMPLE}/sampled_rules.parquet"),
         embeddings=row_embeddings,
-        estimator=rules.pretrain_estimator.output.estimator,
+        estimator=trained_estimator,
     output:
         scores=f"{WORK}/{NEURAL}/estimator_scores.parquet",
     log:
@@ -23,9 +23,9 @@ rule score_estimator:
 rule measure_cost:
     """Time each method, while no other job runs on the machine."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
-        base=BASE_MODEL,
+        base=base_model,
         encoder=encoder,
     output:
         cost=f"{WORK}/{SEEDED}/cost/{{batch}}.parquet",
@@ -63,7 +63,7 @@ rule recover_planted_rule:
 rule add_noise_columns:
     """Fit every explaining method to a real table to which random columns were added."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
     output:
         scores=f"{WORK}/{SPLIT}/added_noise/seed{{seed}}/{{batch}}.parquet",
     log:

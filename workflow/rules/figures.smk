@@ -1,4 +1,4 @@
-rule draw_figure1b:
+rule figure1b:
     """The raters' judgement of explanations (human precision) against the model's confidence."""
     input:
         **ratings("table6"),
@@ -16,7 +16,7 @@ rule draw_figure1b:
         "../scripts/{params.script}.py"
 
 
-rule draw_figure5:
+rule figure5:
     """The consequent estimator's score against the length of the rule."""
     input:
         **ESTIMATOR_RUNS.inputs("split", "estimator_scores"),
@@ -34,10 +34,10 @@ rule draw_figure5:
         "../scripts/{params.script}.py"
 
 
-RULE_COUNT_RUNS = select(rules=plan.sweep("rules", ["selor"]) + plan.bases("rules"))
+RULE_COUNT_RUNS = Selection.papers_sweeps(reach, ["rules"], ["selor"])
 
 
-rule draw_figure6:
+rule figure6:
     """SELOR's macro-F1 against the number of rules that pretrain its estimator."""
     input:
         **RULE_COUNT_RUNS.inputs("split", "answers"),
@@ -55,10 +55,10 @@ rule draw_figure6:
         "../scripts/{params.script}.py"
 
 
-SIZE_RUNS = select(**{n: plan.sweep(n, plan.selors) + plan.bases(n) for n in ("length", "words")})
+SIZE_RUNS = Selection.papers_sweeps(reach, ["length", "words"], plan.selors)
 
 
-rule draw_figure7:
+rule figure7:
     """SELOR's macro-F1 against the rule length and the number of atoms."""
     input:
         **SIZE_RUNS.inputs("split", "answers"),
@@ -77,10 +77,10 @@ rule draw_figure7:
 
 
 NOISE_METHODS = [*plan.scored(["base", *plan.self_explaining]), *plan.custom]
-NOISE_RUNS = select(plan.sweep("noise", NOISE_METHODS))
+NOISE_RUNS = Selection.papers_sweeps(reach, ["noise"], NOISE_METHODS)
 
 
-rule draw_figure_noise:
+rule figure_noise:
     """Each method's macro-F1 against the share of flipped training labels."""
     input:
         **NOISE_RUNS.inputs("split", "answers"),
@@ -98,7 +98,7 @@ rule draw_figure_noise:
         "../scripts/{params.script}.py"
 
 
-rule draw_figure_reported:
+rule figure_reported:
     """Our macro-F1 beside the paper's, on each data set that both have."""
     input:
         **MAIN_RUNS.inputs("split", "answers"),
@@ -120,7 +120,7 @@ MARKED_SWEEPS = select(confidence=MARKED_RUNS.runs, **plan.marked_sweeps())
 MARKED_SEEDS = EXPERIMENTS["rationales"]["sweep_seeds"] or config["sweep_seeds"]
 
 
-rule draw_figure_rationales:
+rule figure_rationales:
     """The share of cited words that readers marked, by confidence, rule length and atom count."""
     input:
         **MARKED_SWEEPS.inputs("split", "marked"),
@@ -139,23 +139,22 @@ rule draw_figure_rationales:
         "../scripts/{params.script}.py"
 
 
-rule publish_figure:
-    """Copy a figure out of `work/`. Deleting the copy rebuilds neither figure nor report."""
+USERS_SWEEPS = Selection.users_sweeps(reach)
+
+
+rule figure_sweeps:
+    """Macro-F1 at each value of the config's sweeps."""
     input:
-        **figure("{figure}"),
+        **USERS_SWEEPS.inputs("split", "answers"),
     output:
-        png=report(f"{RESULTS}/figures/{{figure}}.png", category="Figures"),
-        pdf=f"{RESULTS}/figures/{{figure}}.pdf",
-        csv=f"{RESULTS}/figures/{{figure}}.csv",
-        md=f"{RESULTS}/figures/{{figure}}.md",
+        **figure("figure_sweeps"),
     log:
-        f"{LOGS}/publish_figure/{{figure}}.log",
-    localrule: True
+        f"{LOGS}/figure_sweeps.log",
     conda:
         CONDA
     resources:
         **machine.needs(),
     params:
-        code=code("figures/publish_figure"),
+        **made_by("figures/figure_sweeps", USERS_SWEEPS),
     script:
-        "../scripts/figures/publish_figure.py"
+        "../scripts/{params.script}.py"

@@ -11,7 +11,7 @@ use rule download_data as download_marks with:
 rule read_marks:
     """Combine all readers' marks on each text, and drop the texts that are in the training set."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         download=lambda w: [] if settings.local_marks(w) else place("{dataset}/download_marks", w),
     output:
         marked=directory(f"{WORK}/{SPLIT}/marked"),
@@ -31,7 +31,7 @@ rule embed_marked:
     """Embed the marked rows with a frozen encoder. All seeds and methods share the result."""
     input:
         marked=rules.read_marks.output.marked,
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         encoder=encoder,
     output:
@@ -95,7 +95,7 @@ rule answer_marked_network:
     """Explain the marked rows with the network that a baseline's main run trained."""
     input:
         marked=rules.read_marks.output.marked,
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         embedded=embedded_marks,
         encoder=encoder,
@@ -120,10 +120,10 @@ rule answer_marked_network:
 use rule answer_marked_network as answer_marked_post_hoc with:
     input:
         marked=rules.read_marks.output.marked,
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         embedded=embedded_marks,
-        base=BASE_MODEL,
+        base=base_model,
     wildcard_constraints:
         method="|".join(of_kind(POST_HOC)),
     resources:
@@ -133,10 +133,10 @@ use rule answer_marked_network as answer_marked_post_hoc with:
 use rule answer_marked_network as answer_marked_control with:
     input:
         marked=rules.read_marks.output.marked,
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
         embedded=embedded_marks,
-        base=BASE_MODEL,
+        base=base_model,
     output:
         answers=f"{WORK}/{WEIGHTED}/marked.parquet",
     log:
@@ -149,8 +149,8 @@ use rule answer_marked_network as answer_marked_control with:
 use rule answer_marked_network as answer_marked_custom with:
     input:
         marked=rules.read_marks.output.marked,
-        split=rules.split_data.output.split,
+        split=split,
     wildcard_constraints:
         method="|".join(map(re.escape, plan.custom)) or "(?!)",
     resources:
-        **machine.needs(trainings=4),
+        **machine.needs(trainings=4, gpu="custom"),

@@ -1,7 +1,7 @@
 STUDY_RUNS = select(**plan.rated())
 
 
-rule write_study_sheets:
+rule study_sheets:
     """Write the raters' blinded workbooks, and the key that says which method each line shows."""
     input:
         **STUDY_RUNS.inputs("split", "answers"),
@@ -9,7 +9,7 @@ rule write_study_sheets:
         sheets=directory(f"{RESULTS}/studies/sheets"),
         key=directory(f"{RESULTS}/studies/key"),
     log:
-        f"{LOGS}/write_study_sheets.log",
+        f"{LOGS}/study_sheets.log",
     conda:
         CONDA
     resources:
@@ -23,12 +23,12 @@ rule write_study_sheets:
 
 # Every table and figure, in the order in which the report shows them.
 EXHIBITS = (
-    *("figure_reported", "table_claims", "table_rationales", "figure_rationales"),
-    *("table8", "table9", "table_pr_auc", "table11"),
-    *("table_explanations", "table_support", "table_validity", "figure5", "figure6", "figure7"),
-    *("table_connectives", "table_stability"),
-    *("table14", "figure_noise", "table_clusters", "table_steering", "table_cost"),
-    *("table_regression", "table6", "figure1b", "table10", "table12", "table13"),
+    *("table9", "table_comparisons", "table_sweeps", "figure_sweeps", "figure_reported"),
+    *("table_support", "table_stability", "table_rationales", "figure_rationales", "table_claims"),
+    *("table8", "table_pr_auc", "table11", "table_explanations", "table_validity"),
+    *("figure5", "figure6", "figure7", "table_connectives", "table14", "figure_noise"),
+    *("table_clusters", "table_steering", "table_cost", "table_regression"),
+    *("table3", "table6", "figure1b", "table10", "table12", "table13"),
 )
 FIGURES = [name for name in EXHIBITS if name.startswith("figure")]
 FILES = {name: figure(name) if name in FIGURES else table(name) for name in EXHIBITS}
@@ -40,18 +40,21 @@ HIDDEN_KEYS = (*WHERE_JOBS_RUN, *RECORDING, "results_dir")
 SHOWN_CONFIG = {key: value for key, value in config.items() if key not in HIDDEN_KEYS}
 
 
-rule write_report:
+rule:
     """Put every table and figure on one offline page, with the config, versions and hardware."""
+    name:
+        "report"
     input:
         **REPORT_RUNS.inputs("split", "training"),
-        claims=rules.table_claims.output.csv,
+        example=select(plan.main(["selor"])[:1]).files("answers.parquet"),
+        tables=list(CSV_FILES.values()),
         pages=[FILES[name]["md"] for name in EXHIBITS],
         records=record_files(config),
         images=[FILES[name]["png"] for name in FIGURES],
     output:
         html=f"{RESULTS}/report.html",
     log:
-        f"{LOGS}/write_report.log",
+        f"{LOGS}/report.log",
     conda:
         CONDA
     resources:

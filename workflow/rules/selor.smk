@@ -1,7 +1,7 @@
 rule build_atoms:
     """Choose the atoms, and work out which training rows satisfy each."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
     output:
         counts=directory(f"{WORK}/{ATOMS}/counts"),
     log:
@@ -19,7 +19,7 @@ rule build_atoms:
 rule sample_rules:
     """Draw frequent rules of each length, balanced by class, to pretrain the estimator."""
     input:
-        counts=rules.build_atoms.output.counts,
+        counts=atom_counts,
     output:
         sample=f"{WORK}/{SAMPLE}/sampled_rules.parquet",
     log:
@@ -37,8 +37,8 @@ rule sample_rules:
 rule pretrain_estimator:
     """Train the consequent estimator to predict each sampled rule's class shares and coverage."""
     input:
-        counts=rules.build_atoms.output.counts,
-        sample=rules.sample_rules.output.sample,
+        counts=atom_counts,
+        sample=partial(place, f"{SAMPLE}/sampled_rules.parquet"),
         embeddings=row_embeddings,
     output:
         estimator=f"{WORK}/{NEURAL}/estimator.safetensors",
@@ -58,11 +58,11 @@ rule pretrain_estimator:
 rule train_generator:
     """Train the antecedent generator, with the frozen estimator scoring the rules that it picks."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
-        base=BASE_MODEL,
-        counts=rules.build_atoms.output.counts,
-        estimator=rules.pretrain_estimator.output.estimator,
+        base=base_model,
+        counts=atom_counts,
+        estimator=trained_estimator,
     output:
         generator=f"{WORK}/{GENERATOR}/generator.safetensors",
         training=f"{WORK}/{GENERATOR}/training.json",
@@ -82,10 +82,10 @@ rule train_generator:
 rule explain_selor:
     """Save the model for `selor.load`, and explain the test rows with the saved copy."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
-        counts=rules.build_atoms.output.counts,
-        estimator=rules.pretrain_estimator.output.estimator,
+        counts=atom_counts,
+        estimator=trained_estimator,
         generator=rules.train_generator.output.generator,
     output:
         model=directory(f"{WORK}/{GENERATOR}/model"),
@@ -106,11 +106,11 @@ rule explain_selor:
 rule fit_additive:
     """Fit Additive SELOR, in which the weights of a rule's atoms take the estimator's place."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
-        base=BASE_MODEL,
-        embeddings=f"{WORK}/{SEEDED}/base/embeddings.safetensors",
-        counts=rules.build_atoms.output.counts,
+        base=base_model,
+        embeddings=base_embeddings,
+        counts=atom_counts,
     output:
         model=directory(f"{WORK}/{ADDITIVE}/model"),
         answers=f"{WORK}/{ADDITIVE}/answers.parquet",
@@ -133,9 +133,9 @@ rule fit_additive:
 rule fit_counted:
     """Fit Counted SELOR, which uses exact counts to find rules that match the base model."""
     input:
-        split=rules.split_data.output.split,
+        split=split,
         features=features,
-        base=BASE_MODEL,
+        base=base_model,
     output:
         model=directory(f"{WORK}/{COUNTED}/model"),
         answers=f"{WORK}/{COUNTED}/answers.parquet",

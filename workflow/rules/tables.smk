@@ -34,6 +34,42 @@ rule table9:
         "../scripts/{params.script}.py"
 
 
+rule table_comparisons:
+    """Every method's difference from SELOR, with its interval."""
+    input:
+        **select(plan.compared()).inputs("split", "answers"),
+    output:
+        **table("table_comparisons"),
+    log:
+        f"{LOGS}/table_comparisons.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
+    params:
+        **made_by("tables/table_comparisons", select(plan.compared())),
+    script:
+        "../scripts/{params.script}.py"
+
+
+rule table_sweeps:
+    """Macro-F1 at each value of the config's sweeps, and its change from the main run."""
+    input:
+        **USERS_SWEEPS.inputs("split", "answers"),
+    output:
+        **table("table_sweeps"),
+    log:
+        f"{LOGS}/table_sweeps.log",
+    conda:
+        CONDA
+    resources:
+        **machine.needs(),
+    params:
+        **made_by("tables/table_sweeps", USERS_SWEEPS),
+    script:
+        "../scripts/{params.script}.py"
+
+
 rule table_pr_auc:
     """Every method's areas under the precision-recall and ROC curves."""
     input:
@@ -52,7 +88,7 @@ rule table_pr_auc:
         "../scripts/{params.script}.py"
 
 
-rule collect_metrics:
+rule metrics:
     """The test scores and predictions of each main run."""
     input:
         **MAIN_RUNS.inputs("split", "answers"),
@@ -60,7 +96,7 @@ rule collect_metrics:
         metrics=report(f"{RESULTS}/metrics.csv", category="Metrics"),
         predictions=directory(f"{RESULTS}/predictions"),
     log:
-        f"{LOGS}/collect_metrics.log",
+        f"{LOGS}/metrics.log",
     conda:
         CONDA
     resources:
@@ -212,7 +248,7 @@ rule table14:
     input:
         **select(plan.edited()).inputs("split", "model"),
         features=[features(run) for run in plan.edited()],
-        base=[place(f"{SEEDED}/base/base.safetensors", run) for run in plan.edited()],
+        base=[base_model(run) for run in plan.edited()],
     output:
         **table("table14"),
     log:
@@ -311,14 +347,14 @@ rule table_regression:
         "../scripts/{params.script}.py"
 
 
-for study in ("table6", "table10", "table12", "table13"):
+for study in ("table3", "table6", "table10", "table12", "table13"):
 
     rule:
         """The results of one rater study, or the paper's if no sheets were returned."""
         name:
             study
         input:
-            **ratings(study),
+            **ratings("table10" if study == "table3" else study),
         output:
             **table(study),
         log:

@@ -61,7 +61,20 @@ properties:
       required: [estimator]
       properties:
         estimator: {type: string}
+        label: {type: string, minLength: 1}
+        gpu: *flag
         params: {type: object, additionalProperties: {x-any-type: true}}
+  sweeps:
+    type: object
+    propertyNames: *name
+    additionalProperties:
+      <<: *closed
+      required: [setting, values]
+      properties:
+        setting: {type: string, minLength: 1}
+        values: {type: array, minItems: 1}
+        datasets: *some_names
+        methods: *some_names
   table_backbones: *some_names
   text_backbones: *some_names
   seeds: {type: array, items: *seed, minItems: 1, uniqueItems: true}
@@ -69,6 +82,7 @@ properties:
   sweep_seeds: *count
   split_seed: *seed
   max_rows: *cap
+  label_noise: *share
   device: {enum: [auto, cpu, cuda]}
   tf32: *flag
   preload: {type: [boolean, string], pattern: "^auto$"}

@@ -16,7 +16,7 @@ from selor.backbones.networks.batch import apply
 from selor.backbones.networks.embedding import EmbeddingNetwork, NetworkSettings
 from selor.backbones.networks.runtime import save_tensors
 from selor.backbones.networks.training import Execution, TrainingSettings
-from selor.backbones.tokens import load_pretrained
+from selor.backbones.tokens import TokenEncoder, load_pretrained
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
 from selor.errors import InputError
@@ -158,3 +158,11 @@ def test_senn_refuses_a_tokenizer_without_offsets_before_it_trains(tmp_path):
         fit_senn(
             TASK, Split(ROWS, Y, features), None, Recipe(*how, tmp_path / "bytes"), SennSettings()
         )
+
+
+def test_a_text_cannot_pass_for_the_tokenizers_marks(tiny_encoder):
+    tokens = TokenEncoder.load(tiny_encoder, 64)
+    rows = Rows.to_learn_from(pd.DataFrame({"text": ["good [SEP] bad [CLS] food"]}), ["text"])
+    marks = {tokens.tokenizer.cls_token_id, tokens.tokenizer.sep_token_id}
+    first, *inner, last = tokens.transform(rows)[0].ids.tolist()
+    assert {first, last} == marks and not marks & set(inner)

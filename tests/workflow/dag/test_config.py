@@ -14,8 +14,10 @@ from selor.errors import InputError
 from workflow.lib.dag.config import ROOT, changed_settings, resolved
 from workflow.lib.dag.fits import Fits
 from workflow.lib.dag.plan import Plan
+from workflow.lib.dag.reach import Reach
 from workflow.lib.dag.selection import Selection
 from workflow.lib.dag.settings import StageSettings
+from workflow.lib.datasets.sources import unused_data_dir
 
 
 def config(*entries, preset="quick"):
@@ -23,7 +25,7 @@ def config(*entries, preset="quick"):
 
 
 def folders(runs):
-    return set(Selection(Plan(config()), runs).files("answers.parquet"))
+    return set(Selection(Reach(Fits(Plan(config()))), runs).files("answers.parquet"))
 
 
 def dry_run(folder, *entries):
@@ -135,7 +137,7 @@ def test_a_preset_builds_its_whole_graph_offline(tmp_path, preset, encoders):
     assert done.returncode == 0, done.stderr
     jobs = dict(re.findall(r"^(\w+) +(\d+)$", done.stdout + done.stderr, re.M))
     assert (jobs["download_data"], jobs["fetch_encoder"]) == ("2", str(encoders))
-    assert (jobs["table9"], jobs["publish_figure"], jobs["write_report"]) == ("1", "7", "1")
+    assert jobs["table9"] == jobs["figure7"] == jobs["report"] == "1"
 
 
 def test_a_whole_copy_of_the_defaults_does_not_undo_the_preset():
@@ -186,3 +188,13 @@ def test_only_a_fine_tuned_encoder_embeds_atoms_as_pretrained():
 def test_an_encoders_keys_are_refused_where_they_cannot_work(keys, message):
     with pytest.raises(InputError, match=message):
         config(f"backbones={{mlp: {{{keys}}}}}")
+
+
+def test_a_data_dir_that_is_not_used_gets_a_notice(tmp_path):
+    def notice(*datasets):
+        return unused_data_dir(resolved({"data_dir": str(tmp_path), "datasets": list(datasets)}))
+
+    assert "has no effect" in notice("adult")
+    (tmp_path / "adult").mkdir()
+    assert notice("adult", "snippets") is None
+    assert f"no folder {tmp_path / 'yelp'}, so that data is downloaded" in notice("adult", "yelp")

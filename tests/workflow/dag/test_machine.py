@@ -88,7 +88,7 @@ def test_a_login_node_without_gpus_asks_for_them(with_gpus, tmp_path):
     bert = {"gpu": 1, "mem_mb": 32000, "runtime": 240}
     assert rules["train_base"].items() >= bert.items()
     minutes = {name: asked.get("runtime") for name, asked in rules.items()}
-    assert minutes["collect_metrics"] < minutes["pretrain_estimator"] < 240 < minutes["train_senn"]
+    assert minutes["metrics"] < minutes["pretrain_estimator"] < 240 < minutes["train_senn"]
 
 
 def test_jobs_go_to_the_partition_of_their_kind_under_the_cap(with_gpus, tmp_path):
@@ -189,3 +189,18 @@ def test_a_cluster_refuses_a_python_whose_path_has_a_space(tmp_path, as_module):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode and "Link to the environment" in done.stdout + done.stderr
     assert not (tmp_path / "sbatch.called").exists()
+
+
+def test_a_cpu_job_of_a_rule_that_may_take_a_gpu_keeps_the_default_partition(with_gpus, tmp_path):
+    options = ["--jobs", "9", "--default-resources", "slurm_partition=usual", "--config"]
+    options += ["datasets=snippets", "text_backbones=[minilm,bag]", "partitions={gpu: fast}"]
+    said = snakemake(tmp_path, "table9", "--dry-run", *options)
+    featurising = re.findall(r"^rule featurise:.*?slurm_partition=(\w+)", said, re.M | re.S)
+    assert sorted(featurising) == ["fast", "usual"]
+
+
+@pytest.mark.parametrize("gpu", [False, True])
+def test_a_custom_method_asks_for_a_gpu_if_its_entry_says_so(with_gpus, tmp_path, gpu):
+    entry = f"{{mine: {{estimator: 'sklearn.dummy:DummyClassifier', gpu: {gpu}}}}}"
+    rules = declared(tmp_path, "--config", "device=cuda", f"custom_methods={entry}")
+    assert rules["fit_custom"]["gpu"] == gpu

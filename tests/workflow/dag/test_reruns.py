@@ -16,7 +16,7 @@ TARGETS = ["table9", "figure6", "table_explanations"]
 METHODS = "methods=[majority, reference, base, forest, senn, rcn, selor, selor_counted]"
 CONFIG = ["datasets=[adult]", "data_dir=data", METHODS]
 
-TABLES, FIGURE = {"table9": 1, "table_explanations": 1}, {"draw_figure6": 1, "publish_figure": 1}
+TABLES, FIGURE = {"table9": 1, "table_explanations": 1}, {"figure6": 1}
 SHOWN = TABLES | FIGURE
 # The main run and figure6's other size each have their own sample, estimator and generator.
 GENERATOR = {"train_generator": 2, "explain_selor": 2} | SHOWN
@@ -38,7 +38,7 @@ def snakemake(folder, *arguments, config=()):
 
 def planned(folder, *config):
     counts = re.findall(r"^(\w+) +(\d+)$", snakemake(folder, "--dry-run", config=config), re.M)
-    return {rule: int(count) for rule, count in counts if rule not in ("total", "figure6")}
+    return {rule: int(count) for rule, count in counts if rule != "total"}
 
 
 @pytest.fixture(scope="module")
@@ -92,9 +92,8 @@ def test_changes_without_bearing_rerun_nothing(finished, edit):
         ("sampling={min_df: 7}", SAMPLE),
         ("priors={adult: {ban: [race]}}", {"build_atoms": 1, "fit_counted": 1} | SAMPLE),
         ("backbones={mlp: {hidden: 8}}", BASE | RIVALS),
-        # Every caption gives the changed settings.
-        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1} | SHOWN),
-        ("explainers={lime: {features: 3}}", {"run_lime": 1} | SHOWN),
+        ("forest={depth: 3}", {"fit_forest": 1, "train_rcn": 1} | TABLES),
+        ("explainers={lime: {features: 3}}", {"run_lime": 1, "table_explanations": 1}),
         ("split_seed=8", SPLIT),
     ],
 )
@@ -129,6 +128,6 @@ def test_a_deleted_figure_is_all_that_is_made_again(finished):
     figure = finished / "results/quick/figures/figure6.png"
     drawn = figure.read_bytes()
     figure.unlink()
-    assert planned(finished) == {"publish_figure": 1}
+    assert planned(finished) == FIGURE
     snakemake(finished)
     assert figure.read_bytes() == drawn

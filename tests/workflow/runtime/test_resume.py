@@ -112,7 +112,7 @@ def test_a_killed_stage_resumes_rather_than_restarts(unbroken, killed, rule):
 
 
 def test_finished_jobs_are_not_run_again(killed):
-    said = "".join(run.stdout for run in killed.runs)
+    said = "".join(log.read_text() for log in killed.folder.glob(".snakemake/log/*.log"))
     assert said.count("rule featurise:") == 1
     assert [said.count(f"rule {rule}:") for rule in STAGES] == [2] * 5
 

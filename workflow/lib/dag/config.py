@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ WHERE_JOBS_RUN = ("device", "preload", "resources", "max_runtime", "partitions",
 FOLDERS = ("data_dir", "results_dir", "ratings_dir", "record_dir")
 RECORDING = ("record_as", "record_dir", "record_exhibits")
 _IRRELEVANT_TO_SCORES = {
-    *("preset", "datasets", "methods", "sources", "experiments", "custom_methods"),
+    *("preset", "datasets", "methods", "sources", "experiments", "custom_methods", "sweeps"),
     *(*FOLDERS, *RECORDING, *WHERE_JOBS_RUN),
 }
 
@@ -104,6 +105,8 @@ def _references(config: Config) -> Iterator[tuple[str, list[str], str]]:
         yield key, config[key], "backbones"
     experiments = config["experiments"]
     yield "experiments.validity.backbone", [experiments["validity"]["backbone"]], "backbones"
+    for name, sweep in config["sweeps"].items():
+        yield f"sweeps.{name}.datasets", list(sweep.get("datasets", [])), "sources"
     for name, experiment in experiments.items():
         yield f"experiments.{name}.datasets", list(experiment.get("datasets", [])), "sources"
 
@@ -115,6 +118,10 @@ def _check_methods(config: Config) -> None:
     predicting = [*(name for name in BUILT_IN if name not in others), *config["custom_methods"]]
     for key, names, valid in (
         ("methods", config["methods"], predicting),
+        *(
+            (f"sweeps.{n}.methods", s.get("methods", []), predicting)
+            for n, s in config["sweeps"].items()
+        ),
         ("explainers.methods", config["explainers"]["methods"], post_hoc),
     ):
         for name in names:
@@ -151,10 +158,16 @@ def _check_marks(config: Config) -> None:
             )
 
 
-def checked(config: Mapping[str, Any]) -> Config:
-    """Return the config with its values cast, or raise an error that names the invalid key."""
+@cache
+def _schema() -> dict[str, Any]:
     schema = _read(_SCHEMAS / "config.schema.yaml")
     schema["properties"]["sources"]["additionalProperties"] = _read(_SCHEMAS / "source.schema.yaml")
+    return schema
+
+
+def checked(config: Mapping[str, Any]) -> Config:
+    """Return the config with its values cast, or raise an error that names the invalid key."""
+    schema = _schema()
     result = _coerce(config, schema)
     if error := best_match(Draft202012Validator(schema).iter_errors(result)):
         raise InputError(_message(error))
@@ -171,10 +184,16 @@ def checked(config: Mapping[str, Any]) -> Config:
     return result
 
 
-def _merged(base: Any, overlay: Any) -> Any:
+def merged(base: Any, overlay: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(overlay, dict)):
         return overlay
-    return base | {key: _merged(base.get(key), value) for key, value in overlay.items()}
+    return base | {key: merged(base.get(key), value) for key, value in overlay.items()}
+
+
+def nested(setting: str, value: Any) -> Config:
+    """Return the config that holds nothing but one dotted setting."""
+    key, _, rest = setting.partition(".")
+    return {key: nested(rest, value) if rest else value}
 
 
 def _differences(value: Any, default: Any) -> Any:
@@ -189,12 +208,14 @@ def resolved(user_config: Mapping[str, Any]) -> Config:
 
     `configfile:` cannot do this, as Snakemake skips it in a workflow that is used as a module.
     """
-    defaults, overlay = _read(ROOT / "config.yaml"), dict(user_config)
+    defaults, overlay = _read(ROOT / "config.yaml"), {}
+    for setting, value in user_config.items():
+        overlay = merged(overlay, nested(str(setting), value))
     if overlay.keys() >= {"sources", "backbones", "experiments", "split_seed", "device"}:
         # A whole copy of config.yaml would undo the preset, so only its edits count.
         overlay = _differences(overlay, defaults)
     preset = _read(preset_file(overlay.get("preset", defaults["preset"])))
-    config = checked(_merged(_merged(defaults, preset), overlay))
+    config = checked(merged(merged(defaults, preset), overlay))
     if "methods" not in overlay:
         config["methods"] += list(config["custom_methods"])
     return config

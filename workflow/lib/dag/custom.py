@@ -1,8 +1,12 @@
 """The classifiers under `custom_methods`, imported and checked before any job runs."""
 
+import ast
 import inspect
 import pkgutil
 import sys
+import sysconfig
+from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +45,43 @@ def new_classifier(name: str, entry: dict[str, Any]) -> Any:
     return classifier
 
 
+def _imported_files(module: str, roots: list[Path], seen: set[Path]) -> None:
+    """Add to `seen` a module's files under `roots`, and those of all that they import."""
+    parts = module.split(".")
+    for root, size in product(roots, range(1, len(parts) + 1)):
+        path = root.joinpath(*parts[:size])
+        for file in {path.with_name(f"{path.name}.py"), path / "__init__.py"} - seen:
+            if not file.is_file():
+                continue
+            seen.add(file)
+            package = parts[: size - (file.name != "__init__.py")]
+            for node in ast.walk(ast.parse(file.read_bytes())):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    level, source = getattr(node, "level", 0), getattr(node, "module", None)
+                    start = package[: len(package) + 1 - level] if level else []
+                    for alias in node.names:
+                        name = ".".join(filter(None, [*start, source, alias.name]))
+                        _imported_files(name, roots, seen)
+
+
+@cache
+def _code_checksum(name: str, estimator: str) -> list[str]:
+    """Hash the estimator's module, and what it imports from outside the installed packages."""
+    module = inspect.getmodule(_import_factory(name, estimator))
+    files = {Path(file)} if (file := getattr(module, "__file__", None)) else set()
+    installed = [
+        Path(folder) for folder in sysconfig.get_paths().values() if "lib" in folder.lower()
+    ]
+    roots = [Path(folder).resolve() for folder in sys.path]
+    roots = [root for root in roots if not any(map(root.is_relative_to, installed))]
+    imported: set[Path] = set()
+    _imported_files(estimator.partition(":")[0], list(dict.fromkeys(roots)), imported)
+    return sorted(set(map(sha256, files | imported)))
+
+
 def described(name: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """Add to the entry whether it explains, and its file's checksum, so that edits rerun it."""
+    """Return what a fit depends on: the entry, whether it explains, and its code's checksums."""
     explains = hasattr(new_classifier(name, entry), "explain")
-    file = getattr(inspect.getmodule(_import_factory(name, entry["estimator"])), "__file__", None)
-    return entry | {"name": name, "explains": explains, "checksum": file and sha256(file)}
+    fitted = {key: value for key, value in entry.items() if key not in ("label", "gpu")}
+    checksum = _code_checksum(name, entry["estimator"])
+    return fitted | {"name": name, "explains": explains, "checksum": checksum}

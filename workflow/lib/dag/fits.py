@@ -21,18 +21,21 @@ def with_epochs(settings: Settings, epochs: int) -> Settings:
 class Fits:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.config = plan, plan.config
-        self.stages = StageSettings(plan.config)
+        self.stages = StageSettings(plan.config, plan.variants)
 
     def settings(self, w: Any) -> Settings:
         """Return the settings for `methods.interface.fit`, with a digest of the code it calls."""
         method = method_named(w.method)
-        params = method.kind.settings(self.stages, w) | self.plan.custom.get(w.method, {})
+        params = method.kind.settings(self.stages, w)
+        config = self.stages.config(w)
+        if w.method in self.plan.custom:
+            params |= self.plan.described(w.method, config)
         code = {"wiring": f"workflow.lib.methods.{method.kind.wiring}"}
         if method.code:
             code["code"] = f"baselines.{method.code}"
         if method.options:
             code["options_class"] = f"{code['code'].partition(':')[0]}:{method.options}"
-            sections = self.config["explainers"] if is_post_hoc(w.method) else self.config
+            sections = config["explainers"] if is_post_hoc(w.method) else config
             params["options"] = sections.get(str(method.section), {})
         if method.kind is GENERATED:
             params["generator"] = self.generator(w)["generator"]
@@ -41,7 +44,8 @@ class Fits:
     def generator(self, w: Any) -> Settings:
         """Return the generator's settings, overridden by the method's config section."""
         stage, section = self.stages.generator(w), method_named(w.method).section
-        return stage | {"generator": stage["generator"] | (self.config[section] if section else {})}
+        overrides = self.stages.config(w)[section] if section else {}
+        return stage | {"generator": stage["generator"] | overrides}
 
     def post_hoc(self, w: Any) -> Settings:
         return self.settings(w) | {"rows": self.config["explainers"]["rows"]}
@@ -60,10 +64,10 @@ class Fits:
         return self.settings(w) | extra
 
     def _batches(self, methods: list[str]) -> dict[str, list[str]]:
-        """Group methods into jobs. A custom method runs alone, so adding it reruns no other."""
-        custom = {name: [name] for name in methods if name in self.plan.custom}
-        built_in = [name for name in dict.fromkeys(methods) if name not in custom]
-        return ({"_built_in": built_in} if built_in else {}) | custom
+        """Group methods into jobs. Those that need no base model run alone, and so rerun alone."""
+        alone = {name: [name] for name in methods if not method_named(name).kind.needs_base}
+        together = [name for name in dict.fromkeys(methods) if name not in alone]
+        return ({"_on_base": together} if together else {}) | alone
 
     @property
     def timed(self) -> dict[str, list[str]]:
@@ -89,18 +93,19 @@ class Fits:
         return {
             "methods": {name: with_epochs(settings, 1) for name, settings in methods.items()},
             "rows": cost["rows"],
+            "single_rows": cost["post_hoc_rows"],
             "threads": (self.config["resources"] | backbone.get("resources", {}))["threads"],
         }
 
     def validity(self, w: Any) -> Settings:
         validity = self.config["experiments"]["validity"]
         # A synthetic table is not among the config's data sets, and has no priors.
-        fits = Fits(Plan(self.config | {"sources": {"table": {}}, "priors": {}}))
+        fits = Fits(Plan(self.config | {"sources": {"table": {}}, "priors": {}, "sweeps": {}}))
         run = fits.plan.run("table", "base", validity["backbone"])
         post_hoc_rows = self.config["explainers"]["rows"]
         return {
             "methods": fits._by_method(run, self.tested[w.batch], post_hoc_rows),
-            "base": fits.settings(run),
+            "base": fits.settings(run) if w.batch == "_on_base" else None,
             "features": fits.stages.features(run)["features"],
             "rows": validity["rows"],
             "noise_columns": validity["noise_columns"],

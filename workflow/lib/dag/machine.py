@@ -1,6 +1,6 @@
 """The resources that jobs request. None is a param, so changing one reruns no job.
 
-This is the one module that uses Snakemake's `workflow` object, which is not a public interface.
+Only this module and hooks.py use Snakemake's `workflow` object, which is not a public interface.
 """
 
 import os
@@ -123,28 +123,33 @@ class Machine:
             minutes = min(_DAY, max(_MIN_MINUTES, round(work)))
         return min(minutes * attempt, self.config["max_runtime"] or max(_DAY, minutes))
 
-    def _may_use_gpu(self, gpu: bool | str) -> set[bool]:
-        """Whether a rule's jobs take a GPU on a cluster; both, if that depends on the backbone."""
-        if self.config["device"] == "cpu" or isinstance(gpu, bool):
-            return {gpu is True and self.config["device"] != "cpu"}
-        used = self.config["table_backbones"] + self.config["text_backbones"]
-        return {bool(self.config["backbones"][name].get(gpu)) for name in used}
-
     def needs(
         self, trainings: float = 0, pretrainings: float = 0, gpu: bool | str = False
     ) -> dict[str, Any]:
         """Return a rule's resources. Memory and time grow with each attempt.
 
         Its work is counted in trainings of the base model and pretrainings of the estimator. `gpu`
-        is True if the rule can use a GPU, or the key of a backbone that decides whether it can.
+        is True if the rule can use a GPU, "custom" if the entry of its custom method decides, or
+        the key of a backbone that does.
         """
 
         def gpus(w: Any) -> int:
+            if gpu == "custom":
+                return self.gpu() if self.config["custom_methods"][w["method"]].get("gpu") else 0
             return self.gpu() if gpu is True or self._backbone(w).get(str(gpu)) else 0
 
         def memory(w: Any, attempt: int) -> int:
             self.require_plain_path()  # `onstart` does not run in a workflow that is a module
             return self._resources(w)["mem_mb"] * attempt
+
+        def partition(w: Any, input: Any, attempt: int, threads: int) -> str | None:
+            """Where the config names none, the one in `--default-resources` stays in force."""
+            named = self.config["partitions"]["gpu" if gpus(w) else "cpu"]
+            usual = self.workflow.resource_settings._parsed_default_resources.get("slurm_partition")
+            if named or usual is None:
+                return named
+            job = {"input": input, "attempt": attempt, "threads": threads}
+            return usual.evaluate(w, **job, rulename="", async_run=self.workflow.async_run).value
 
         needs: dict[str, Any] = {
             "mem_mb": memory,
@@ -152,8 +157,6 @@ class Machine:
         }
         if gpu:
             needs["gpu"] = gpus
-        # If the config names no partition, the one in `--default-resources` must stay in force.
-        partitions, gpu_use = self.config["partitions"], self._may_use_gpu(gpu)
-        if any(partitions["gpu" if uses else "cpu"] for uses in gpu_use):
-            needs["slurm_partition"] = lambda w: partitions["gpu" if gpus(w) else "cpu"]
+        if any(self.config["partitions"].values()):
+            needs["slurm_partition"] = partition
         return needs

@@ -1,6 +1,6 @@
 """The registry of methods, which the plan, the rules and every comparison read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ class Kind:
     backbone: bool = True
     explains: Literal["itself", "base", None] = None
     folder: str = SEEDED + "/{method}"
+    needs_base: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,25 @@ class Method:
 
 CLASSIFIER = Kind("baselines:classifier", StageSettings.nothing, backbone=False)
 NETWORK = Kind("baselines:network", StageSettings.network, explains="itself")
-POST_HOC = Kind("baselines:post_hoc", StageSettings.nothing, explains="base")
+POST_HOC = Kind("baselines:post_hoc", StageSettings.nothing, explains="base", needs_base=True)
 CUSTOM = Kind("custom:fit", StageSettings.nothing, backbone=False)
-BASE = Kind("base:fit", StageSettings.network)
-GENERATED = Kind("neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR)
-SUMMED = Kind("additive:fit", StageSettings.additive, explains="itself", folder=ADDITIVE)
-CONTROL = Kind("additive:fit_control", StageSettings.additive, explains="base", folder=WEIGHTED)
-SEARCHED = Kind("counted:fit", StageSettings.counted, explains="itself", folder=COUNTED)
+BASE = Kind("base:fit", StageSettings.network, needs_base=True)
+GENERATED = Kind(
+    "neural:fit", StageSettings.neural, explains="itself", folder=GENERATOR, needs_base=True
+)
+SUMMED = Kind(
+    "additive:fit", StageSettings.additive, explains="itself", folder=ADDITIVE, needs_base=True
+)
+CONTROL = Kind(
+    "additive:fit_control",
+    StageSettings.additive,
+    explains="base",
+    folder=WEIGHTED,
+    needs_base=True,
+)
+SEARCHED = Kind(
+    "counted:fit", StageSettings.counted, explains="itself", folder=COUNTED, needs_base=True
+)
 LISTED = Kind("lists:fit", StageSettings.listed, backbone=False, explains="itself")
 CARD = Kind("lists:fit_scorecard", StageSettings.card, backbone=False, explains="itself")
 WITH_GENERATOR = GENERATED, SUMMED
@@ -80,12 +93,20 @@ BUILT_IN = {
     "scorecard": Method("Scorecard", CARD, ("#88CCEE", "2"), tables_only=True, swept=False),
 }
 _CUSTOM_STYLES = [("#44AA99", "h"), ("#999933", "p"), ("#AA4499", "d"), ("#661100", "H")]
+_labels: dict[str, str] = {}  # of custom methods
+
+
+def use_labels(custom_methods: Mapping[str, Mapping[str, Any]]) -> None:
+    """Have every table and figure of this process call these methods by their `label`."""
+    _labels.update(
+        {name: entry["label"] for name, entry in custom_methods.items() if "label" in entry}
+    )
 
 
 def method_named(name: str) -> Method:
     """Return a built-in method's entry. Any other name is taken to be in `custom_methods`."""
     style = _CUSTOM_STYLES[sum(name.encode()) % len(_CUSTOM_STYLES)]
-    return BUILT_IN.get(name) or Method(name, CUSTOM, style)
+    return BUILT_IN.get(name) or Method(_labels.get(name, name), CUSTOM, style)
 
 
 def of_kind(*kinds: Kind) -> list[str]:
@@ -99,5 +120,7 @@ def is_post_hoc(name: str) -> bool:
 def titles(names: Iterable[str]) -> dict[str, str]:
     """Map these methods to their titles, in the order of the tables."""
     wanted = dict.fromkeys(names)
-    ordered = [*(name for name in BUILT_IN if name in wanted), *wanted]
+    order = list(BUILT_IN)  # custom methods stand before SELOR
+    order[order.index("selor") : order.index("selor")] = [n for n in wanted if n not in BUILT_IN]
+    ordered = [name for name in order if name in wanted]
     return {name: method_named(name).title for name in ordered}

@@ -2,11 +2,14 @@
 
 from dataclasses import asdict, dataclass
 
-SPLIT = "{dataset}/rows_{rows}{spurious}"
+SPLIT = "{variant}{dataset}/rows_{rows}{spurious}"
+ENCODER = "{variant}_encoders/{backbone}"
+PRETRAINED = SPLIT + "/pretrained_{backbone}"
 FEATURES = SPLIT + "/features_{backbone}"
 LABELS = SPLIT + "/noise_{noise}"
 TUNED = LABELS + "/fine_tuned_{backbone}"
 SEEDED = LABELS + "/{backbone}/seed{seed}"
+BASE = SEEDED + "/base"
 ATOMS = LABELS + "/words_{words}/{tests}/{connective}"
 SAMPLE = ATOMS + "/length_{length}/rules_{rules}/seed{seed}"
 NEURAL = SAMPLE + "/{backbone}"
@@ -37,6 +40,7 @@ class Run:
     spurious: str = ""  # SPURIOUS if a word is planted in the rows
     generator: int | None = None  # the generator's seed, if the other stages have another
     shared_seed: int | None = None  # of the base and estimator, if all seeds share one of each
+    variant: str = ""  # the folder of a sweep's value, if its setting reaches this run
 
     @property
     def base_seed(self) -> int:

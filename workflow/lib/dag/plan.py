@@ -1,12 +1,13 @@
 """The runs that a config asks for."""
 
+import copy
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from workflow.lib.dag.config import Config, changed_settings
 from workflow.lib.dag.custom import described
@@ -25,6 +26,7 @@ from workflow.lib.dag.methods import (
 )
 from workflow.lib.dag.paths import NO_BACKBONE, SPLIT, SPURIOUS, Run
 from workflow.lib.dag.settings import StageSettings
+from workflow.lib.dag.sweeps import PAPERS, Point, points_of
 from workflow.lib.datasets.sources import has_marks, is_text, may_have_words, task_of
 
 CONNECTIVES: dict[str, dict[str, Any]] = {
@@ -53,6 +55,20 @@ class Plan:
         self.work = f"{self.results}/work"
         entries = config["custom_methods"]
         self.custom = {n: described(n, entries[n]) for n in config["methods"] if n in entries}
+        self.sweeps = {name: self._points(name, entry) for name, entry in config["sweeps"].items()}
+        # The configs that differ from the main one in a setting that no wildcard tells.
+        self.variants = {
+            p.variant: p.config for ps in self.sweeps.values() for p in ps if p.variant
+        }
+
+    def _points(self, name: str, entry: Mapping[str, Any]) -> list[Point]:
+        return list(points_of(self.config, name, entry["setting"], entry["values"]))
+
+    def described(self, method: str, config: Config) -> dict[str, Any]:
+        """Return a custom method's settings under this config, which may be a sweep's."""
+        entry = config["custom_methods"][method]
+        is_main = entry == self.config["custom_methods"][method]
+        return self.custom[method] if is_main else described(method, entry)
 
     @cached_property
     def changed(self) -> list[str]:
@@ -121,7 +137,7 @@ class Plan:
             method=method,
             seed=config["seeds"][0],
             rows=str(min(filter(None, caps), default="all")),
-            noise=0,
+            noise=config["label_noise"],
             words=config["atoms"]["words"] if text else 0,
             tests="lacks" if text and config["atoms"]["lacks"] else "contains",
             connective="and" if method in of_kind(SUMMED, CONTROL) else config["connective"],
@@ -168,25 +184,36 @@ class Plan:
     def varied(
         self, runs: Iterable[Run], points: Iterable[Mapping[str, Any]], seeds: int | None = None
     ) -> list[Run]:
-        """Return each run at each point. A point equal to the main run reuses all its seeds."""
+        """Return each run with each set of other fields. The main run's own reuse all its seeds."""
         varied, seeds = [], seeds or self.config["sweep_seeds"]
         for run, point in product(_swept(runs), points):
             changed = replace(run, **point)
             varied += self.seeded([changed], None if changed == run else seeds)
         return list(dict.fromkeys(varied))
 
-    def sweep(self, field: str, methods: Iterable[str]) -> list[Run]:
-        """Return the main runs, and their variants for each value in `experiments.<field>`."""
-        runs = self.first(field, methods)
-        if field == "words":
-            runs = [run for run in runs if self.is_text(run.dataset)]
-        values = self.config["experiments"][field]["values"]
-        return self.varied(runs, [{}, *({field: value} for value in values)])
+    def at(self, point: Point, run: Run) -> Run:
+        """Return a main run as it is at a sweep's point."""
+        return replace(self.under(point.config).run(run.dataset, run.method), variant=point.variant)
 
-    def bases(self, field: str) -> list[Run]:
-        """Return the base model's main runs on the data sets of a sweep."""
-        datasets = dict.fromkeys(run.dataset for run in self.sweep(field, ["base"]))
-        return self.seeded(self.run(dataset, "base") for dataset in datasets)
+    def under(self, config: Config) -> Self:
+        """Return the plan for a config that differs in a setting of some stage."""
+        other = copy.copy(self)
+        other.config = config
+        return other
+
+    def papers_sweep(self, name: str, methods: Iterable[str]) -> tuple[list[Point], list[Run]]:
+        """Return the points of `experiments.<name>`, and these methods' main runs for it."""
+        entry = {"setting": PAPERS[name], "values": self.config["experiments"][name]["values"]}
+        runs = _swept(self.first(name, methods))
+        return self._points(name, entry), [
+            r for r in runs if name != "words" or self.is_text(r.dataset)
+        ]
+
+    def sweep(self, name: str, methods: Iterable[str]) -> list[Run]:
+        """Return all runs of one of the paper's sweeps."""
+        (_, *points), runs = self.papers_sweep(name, methods)
+        others = (self.at(point, run) for run in runs for point in points)
+        return self.seeded(runs) + self.seeded(others, self.config["sweep_seeds"])
 
     def connectives(self) -> list[Run]:
         """Return a run for each connective. Tables have no words, so they get only AND and OR."""
@@ -229,10 +256,8 @@ class Plan:
         ]
 
     def explained(self) -> list[Run]:
-        """Return all runs that give rules. LIME and Anchor use only the first backbone."""
-        post_hoc = self.seeded(self.first(None, self.methods(of_kind(POST_HOC))))
-        runs = post_hoc + (self.main(self.self_explaining) if self.self_explaining else [])
-        return sorted(runs, key=lambda run: self.datasets().index(run.dataset))
+        """Return the main runs of the methods that predict through rules."""
+        return self.main(self.self_explaining) if self.self_explaining else []
 
     def marked(self, methods: Iterable[str]) -> list[Run]:
         """Return one run of each method on each data set that has marked rows."""
@@ -270,6 +295,11 @@ class Plan:
             study: [run for run in runs if run.seed == seed and run.dataset in datasets]
             for study, runs in studies.items()
         }
+
+    def compared(self) -> list[Run]:
+        """Return the main runs, if SELOR and another method are among them."""
+        methods = {run.method for run in self.main()}
+        return self.main() if methods > {"selor"} else []
 
     def regression(self) -> list[Run]:
         extra = self.config["experiments"]["regression"]["datasets"]

@@ -4,7 +4,7 @@ Each function takes a job's wildcards or a `Run`. Its result is one dict, since 
 params as a set and would miss two of them swapping values.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,16 +27,20 @@ def _without(section: Settings, *keys: str) -> Settings:
 
 @dataclass(frozen=True)
 class StageSettings:
-    config: dict[str, Any]
+    main: Settings  # the config
+    variants: dict[str, Settings] = field(default_factory=dict)  # those of the sweeps, by folder
+
+    def config(self, w: Any) -> Settings:
+        return self.variants.get(getattr(w, "variant", ""), self.main)
 
     def nothing(self, w: Any) -> Settings:
         return {}
 
     def _source(self, w: Any) -> Settings:
-        return self.config["sources"][w.dataset]
+        return self.config(w)["sources"][w.dataset]
 
     def local_files(self, w: Any) -> list[Path] | None:
-        return local_files(w.dataset, self._source(w), self.config["data_dir"])
+        return local_files(w.dataset, self._source(w), self.config(w)["data_dir"])
 
     def download(self, w: Any) -> Settings:
         return _only(self._source(w), "files", "download")
@@ -53,26 +57,26 @@ class StageSettings:
         return dict(marks_of(self._source(w)) or {})
 
     def local_marks(self, w: Any) -> list[Path] | None:
-        return local_files(w.dataset, self.marks(w), self.config["data_dir"])
+        return local_files(w.dataset, self.marks(w), self.config(w)["data_dir"])
 
     def marked(self, w: Any) -> Settings:
         return {
             "marks": _without(self.marks(w), "path", "download"),
             "checksums": [_checksum(path) for path in self.local_marks(w) or []],
-            "shortest": self.config["experiments"]["rationales"]["shortest"],
+            "shortest": self.config(w)["experiments"]["rationales"]["shortest"],
         }
 
     def split(self, w: Any) -> Settings:
-        planted = _only(self.config["experiments"]["steering"], "word", "share")
+        planted = _only(self.config(w)["experiments"]["steering"], "word", "share")
         return {
             "spurious": planted if w.spurious else None,
             "split": self._source(w).get("split", {}),
             "task": task_of(self._source(w)),
-            "seed": self.config["split_seed"],
+            "seed": self.config(w)["split_seed"],
         }
 
     def _backbone(self, w: Any) -> Settings:
-        return self.config["backbones"][w.backbone]
+        return self.config(w)["backbones"][w.backbone]
 
     def has_encoder(self, w: Any) -> bool:
         return "encoder" in self._backbone(w)
@@ -121,9 +125,9 @@ class StageSettings:
         return {"network": network, "training": self.training(w, w.method)}
 
     def _prior(self, w: Any, *keys: str) -> Settings:
-        prior = _only(self.config["priors"].get(w.dataset, {}), *keys)
+        prior = _only(self.config(w)["priors"].get(w.dataset, {}), *keys)
         # A sweep's smaller vocabulary may lack a word that the prior names.
-        return prior and prior | {"strict": int(w.words) in (0, self.config["atoms"]["words"])}
+        return prior and prior | {"strict": int(w.words) in (0, self.main["atoms"]["words"])}
 
     def _atoms(self, w: Any, section: Settings) -> Settings:
         for_words = ("keep_stop_words", "alphabetic", "count_repeats")
@@ -131,7 +135,7 @@ class StageSettings:
         return _without(section, "lacks", *unused) | {"words": int(w.words)}
 
     def atoms(self, w: Any) -> Settings:
-        atoms = self._atoms(w, self.config["atoms"]) | {"lacks": w.tests == "lacks"}
+        atoms = self._atoms(w, self.config(w)["atoms"]) | {"lacks": w.tests == "lacks"}
         prior = self._prior(w, "ban", "extra_atoms")
         return {"atoms": atoms, "connective": w.connective, "prior": prior}
 
@@ -139,16 +143,16 @@ class StageSettings:
         return {"max_length": int(w.length)}
 
     def sampling(self, w: Any) -> Settings:
-        return {"sampling": self.config["sampling"] | {"rules": int(w.rules)}, **self._length(w)}
+        return {"sampling": self.config(w)["sampling"] | {"rules": int(w.rules)}, **self._length(w)}
 
     def estimator(self, w: Any) -> Settings:
-        section = self.config["estimator"]
+        section = self.config(w)["estimator"]
         estimator = _without(section, "training")
         return {"estimator": estimator, "pretraining": section["training"], **self._length(w)}
 
     def generator(self, w: Any) -> Settings:
         return {
-            "generator": self.config["generator"],
+            "generator": self.config(w)["generator"],
             "training": self.training(w, "generator"),
             "prior": self._prior(w, "penalties"),
             **self._length(w),
@@ -161,12 +165,12 @@ class StageSettings:
         return stages | {"prior": prior, "as_pretrained": self.embeds_as_pretrained(w)}
 
     def additive(self, w: Any) -> Settings:
-        section, prior = self.config["selor_additive"], ("ban", "extra_atoms", "penalties")
+        section, prior = self.config(w)["selor_additive"], ("ban", "extra_atoms", "penalties")
         own = {"additive": _without(section, "training"), "training": section["training"]}
         return self.atoms(w) | own | {"prior": self._prior(w, *prior), **self._length(w)}
 
     def counted(self, w: Any) -> Settings:
-        section = self.config["counted"]
+        section = self.config(w)["counted"]
         return {
             "atoms": self._atoms(w, section["atoms"]),
             "search": _without(section, "atoms", "rows") | self._length(w),
@@ -174,11 +178,14 @@ class StageSettings:
         }
 
     def listed(self, w: Any) -> Settings:
-        params = self.config["rule_list"] | {"max_length": self.config["max_length"]}
-        return {"list": params, "prior": self.config["priors"].get(w.dataset, {})}
+        params = self.config(w)["rule_list"] | {"max_length": self.config(w)["max_length"]}
+        return {"list": params, "prior": self.config(w)["priors"].get(w.dataset, {})}
 
     def card(self, w: Any) -> Settings:
-        return {"list": self.config["scorecard"], "prior": self.config["priors"].get(w.dataset, {})}
+        return {
+            "list": self.config(w)["scorecard"],
+            "prior": self.config(w)["priors"].get(w.dataset, {}),
+        }
 
     def saved(self, w: Any) -> Settings:
         """Return the parameters that a saved model shows, under the library's names."""

@@ -65,6 +65,19 @@ def local_files(name: str, spec: Spec, data_dir: PathLike | None) -> list[Path] 
     raise InputError(f"The data set {name!r} has no download. {remedy(name, spec)}")
 
 
+def unused_data_dir(config: Mapping[str, Any]) -> str | None:
+    """Return a notice if `data_dir` lacks a data set that must then be downloaded, or lacks all."""
+    if not (root := config["data_dir"]):
+        return None
+    absent = [name for name in config["datasets"] if not Path(root, name).expanduser().is_dir()]
+    downloaded = [name for name in absent if not local_files(name, config["sources"][name], root)]
+    if not downloaded and absent != config["datasets"]:
+        return None
+    folders = " or ".join(str(Path(root, name)) for name in downloaded or absent)
+    effect = "that data is downloaded" if downloaded else "data_dir has no effect"
+    return f"data_dir has no folder {folders}, so {effect}. Name each folder after its data set."
+
+
 def marks_of(spec: Spec) -> Spec | None:
     """Return the entry of a data set's marks. A user's `path` replaces the published files."""
     if not (marks := spec.get("marks")):

@@ -64,7 +64,8 @@ def fit_all(
 
     execution = replace(execution_of(job), checkpoints=None)  # the methods would share them
     data = BackboneInputs(task, split(train), job.seed, split(validation), featuriser, execution)
-    data = replace(data, base=fit(data, job.settings["base"]).model)
+    if job.settings["base"]:
+        data = replace(data, base=fit(data, job.settings["base"]).model)
     frame = X.iloc[test if wanted is None else test[wanted[test]]]
     for method, params in job.settings["methods"].items():
         yield FittedMethod(method, fit(data, params), X.iloc[train], frame[: params.get("rows")])

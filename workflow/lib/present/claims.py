@@ -64,7 +64,11 @@ STABILITY = {
     )
 }
 NOISE = Claim("SELOR withstands label noise", "its change − the base's, at most noise", low=-1)
-SPEED = Claim("SELOR explains faster than LIME and Anchor", "the faster's time / SELOR's", low=1)
+SPEED = Claim(
+    "SELOR explains a row faster than LIME and Anchor",
+    "the faster's time / SELOR's, a row at a time",
+    low=1,
+)
 PEOPLE = Claim("People prefer SELOR", "percent best: SELOR − runner-up", low=0)
 MARKS = Claim(
     "People mark SELOR's words more than LIME's", "marked share − LIME's, as many words", low=0

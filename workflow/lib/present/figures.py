@@ -70,9 +70,12 @@ def panels(
 
 
 def draw_lines(
-    axes: Axes, lines: Mapping[str, pd.DataFrame], labels: Mapping[str, str] | None = None
+    axes: Axes,
+    lines: Mapping[str, pd.DataFrame],
+    labels: Mapping[str, str] | None = None,
+    joined: bool = True,
 ) -> None:
-    """Plot each method's `mean` and `standard_error` against its `value`.
+    """Plot each method's `mean` against its `value`, with bars up to `high` or of a standard error.
 
     Methods can have equal scores, so their markers are offset sideways, and each line is drawn
     thinner than the one under it.
@@ -80,10 +83,12 @@ def draw_lines(
     for number, (method, line) in enumerate(lines.items()):
         line, shift = line.sort_values("value"), number - (len(lines) - 1) / 2
         beside = offset_copy(axes.transData, cast(Figure, axes.figure), 4 * shift, units="points")
+        bars = line["high"] - line["mean"] if "high" in line else line["standard_error"]
         axes.errorbar(
             line["value"],
             line["mean"],
-            line["standard_error"] if line["standard_error"].notna().any() else None,
+            bars if bars.notna().any() else None,
+            linestyle="-" if joined else "none",
             label=(labels or {}).get(method, method_named(method).title),
             linewidth=np.interp(number, [0, max(1, len(lines) - 1)], [2.4, 1]),
             elinewidth=0.8,
@@ -91,7 +96,7 @@ def draw_lines(
             transform=beside,
             **style(method),
         )
-        spread = line["standard_error"].fillna(0)
+        spread = bars.fillna(0)
         for end in (line["mean"] - spread, line["mean"] + spread):
             axes.update_datalim(np.column_stack([line["value"], end]).astype(float))
     axes.margins(x=0.1)

@@ -136,10 +136,10 @@ def _other_tables(results: Results) -> Iterator[Finding]:
                     ours = around(row[name], row[f"{name}_error"], int(row["seeds"]), "seeds")
                     yield Finding(claim, dataset, row["backbone"], ours.within(0, 100))
     for dataset, backbone, group in _ours(results, "table_cost"):
-        slow = group[group["method"].isin(of_kind(POST_HOC))].nsmallest(1, "ms_per_row")
+        slow = group[group["method"].isin(of_kind(POST_HOC))].nsmallest(1, "ms_alone")
         if len(pair := pd.concat([slow, group[group["method"] == "selor"]])) == 2:
-            means, errors = pair[["ms_per_row", "ms_standard_error"]].to_numpy().T
-            ours = ratio(means, errors, pair["timings"].min(), "timings")
+            means, errors = pair[["ms_alone", "ms_alone_standard_error"]].to_numpy().T
+            ours = ratio(means, errors, pair["timings_alone"].min(), "timings")
             yield Finding(claims.SPEED, dataset, backbone, ours)
     for dataset, backbone, group in _ours(results, "table10"):
         yield Finding(claims.PEOPLE, dataset, backbone, best_margin(group))

@@ -128,7 +128,8 @@ def pooled(lines: pd.DataFrame) -> pd.DataFrame:
 def shown(frame: pd.DataFrame) -> pd.DataFrame:
     """Format one data set's `pooled` rows for display."""
     lines, lime_rows = [], frame["rows"][frame["method"] == "lime"].max()
-    for method, title in titles(frame["method"]).items():
+    named = titles(frame["method"])
+    for method, title in sorted(named.items(), key=lambda pair: pair[0] in _REFERENCES):
         group = frame[frame["method"] == method]
         total, seeds = group.iloc[0], group.iloc[1:]
         each = ", ".join(with_error(share, np.nan, 1) for share in seeds["share"])

@@ -1,5 +1,6 @@
 """The runs behind a table or figure, their scores, and what its caption must say of them."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import cache
@@ -11,19 +12,23 @@ import pandas as pd
 from selor.base.metrics import classification_scores
 from selor.errors import InputError, suggest
 from selor.rules.rule import Rule
-from workflow.lib.dag.methods import is_post_hoc, titles
+from workflow.lib.dag.methods import is_post_hoc, titles, use_labels
 from workflow.lib.dag.paths import NO_BACKBONE, Run
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY
 from workflow.lib.present.tables import Shown, write_table
 from workflow.lib.runtime.job import Job, run_script
 
+log = logging.getLogger(__name__)
+
 OURS, REPORTED = "ours", "reported"
+NOT_RUN = "Not run."
 SCORES_NEED = (
     "a data set of classes in datasets, and a method in methods that answers every test row, "
     "as Counted SELOR does only without counted.rows"
 )
 
+_PAPERS_BACKBONES = "dnn", "bert", "roberta"
 _LEAST_PROBABILITY = 1e-15  # so that one sure error does not make the log loss infinite
 
 _read = cache(pd.read_parquet)
@@ -54,6 +59,10 @@ class Results:
     def __init__(self, job: Job, title: str = "") -> None:
         self.job, self.settings, self.title = job, job.settings, title
         self.runs = [Run(**fields) for fields in job.settings["runs"]]
+        use_labels(job.settings["custom"])
+
+    def has(self, *methods: str) -> bool:
+        return any(run.method in methods for run in self.runs)
 
     def group(self, name: str) -> list[Run]:
         return [self.runs[index] for index in self.settings["groups"][name]]
@@ -146,8 +155,8 @@ class Results:
     @property
     def paper_scale(self) -> bool:
         """Whether the models are the paper's. The seeds may be others."""
-        changed = (text.partition("=")[0] for text in self.settings["changed"])
-        return self.settings["preset"] == "paper" and set(changed) <= {"seeds", "sweep_seeds"}
+        ours = any(run.backbone not in (*_PAPERS_BACKBONES, NO_BACKBONE) for run in self.runs)
+        return self.settings["preset"] == "paper" and not (self.settings["changed"] or ours)
 
     def grid(self) -> str:
         """Return the end of every caption: what ran, and how it differs from the paper."""
@@ -189,7 +198,14 @@ class Results:
 
 
 def not_run(needs: str) -> str:
-    return f"Not run. It needs {needs}."
+    """Return the caption of an exhibit without runs, and say so on the console."""
+    log.warning(caption := f"{NOT_RUN} It needs {needs}.")
+    return caption
+
+
+def sentences(*parts: str | tuple[object, str]) -> str:
+    """Join a caption's sentences. One that is paired with a condition counts only if that holds."""
+    return " ".join(p if isinstance(p, str) else p[1] for p in parts if isinstance(p, str) or p[0])
 
 
 def carrier(experiment: str, kind: str = "a data set") -> str:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from workflow.lib.dag.methods import method_named, titles
+from workflow.lib.dag.methods import BUILT_IN, method_named, titles
 from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.reported import reported
 from workflow.lib.present.results import OURS, REPORTED, Results, summarise
-from workflow.lib.present.tables import MISSING, with_error
+from workflow.lib.present.tables import BOLD, MISSING, with_error
 
 _KEYS = ["dataset", "backbone", "method"]
 _TABLE_BACKBONE = "dnn"  # the paper's
@@ -28,7 +28,7 @@ def beside(ours: pd.DataFrame, paper: pd.DataFrame, metric: str) -> pd.DataFrame
         "dataset", key=lambda names: names.map(datasets.index), kind="stable"
     )
     columns = ["source", *_KEYS, "metric", "mean", "standard_error", "seeds", "data"]
-    return frame[columns].astype({"seeds": "Int64"})
+    return frame[columns].astype({"seeds": "Int64"}).reset_index(drop=True)
 
 
 def with_original_senn(paper: pd.DataFrame) -> pd.DataFrame:
@@ -38,20 +38,25 @@ def with_original_senn(paper: pd.DataFrame) -> pd.DataFrame:
     return paper.assign(method=paper["method"].mask(original, "senn_original"))
 
 
-def by_method(frame: pd.DataFrame, name: Callable[[str], str]) -> pd.DataFrame:
-    """Pivot to a row for each backbone and source. `name` gives our data sets' display names."""
+def by_method(frame: pd.DataFrame, name: Callable[[str], str], bold: bool = False) -> pd.DataFrame:
+    """Pivot to a row for each backbone and source. `name` gives our data sets' display names.
+
+    With `bold`, each row's best mean is set in bold.
+    """
     rows, frame = [], with_original_senn(frame)
     for (dataset, backbone, source), group in frame.groupby(
         ["dataset", "backbone", "source"], sort=False
     ):
         cells = zip(group["method"], group["mean"], group["standard_error"], strict=True)
+        best = round(float(group["mean"].max()), 2) if bold and len(group) > 1 else None
         rows.append(
             {
                 "Data": name(str(dataset)) if source == OURS else dataset,
                 "Backbone": MISSING if backbone == NO_BACKBONE else backbone,
                 "Source": source,
                 **{
-                    method_named(method).title: with_error(mean, error)
+                    method_named(method).title: BOLD * bool(round(mean, 2) == best)
+                    + with_error(mean, error)
                     for method, mean, error in cells
                 },
             }
@@ -62,11 +67,22 @@ def by_method(frame: pd.DataFrame, name: Callable[[str], str]) -> pd.DataFrame:
     return shown.filter(["Data", "Backbone", "Source", *titles(frame["method"]).values()])
 
 
-def two_panels(results: Results, frame: pd.DataFrame, prefix: str = "") -> dict[str, pd.DataFrame]:
+def two_panels(
+    results: Results, frame: pd.DataFrame, prefix: str = "", bold: bool = False
+) -> dict[str, pd.DataFrame]:
+    """Part the methods with a backbone from the rest. A custom method stands in SELOR's rows."""
     plain = frame["backbone"] == NO_BACKBONE
-    panels = {"With a backbone": frame[~plain], "Without a backbone": frame[plain]}
+    ours = frame.loc[~plain & (frame["source"] == OURS), ["dataset", "backbone", "data"]]
+    custom = frame[~frame["method"].isin(BUILT_IN)].drop(columns="backbone")
+    beside = custom.reset_index(names="line").merge(ours.drop_duplicates())  # on the same rows
+    panels = {
+        "With a backbone": pd.concat([frame[~plain], beside]),
+        "Without a backbone": frame[plain & ~frame.index.isin(beside["line"])],
+    }
     return {
-        prefix + name: by_method(rows, results.name) for name, rows in panels.items() if len(rows)
+        prefix + name: by_method(rows, results.name, bold)
+        for name, rows in panels.items()
+        if len(rows)
     }
 
 

@@ -14,6 +14,7 @@ from selor.io.files import write_text
 from selor.io.writing import write_csv
 
 MISSING = "–"
+BOLD = "\ue000"  # a cell that starts with this private character is set in bold
 Shown = pd.DataFrame | Mapping[str, pd.DataFrame]
 
 _NUMERIC = re.compile(rf"{MISSING}|[+\-−]?\d[\d.,e+\-]*( ?%)?( ± [\d.,]+| (to|of) -?[\d.,]+)?\**")
@@ -127,16 +128,19 @@ def _columns(frame: pd.DataFrame) -> list[list[str]]:
 
 
 def _is_numeric(column: list[str]) -> bool:
-    return all(_NUMERIC.fullmatch(cell) for cell in column[1:] if cell)
+    return all(_NUMERIC.fullmatch(cell.removeprefix(BOLD)) for cell in column[1:] if cell)
 
 
-def _escaped(columns: list[list[str]], escape: Callable[[str], str]) -> pd.DataFrame:
-    header, *rows = zip(*(map(escape, column) for column in columns), strict=True)
+def _escaped(columns: list[list[str]], escape: Callable[[str], str], bold: str) -> pd.DataFrame:
+    def cell(text: str) -> str:
+        return bold % escape(text[1:]) if text.startswith(BOLD) else escape(text)
+
+    header, *rows = zip(*(map(cell, column) for column in columns), strict=True)
     return pd.DataFrame(rows, columns=header)
 
 
 def _markdown_panel(subtitle: str, columns: list[list[str]]) -> str:
-    frame = _escaped(columns, escape_markdown)
+    frame = _escaped(columns, escape_markdown, "**%s**")
     sides = ["right" if _is_numeric(column) else "left" for column in columns if len(frame)]
     table = frame.to_markdown(index=False, disable_numparse=True, colalign=sides or None)
     return f"### {escape_markdown(subtitle)}\n\n{table}\n" if subtitle else f"{table}\n"
@@ -162,7 +166,9 @@ def _latex_alignment(columns: list[list[str]]) -> str:
 def _latex_panel(subtitle: str, columns: list[list[str]]) -> str:
     heading = rf"\medskip\textbf{{{escape_latex(subtitle)}}}\par\smallskip" + "\n"
     alignment = _latex_alignment(columns)
-    table = _escaped(columns, escape_latex).to_latex(index=False, column_format=alignment)
+    table = _escaped(columns, escape_latex, r"\textbf{%s}").to_latex(
+        index=False, column_format=alignment
+    )
     return heading * bool(subtitle) + table.rstrip() + r"\par"
 
 
@@ -179,6 +185,10 @@ def write_table(
     panels = [(subtitle, _columns(panel)) for subtitle, panel in frames.items() if panel.shape[1]]
     markdown = [markdown_heading(title, caption), *(_markdown_panel(*panel) for panel in panels)]
     label = re.sub(r"[^A-Za-z0-9_]", "-", Path(outputs.tex).stem)
+    # LaTeX gives the table a number of its own.
+    title = re.sub(
+        r"^(Table \d+): (.)(.*)", lambda m: f"{m[2].upper()}{m[3]} ({m[1]} of Lee et al.)", title
+    )
     latex = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}[htbp]",

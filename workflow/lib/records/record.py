@@ -15,6 +15,7 @@ import yaml
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_folder, sha256, write_text
 from workflow.lib.dag.config import Config, assignments
+from workflow.lib.dag.methods import use_labels
 from workflow.lib.dag.recording import MANIFEST
 
 PART = "part"
@@ -55,11 +56,16 @@ class Record:
             if not (folder / name).is_file() or sha256(folder / name) != checksum:
                 raise InputError(f"{folder / name} has changed since it was recorded. {fix}")
         config = yaml.safe_load((folder / _CONFIG).read_text(encoding="utf-8"))
+        use_labels(config.get("custom_methods", {}))
         return cls(folder, config, parts, files)
 
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def is_paper_scale(self) -> bool:
+        return all(part["paper_scale"] for part in self.parts.values())
 
     def table(self, name: str, per: Iterable[str] = ()) -> pd.DataFrame:
         """Read a table, if it was recorded. Of rows that are equal in `per`, keep the latest."""

@@ -20,7 +20,7 @@ from workflow.lib.records.record import RUN, Record
 _CLAIM = ["claim", "dataset", "backbone"]
 
 
-def _named(record: Record, dataset: str, backbone: str = NO_BACKBONE) -> str:
+def named(record: Record, dataset: str, backbone: str = NO_BACKBONE) -> str:
     """Label a data set, with a dagger unless it is the paper's, and its backbone."""
     metrics = record.table("metrics")
     other = metrics.loc[metrics["dataset"] == dataset, "data"].ne("").any()
@@ -32,7 +32,7 @@ def _lines(record: Record, frame: pd.DataFrame) -> Iterator[tuple[dict[str, str]
     for dataset, rows in frame.groupby("dataset", sort=False) if len(frame) else ():
         for method, title in titles(rows["method"]).items():
             for backbone, lines in rows[rows["method"] == method].groupby("backbone", sort=False):
-                yield {"Data": _named(record, str(dataset), str(backbone)), "Method": title}, lines
+                yield {"Data": named(record, str(dataset), str(backbone)), "Method": title}, lines
 
 
 def origin(record: Record) -> pd.DataFrame:
@@ -41,7 +41,7 @@ def origin(record: Record) -> pd.DataFrame:
         {
             "Recorded": part["recorded"],
             "Preset": record.config["preset"],
-            "Data": listing(_named(record, name) for name in part["datasets"]),
+            "Data": listing(named(record, name) for name in part["datasets"]),
             "Seeds": listing(part["seeds"]),
             "Commit": part["commit"][:7] + part["commit"][40:],
             "Hardware": "; ".join(part["hardware"]),
@@ -55,7 +55,7 @@ def table9(record: Record) -> pd.DataFrame:
     ours = our_means(record.table("metrics"), "macro_f1")
     paper = reported("table9").assign(seeds=5)
     frame = beside(ours, paper, "macro_f1")
-    return by_method(frame[frame["backbone"] != NO_BACKBONE], lambda name: _named(record, name))
+    return by_method(frame[frame["backbone"] != NO_BACKBONE], lambda name: named(record, name))
 
 
 def scores(record: Record) -> pd.DataFrame:
@@ -79,7 +79,7 @@ def estimator(record: Record) -> pd.DataFrame:
     frame = record.widest("figure5", ["dataset", "backbone"])
     groups: Any = frame.groupby(["dataset", "backbone", "estimator"]) if len(frame) else ()
     return pd.DataFrame(
-        {"Data": _named(record, dataset, backbone), "Estimator": name}
+        {"Data": named(record, dataset, backbone), "Estimator": name}
         | {
             f"Length {atoms}": with_error(100 * error, np.nan, 1)
             for atoms, error in zip(lines["atoms"], lines["probability_error"], strict=True)
@@ -108,14 +108,14 @@ def marks(record: Record) -> pd.DataFrame:
         return lines
     panels = [
         rationales.shown(rationales.pooled(rows)).assign(
-            Data=_named(record, str(dataset), rows["backbone"].iloc[0])
+            Data=named(record, str(dataset), rows["backbone"].iloc[0])
         )
         for dataset, rows in lines.groupby("dataset", sort=False)
     ]
     return pd.concat(panels).set_index("Data").reset_index()
 
 
-def _findings(record: Record) -> list[Finding]:
+def recorded_findings(record: Record) -> list[Finding]:
     """Pool the findings over all parts' seeds, or else take those of the part with most seeds."""
     by_text = {claim.text: claim for claim in claims.CLAIMS}
     results = []
@@ -137,9 +137,8 @@ def _findings(record: Record) -> list[Finding]:
 
 def verdicts(record: Record) -> pd.DataFrame:
     rows = []
-    paper_scale = all(part["paper_scale"] for part in record.parts.values())
-    for claim, dataset, backbone, ours, _ in _findings(record):
-        where = _named(record, dataset, backbone)
+    for claim, dataset, backbone, ours, _ in recorded_findings(record):
+        where = named(record, dataset, backbone)
         digits = 0 if claim is claims.SPEED else 1
         rows.append(
             {
@@ -149,7 +148,9 @@ def verdicts(record: Record) -> pd.DataFrame:
                 "Ours": with_error(ours.value, np.nan, digits),
                 "95% interval": interval_text(ours.low, ours.high, digits),
                 "Tolerance": claim.tolerance,
-                "Verdict": claims.worded(claim.verdict(ours), paper_scale and "†" not in where),
+                "Verdict": claims.worded(
+                    claim.verdict(ours), record.is_paper_scale and "†" not in where
+                ),
             }
         )
     return pd.DataFrame(rows)

@@ -21,11 +21,13 @@ from threadpoolctl import threadpool_limits
 
 from selor.errors import InputError
 from selor.io.files import PathLike, atomic_file
+from workflow.lib.dag.origins import read_description
 
 log = logging.getLogger(__name__)
 
 _NAMED_PARTS = ("input", "output", "wildcards")
 _CONFIG_KEYS = ("device", "tf32", "data_dir", "sources")
+_CLEAR_LINE = "\r\033[K"  # of the progress bar
 _DISK_FULL = "The disk is full. Free some space and run the same command again."
 
 
@@ -53,7 +55,7 @@ def _disk_is_full(error: Exception) -> bool:
 
 def _fail(message: str, status: int) -> NoReturn:
     with suppress(OSError):  # the terminal has had the message before the log file is tried
-        log.error(message)
+        log.error(f"Failed: {message}")
     sys.exit(status)
 
 
@@ -89,8 +91,9 @@ class Job:
 
     @classmethod
     def of_log(cls, path: str) -> Self:
-        first = Path(path).read_text(encoding="utf-8").partition("\n")[0]
-        return cls(json.loads(first[first.index("{") :]))
+        if (description := read_description(path)) is None:
+            raise InputError(f"{path} is not the log of a job. Name a file under logs/.")
+        return cls(description)
 
     @property
     def seed(self) -> int:
@@ -128,7 +131,9 @@ class Job:
         terminal = logging.StreamHandler()
         file = logging.FileHandler(self._log, encoding="utf-8", delay=True)
         terminal.setLevel(logging.WARNING)
-        terminal.setFormatter(logging.Formatter(f"{self.rule}: %(message)s"))
+        terminal.setFormatter(
+            logging.Formatter(f"{_CLEAR_LINE * sys.stderr.isatty()}{self.rule}: %(message)s")
+        )
         file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         logging.basicConfig(handlers=[terminal, file], level=logging.WARNING, force=True)
         logging.captureWarnings(True)
@@ -171,6 +176,14 @@ def run_script(main: Callable[[Job], None], names: dict[str, Any]) -> None:
 def script(main: Callable[[Job], None]) -> None:
     """Decorate a script's main function, which must come last, and run it."""
     run_script(main, main.__globals__)
+
+
+def claim_device(job: Job) -> None:
+    """Make the job's GPU, if it has one, the one that a custom method gets as "cuda"."""
+    if job.gpu:
+        from workflow.lib.runtime.devices import device_of  # the other jobs need no torch
+
+        device_of(job)
 
 
 def write_frame(path: PathLike, frame: pd.DataFrame) -> None:

@@ -88,9 +88,12 @@ def _link_to_inputs(job: Job) -> None:
     originals = [file for path in inputs for file in (path, *path.glob("*"))]
     for copy, original in product(Path(job.output.model).glob("*"), originals):
         if filecmp.cmp(copy, original, shallow=False):
-            with suppress(OSError), atomic_file(copy) as link:
-                link.unlink()
+            # The original must keep its time stamp, or its other readers would look outdated.
+            link = copy.with_suffix(".link")
+            with suppress(OSError):
                 link.hardlink_to(original)
+                link.replace(copy)
+            link.unlink(missing_ok=True)  # it stays if the two were one file already
 
 
 def saved_copy(job: Job, model: SelorModel, params: dict[str, object]) -> SelorModel:

@@ -1,4 +1,4 @@
-"""Tables 6, 10, 12 and 13: from returned sheets, or else the paper's published ratings."""
+"""Tables 3, 6, 10, 12 and 13: from returned sheets, or else the paper's published ratings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -144,8 +144,22 @@ def _rated(study: str, key: Key, returned: Sequence[PathLike]) -> tuple[pd.DataF
     return frame, " ".join([count, caption, *key.notes])
 
 
+def _summary(table10: StudyTable) -> StudyTable:
+    """Return Table 3, which is Table 10 without each rater's column."""
+
+    def without_raters(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.drop(columns=frame.filter(regex=_RATER_COLUMN).columns)
+
+    title = titled("Table 3: mean ratings of explanations", table10.frame["source"].iloc[0])
+    shown = {name: without_raters(panel) for name, panel in table10.shown.items()}
+    caption = f"These are the means of Table 10. {table10.caption}"
+    return StudyTable(title, caption, without_raters(table10.frame), shown)
+
+
 def study_table(study: str, key_dir: PathLike | None, returned: Sequence[PathLike]) -> StudyTable:
     """Build a study's table. Without `returned` sheets it is the paper's, and needs no key."""
+    if study == "table3":
+        return _summary(study_table("table10", key_dir, returned))
     is_precision = DESIGNS[study] is precision
     if not returned:
         frame, caption = _published_precision() if is_precision else _published_comparison(study)

@@ -1,7 +1,7 @@
 """Figure 6: macro-F1 against the number of pretraining rules."""
 
-from workflow.lib.present.results import Results
-from workflow.lib.present.sweep_figures import Sweep, draw_sweeps
+from workflow.lib.present.results import Results, carrier
+from workflow.lib.present.sweep_figures import draw_sweeps
 from workflow.lib.runtime.job import Job, script
 
 TITLE = "Figure 6: SELOR, by the number of pretraining rules"
@@ -12,5 +12,5 @@ CAPTION = (
 
 @script
 def main(job: Job) -> None:
-    sweep = Sweep("rules", "rules", "Rules of each length", logarithmic=True, flat="base")
-    draw_sweeps(Results(job), [sweep], TITLE, CAPTION)
+    labels = {"sampling.rules": "Rules of each length"}
+    draw_sweeps(Results(job), TITLE, CAPTION, carrier("rules"), labels)

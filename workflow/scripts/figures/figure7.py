@@ -1,7 +1,7 @@
 """Figure 7: macro-F1 against the rule length and the number of atoms."""
 
-from workflow.lib.present.results import Results
-from workflow.lib.present.sweep_figures import Sweep, draw_sweeps
+from workflow.lib.present.results import Results, carrier
+from workflow.lib.present.sweep_figures import draw_sweeps
 from workflow.lib.runtime.job import Job, script
 
 TITLE = "Figure 7: SELOR, by rule length and by number of atoms"
@@ -10,8 +10,7 @@ CAPTION = "On text, the atoms are the most frequent words; the backbone reads al
 
 @script
 def main(job: Job) -> None:
-    sweeps = [
-        Sweep("length", "length", "Most atoms in a rule", flat="base"),
-        Sweep("words", "words", "Atoms to choose from", logarithmic=True, flat="base"),
-    ]
-    draw_sweeps(Results(job), sweeps, TITLE, CAPTION)
+    labels = {"max_length": "Most atoms in a rule", "atoms.words": "Atoms to choose from"}
+    draw_sweeps(
+        Results(job), TITLE, CAPTION, f"a SELOR in methods, and {carrier('length')}", labels
+    )

@@ -6,13 +6,14 @@ from workflow.lib.datasets.marks import MarkedRows
 from workflow.lib.datasets.parts import Splits
 from workflow.lib.methods.answers import PROBABILITY, predicted
 from workflow.lib.methods.interface import FitInputs, fit
-from workflow.lib.runtime.job import Job, script, write_frame
+from workflow.lib.runtime.job import Job, claim_device, script, write_frame
 from workflow.lib.runtime.networks import load_inputs
 
 
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
+    claim_device(job)
     data = FitInputs(splits.task, Split(splits.train.rows, splits.train.targets), job.seed)
     if "features" in job.input:
         data = load_inputs(job, splits)

@@ -54,10 +54,13 @@ def main(job: Job) -> None:
         fitted = fit(data, settings)
         seconds = time.perf_counter() - started
         epoch = sum(record["seconds"] for record in fitted.epochs)
-        slow = "rows" in settings
-        rows = splits.test.frame[: (settings if slow else job.settings)["rows"]]
-        batches = [rows[n : n + 1] for n in range(len(rows))] if slow else [rows] * _REPEATS
-        times = 1000 * pd.Series([_seconds_per_row(fitted, batch) for batch in batches])
+        slow, test = "rows" in settings, splits.test.frame
+        singles = [test[n : n + 1] for n in range(min(len(test), job.settings["single_rows"]))]
+        alone = 1000 * pd.Series([_seconds_per_row(fitted, row) for row in singles])
+        rows = singles[0] if slow else test[: job.settings["rows"]]
+        times = alone
+        if not slow:
+            times = 1000 * pd.Series([_seconds_per_row(fitted, rows) for _ in range(_REPEATS)])
         records.append(
             {
                 "method": method,
@@ -67,6 +70,9 @@ def main(job: Job) -> None:
                 "ms_standard_error": times.sem(),
                 "timings": len(times),
                 "rows": len(rows),
+                "ms_alone": alone.mean(),
+                "ms_alone_standard_error": alone.sem(),
+                "timings_alone": len(alone),
             }
         )
     write_frame(job.output.cost, pd.DataFrame(records).assign(hardware=device_name(job)))

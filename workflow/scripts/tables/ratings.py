@@ -1,4 +1,4 @@
-"""Table 6, 10, 12 or 13: the results of a rater study."""
+"""Table 3, 6, 10, 12 or 13: the results of a rater study."""
 
 from workflow.lib.present.tables import write_table
 from workflow.lib.runtime.job import Job, script

@@ -5,17 +5,10 @@ import pandas as pd
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.reported import reported
-from workflow.lib.present.results import OURS, SCORES_NEED, Results, table_script
+from workflow.lib.present.results import OURS, SCORES_NEED, Results, sentences, table_script
 from workflow.lib.present.score_tables import beside, our_means, two_panels
 
 TITLE = "Table 9: classification performance"
-CAPTION = (
-    "Test macro-F1 in percent: the mean over seeds, ± its standard error. Reported rows are the "
-    "paper's, over five seeds. SELOR's generator starts from the trained base, whose decisions "
-    "Additive and Counted SELOR learn to give; SENN and RCN start afresh. Our SENN has the full "
-    "backbone, and the original one a tiny network; the paper says that it follows the original, "
-    "so on Adult its score stands in that column."
-)
 
 
 def _averages(frame: pd.DataFrame) -> pd.DataFrame:
@@ -39,12 +32,27 @@ def _averages(frame: pd.DataFrame) -> pd.DataFrame:
 def main(results: Results) -> None:
     paper = reported("table9")
     frame = beside(our_means(results.scores(), "macro_f1"), paper.assign(seeds=5), "macro_f1")
-    shown = two_panels(results, frame)
+    shown = two_panels(results, frame, bold=True)
     if set(frame.loc[frame["source"] == OURS, "dataset"]) == set(paper["dataset"]):
         shown["Average"] = _averages(frame)
     epochs = "; ".join(
         f"on {backbone}, " + ", ".join(f"{stage} {count}" for stage, count in stages.items())
         for backbone, stages in results.settings["epochs"].items()
     )
-    caption = f"{CAPTION} Epochs: {epochs}." if epochs else CAPTION
+    has_paper = (frame["source"] != OURS).any()
+    caption = sentences(
+        "Test macro-F1 in percent: the mean over seeds, ± its standard error. Each row's best mean "
+        "is in bold, whether or not its lead is clear.",
+        (has_paper, "Reported rows are the paper's, over five seeds."),
+        (results.has("selor"), "SELOR's generator starts from the trained base."),
+        (results.has("selor_additive"), "Additive SELOR learns to give the base's decisions."),
+        (results.has("selor_counted"), "Counted SELOR searches for rules that match the base."),
+        (results.has("senn"), "Our SENN starts afresh, and has the full backbone."),
+        (results.has("senn_original"), "The original SENN has a tiny network."),
+        (
+            has_paper and (frame["backbone"] == "dnn").any(),
+            "On Adult, the paper's SENN stands in the column of the original, which it follows.",
+        ),
+        (epochs, f"Epochs: {epochs}."),
+    )
     results.write(caption, frame, shown)

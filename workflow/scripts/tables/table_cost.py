@@ -2,26 +2,23 @@
 
 import pandas as pd
 
-from workflow.lib.present.results import Results, carrier, listing, table_script
+from workflow.lib.dag.methods import titles
+from workflow.lib.present.results import Results, carrier, listing, sentences, table_script
 
 TITLE = "Cost of training and explaining"
 NEEDS = carrier("cost")
-CAPTION = (
-    "Wall time, measured while no other job of the workflow ran, after a warm-up. An epoch is one "
-    "pass over the rows that a network learns from. The rest of a one-epoch fit is validation "
-    "and, for SELOR, atoms, sampling and one epoch of the estimator; for Additive SELOR, atoms, "
-    "weights and its book; for RCN, its forest. All SELORs, LIME and Anchor also need the trained "
-    "base. A frozen encoder's one reading of the rows, and any fine-tuning before it, are not "
-    "timed. Answering runs from raw rows to printed rules, in one batch for all but LIME and "
-    "Anchor; base and forest only predict."
-)
 COLUMNS = {
     "method": "Method",
     "epoch_seconds": "Epoch (s)",
     "other_seconds": "Rest of the fit (s)",
-    "milliseconds": "Answering (ms a row)",
-    "rows": "Rows timed",
+    "alone": "One row alone (ms)",
+    "milliseconds": "In a batch (ms a row)",
+    "rows": "Rows in the batch",
 }
+
+
+def _text(milliseconds: float) -> str:
+    return f"{float(f'{milliseconds:.3g}'):,g}"
 
 
 @table_script(TITLE, NEEDS)
@@ -32,6 +29,19 @@ def main(results: Results) -> None:
         for batch in results.job.input
         if batch.startswith("cost")
     )
-    rounded = frame["ms_per_row"].map(lambda value: f"{float(f'{value:.3g}'):,g}")
-    shown = results.panels(frame.assign(milliseconds=rounded), COLUMNS)
-    results.write(f"{CAPTION} Hardware: {listing(frame['hardware'])}.", frame, shown)
+    frame = frame.iloc[
+        frame["method"].map(list(titles(frame["method"])).index).argsort(kind="stable")
+    ]
+    cells = frame.assign(
+        alone=frame["ms_alone"].map(_text), milliseconds=frame["ms_per_row"].map(_text)
+    )
+    caption = sentences(
+        "Wall time, measured while no other job of the workflow ran, after a warm-up. An epoch is "
+        "one pass over the rows that a network learns from. The rest of a fit of one epoch is all "
+        "else that the method adds to its base model, if it needs one.",
+        (results.has("selor"), "For SELOR that is atoms, sampling and an epoch of the estimator."),
+        "Answering runs from raw rows to predictions, with any rules printed.",
+        (results.has("lime", "anchor"), "An explainer of the base gains nothing from a batch."),
+        f"Hardware: {listing(frame['hardware'])}.",
+    )
+    results.write(caption, frame, results.panels(cells, COLUMNS))

@@ -2,12 +2,13 @@
 
 import textwrap
 
+import numpy as np
 import pandas as pd
 
 from workflow.lib.dag.methods import method_named
 from workflow.lib.dag.paths import Run
 from workflow.lib.evaluation.rule_quality import check_rules
-from workflow.lib.present.results import Results, table_script
+from workflow.lib.present.results import Results, sentences, table_script
 from workflow.lib.present.shown_rows import shown_inputs
 
 TITLE = "The methods' explanations, side by side"
@@ -17,9 +18,9 @@ CAPTION = (
     "them. Each explanation is read as a rule and recounted on the other test rows: coverage is "
     "the share that it covers; agreement the share of those that the explained model puts in the "
     "same class; precision the share whose label is that class. Unchecked explanations cover no "
-    "other row. Marked ones ran out of budget, missed their precision or are empty, and are "
-    "counted like the rest. A list's rule is read without the rules above it. Shares are "
-    "percentages."
+    "other row. Where more than half are unchecked, the rest would flatter the method, so it has "
+    "no agreement or precision. Marked ones ran out of budget, missed their precision or are "
+    "empty, and are counted like the rest. Shares are percentages."
 )
 COLUMNS = {
     "method": "Method",
@@ -49,13 +50,15 @@ def _record(results: Results, run: Run, rows: int) -> dict[str, object]:
     explained = results.rules(run)[:rows], answers["prediction"].to_numpy(), test.rows
     truth = check_rules(*explained, test.labels.to_numpy())
     agreement = check_rules(*explained, results.answers(model)["prediction"].to_numpy())
+    checked = truth["precision"].count()
+    percent = 100 if 2 * checked >= len(answers) and checked > 1 else np.nan
     return results.record(
         run,
         rows=len(answers),
         length=truth["length"].mean(),
         coverage=100 * truth["coverage"].mean(),
-        agreement=100 * agreement["precision"].mean(),
-        precision=100 * truth["precision"].mean(),
+        agreement=percent * agreement["precision"].mean(),
+        precision=percent * truth["precision"].mean(),
         unchecked=int(truth["precision"].isna().sum()),
         empty=int(answers["empty"].sum()),
         marked=int((answers["status"] != "ok").sum()),
@@ -83,4 +86,5 @@ def main(results: Results) -> None:
     for dataset in frame["dataset"].unique():
         dataset_runs = [run for run in runs if run.dataset == dataset]
         shown[f"Examples from {results.name(dataset)}"] = _examples(results, dataset_runs)
-    results.write(CAPTION, frame, shown)
+    in_list = results.has("rule_list"), "A list's rule is read without the rules above it."
+    results.write(sentences(CAPTION, in_list), frame, shown)

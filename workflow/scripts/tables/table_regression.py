@@ -10,11 +10,7 @@ from workflow.lib.present.tables import mean_and_error
 
 TITLE = "Regression"
 NEEDS = "a data set with task: regress in experiments.regression.datasets"
-CAPTION = (
-    "Test scores (B.2), with errors in the target's units. A rule's consequent is the mean target "
-    "of the training rows that it covers: estimated by SELOR, and counted by Counted SELOR. "
-    "Additive SELOR adds up its atoms' weights instead."
-)
+CAPTION = "Test scores (B.2), with errors in the target's units."
 MEASURES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "length": "Atoms"}
 
 

@@ -5,16 +5,19 @@ import pandas as pd
 
 from workflow.lib.dag.paths import Run
 from workflow.lib.evaluation.rule_quality import supports
-from workflow.lib.present.results import Results, table_script
+from workflow.lib.present.results import Results, sentences, table_script
 from workflow.lib.present.tables import with_seeds
 
 TITLE = "Do the rules cover any training rows?"
-NEEDS = "a method that explains in methods, and a data set of classes in datasets"
+NEEDS = "a method that predicts through rules in methods, and a data set of classes in datasets"
 CAPTION = (
     "Percentages of the explained test rows, by a recount of their rules on the training rows: the "
-    "mean over seeds, then each seed in brackets. Under 10 includes none. The errors are the mean "
-    "distance, in points, of the consequent estimator's probabilities from the counted ones: on "
-    "the generated rules that cover a row, and on the held-out sampled rules of Figure 5."
+    "mean over seeds, then each seed in brackets. Under 10 includes none."
+)
+ERRORS = (
+    "The errors are the mean distance, in points, of the consequent estimator's probabilities from "
+    "the counted ones: on the generated rules that cover a row, and on the held-out sampled rules "
+    "of Figure 5."
 )
 MEASURES = {
     "covers_none": "Covers no row",
@@ -53,4 +56,6 @@ def main(results: Results) -> None:
     groups = frame.groupby(["dataset", "backbone", "method", "rows"], sort=False)
     cells = groups[list(MEASURES)].agg(with_seeds).reset_index()
     columns = {"method": "Method", "backbone": "Backbone", "rows": "Rows"} | MEASURES
-    results.write(CAPTION, frame, results.panels(cells, columns))
+    if not (has_errors := frame["error_generated"].notna().any()):
+        columns = {name: title for name, title in columns.items() if "error" not in name}
+    results.write(sentences(CAPTION, (has_errors, ERRORS)), frame, results.panels(cells, columns))

@@ -8,7 +8,7 @@ import pandas as pd
 from workflow.lib.dag.methods import titles
 from workflow.lib.dag.paths import Run
 from workflow.lib.evaluation.rule_quality import check_rules, distances
-from workflow.lib.present.results import OURS, Results, table_script
+from workflow.lib.present.results import OURS, Results, sentences, table_script
 from workflow.lib.present.tables import MISSING
 
 TITLE = "Are the rules real?"
@@ -27,10 +27,7 @@ CAPTION = (
     "rule, Held-out that of the predicted class among the other test rows that the rule covers, "
     "and Gap the mean distance of the two; rules that cover fewer than {least} such rows are left "
     "out. Distance is the mean gap between a row's probability and the base model's for the other "
-    "test rows that its rule covers. "
-    "SENN and LIME claim no frequency. Anchor's claim is about the base model's answers on altered "
-    "rows, not about labels. LIME and Anchor agree with the base model by construction. "
-    "A list's rule states the frequency among the rows that it decides, but is recounted alone."
+    "test rows that its rule covers. A method that claims no frequency has no Stated or Gap."
 )
 MEASURES = {
     "xor": "XOR named",
@@ -105,4 +102,10 @@ def main(results: Results) -> None:
         results.name(str(dataset)) if dataset in marks else "Planted rules": _panel(group)
         for dataset, group in frame.groupby("dataset", sort=False)
     }
-    results.write(CAPTION.format(**validity, least=_MIN_ROWS), frame, shown)
+    caption = sentences(
+        CAPTION.format(**validity, least=_MIN_ROWS),
+        (results.has("anchor"), "Anchor's claim is about the base's answers, not about labels."),
+        (results.has("lime", "anchor"), "An explainer of the base agrees with it by construction."),
+        (results.has("rule_list"), "A list's rule claims a frequency in the rows that it decides."),
+    )
+    results.write(caption, frame, shown)

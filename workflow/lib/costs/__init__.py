@@ -1,0 +1,1 @@
+"""What `selor estimate` knows of the time and disk that jobs take."""
