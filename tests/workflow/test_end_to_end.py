@@ -172,7 +172,8 @@ def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
     for file in generators:
         assert file.samefile(file.parents[1] / file.name)
     for file in backbones:
-        assert file.samefile(file.parents[4] / "base" / "base.safetensors")
+        assert file.samefile(base := file.parents[4] / "base" / "base.safetensors")
+        assert base.stat().st_mtime <= (file.parent / "book.json").stat().st_mtime
 
 
 def test_noise_reaches_the_counts_but_not_the_test_labels(results):
@@ -239,11 +240,9 @@ def test_the_marked_shares_equal_a_recount(results):
         return pd.Series([100 * np.mean(each) if each else np.nan for each in hits])
 
     shown = table(results, "table_rationales").dropna(subset="seed").set_index("method")
-    assert shown.rows.to_dict() == {"anchor": 4} | dict.fromkeys(
-        [*METHODS - {"majority", "reference", "base", "forest"}, "lime", "heaviest_words"]
-        + ["random_word", "reader"],
-        30,
-    )
+    explaining = METHODS - {"majority", "reference", "base", "forest"}
+    others = "lime", "heaviest_words", "random_word", "reader"
+    assert shown.rows.to_dict() == {"anchor": 4} | dict.fromkeys([*explaining, *others], 30)
     lime, main = cited("bag/seed0/lime"), "words_300/**/selor/generator_seed0"
     for method, own in {"selor": cited(main), "senn": cited("bag/seed0/senn")}.items():
         rival = [words[: len(mine)] for words, mine in zip(lime, own, strict=True)]

@@ -130,7 +130,7 @@ def summary(
     if len(gaps := verdicts[verdicts["claim"] == claims.RIVALS["base"].text]):
         worst = gaps.loc[gaps["ours"].idxmin()]
         yield (
-            f"SELOR's macro-F1 less that of its black-box base is {gaps['ours'].max():+.1f} at best, "
+            f"SELOR's macro-F1 less its black-box base's is {gaps['ours'].max():+.1f} at best, "
             f"and {worst['ours']:+.1f} at worst ({worst['where']})."
         )
     supports = [record.table("table_support") for record in records]
@@ -145,8 +145,9 @@ def summary(
         )
     if len(marks := verdicts.loc[verdicts["claim"] == claims.MARKS.text, "ours"]):
         yield (
-            f"The share of SELOR's words that readers marked, less LIME's, is {marks.min():+.0f} to "
-            f"{marks.max():+.0f} points. The paper asked its raters another question."
+            f"The share of SELOR's words that readers marked, less LIME's, is "
+            f"{marks.min():+.0f} to {marks.max():+.0f} points. The paper asked "
+            "its raters another question."
         )
     if not results.paper_scale:
         yield "This run is a shortened one, so it judges its own models, and not the paper's."
