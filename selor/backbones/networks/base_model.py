@@ -127,6 +127,33 @@ class BaseModel(nn.Module):
         return model.eval()
 
 
+def new_base(
+    featuriser: Featuriser,
+    task: Task,
+    network: NetworkSettings,
+    execution: Execution,
+    pretrained: PathLike | None = None,
+    module: nn.Module | None = None,
+) -> BaseModel:
+    with seeded(execution.device, execution.seed):
+        backbone = EmbeddingNetwork(featuriser, network, pretrained, module)
+        return BaseModel(backbone, task.name, task.n_outputs)
+
+
+def fit_base(
+    model: BaseModel,
+    training: Examples,
+    validation: Examples | None,
+    settings: TrainingSettings,
+    execution: Execution,
+) -> History:
+    def loss(examples: Examples, rows: np.ndarray) -> Tensor:
+        batch, targets = examples.batch(rows, execution.device)
+        return OBJECTIVES[model.task].loss(model(batch), targets)
+
+    return train("base", model, loss, training, validation, settings, execution)
+
+
 def train_base(
     featuriser: Featuriser,
     task: Task,
@@ -138,12 +165,5 @@ def train_base(
     pretrained: PathLike | None = None,
     module: nn.Module | None = None,
 ) -> tuple[BaseModel, History]:
-    with seeded(execution.device, execution.seed):
-        backbone = EmbeddingNetwork(featuriser, network, pretrained, module)
-        model = BaseModel(backbone, task.name, task.n_outputs)
-
-    def loss(examples: Examples, rows: np.ndarray) -> Tensor:
-        batch, targets = examples.batch(rows, execution.device)
-        return OBJECTIVES[task.name].loss(model(batch), targets)
-
-    return model, train("base", model, loss, training, validation, settings, execution)
+    model = new_base(featuriser, task, network, execution, pretrained, module)
+    return model, fit_base(model, training, validation, settings, execution)

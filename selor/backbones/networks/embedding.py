@@ -1,7 +1,7 @@
 """The network that embeds a row: a sum of towers, each of which reads one kind of feature."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -233,13 +233,20 @@ def cache_embeddings(
     settings: NetworkSettings,
     pretrained: PathLike | None,
     execution: Execution,
+    loaded: EmbeddingNetwork | None = None,
 ) -> list[Features]:
-    """Run a frozen encoder over the rows once, so that training need not."""
+    """Run a frozen encoder over the rows once, so that training need not.
+
+    A network that has `loaded` the encoder already lends it.
+    """
     if not (pretrained and featuriser.tokens and featuriser.settings.frozen):
         return splits
-    with seeded(execution.device, 0):
-        encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)
-        tower = FrozenTower(encoder, traits, settings, featuriser.settings.fine_tuned)
+    if loaded is not None:
+        tower = cast(FrozenTower, loaded.towers["text"])
+    else:
+        with seeded(execution.device, 0):
+            encoder, traits = load_encoder(pretrained, featuriser.tokens, settings.mixed_precision)
+            tower = FrozenTower(encoder, traits, settings, featuriser.settings.fine_tuned)
     tower.to(execution.device)
 
     def embedded(split: Features, name: str) -> Features:

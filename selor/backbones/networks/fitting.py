@@ -14,7 +14,7 @@ from torch import nn
 
 from selor.backbones.features import FeatureSettings, Featuriser
 from selor.backbones.interface import BackboneSettings, KnownPredictions, is_encoder
-from selor.backbones.networks.base_model import BaseModel, Examples, train_base
+from selor.backbones.networks.base_model import BaseModel, Examples, fit_base, new_base
 from selor.backbones.networks.embedding import NetworkSettings, cache_embeddings
 from selor.backbones.networks.runtime import choose_device
 from selor.backbones.networks.training import Execution, TrainingSettings
@@ -110,15 +110,17 @@ class TrainedBase:
         probe = reading.frozen and allow_probe and not featuriser.table.columns
         network = NetworkSettings(linear_probe=probe)
         features = [featuriser.transform(split) for split in splits]
-        features = cache_embeddings(featuriser, features, network, encoder, execution)
+        base = new_base(featuriser, task, network, execution, encoder, module)
+        features = cache_embeddings(
+            featuriser, features, network, encoder, execution, base.backbone
+        )
         examples = [Examples(x, targets[at]) for x, at in zip(features, indices, strict=True)]
         validation = examples[1] if len(examples) > 1 else None
         schedule = _BAG if len(featuriser.terms) and not featuriser.table.columns else _TABLE
         schedule = ENCODER_SCHEDULE if fine_tunes(featuriser) else _PROBE if probe else schedule
         settings = schedule.on(len(splits[0]))
-        data = featuriser, task, examples[0], validation
         with limit_torch_threads(featuriser) if module is None else nullcontext():
-            base, _ = train_base(*data, network, settings, execution, encoder, module=module)
+            fit_base(base, examples[0], validation, settings, execution)
         base.head.bias.data += base.head.bias.new_tensor(log_weights(task))
         return cls(featuriser, base, splits, examples, execution, indices)
 

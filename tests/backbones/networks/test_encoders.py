@@ -1,16 +1,19 @@
 """Tiny random models of several families, behind one tokenizer that adds no special tokens."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
+import selor
 from baselines.interface import Split
 from baselines.recipe import Recipe
 from baselines.senn import SennSettings, fit_senn
 from selor.backbones.features import FeatureSettings, Featuriser
+from selor.backbones.networks import embedding
 from selor.backbones.networks.base_model import BaseModel, Examples, train_base
 from selor.backbones.networks.batch import apply
 from selor.backbones.networks.embedding import EmbeddingNetwork, NetworkSettings
@@ -166,3 +169,11 @@ def test_a_text_cannot_pass_for_the_tokenizers_marks(tiny_encoder):
     marks = {tokens.tokenizer.cls_token_id, tokens.tokenizer.sep_token_id}
     first, *inner, last = tokens.transform(rows)[0].ids.tolist()
     assert {first, last} == marks and not marks & set(inner)
+
+
+def test_a_fit_loads_a_frozen_encoder_once(tiny_encoder, monkeypatch):
+    loads = Mock(wraps=embedding.load_encoder)
+    monkeypatch.setattr(embedding, "load_encoder", loads)
+    model = selor.SelorClassifier(backbone=tiny_encoder, fine_tune=False)
+    assert model.fit(["good", "bad"] * 10, [1, 0] * 10).predict(["bad"]).tolist() == [0]
+    assert loads.call_count == 1

@@ -36,7 +36,7 @@ class Pricer:
             data = Data(0.7 * settings["rows"], 0.2 * settings["rows"], 0)
         else:
             data = self._data(wildcards["dataset"]) if "dataset" in wildcards else Data(1, 1, 1)
-            data = data.capped(None if cap == "all" else int(cap))
+            data = data.capped(None if cap == "all" else int(str(cap)))
         backbone = config["backbones"].get(name, {})
         network = Network.of(backbone, data, tuning=rule == "fine_tune_encoder")
         rows = min(data.train, backbone.get("learning_rows") or data.train)

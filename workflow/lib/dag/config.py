@@ -208,7 +208,8 @@ def resolved(user_config: Mapping[str, Any]) -> Config:
 
     `configfile:` cannot do this, as Snakemake skips it in a workflow that is used as a module.
     """
-    defaults, overlay = _read(ROOT / "config.yaml"), {}
+    defaults = _read(ROOT / "config.yaml")
+    overlay: Config = {}
     for setting, value in user_config.items():
         overlay = merged(overlay, nested(str(setting), value))
     if overlay.keys() >= {"sources", "backbones", "experiments", "split_seed", "device"}:

@@ -35,7 +35,8 @@ class Selection:
     @classmethod
     def _swept(cls, reach: Reach, sweeps: dict[str, tuple[str, list[Point], list[Run]]]) -> Self:
         """Select each sweep's runs, as one group for each value. Leave out what it cannot reach."""
-        groups, about = {}, {}
+        groups: dict[str, list[Run]] = {}
+        about = {}
         for name, (setting, points, runs) in sweeps.items():
             main, *others = reach.groups(points, runs)
             if reached := {(run.dataset, run.method) for group in others for run in group}:

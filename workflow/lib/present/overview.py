@@ -98,7 +98,7 @@ def like_for_like(results: Results, table9: str, records: list[Record]) -> pd.Da
     return by_method(beside(ours, reported("table9").assign(seeds=5), "macro_f1"), str, bold=True)
 
 
-def example_rule(answers: list[str]) -> dict[str, Any] | None:
+def example_rule(answers: list[str]) -> dict[Any, Any] | None:
     """Return the rule that this run's SELOR gives its first test row."""
     if not answers:
         return None
@@ -128,15 +128,13 @@ def summary(
             f"{failed.sum()} failed in some run, and {(~held & ~failed).sum()} stay open."
         )
     if len(gaps := verdicts[verdicts["claim"] == claims.RIVALS["base"].text]):
-        worst = gaps.loc[gaps["ours"].idxmin()]
+        worst = gaps.sort_values("ours").iloc[0]
         yield (
             f"SELOR's macro-F1 less its black-box base's is {gaps['ours'].max():+.1f} at best, "
             f"and {worst['ours']:+.1f} at worst ({worst['where']})."
         )
-    supports = [record.table("table_support") for record in records]
-    supports = pd.concat(
-        [pd.read_csv(tables["table_support"]), *supports], keys=range(len(records) + 1)
-    )
+    runs = [pd.read_csv(tables["table_support"]), *(r.table("table_support") for r in records)]
+    supports = pd.concat(runs, keys=range(len(runs)))
     if "covers_none" in supports and len(selor := supports[supports["method"] == "selor"]):
         means = selor.groupby([selor.index.get_level_values(0), "dataset"])["covers_none"].mean()
         yield (

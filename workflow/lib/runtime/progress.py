@@ -1,7 +1,7 @@
 """Show a run as a progress bar on a terminal, and as one line for each job elsewhere.
 
-Snakemake's own dozen lines for each job still go to its log file. The rich logger plugin prints as
-many, and knows neither why a job failed nor where the results are.
+Snakemake's own dozen lines for each job still go to its log file. The rich logger plugin would not
+do: outside a terminal it shows no job at all, and it does not say where the results are.
 """
 
 import logging
