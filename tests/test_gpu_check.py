@@ -31,7 +31,7 @@ def test_every_method_passes(pretend_gpu, tiny_encoder, tmp_path, capsys, monkey
     well = report(problems, tmp_path, **SMALL)
     printed = capsys.readouterr().out
     assert well, printed
-    assert printed.count("  ok") == 2 * (9 + 8)
+    assert printed.count("  ok") == 2 * (11 + 10)
 
 
 def test_it_finds_a_false_rule_and_a_difference_from_the_cpu(pretend_gpu):

@@ -22,7 +22,7 @@ def main(args: Sequence[str] | None = None) -> int:
         if args[:1] in (["reproduce"], ["estimate"]):  # Snakemake handles signals and logging
             require_full("snakemake")
             workflow = importlib.import_module("selor.cli.reproduce")
-            (workflow.main if args[0] == "reproduce" else workflow.estimate)(args[1:])
+            return int((workflow.main if args[0] == "reproduce" else workflow.estimate)(args[1:]))
         options = build_parser().parse_args(args or ["--help"])
         with _stoppable(stops), terminal.notices():
             importlib.import_module(f"selor.cli.{options.command}").run(options)

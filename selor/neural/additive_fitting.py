@@ -3,6 +3,7 @@
 The base's backbone stays as it is, so it embeds each row once, and the generator learns from that.
 """
 
+import copy
 import logging
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -190,7 +191,7 @@ def fit_additive(
     if validation and held_out:
         splits.append((held_out, validation.targets))
     consequent.calibration = _calibration(model, splits)
-    generator.backbone = base.backbone
+    generator.backbone = copy.deepcopy(base.backbone)
     return model, history
 
 

@@ -272,7 +272,7 @@ def test_a_run_is_recorded_and_opens_the_report_without_a_new_training(results, 
 
     snakemake(folder, "report")
     page = (folder / "results/quick/report.html").read_text()
-    assert '<a href="#record-tiny">tiny</a><br>adult, mlp' in page
+    assert '<a href="#record-tiny">tiny</a><br>adult †, mlp' in page
     assert re.search(r'"record-tiny">tiny</h3>\s*<p>A shortened run of 1 seed', page)
 
 

@@ -119,7 +119,7 @@ def test_other_data_reruns_everything_even_if_its_file_is_older(finished):
 def test_one_more_seed_trains_only_that_seed(finished):
     output = snakemake(finished, "--dry-run", config=["seeds=[0, 1]"])
     jobs = re.findall(r"^ +wildcards: (.*)$", output, re.M)
-    trained = [job for job in jobs if job.startswith("dataset")]
+    trained = [job for job in jobs if "dataset=" in job]
     assert len(trained) == 11
     assert all("seed=1" in job for job in trained)
 

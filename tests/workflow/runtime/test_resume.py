@@ -130,7 +130,9 @@ def test_a_full_disk_gives_one_message_and_keeps_the_checkpoint(tmp_path_factory
     folder = new_folder(tmp_path_factory, "full", {"train_base": "full disk"})
     run = resume(folder)
     assert run.returncode != 0
-    assert run.stdout.count("The disk is full.") == 1 and "Traceback" not in run.stdout
+    during, _, ending = run.stdout.partition("and 1 failed:")
+    assert during.count("The disk is full.") == ending.count("The disk is full.") == 1
+    assert "Traceback" not in run.stdout
     assert not [*folder.glob("results/**/base/*"), *folder.glob("results/**/*.partial*")]
     assert [file.name for file in folder.glob("results/**/*.checkpoints/*/*")] == [
         "base.safetensors"

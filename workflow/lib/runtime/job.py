@@ -55,7 +55,7 @@ def _disk_is_full(error: Exception) -> bool:
 
 def _fail(message: str, status: int) -> NoReturn:
     with suppress(OSError):  # the terminal has had the message before the log file is tried
-        log.error(f"Failed: {message}")
+        log.error(message)
     sys.exit(status)
 
 
@@ -134,7 +134,7 @@ class Job:
         terminal.setFormatter(
             logging.Formatter(f"{_CLEAR_LINE * sys.stderr.isatty()}{self.rule}: %(message)s")
         )
-        file.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         logging.basicConfig(handlers=[terminal, file], level=logging.WARNING, force=True)
         logging.captureWarnings(True)
         logging.raiseExceptions = False  # on a full disk, each line would print a traceback

@@ -98,7 +98,7 @@ def _link_to_inputs(job: Job) -> None:
 
 def saved_copy(job: Job, model: SelorModel, params: dict[str, object]) -> SelorModel:
     """Save a model and load it again, so that its answers are those that `selor.load` gives."""
-    consequent = model.chooser.name if isinstance(model.chooser, NeuralChooser) else "counted"
+    consequent = name if (name := model.chooser.name) in ("neural", "additive") else "counted"
     derived = {"consequent": consequent, "connective": model.counts.connective.name}
     save_model(model, job.output.model, params | derived | {"random_state": job.seed})
     _link_to_inputs(job)

@@ -17,7 +17,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
 _STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d+ ", re.MULTILINE)
-_NO_CAUSE = "Its log names no cause, so it may have been killed, for lack of memory or time."
+_NO_CAUSE = "Its log names no cause. It may have run out of memory, time or disk."
 # What Snakemake says of a failed job, besides the event itself.
 _ECHOES = (
     "RuleException:\nCalledProcessError",
@@ -37,8 +37,8 @@ def cause_in(log: str) -> str:
     """Return the error with which a job's log ends. Of a traceback, that is its last line."""
     with suppress(OSError, IndexError):
         last = _STAMP.split(Path(log).read_text(encoding="utf-8"))[-1].strip()
-        if last.startswith("Failed: "):
-            message = last.removeprefix("Failed: ")
+        if last.startswith("ERROR "):
+            message = last.removeprefix("ERROR ")
             return message.splitlines()[-1] if message.startswith("Traceback") else message
     return _NO_CAUSE
 
