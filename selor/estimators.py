@@ -83,6 +83,7 @@ class SelorEstimator(RuleEstimator[SelorModel]):
         -------
         self
         """
+        self._check_parameters()
         fit = getattr(self, f"_fit_{self.consequent}")
         return self._set_fitted(fit(X, y, groups), {})
 
