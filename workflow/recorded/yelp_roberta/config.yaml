@@ -21,4 +21,4 @@ backbones:
 experiments:
   rationales: {shortest: 100}
 sweep_seeds: 1
-record_exhibits: [table9, table_support, table_stability, table14]
+record_exhibits: [table_rationales, table9, table_support, table_stability, table14]
