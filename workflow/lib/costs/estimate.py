@@ -36,11 +36,11 @@ class Pricer:
             data = Data(0.7 * settings["rows"], 0.2 * settings["rows"], 0)
         else:
             data = self._data(wildcards["dataset"]) if "dataset" in wildcards else Data(1, 1, 1)
-            data = data.capped(None if cap == "all" else int(str(cap)))
+            data = data.capped(None if cap == "all" else int(cap))
         backbone = config["backbones"].get(name, {})
         network = Network.of(backbone, data, tuning=rule == "fine_tune_encoder")
         rows = min(data.train, backbone.get("learning_rows") or data.train)
-        length = int(wildcards.get("length", config["max_length"]))
+        length = int(wildcards.get("length") or config["max_length"])
         return Work(data, network, rows, GPU if gpu else PROCESSOR, length, config["estimator"])
 
     def line(self, rule: str, wildcards: Settings, settings: Settings, gpu: Any) -> Settings:

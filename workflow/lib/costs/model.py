@@ -27,7 +27,7 @@ GPU = Rates(operations=20e12, update=3e-11, step=0.01, rule_step=0.025)
 _BYTES_A_WEIGHT = 4
 _MARKED_ROWS = 1000  # assumed, if the config does not limit them
 _ANCHOR_SHARE = 0.25  # of its budget, that Anchor uses for a row
-_NETWORK_FACTORS = {"senn:fit_senn": 3, "senn:fit_senn_original": 3, "rcn:fit_rcn": 3}
+_NETWORK_FACTORS = {"senn:fit_senn": 3, "senn:fit_senn_original": 3, "rcn:fit_rcn": 1.5}
 _EXHIBIT_SECONDS, _SECONDS_A_RUN = 0.5, 0.1
 
 
