@@ -116,18 +116,19 @@ explainers:
 
 # `training` holds for the base model and, unless `generator`, `senn`, `senn_original` or `rcn`
 # override parts of it, for those too. `decay` multiplies the learning rate each epoch.
+# `max_batches` caps an epoch's steps: more rows get larger batches, and a higher learning rate.
 backbones:
   mlp:
     numbers: piecewise       # maximum (the paper's), standard or piecewise
     hidden: 64
-    training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75}
+    training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75, max_batches: 80}
     generator: {epochs: 3, decay: 0.45}
   bag:                       # an embedding bag over TF-IDF words and word pairs
     terms: 100000
-    hidden: 64
-    training: {epochs: 3, batch_size: 128, learning_rate: 0.002, decay: 0.8}
-    generator: {epochs: 6, learning_rate: 0.003}
-    senn: {learning_rate: 0.0005}
+    hidden: 32
+    training: {epochs: 3, batch_size: 128, learning_rate: 0.003, decay: 0.8}
+    generator: {epochs: 6, batch_size: 256, learning_rate: 0.006}
+    senn: {learning_rate: 0.0007}
   tiny_bert:
     encoder: google/bert_uncased_L-2_H-128_A-2  # any Hugging Face name or folder
     max_tokens: 128

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
-from itertools import chain, pairwise
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-import pandas as pd
 from safetensors.numpy import load_file, save_file
 
 from selor.backbones.terms import TermEncoder
 from selor.backbones.tokens import TokenEncoder
-from selor.columns.kinds import ORDERED_KINDS, category_indices, on_number_line
+from selor.columns.kinds import ORDERED_KINDS, on_number_line
 from selor.data.arrays import Ragged
-from selor.data.rows import Rows
+from selor.data.rows import Cells, Rows, category_codes
 from selor.errors import InputError, suggest
 from selor.io.files import PathLike, SavedFiles, write_json
 
@@ -44,20 +44,20 @@ def _fit_numbers(values: np.ndarray, scaling: Scaling) -> dict[str, Any]:
     return {"shift": knots[:-1].tolist(), "scale": np.diff(knots).tolist(), "clip": [0, 1]}
 
 
-def _encode(cells: pd.Series, code: dict[str, Any]) -> Iterator[np.ndarray]:
-    """Yield a column's features one at a time, as NumPy is several times faster along the rows."""
+def _encode(cells: Cells, code: dict[str, Any]) -> Iterator[np.ndarray]:
+    """Yield a column's blocks of features. Each is (features, rows), which NumPy fills fastest."""
     if "categories" in code:
-        indices = category_indices(cells, code["categories"])
-        yield from (indices == index for index in range(len(code["categories"])))
+        codes, values = cells.coded
+        known = category_codes(code["categories"])
+        indices = np.array([known.get(value, -1) for value in values] + [-1])[codes]
+        yield indices == np.arange(len(known))[:, None]
     else:
-        values = on_number_line(cells)
-        missing = np.flatnonzero(np.isnan(values))
-        for shift, scale in zip(code["shift"], code["scale"], strict=True):
-            scaled = ((values - shift) / scale).clip(*code["clip"])
-            scaled[missing] = 0
-            yield scaled
+        shift, scale = (np.array(code[name])[:, None] for name in ("shift", "scale"))
+        scaled = ((cells.line - shift) / scale).clip(*code["clip"])
+        scaled[:, np.isnan(cells.line)] = 0
+        yield scaled
     if code["missing"]:
-        yield cells.isna().to_numpy()
+        yield ~cells.present[None]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class TableEncoder:
             codes[name] = code | {"missing": bool(cells.isna().any())}
         return cls(codes)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The column behind each feature."""
         return [
@@ -90,10 +90,11 @@ class TableEncoder:
         ]
 
     def transform(self, rows: Rows) -> np.ndarray:
-        features = np.empty((len(self.columns), len(rows)), np.float32)
-        encoded = (_encode(rows.frame[name], code) for name, code in self.codes.items())
-        for index, feature in enumerate(chain.from_iterable(encoded)):
-            features[index] = feature
+        features, start = np.empty((len(self.columns), len(rows)), np.float32), 0
+        for name, code in self.codes.items():
+            for block in _encode(rows.cells[name], code):
+                features[start : start + len(block)] = block
+                start += len(block)
         return features.T.copy()
 
 

@@ -6,6 +6,7 @@ is pretrained. An atom that adds too little weight costs more than it gains, so 
 
 import copy
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from torch.nn import functional
 from selor.backbones.networks.base_model import OBJECTIVES, BaseModel
 from selor.backbones.networks.runtime import load_tensors, save_tensors
 from selor.io.files import PathLike
-from selor.neural.model import NeuralChooser
+from selor.neural.model import BASE_FILE, GENERATOR_FILE, NeuralChooser
 from selor.neural.weights import Calibration
 from selor.rules.counts import Counts
 from selor.rules.pool import NULL
@@ -122,6 +123,14 @@ class AdditiveChooser(NeuralChooser):
     name: ClassVar[str] = "additive"
     estimator_class: ClassVar[Any] = AdditiveConsequent
     estimator: AdditiveConsequent  # type: ignore[assignment]
+
+    def _save_generator(self, folder: Path) -> None:
+        """The backbone is the base model's, so the workflow's runs can share that model's file."""
+        with torch.device("meta"):  # a head that is replaced at once needs no random weights
+            base = BaseModel(self.generator.backbone, self.estimator.task, self.estimator.n_outputs)
+        base.head = self.estimator.head
+        base.save(folder / BASE_FILE)
+        self.generator.save(folder / GENERATOR_FILE, with_backbone=False)
 
     def consequents(self, rules: np.ndarray, sums: np.ndarray, counts: Counts) -> np.ndarray:
         """The rule "always" has no weights, and gives the classes or mean of all training rows."""

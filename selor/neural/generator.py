@@ -222,14 +222,27 @@ class Generator(nn.Module):
     def strength(self) -> Tensor:
         return self.log_smoothing.exp()
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, with_backbone: bool = True) -> None:
         description = self.backbone.to_dict() | {"generator": asdict(self.settings)}
-        save_tensors(path, self.state_dict(), description)
+        weights = self.state_dict()
+        names = [name for name in weights if with_backbone or not name.startswith("backbone.")]
+        save_tensors(path, {name: weights[name] for name in names}, description)
 
     @classmethod
-    def load(cls, path: PathLike, featuriser: Featuriser, description: Any = None) -> Self:
-        """Load a generator. A `description` overrides the one in the file."""
+    def load(
+        cls,
+        path: PathLike,
+        featuriser: Featuriser,
+        description: Any = None,
+        base: PathLike | None = None,
+    ) -> Self:
+        """Load a generator. A `description` overrides the one in the file.
+
+        One that was saved without its backbone takes that of the base model in the file `base`.
+        """
         weights, saved = load_tensors(path)
+        if base:
+            weights |= {k: v for k, v in load_tensors(base)[0].items() if k.startswith("backbone.")}
         saved = description or saved
         settings = GeneratorSettings(**saved["generator"])
         with seeded(torch.device("cpu"), 0):

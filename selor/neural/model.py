@@ -27,6 +27,7 @@ from selor.rules.counts import Counts
 from selor.rules.matrix import TrueMatrix
 
 _PATHS = "generator_paths.safetensors"
+GENERATOR_FILE, BASE_FILE = "generator.safetensors", "guide.safetensors"
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,21 @@ class NeuralChooser:
             module.to(choose_device(device))
         return self
 
+    def _save_generator(self, folder: Path) -> None:
+        self.generator.save(folder / GENERATOR_FILE)
+
     def save(self, folder: Path) -> None:
         self.featuriser.save(folder)
-        self.generator.save(folder / "generator.safetensors")
+        self._save_generator(folder)
         self.estimator.save(folder / "estimator.safetensors")
         if self.paths:
             save_file({"picks": self.paths.picks, "rules": self.paths.rules}, folder / _PATHS)
 
     @classmethod
     def load(cls, files: SavedFiles) -> Self:
-        featuriser, name = Featuriser.load(files), "generator.safetensors"
-        generator = Generator.load(files.folder / name, featuriser, files.header(name))
+        featuriser, header = Featuriser.load(files), files.header(GENERATOR_FILE)
+        base = path if (path := files.folder / BASE_FILE).exists() else None
+        generator = Generator.load(files.folder / GENERATOR_FILE, featuriser, header, base)
         estimator = cls.estimator_class.load(files.folder / "estimator.safetensors")
         paths = Paths(**files.arrays(_PATHS)) if (files.folder / _PATHS).exists() else None
         return cls(featuriser, generator, estimator, paths)

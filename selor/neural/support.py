@@ -38,7 +38,7 @@ def _keep_frequent(
             cover[:] = bits[NULL]
             for atom in rules[r]:
                 truth = bits[atom]
-                for w in range(len(cover)):
+                for w in range(0 if atom == NULL else len(cover)):
                     cover[w] &= truth[w]
             for w in range(len(cover)):  # keep only the 64-bit words that hold a covered row
                 cover[size], indices[size] = cover[w], w

@@ -5,7 +5,12 @@ seeds: [0]
 preload: false
 resources: {mem_mb: 6000, training_minutes: 60}
 backbones:
-  mlp: {generator: {epochs: 6, decay: 0.7}}
+  mlp: {training: {max_batches: null}, generator: {epochs: 6, decay: 0.7}}
+  bag:
+    hidden: 64
+    training: {learning_rate: 0.002}
+    generator: {batch_size: 128, learning_rate: 0.003}
+    senn: {learning_rate: 0.0005}
 
 experiments:
   estimator: {datasets: [adult, yelp, clickbait]}

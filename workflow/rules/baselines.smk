@@ -57,7 +57,7 @@ rule train_rcn:
     resources:
         **machine.needs(trainings=1, gpu=True),
     params:
-        **stage("fit_with_backbone", fits.settings),
+        **stage("fit_with_backbone", fits.network),
     script:
         "../scripts/stages/fit_with_backbone.py"
 

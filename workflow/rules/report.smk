@@ -1,4 +1,4 @@
-STUDY_RUNS = select(**plan.rated())
+STUDY_RUNS = select(**plan.rated(reach.sweep))
 
 
 rule study_sheets:

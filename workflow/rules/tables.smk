@@ -377,9 +377,9 @@ MAIN_VALUES = {
 }
 CLAIM_RUNS = select(
     main=plan.main(["base", "forest", "senn", "senn_original", "rcn", "selor"]),
-    noise=plan.sweep("noise", ["base", "selor"]),
+    noise=reach.sweep("noise", ["base", "selor"]),
     connectives=plan.connectives(),
-    **{name: plan.sweep(name, ["selor"]) for name in MAIN_VALUES},
+    **{name: reach.sweep(name, ["selor"]) for name in MAIN_VALUES},
 )
 
 

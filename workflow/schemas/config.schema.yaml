@@ -24,6 +24,7 @@ $defs:
       learning_rate: {type: number, exclusiveMinimum: 0}
       decay: *fraction
       group_by_length: *flag
+      max_batches: {type: [integer, "null"], minimum: 1}
   resources: &resources
     <<: *closed
     properties:

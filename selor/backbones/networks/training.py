@@ -4,9 +4,9 @@ import logging
 import math
 import time
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
@@ -43,6 +43,13 @@ class TrainingSettings:
     learning_rate: float = 3e-3
     decay: float = 0.95  # of the learning rate, each epoch
     group_by_length: bool = True  # batch texts of similar length together; else a plain shuffle
+    max_batches: int | None = None  # in an epoch; more rows get larger batches
+
+    def on(self, rows: int) -> Self:
+        """Enlarge the batches to keep `max_batches`, and the learning rate by the root of that."""
+        size = max(self.batch_size, math.ceil(rows / (self.max_batches or math.inf)))
+        rate = self.learning_rate * math.sqrt(size / self.batch_size)
+        return replace(self, batch_size=size, learning_rate=rate)
 
 
 @dataclass(frozen=True)
@@ -137,6 +144,8 @@ def train(
 
     The module is left at its epoch of lowest validation loss, or else its last, in eval mode.
     """
+    if settings.max_batches:
+        settings = settings.on(sum(map(len, training.batches(settings.batch_size, None))))
     state = _State(module.to(execution.device), settings, execution.seed)
     checkpoint = execution.checkpoint(name)
     if checkpoint and checkpoint.exists():

@@ -118,7 +118,7 @@ def test_a_sweep_reuses_the_main_run_at_its_default_point():
     plan = Plan(config())
     main = folders(plan.main())
     for field, points in {"rules": 4, "length": 4, "words": 4, "noise": 3}.items():
-        swept = folders(plan.sweep(field, ["selor"]))
+        swept = folders(Reach(Fits(plan)).sweep(field, ["selor"]))
         assert (len(swept), len(swept & main)) == (points + 2, 3)  # it has three seeds
     assert len(folders(plan.connectives()) & main) == 3
 

@@ -61,7 +61,7 @@ class Pricer:
         work = self.work(rule, wildcards, settings, bool(gpu))
         amounts = {
             "model": work.seconds(rule, wildcards, settings),
-            "bytes": work.bytes(rule, wildcards),
+            "bytes": work.bytes(rule, wildcards, settings),
         }
         return keys | {"stage": rule, "gpu": bool(gpu)} | amounts
 

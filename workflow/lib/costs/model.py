@@ -31,6 +31,11 @@ _NETWORK_FACTORS = {"senn:fit_senn": 3, "senn:fit_senn_original": 3, "rcn:fit_rc
 _EXHIBIT_SECONDS, _SECONDS_A_RUN = 0.5, 0.1
 
 
+def _steps(training: Settings, rows: float) -> float:
+    batches = math.ceil(rows / training["batch_size"])
+    return training["epochs"] * min(batches, training.get("max_batches") or batches)
+
+
 @dataclass(frozen=True)
 class Work:
     """The arithmetic of one data set, one backbone and one kind of hardware."""
@@ -51,7 +56,7 @@ class Work:
         return rows * 2 * weights / self.rates.operations
 
     def _training(self, training: Settings, rows: float, weights: float, a_row: float) -> float:
-        steps = training["epochs"] * math.ceil(rows / training["batch_size"])
+        steps = _steps(training, rows)
         step = self.rates.step + weights * self.rates.update
         return steps * step + training["epochs"] * rows * 6 * a_row / self.rates.operations
 
@@ -81,7 +86,7 @@ class Work:
 
     def generator(self, training: Settings) -> float:
         rows = training["epochs"] * self.learning_rows
-        steps = rows / training["batch_size"]
+        steps = _steps(training, self.learning_rows)
         return self.training(training) + self._rule_steps(steps, rows, self.estimator_weights)
 
     def additive(self, settings: Settings) -> float:
@@ -159,17 +164,17 @@ class Work:
             frozen and self.predicting(rows, False)
         )
 
-    def bytes(self, rule: str, wildcards: Settings) -> float:
+    def bytes(self, rule: str, wildcards: Settings, settings: Settings) -> float:
         """Return what a job adds to the disk. A link to another job's file adds nothing."""
         data, network = self.data, self.network
         weights, rows = _BYTES_A_WEIGHT * network.stored, data.train + 2 * data.held_out
         if rule.startswith("featurise"):
-            return (
-                rows * (10 * data.words or 900) + bool(network.frozen) * self.learning_rows * 5000
-            )
+            return rows * 10 * data.words + bool(network.frozen) * self.learning_rows * 5000
         if rule.startswith(("train_", "fit_additive", "fine_tune", "fetch_")):
             embeddings = (rule == "train_base") * self.learning_rows * network.size
             scorer = rule.endswith(("generator", "additive")) * int(wildcards.get("words", 0))
+            if rule == "fit_additive" or not settings.get("keeps_weights", True):
+                weights = 0
             return weights + _BYTES_A_WEIGHT * (embeddings + scorer * network.size)
         if rule == "pretrain_estimator":
             return _BYTES_A_WEIGHT * (

@@ -8,6 +8,7 @@ from workflow.lib.dag.methods import GENERATED, is_post_hoc, method_named
 from workflow.lib.dag.paths import Run
 from workflow.lib.dag.plan import Plan
 from workflow.lib.dag.settings import Settings, StageSettings
+from workflow.lib.datasets.sources import has_marks
 
 
 def with_epochs(settings: Settings, epochs: int) -> Settings:
@@ -46,6 +47,11 @@ class Fits:
         stage, section = self.stages.generator(w), method_named(w.method).section
         overrides = self.stages.config(w)[section] if section else {}
         return stage | {"generator": stage["generator"] | overrides}
+
+    def network(self, w: Any) -> Settings:
+        """A baseline's weights are kept only where marked rows will need them."""
+        source, folder = self.config["sources"][w.dataset], self.config["data_dir"]
+        return self.settings(w) | {"keeps_weights": has_marks(w.dataset, source, folder)}
 
     def post_hoc(self, w: Any) -> Settings:
         return self.settings(w) | {"rows": self.config["explainers"]["rows"]}

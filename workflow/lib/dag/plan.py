@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -204,16 +204,10 @@ class Plan:
     def papers_sweep(self, name: str, methods: Iterable[str]) -> tuple[list[Point], list[Run]]:
         """Return the points of `experiments.<name>`, and these methods' main runs for it."""
         entry = {"setting": PAPERS[name], "values": self.config["experiments"][name]["values"]}
-        runs = _swept(self.first(name, methods))
+        runs = _swept(self.first(name, (m for m in methods if m not in of_kind(SUMMED))))
         return self._points(name, entry), [
             r for r in runs if name != "words" or self.is_text(r.dataset)
         ]
-
-    def sweep(self, name: str, methods: Iterable[str]) -> list[Run]:
-        """Return all runs of one of the paper's sweeps."""
-        (_, *points), runs = self.papers_sweep(name, methods)
-        others = (self.at(point, run) for run in runs for point in points)
-        return self.seeded(runs) + self.seeded(others, self.config["sweep_seeds"])
 
     def connectives(self) -> list[Run]:
         """Return a run for each connective. Tables have no words, so they get only AND and OR."""
@@ -281,14 +275,14 @@ class Plan:
         main = [run for run in runs if run in texts or ban.get(run.dataset)]
         return [*(replace(run, spurious=SPURIOUS) for run in texts), *main]
 
-    def rated(self) -> dict[str, list[Run]]:
-        """Return, for each rater study, the runs whose explanations it shows."""
+    def rated(self, sweep: Callable[[str, list[str]], list[Run]]) -> dict[str, list[Run]]:
+        """Return, for each rater study, the runs whose explanations it shows. See `Reach.sweep`."""
         compared = self.methods([*of_kind(POST_HOC), "senn", "rcn", "selor"])
         studies = {
             "table6": self.first("studies", self.methods(["selor", "senn"])),
             "table10": self.first("studies", compared),
-            "table12": self.sweep("length", ["selor"]),
-            "table13": self.sweep("words", ["selor"]),
+            "table12": sweep("length", ["selor"]),
+            "table13": sweep("words", ["selor"]),
         }
         seed, datasets = self.config["seeds"][0], self.datasets("studies")
         return {

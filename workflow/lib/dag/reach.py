@@ -102,6 +102,11 @@ class Reach:
             varied = filter(None, (self.at(point, run) for run in runs))
             yield self.plan.seeded(varied, self.plan.config["sweep_seeds"])
 
+    def sweep(self, name: str, methods: list[str]) -> list[Run]:
+        """Return all runs of one of the paper's sweeps."""
+        groups = self.groups(*self.plan.papers_sweep(name, methods))
+        return [run for group in groups for run in group]
+
     def matters(self, setting: str, run: Run) -> bool:
         """Return whether a run would be another if this setting had the preset's value."""
         run = self.plan.run(run.dataset, run.method, run.backbone)

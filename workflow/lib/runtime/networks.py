@@ -2,6 +2,7 @@
 
 import filecmp
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -30,8 +31,10 @@ def load_featuriser(job: Job) -> Featuriser:
     return Featuriser.load(SavedFiles(job.input.features))
 
 
-def load_features(job: Job, part: Part) -> Features:
-    return Features.load(Path(job.input.features, f"{part.name}.safetensors"))
+def load_features(job: Job, part: Part, featuriser: Featuriser) -> Features:
+    """The dense table is large and quick to compute, so it is not stored."""
+    stored = Features.load(Path(job.input.features, f"{part.name}.safetensors"))
+    return replace(stored, table=featuriser.table.transform(part.rows)[: len(stored)])
 
 
 def embedded(job: Job, featuriser: Featuriser, parts: list[Rows]) -> list[Features]:
@@ -51,9 +54,9 @@ def remember_embeddings(model: SelorModel, path: PathLike) -> None:
         model.chooser.featuriser.remember(Features.load(path))
 
 
-def _featurised(job: Job, part: Part) -> Split:
+def _featurised(job: Job, part: Part, featuriser: Featuriser) -> Split:
     """Return the rows that have features: all, or the backbone's first `learning_rows`."""
-    features = load_features(job, part)
+    features = load_features(job, part, featuriser)
     first = np.arange(len(features))
     rows = part.rows if len(first) == len(part.rows) else part.rows.take(first)
     return Split(rows, part.targets[first], features)
@@ -62,7 +65,9 @@ def _featurised(job: Job, part: Part) -> Split:
 def load_inputs(job: Job, splits: Splits) -> BackboneInputs:
     """Load the inputs of a method with a backbone, and the base model if the rule has it."""
     featuriser, execution = load_featuriser(job), execution_of(job)
-    training, validation = (_featurised(job, part) for part in (splits.train, splits.validation))
+    training, validation = (
+        _featurised(job, part, featuriser) for part in (splits.train, splits.validation)
+    )
     base = None
     if job.input.get("base"):
         base = BaseModel.load(job.input.base, featuriser).to(execution.device)

@@ -9,7 +9,8 @@ from workflow.lib.runtime.networks import load_features, load_featuriser, save_e
 
 @script
 def main(job: Job) -> None:
-    rows = load_featuriser(job), load_features(job, Splits.of(job).train)
+    featuriser = load_featuriser(job)
+    rows = featuriser, load_features(job, Splits.of(job).train, featuriser)
     network = NetworkSettings(**job.settings)
     embeddings = pretrained_embeddings(*rows, network, job.input.encoder, execution_of(job))
     save_embeddings(job, embeddings)

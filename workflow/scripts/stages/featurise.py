@@ -1,6 +1,7 @@
 """Encode the rows for a backbone, which may be limited to the first training rows."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -39,4 +40,4 @@ def main(job: Job) -> None:
     with atomic_folder(job.output.features) as folder:
         featuriser.save(folder)
         for part, encoded in zip(parts, features, strict=True):
-            encoded.save(folder / f"{part.name}.safetensors")
+            replace(encoded, table=encoded.table[:, :0]).save(folder / f"{part.name}.safetensors")

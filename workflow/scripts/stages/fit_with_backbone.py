@@ -13,10 +13,12 @@ from workflow.lib.runtime.networks import load_features, load_inputs, record_tra
 @script
 def main(job: Job) -> None:
     splits = Splits.of(job)
-    fitted, test = fit(load_inputs(job, splits), job.settings), splits.test
+    data, test = load_inputs(job, splits), splits.test
+    fitted, features = fit(data, job.settings), load_features(job, test, data.featuriser)
     rows = np.arange(len(test.frame))[: job.settings.get("rows")]
-    answers = fitted.answer(test.frame.iloc[rows], load_features(job, test).take(rows))
+    answers = fitted.answer(test.frame.iloc[rows], features.take(rows))
     write_answers(job.output.answers, test.labels, answers)
     if "network" in job.output:
-        save_tensors(job.output.network, fitted.model.network.state_dict(), fitted.epochs)
+        weights = fitted.model.network.state_dict() if job.settings["keeps_weights"] else {}
+        save_tensors(job.output.network, weights, fitted.epochs)
         record_training(job, fitted.epochs)

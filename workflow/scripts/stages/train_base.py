@@ -21,6 +21,6 @@ def main(job: Job) -> None:
     base = fit(data, job.settings)
     base.model.save(job.output.model)
     save_embeddings(job, embedding_stage(base.model, features_of(data.training), data.execution))
-    answers = base.answer(test.frame, load_features(job, test))
+    answers = base.answer(test.frame, load_features(job, test, data.featuriser))
     write_answers(job.output.answers, test.labels, answers)
     record_training(job, base.epochs)

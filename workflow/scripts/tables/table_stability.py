@@ -23,8 +23,8 @@ CAPTION = (
     "Percentages over the test rows (C.6): the mean over pairs of seeds, ± its jackknife standard "
     "error. A row's share is the number of atoms in both its rules over their mean length. Rows "
     "whose two rules are both empty are left out. Chance is what rules of the same lengths would "
-    "share, if drawn at random from the atoms that the row satisfies; only the SELORs have a "
-    "fixed pool of atoms to draw from. A seed retrains "
+    "share, if drawn at random from the atoms that the row satisfies; it needs a method with a "
+    "fixed pool of atoms. A seed retrains "
     "all stages, or only the generator on one base and estimator; the paper does not say which. "
     "Its authors' first code kept those two, so the generator alone is the likelier counterpart."
 )
