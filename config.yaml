@@ -123,6 +123,7 @@ backbones:
     hidden: 64
     training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75, max_batches: 80}
     generator: {epochs: 3, decay: 0.45}
+    senn_original: {max_batches: null}  # its tiny network needs every step
   bag:                       # an embedding bag over TF-IDF words and word pairs
     terms: 100000
     hidden: 32

@@ -17,6 +17,7 @@ COMPARISONS = {  # the module and function of each
     "explain-wide": ("scaling", "wide"),
     "explain-classes": ("scaling", "many_classes"),
     "fit-wide": ("scaling", "fit_wide"),
+    "fit-shops": ("scaling", "fit_shops"),
     "fit-adult": ("fitting", "adult"),
     "fit-yelp": ("fitting", "yelp"),
     "fit-10x": ("fitting", "tenfold"),

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -79,4 +80,22 @@ def fit_wide(repeats: int) -> Iterator[str]:
         yield (
             f"{rows:,} rows x {columns:,} columns, SELOR and HistGradientBoosting, scoring "
             f"{scores}: {duration(ours)} and {duration(theirs)}, {at_most(ours / theirs, 2)}"
+        )
+
+
+def _shops(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    rng = np.random.default_rng(1)
+    shop, x = rng.integers(rows // 20, size=rows), rng.normal(size=rows).round(2)
+    y = x + 1.5 * rng.normal(size=rows // 20)[shop] + rng.normal(size=rows) > 1
+    return pd.DataFrame({"shop": [f"s{number}" for number in shop], "x": x}), y
+
+
+def fit_shops(repeats: int) -> Iterator[str]:
+    card = selor.ScorecardClassifier().fit(*_shops(400))  # loads or compiles the kernels
+    sizes = 2000, 20_000, 100_000
+    times = medians(repeats, *(partial(card.fit, *_shops(rows)) for rows in sizes))
+    for (few, small), (many, large) in pairwise(zip(sizes, times, strict=True)):
+        yield (
+            f"a scorecard on {few:,} and {many:,} rows, with 20 for each shop: {duration(small)} "
+            f"and {duration(large)}, {at_most(large / small, 1.5 * many / few)}"
         )

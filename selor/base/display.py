@@ -173,26 +173,28 @@ def plot_shares(sides: pd.DataFrame, uncited: pd.Series, ax: Any = None) -> Any:
 
 def plot_points(
     start: float,
-    reasons: Mapping[str, tuple[float, str]],
+    contributions: Mapping[str, tuple[float, str]],
     cut_off: float | None,
     unit: str,
     title: str,
     ax: Any = None,
 ) -> Any:
-    """Draw a waterfall from the intercept, with a labelled bar for each reason's points."""
+    """Draw a waterfall from the average total, with a labelled bar for each column's points."""
     from matplotlib import pyplot
 
     if ax is None:
-        ax = pyplot.subplots(figsize=(8, 1.6 + 0.4 * len(reasons)), layout="constrained")[1]
-    points, positions = np.array([value for value, _ in reasons.values()]), np.arange(len(reasons))
-    bars = ax.barh(positions, points, left=start + points.cumsum() - points, color=COLOURS[0])
-    ax.bar_label(bars, [text for _, text in reasons.values()], padding=3)
-    ax.axvline(start, color="grey", linewidth=1, label="without any rule")
+        ax = pyplot.subplots(figsize=(8, 1.6 + 0.4 * len(contributions)), layout="constrained")[1]
+    points = np.array([value for value, _ in contributions.values()])
+    positions = np.arange(len(points))
+    colours = [COLOURS[0] if value < 0 else COLOURS[1] for value in points]
+    bars = ax.barh(positions, points, left=start + points.cumsum() - points, color=colours)
+    ax.bar_label(bars, [text for _, text in contributions.values()], padding=3)
+    ax.axvline(start, color="grey", linewidth=1, label="average row")
     if cut_off is not None:
         ax.axvline(cut_off, color=COLOURS[5], linestyle="--", label="cut-off")
-    ax.set_yticks(positions, [textwrap.fill(rule, 50) for rule in _escape_dollars(reasons)])
+    ax.set_yticks(positions, [textwrap.fill(name, 50) for name in _escape_dollars(contributions)])
     unit, title = _escape_dollars([unit, title])
-    ax.set(xlabel=unit, ylim=(max(1, len(reasons)) - 0.4, -0.6))
+    ax.set(xlabel=unit, ylim=(max(1, len(contributions)) - 0.4, -0.6))
     ax.set_title(title, loc="right")
     ax.use_sticky_edges = False
     ax.margins(x=0.12)

@@ -149,6 +149,7 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
             hidden_words=allowed.hidden_words,
             columns=tuple(frame.columns),
             seed=int(seed),
+            excluded=allowed.excluded,
         )
 
     def _set_fitted(self, model: Fitted, notes: Mapping[str, Any]) -> Self:

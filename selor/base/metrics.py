@@ -6,8 +6,9 @@ from sklearn import metrics
 _BINS = 10
 
 
-def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return float(metrics.f1_score(truth, predicted, average="macro", zero_division=0))
+def macro_f1(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None = None) -> float:
+    options = {"average": "macro", "zero_division": 0, "sample_weight": weights}
+    return float(metrics.f1_score(truth, predicted, **options))
 
 
 def paper_pr_auc(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -27,19 +28,23 @@ def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
 
 
 def classification_scores(
-    truth: np.ndarray, probabilities: np.ndarray, positive: int = 1
+    truth: np.ndarray,
+    probabilities: np.ndarray,
+    positive: int = 1,
+    weights: np.ndarray | None = None,
 ) -> dict[str, float]:
     """Return macro F1, the calibration error, and three ranking scores.
 
     The ranking scores are those of `positive` for two classes, and the classes' mean for more.
-    A class that is absent from `truth`, or is all of it, has no ranking score.
+    A class that is absent from `truth`, or is all of it, has no ranking score. The rows'
+    `weights` count in macro F1, ROC-AUC and average precision.
     """
     predicted = probabilities.argmax(axis=1)
     classes = [positive] if probabilities.shape[1] == 2 else list(range(probabilities.shape[1]))
     ranked = [
         (
-            metrics.roc_auc_score(truth == c, probabilities[:, c]),
-            metrics.average_precision_score(truth == c, probabilities[:, c]),
+            metrics.roc_auc_score(truth == c, probabilities[:, c], sample_weight=weights),
+            metrics.average_precision_score(truth == c, probabilities[:, c], sample_weight=weights),
             paper_pr_auc(truth == c, predicted == c),
         )
         for c in classes
@@ -48,7 +53,7 @@ def classification_scores(
     means = np.mean(ranked or [(np.nan, np.nan, np.nan)], axis=0)
     roc_auc, average_precision, pr_auc = means.tolist()
     return {
-        "macro_f1": macro_f1(truth, predicted),
+        "macro_f1": macro_f1(truth, predicted, weights),
         "roc_auc": roc_auc,
         "average_precision": average_precision,
         "paper_pr_auc": pr_auc,

@@ -33,6 +33,7 @@ class AllowedData:
     hidden_words: tuple[str, ...]
     pool: Pool
     extra: tuple[Atom, ...]
+    excluded: tuple[Atom, ...]  # the atoms that the pool lost
 
 
 def apply_priors(
@@ -68,8 +69,9 @@ def apply_priors(
     )
     banned = [name for name, phrase in words.items() if not phrase]
     pool = build_pool(visible, settings, extra, target)
-    pool = without_names(pool, banned, frame.columns, "exclude", rows)
-    return AllowedData(rows, visible, hidden, pool, extra)
+    allowed = without_names(pool, banned, frame.columns, "exclude", rows)
+    excluded = tuple(atom for atom in pool.atoms if atom not in allowed.numbers)
+    return AllowedData(rows, visible, hidden, allowed, extra, excluded)
 
 
 def without_names(

@@ -12,6 +12,7 @@ import regex
 
 from selor.base.priors import penalties_of
 from selor.data.rows import Rows
+from selor.rules.atom import Atom
 from selor.rules.connectives import Connective
 from selor.rules.counts import TrainingCounts
 from selor.rules.pool import Pool
@@ -45,6 +46,8 @@ class TrainingSet:
     hidden_words: tuple[str, ...]
     columns: tuple[str, ...]  # all of X's, in their order
     seed: int
+    excluded: tuple[Atom, ...] = ()
+    multiplicities: np.ndarray | None = None  # how many rows each of `all_rows` stands for
 
     @cached_property
     def penalties(self) -> np.ndarray | None:

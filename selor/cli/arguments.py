@@ -129,12 +129,14 @@ def build_parser() -> argparse.ArgumentParser:
     for option, verb in ("--increasing", "lowers"), ("--decreasing", "raises"):
         _repeatable(fit, option, f"a higher cell never {verb} a card's points", metavar="COLUMN")
     fit.add_argument(
-        "--weight", metavar="COLUMN", help="what each row counts for in a card's fit; never cited"
+        "--weight",
+        metavar="COLUMN",
+        help="what each row counts for in a card and its scores; never cited",
     )
     fit.add_argument("--task", choices=("classify", "regress"), help="default: told by the target")
     fit.add_argument("--seed", metavar="N", type=_seed, default=0, help="default: 0")
     fit.add_argument(
-        "--no-scores", action="store_true", help="skip the second fit, which gives the scores"
+        "--no-scores", action="store_true", help="skip the further fits, which give the scores"
     )
 
     explain = command("explain", "predict each row, with the rule that decides it")

@@ -24,7 +24,7 @@ from selor.io.files import NO_ROOM, atomic_file
 from selor.io.table import Table
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
-_SHEET_WIDTHS = {"rule": 80, "uncited": 40, "reasons": 120}
+_SHEET_WIDTHS = {"rule": 80, "uncited": 40, "contributions": 60, "reasons": 120}
 
 
 def run(options: argparse.Namespace) -> None:

@@ -14,10 +14,12 @@ import pandas as pd
 import selor
 from selor.base import saving
 from selor.cli import terminal
+from selor.cli.splits import case_column, case_numbers, is_person, splits_of, time_column
 from selor.columns.kinds import as_series
 from selor.columns.names import counted, find_columns, match_columns, squeeze
 from selor.columns.schema import Schema
 from selor.columns.values import Values
+from selor.data.count_tables import are_counts, listed_rows
 from selor.data.holding_out import group_numbers
 from selor.data.rows import Rows
 from selor.data.training_data import TrainingData, prepare
@@ -37,13 +39,25 @@ def run(options: argparse.Namespace) -> None:
     )
     excluded = find_columns(options.exclude, table.schema.kinds)
     group, weight = (_column_for(role, table, options) for role in ("group", "weight"))
+    target = match_columns([options.target], table.schema.kinds)[options.target]
+    labelled = table.frame[table.frame[target].notna()]
+    case = group[0] if group else case_column(labelled, [target, *weight])
+    if case and not group and is_person(case) and not table.schema.by_name[case].chosen:
+        group = [case]
+        table.notices.append(
+            f"Each {case!r} has several rows, so these are held out together, and no rule cites "
+            "the column. To learn from it, give its kind."
+        )
     set_aside = dict.fromkeys(excluded.values(), "excluded")
     set_aside |= dict.fromkeys(group, "group") | dict.fromkeys(weight, "weight")
     training = _prepare(table, options, set(set_aside))
-    labelled = table.frame[table.frame[training.schema.target].notna()]
-    groups = group_numbers(labelled[group], len(labelled)) if group else None
+    cases = labelled[case] if case else None
+    groups = None
+    if group and cases is not None:
+        groups = group_numbers(cases if options.group else case_numbers(cases), len(labelled))
     weights = _weights(labelled[weight[0]]) if weight else None
-    dates = labelled[table.schema.columns("date")]
+    time = time_column(labelled.drop(columns=[target, *weight, *group]))
+    times = labelled[time] if time else None
     if (options.class_weight or options.threshold) and training.task != "classify":
         option = "--threshold decides between" if options.threshold else "--class-weight weighs"
         raise InputError(
@@ -60,7 +74,7 @@ def run(options: argparse.Namespace) -> None:
     # Categories become Booleans or numbers where pandas would read them so, for use in Python.
     typed = Schema.of(col.with_typed_categories() for col in training.schema.by_name.values())
     X, y = Rows(training.X, typed).frame, _targets(training.y)
-    model = estimator_for(options, training, y).set_params(
+    model = estimator_for(options, training, y, weights).set_params(
         text_columns=typed.columns("text"),
         exclude=[name for name in options.exclude if name not in excluded],
     )
@@ -71,8 +85,14 @@ def run(options: argparse.Namespace) -> None:
     next_command = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {next_command}")
 
-    scoring = Scoring(model, X, y, training.task, groups, weights)
-    scores = [] if options.no_scores else [*scoring.held_out(options.seed), *scoring.latest(dates)]
+    scores = []
+    if not options.no_scores:
+        if weights is not None and not group and are_counts(X, y, weights):
+            rows, weights = listed_rows(weights)
+            X, y = X.take(rows).reset_index(drop=True), y[rows]
+            times, cases = (None if each is None else each.take(rows) for each in (times, cases))
+        splits = splits_of(X, y, training.task, options.seed, times, cases, bool(group))
+        scores = Scoring(model, X, y, training.task, groups, weights).report(splits)
     terminal.say("")
     is_glassbox = options.list or options.scorecard
     rules = model.to_text().split("\n") if is_glassbox else top_rules(model, X)
@@ -166,7 +186,12 @@ def _column_summary(
     yield "To change this, give --kind COLUMN=KIND, --text, --exclude, --missing or --task."
 
 
-def estimator_for(options: argparse.Namespace, training: TrainingData, y: np.ndarray) -> Any:
+def estimator_for(
+    options: argparse.Namespace,
+    training: TrainingData,
+    y: np.ndarray,
+    weights: np.ndarray | None = None,
+) -> Any:
     family = "RuleList" if options.list else "Scorecard" if options.scorecard else "Selor"
     kind = getattr(selor, family + ("Classifier" if training.task == "classify" else "Regressor"))
     params = {key: value for key in ("class_weight", "max_rules") if (value := vars(options)[key])}
@@ -174,7 +199,8 @@ def estimator_for(options: argparse.Namespace, training: TrainingData, y: np.nda
         text, least = options.threshold
         params["threshold"] = {_label(text, training, y): least}
     if options.increasing or options.decreasing:
-        params["monotonic_cst"] = _constraints(options, training, y, params.get("threshold"))
+        threshold = params.get("threshold")
+        params["monotonic_cst"] = _constraints(options, training, y, weights, threshold)
     return kind(**params, random_state=options.seed, verbose=terminal.stderr_is_terminal())
 
 
@@ -187,7 +213,7 @@ def _label(text: str, training: TrainingData, y: np.ndarray) -> Any:
 
 
 def _constraints(
-    options: argparse.Namespace, training: TrainingData, y: np.ndarray, threshold: Any
+    options: argparse.Namespace, training: TrainingData, y: np.ndarray, weights: Any, threshold: Any
 ) -> dict[str, int]:
     """Return `monotonic_cst`. It refers to the second class, and the options to a card's points."""
     from selor.base.inputs import classification_of  # slow, as it imports scikit-learn
@@ -204,5 +230,5 @@ def _constraints(
     sign = 1
     if training.task == "classify":
         task = classification_of(y, threshold=threshold)
-        sign = 1 if task.flagged(np.bincount(task.encode(y))) else -1
+        sign = 1 if task.flagged(np.bincount(task.encode(y), weights)) else -1
     return dict.fromkeys(rising, sign) | dict.fromkeys(falling, -sign)

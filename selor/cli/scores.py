@@ -3,10 +3,10 @@
 A rule list or a scorecard is scored beside a black box that is fitted on the same rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,9 @@ from selor.base.estimator import RuleEstimator
 from selor.base.inputs import classification_of
 from selor.base.metrics import classification_scores, macro_f1
 from selor.cli import terminal
+from selor.cli.splits import Split
 from selor.columns.names import counted, listed
-from selor.data.holding_out import cases_of, duplicate_groups, hold_out, strata
+from selor.data.holding_out import duplicate_groups
 from selor.data.rows import Rows
 from selor.errors import InputError
 from selor.estimators import SelorEstimator
@@ -30,11 +31,13 @@ from selor.rules.task import Classification
 
 _TOP_RULES = 10
 _SAMPLE_ROWS = 5_000  # the top rules are counted on at most this many rows
-_FOLDS = 5  # one row in this many is held out
-_MIN_SORTED = 0.8  # the net share of date steps that must go one way; a few rows may be late
-_MAX_HELD_OUT, _MIN_HELD_OUT = 20_000, 5
+_MIN_HELD_OUT = 5
 _ERROR = "mean absolute error"  # the one score in the target's own units
 _CRITICAL_Z = 1.645  # standard errors, which chance exceeds once in twenty times
+_GO_BY_THE_FIRST = (
+    "For new cases and later rows, go by the scores above. Those below let the fit see rows of "
+    "the same cases or times."
+)
 _NO_BETTER = "Within the noise of these rows, the model is no better than predicting {}."
 _TRY_WEIGHTS = "Try --class-weight balanced or --threshold if ROC-AUC is above 0.5, else more data."
 _TRY_DATA = "Try more rows or other columns, and check above how each column was read."
@@ -69,27 +72,9 @@ def top_rules(model: SelorEstimator, X: pd.DataFrame) -> Iterator[str]:
         yield f"  None predicts {label}. Nearest, with {counts_text}: {rule}"
 
 
-def held_out_rows(
-    y: np.ndarray, task: str, seed: int, cases: np.ndarray | None = None
-) -> np.ndarray:
-    """Return a stratified mask of held-out rows. Every class keeps a row to learn from."""
-    cases = np.arange(len(y)) if cases is None else cases
-    folds = max(_FOLDS, -(-len(y) // _MAX_HELD_OUT))
-    return hold_out(strata(pd.Series(y), task), cases, folds, np.random.default_rng(seed))
-
-
-def latest_rows(dates: pd.DataFrame) -> tuple[str, np.ndarray] | None:
-    """Return a date column that the rows are sorted by, and a mask of their latest fifth."""
-    for name, cells in dates.items():
-        filled = cells.dropna()
-        steps = np.sign(np.diff(filled.to_numpy()).astype(np.float64))
-        changes = np.count_nonzero(steps)
-        if changes >= _FOLDS - 1 and abs(steps.sum()) >= _MIN_SORTED * changes:
-            last_earlier = filled.sort_values().iloc[-min(len(filled) // _FOLDS, _MAX_HELD_OUT) - 1]
-            if last_earlier == filled.max():
-                last_earlier = filled[filled < last_earlier].max()
-            return str(name), (cells > last_earlier).to_numpy()
-    return None
+class _Targets(NamedTuple):
+    y: np.ndarray
+    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -101,46 +86,44 @@ class Scoring:
     y: np.ndarray
     task: str
     groups: np.ndarray | None
-    weights: np.ndarray | None = None  # for the fit; each held-out row counts once
+    weights: np.ndarray | None = None
 
-    def held_out(self, seed: int) -> list[str]:
-        mask = held_out_rows(self.y, self.task, seed, cases_of(self.X, self.y, self.groups))
-        kind = "held-out rows" + " of other groups" * (self.groups is not None)
-        return self._score(mask, kind, "by a second fit that never saw them")
+    def report(self, splits: Iterable[Split]) -> list[str]:
+        """Return the scores of each split. The first that has any leads."""
+        reports = list(filter(None, map(self._score, splits)))
+        if reports[1:]:
+            reports.insert(1, ["", _GO_BY_THE_FIRST])
+        return [line for lines in reports for line in lines]
 
-    def latest(self, dates: pd.DataFrame) -> list[str]:
-        """Score the latest rows of a file in time order, where a random split is optimistic."""
-        if not (latest := latest_rows(dates)):
-            return []
-        how = f"by a fit on the earlier ones, as the file is in the order of {latest[0]!r}"
-        how += " (a group may have rows in both)" * (self.groups is not None)
-        lines = self._score(latest[1], "latest rows", how)
-        return lines and [*lines, "", "If the model is to predict later rows, go by these scores."]
-
-    def _score(self, held_out: np.ndarray, kind: str, how: str) -> list[str]:
-        X, y, firsts = self.X, self.y, duplicate_groups(self.X, self.y)
+    def _score(self, split: Split) -> list[str]:
+        X, y, firsts, known = self.X, self.y, duplicate_groups(self.X, self.y), split.training
+        weights = np.ones(len(y)) if self.weights is None else self.weights
         # Duplicate rows are not scored, and neither are classes that the fit never saw.
-        scored = held_out & (firsts == np.arange(len(y))) & ~np.isin(firsts, firsts[~held_out])
+        scored = split.scored & (firsts == np.arange(len(y))) & ~np.isin(firsts, firsts[known])
+        scored &= weights > 0
         if self.task == "classify":
-            scored &= np.isin(y, y[~held_out])
+            scored &= np.isin(y, y[known])
         if scored.sum() < _MIN_HELD_OUT or len(np.unique(y[scored])) < 2:
-            terminal.note(f"There are no scores on {kind}: too few rows can be held out.")
+            terminal.note(f"There are no scores on {split.kind}: too few rows can be held out.")
             return []
-        rest = counted(int((~held_out).sum()), "row")
-        terminal.say(f"Fitting again on {rest}, to score on the rest ...")
+        terminal.say(f"Fitting again on {counted(int(known.sum()), 'row')}, to score others ...")
         try:
-            outputs = self._outputs(~held_out, X[scored])
+            outputs = self._outputs(known, X[scored])
         except InputError as error:  # such as an excluded word that only held-out rows have
-            terminal.note(f"There are no scores, as the fit without the {kind} failed: {error}")
+            terminal.note(
+                f"There are no scores, as the fit without the {split.kind} failed: {error}"
+            )
             return []
-        y_train = y[np.unique(firsts[~held_out])]
+        distinct = np.unique(firsts[known])
+        new, old = (_Targets(y[rows], weights[rows]) for rows in (scored, distinct))
         if self.task == "classify":
             params = self.model.get_params()
-            task = classification_of(y[~held_out], params.get("class_weight"), params["threshold"])
-            lines = _class_scores(outputs, y[scored], y_train, task)
+            task = classification_of(y[known], params.get("class_weight"), params["threshold"])
+            lines = _class_scores(outputs, new, old, task)
         else:
-            lines = _amount_scores(outputs, y[scored], y_train)
-        return ["", f"Scores on {scored.sum():,} {kind}, {how}:", *lines]
+            lines = _amount_scores(outputs, new, old)
+        scores = "Weighted scores" if np.ptp(weights) else "Scores"
+        return ["", f"{scores} on {scored.sum():,} {split.kind}, {split.how}:", *lines]
 
     def _outputs(self, rows: np.ndarray, new: pd.DataFrame) -> dict[str, Any]:
         """Return the new rows' probabilities or amounts by model name, with SELOR's first."""
@@ -164,19 +147,21 @@ def _table(header: list[str], rows: list[list[Any]]) -> list[str]:
 
 
 def _class_scores(
-    outputs: dict[str, np.ndarray], y: np.ndarray, y_train: np.ndarray, task: Classification
+    outputs: dict[str, np.ndarray], new: _Targets, old: _Targets, task: Classification
 ) -> list[str]:
-    labels, counts = np.unique(y_train, return_counts=True)
+    (y, weights), (labels, numbers) = new, np.unique(old.y, return_inverse=True)
+    counts = np.bincount(numbers, old.weights)
     truth, probabilities = labels.searchsorted(y), next(iter(outputs.values()))
     majority, rarest = counts.argmax(), int(counts[-1] <= counts[0])  # `rarest` is for two classes
     class_shares = np.tile(counts / counts.sum(), (len(y), 1))
     baseline = {f"majority baseline ({labels[majority]})": class_shares}
     rows = []
     for source, shares in (outputs | baseline).items():
-        scores = classification_scores(truth, shares, rarest)
+        scores = classification_scores(truth, shares, rarest, weights)
         decided = shares.argmax(axis=1) if source in baseline else task.decide(shares)
         ranking = [scores[name] for name in ("roc_auc", "average_precision")]
-        rows.append([source, float(np.mean(decided == truth)), macro_f1(truth, decided), *ranking])
+        accuracy = float(np.average(decided == truth, weights=weights))
+        rows.append([source, accuracy, macro_f1(truth, decided, weights), *ranking])
     lines = _table(["", "accuracy", "macro-F1", "ROC-AUC", "average precision"], rows)
     whose = f"that of {labels[rarest]}" if len(labels) == 2 else "the mean over the classes"
 
@@ -184,14 +169,15 @@ def _class_scores(
     sizes, right = np.bincount(truth, minlength=len(labels)), predicted == truth
     by_class = []
     for c in present:
-        n_predicted, recall = int((predicted == c).sum()), float(right[truth == c].mean())
-        by_class.append([str(labels[c]), int(sizes[c]), n_predicted, recall])
+        recall = float(np.average(right, weights=weights * (truth == c)))
+        by_class.append([str(labels[c]), int(sizes[c]), int((predicted == c).sum()), recall])
     lines += [f"  The average precision is {whose}.", ""]
     lines += _table(["class", "rows", "predicted", "recall"], by_class)
 
     weighted = bool(task.weights or task.threshold)
     # With weights or a threshold, each class counts alike, and accuracy is given up on purpose.
-    gains = (right.astype(int) - (truth == majority)) / (sizes[truth] if weighted else 1)
+    gains = (right.astype(int) - (truth == majority)) * weights
+    gains /= np.bincount(truth, weights)[truth] if weighted else 1
     advice = _TRY_WEIGHTS if not weighted and counts.max() >= 2 * counts.min() else _TRY_DATA
     if gains.sum() <= _CRITICAL_Z * np.sqrt(gains @ gains):
         return [*lines, "", _NO_BETTER.format(f"the majority class, {labels[majority]}"), advice]
@@ -200,13 +186,15 @@ def _class_scores(
     return lines
 
 
-def _amount_scores(outputs: dict[str, np.ndarray], y: np.ndarray, y_train: np.ndarray) -> list[str]:
+def _amount_scores(outputs: dict[str, np.ndarray], new: _Targets, old: _Targets) -> list[str]:
+    y, weights, mean = new.y, new.weights / new.weights.mean(), np.average(old.y, None, old.weights)
+    measures = metrics.r2_score, metrics.mean_absolute_error
     rows = [
-        [name, float(metrics.r2_score(y, guess)), float(metrics.mean_absolute_error(y, guess))]
-        for name, guess in (outputs | {"mean baseline": np.full(len(y), y_train.mean())}).items()
+        [name, *(float(measure(y, guess, sample_weight=weights)) for measure in measures)]
+        for name, guess in (outputs | {"mean baseline": np.full(len(y), mean)}).items()
     ]
     lines = _table(["", "R²", _ERROR], rows)
-    gains = (y - y_train.mean()) ** 2 - (y - next(iter(outputs.values()))) ** 2
+    gains = weights * ((y - mean) ** 2 - (y - next(iter(outputs.values()))) ** 2)
     if gains.sum() <= _CRITICAL_Z * np.sqrt(len(y)) * gains.std() + 1e-9 * len(y) * y.var():
         lines += ["", _NO_BETTER.format("the mean"), _TRY_DATA]
     return lines

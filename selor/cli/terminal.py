@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # A terminal would obey these rather than show them.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LONG_LIST = re.compile(r"^(.{24,}?), .*")
+_MANY = r"^((?:[^;]*;){2}[^;]*);.*"  # over three contributions
 
 Row = Sequence[object]
 
@@ -100,9 +101,13 @@ def frame_table(frames: Iterable["pd.DataFrame"], left: Iterable[str] = ()) -> I
         frame = frame[header].astype(dict.fromkeys(labels, "str"))
         if "uncited" in frame:  # one long list would push every rule off the screen
             frame["uncited"] = frame["uncited"].str.replace(_LONG_LIST, r"\1, ...", regex=True)
+        if "contributions" in frame:
+            frame["contributions"] = frame["contributions"].str.replace(
+                _MANY, r"\1; ...", regex=True
+            )
         return frame.itertuples(index=False)
 
-    right = set(header) - {last, "uncited", *labels, *left}
+    right = set(header) - {last, "uncited", "contributions", *labels, *left}
     return table(header, map(rows, chain([first], rest)), right)
 
 

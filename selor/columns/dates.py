@@ -47,7 +47,7 @@ _CLOCK_EDITS = {
     r"([-+]\d\d)$": r"\1:00",
 }
 # Dates written as numbers, as (least, most, origin): spreadsheet days, Unix seconds, milliseconds.
-_SERIAL_RANGES: dict[Literal["D", "s", "ms"], tuple[float, float, str]] = {
+SERIAL_RANGES: dict[Literal["D", "s", "ms"], tuple[float, float, str]] = {
     "D": (1e4, 8e4, "1899-12-30"),
     "s": (1e8, 5e9, "unix"),
     "ms": (1e11, 5e12, "unix"),
@@ -89,7 +89,7 @@ def read_dates(values: pd.Series, from_numbers: bool) -> Dates:
     sure = _parse(days, (*_UNAMBIGUOUS, "%Y%m%d") if from_numbers else _UNAMBIGUOUS, _DAY_EDITS)
     if from_numbers:
         serials = pd.to_numeric(texts[sure.isna()], errors="coerce").astype(float)
-        for unit, (least, most, origin) in _SERIAL_RANGES.items():
+        for unit, (least, most, origin) in SERIAL_RANGES.items():
             within = serials[serials.between(least, most, inclusive="left")]
             sure = sure.fillna(pd.to_datetime(within, unit=unit, origin=origin).dt.round("ms"))
     by_order = {

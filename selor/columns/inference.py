@@ -18,7 +18,7 @@ from selor.columns.column import MAX_UNREADABLE_SHARE, Column
 from selor.columns.conventions import ConventionTracker, undecided_order
 from selor.columns.dates import HOURS_OR_MINUTES, read_dates, read_durations, read_times
 from selor.columns.kinds import ISO_DATE, ORDERED_KINDS, Kind, categories_of, is_single, order_of
-from selor.columns.names import words
+from selor.columns.names import DATE_WORDS, words
 from selor.columns.numbers import COMMA, PLAIN_NUMBER, common_unit, has_codes, read_numbers
 from selor.columns.values import Values
 from selor.errors import InputError
@@ -41,7 +41,6 @@ _CONVERTERS = {
 }
 _PLAIN = {"number": PLAIN_NUMBER, "date": ISO_DATE, "time": r"\d\d:\d\d[\d:.]*", "duration": ""}
 _CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
-_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
 _FEW_VALUES = 20
 _PROBED_VALUES = 1000
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, about 2 characters a word
@@ -197,7 +196,7 @@ def _infer_kind(name: str, values: Values, note: Note) -> Kind:
     probe = values.marked[values.filled][:_PROBED_VALUES]
     numeric = read_numbers(probe).readable
     if numeric.any() and values.mostly(values.numbers.readable):
-        if _DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
+        if DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
             note(
                 f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
                 "If they are not, give it the kind number."

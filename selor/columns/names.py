@@ -8,6 +8,9 @@ from typing import Any
 from selor.columns.code_pages import misread_as
 from selor.errors import InputError, suggest
 
+DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
+_BIRTH = re.compile(r"birth|\b(dob|born|bday)\b|geburt|geboorte|nacimiento|naissance|nascita")
+
 
 def fold(text: str) -> str:
     """Normalise a text's letter case, character width and spacing."""
@@ -22,6 +25,10 @@ def squeeze(name: str) -> str:
 def words(name: str) -> list[str]:
     """Split a column's name, which may be in camel case, into lower-case words."""
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def is_birth_date(name: str) -> bool:
+    return bool(_BIRTH.search(" ".join(words(name))))
 
 
 def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:

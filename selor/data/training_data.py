@@ -168,12 +168,16 @@ def why_useless(name: str, kind: str, cells: pd.Series) -> str | None:
     return "id-like" if _is_id(name, kind, cells, distinct) else None
 
 
+def is_named_as_id(name: str) -> bool:
+    tokens = words(name) or ["id"]  # a name without words, such as "#"
+    id_ending = tokens[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(tokens[-1])
+    return bool(_ID_WORDS.intersection(tokens) or id_ending or tokens[0] == "unnamed")
+
+
 def _is_id(name: str, kind: str, cells: pd.Series, distinct: int) -> bool:
     if kind not in ("number", "category") or (kind == "number" and (cells.dropna() % 1).any()):
         return False
-    tokens = words(name) or ["id"]  # a name without words, such as "#"
-    id_ending = tokens[-1] in _ID_ENDINGS or _JOINED_ID.fullmatch(tokens[-1])
-    if _ID_WORDS.intersection(tokens) or id_ending or tokens[0] == "unnamed":
+    if is_named_as_id(name):
         return distinct == len(cells) or distinct > max(_ENOUGH_ROWS, len(cells) / 3)
     if kind == "category":
         return distinct > max(_ENOUGH_ROWS, len(cells) / 2)

@@ -1,18 +1,20 @@
 """Sort rows into bins, so that one histogram scores every candidate atom of a column."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from selor.data.arrays import Ragged, offsets_of
-from selor.data.rows import Rows
+from selor.data.rows import Rows, category_codes
 from selor.rules.atom import Atom
 from selor.rules.compiling import kernel, kernel_part
 from selor.rules.kernels import ONE, popcount
-from selor.rules.matrix import TrueMatrix, set_few_bits, unpacked
+from selor.rules.matrix import TrueMatrix, unpacked
 from selor.rules.pool import NULL, Pool
 
 ORDERED, CATEGORIES, FLAG = range(3)  # the kinds of features
@@ -106,21 +108,24 @@ def _features(pool: Pool, rows: Rows) -> Iterator[tuple[int, list[Pair]]]:
         yield ORDERED, list(zip([*below, None], [None, *above], strict=True))
     for column, categories in values.items():
         counts = rows.frame[column].value_counts().to_dict()
-        common = [value for value in categories if counts[value] >= _MIN_CATEGORY_ROWS]
+        common = [value for value in categories if counts.get(value, 0) >= _MIN_CATEGORY_ROWS]
         pairs: list[Pair] = [(Atom(column, "==", v), Atom(column, "!=", v)) for v in common]
         if pairs:
             yield CATEGORIES, [*pairs, (None, None)]  # the last bin holds all other values
 
 
-def _is_presence_test(atom: Atom | None, rows: Rows) -> bool:
-    """Return whether nearly all the rows that fail a test fail because their cell is missing."""
-    if atom is None or atom.op not in ("<", ">=", "!="):
-        return False
-    cells = rows.cells[atom.column]
-    missing = np.count_nonzero(~cells.present)
-    if not missing:
-        return False
-    return bool(np.count_nonzero(~atom.holds(cells)) - missing < _MIN_PRESENT_FAILS * missing)
+def _presence_tests(atoms: Iterable[Atom], rows: Rows) -> Iterator[Atom]:
+    """Yield each atom that nearly only the rows with a missing cell fail."""
+    gaps = cache(lambda name: int(np.count_nonzero(~rows.cells[name].present)))
+    counts = cache(lambda name: rows.frame[name].value_counts().to_dict())
+    for atom in atoms:
+        if atom.op in ("<", ">=", "!=") and (missing := gaps(atom.column)):
+            if atom.op == "!=":
+                failing = counts(atom.column).get(atom.value, 0)
+            else:
+                failing = int(np.count_nonzero(~atom.holds(rows.cells[atom.column]))) - missing
+            if failing < _MIN_PRESENT_FAILS * missing:
+                yield atom
 
 
 @dataclass(frozen=True)
@@ -138,9 +143,8 @@ class Bins:
         names = [pair for _, pairs in features for pair in pairs]
         costs = np.append(penalties, np.inf)
         numbers = [[pool.numbers.get(atom, -1) if atom else -1 for atom in pair] for pair in names]
-        forbidden = np.array(
-            [[_is_presence_test(atom, rows) for atom in pair] for pair in names], bool
-        )
+        barred = set(_presence_tests(pool.atoms, rows))
+        forbidden = np.array([[atom in barred for atom in pair] for pair in names], bool)
         return cls(
             names,
             np.array([kind for kind, _ in features], np.int64),
@@ -154,30 +158,33 @@ class Bins:
             return atoms[0]
         return set_atom(atoms[0].column, test.side == PLAIN, [atom.value for atom in atoms])
 
+    def column(self, test: BinTest) -> str:
+        return next(filter(None, self.names[self.starts[test.feature]])).column
+
     def penalty(self, tests: Sequence[BinTest]) -> float:
         return sum(max(self.penalties[b, test.side] for b in test.named) for test in tests)
 
     def sorted(self, rows: Rows) -> "Binned":
-        pool = Pool(atom for pair in self.names for atom in pair if atom)
+        features = [self.names[start:end] for start, end in pairwise(self.starts)]
+        kinds = self.kinds.tolist()
+        tested = (pairs for kind, pairs in zip(kinds, features, strict=True) if kind != CATEGORIES)
+        pool = Pool(atom for pairs in tested for pair in pairs for atom in pair if atom)
         truths = TrueMatrix.of(pool, rows).bits
-        numbers = np.array(
-            [[pool.numbers[atom] if atom else NULL for atom in pair] for pair in self.names], int
-        ).reshape(-1, 2)
-        bits = truths[numbers[:, PLAIN]]
-        for kind, start, end in zip(self.kinds, self.starts, self.starts[1:], strict=False):
-            if kind == ORDERED:
-                bits[start:end] &= truths[numbers[start:end, OPPOSITE]]
-            elif kind == CATEGORIES:
-                bits[end - 1] = np.bitwise_and.reduce(truths[numbers[start : end - 1, OPPOSITE]])
-        return Binned(self, bits, truths[NULL], _by_row(bits, len(rows)))
-
-
-def _by_row(bits: np.ndarray, rows: int) -> Ragged:
-    members = [np.flatnonzero(unpacked(words, rows)) for words in bits]
-    row_ids = np.concatenate([np.zeros(0, np.int64), *members])
-    ids = np.repeat(np.arange(len(bits), dtype=np.uint32), list(map(len, members)))
-    lengths = np.bincount(row_ids, minlength=rows)
-    return Ragged(ids[np.argsort(row_ids, kind="stable")], offsets_of(lengths))
+        members, bins = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        for kind, pairs, start in zip(kinds, features, self.starts.tolist(), strict=False):
+            if kind == CATEGORIES:  # a column may have thousands, so they are looked up
+                atoms = [atom for atom, _ in pairs if atom]
+                places = rows.cells[atoms[0].column].places(category_codes(a.value for a in atoms))
+                members.append(np.flatnonzero(~np.isnan(places)))
+                bins.append(start + places[members[-1]].astype(np.int64))
+                continue
+            for offset, pair in enumerate(pairs):
+                plain, opposite = (truths[pool.numbers[atom] if atom else NULL] for atom in pair)
+                members.append(np.flatnonzero(unpacked(plain & opposite, len(rows))))
+                bins.append(np.full(len(members[-1]), start + offset))
+        row_ids, ids = np.concatenate(members), np.concatenate(bins).astype(np.uint32)
+        offsets = offsets_of(np.bincount(row_ids, minlength=len(rows)))
+        return Binned(self, Ragged(ids[np.argsort(row_ids, kind="stable")], offsets))
 
 
 @dataclass(frozen=True)
@@ -185,28 +192,38 @@ class Binned:
     """Rows, sorted into bins."""
 
     bins: Bins
-    bits: np.ndarray  # (bins, words)
-    everyone: np.ndarray  # (words,)
     by_row: Ragged  # each row's bins
 
     def take(self, rows: np.ndarray) -> "Binned":
         """Return the given rows, in the given order."""
-        by_row = self.by_row.take(rows)
-        bits = np.zeros((len(self.bits) + 1, -(-len(rows) // 64)), np.uint64)
-        set_few_bits(bits, by_row.ids, by_row.rows)
-        set_few_bits(bits, np.full(len(rows), -1), np.arange(len(rows)))
-        return Binned(self.bins, bits[:-1], bits[-1], by_row)
+        return Binned(self.bins, self.by_row.take(rows))
+
+    @cached_property
+    def everyone(self) -> np.ndarray:
+        return _packed(np.arange(len(self.by_row)), len(self.by_row))
 
     @cached_property
     def cover(self) -> Callable[[BinTest], np.ndarray]:
         """A cached function that returns the rows that pass a test, as packed bits."""
-        return lru_cache(_COVER_CACHE_SIZE)(partial(_cover, self.bins, self.bits))
+        ids, shape = self.by_row.ids, (len(self.by_row), len(self.bins.names))
+        by_bin = sparse.csr_array(
+            (np.ones(len(ids), bool), ids, self.by_row.offsets), shape
+        ).tocsc()
+        return lru_cache(_COVER_CACHE_SIZE)(partial(_cover, self.bins, by_bin))
 
 
-def _cover(bins: Bins, bits: np.ndarray, test: BinTest) -> np.ndarray:
+def _packed(members: np.ndarray, rows: int) -> np.ndarray:
+    flags = np.zeros(-(-rows // 64) * 64, bool)
+    flags[members] = True
+    return np.packbits(flags, bitorder="little").view("<u8")
+
+
+def _cover(bins: Bins, by_bin: sparse.csc_array, test: BinTest) -> np.ndarray:
     start, end = bins.starts[test.feature : test.feature + 2]
+    offsets, numbers = by_bin.indptr[start : end + 1], np.arange(start, end)
     if bins.kinds[test.feature] == ORDERED:
-        (at,) = test.named
-        return np.bitwise_or.reduce(bits[start : at + 1] if test.side == PLAIN else bits[at:end])
-    named = np.bitwise_or.reduce(bits[list(test.named)])
-    return named if test.side == PLAIN else np.bitwise_or.reduce(bits[start:end]) & ~named
+        passing = numbers <= test.named[0] if test.side == PLAIN else numbers >= test.named[0]
+    else:
+        passing = np.isin(numbers, test.named, invert=test.side == OPPOSITE)
+    members = by_bin.indices[offsets[0] : offsets[-1]]
+    return _packed(members[passing.repeat(np.diff(offsets))], by_bin.shape[0])

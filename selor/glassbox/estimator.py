@@ -1,6 +1,7 @@
 """The estimator that rule lists and scorecards extend: printing, SQL and recourse."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,15 +11,19 @@ from sklearn.utils.validation import check_is_fitted
 from selor.base.estimator import RuleClassifier, RuleEstimator
 from selor.base.explanation import Explanation
 from selor.base.inputs import custom_index
-from selor.base.parameters import Check, Number, names_in
+from selor.base.parameters import Check, Number
 from selor.base.training_set import TrainingSet, automatic_support
+from selor.columns.names import counted, listed
 from selor.data.frames import OneRow, as_frame
 from selor.errors import InputError, suggest
 from selor.glassbox.fitting import GlassboxSettings
 from selor.glassbox.model import GlassboxModel
-from selor.glassbox.recourse import find_recourse, replace_cells
+from selor.glassbox.proposals import limits_of, replace_cells
+from selor.glassbox.recourse import find_recourse
 from selor.rules.sql_dialects import dialect_named
 from selor.rules.task import Classification
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,9 +38,8 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
         support = self.min_support
         if support == "auto":
             support = automatic_support(len(training.rows), training.task.n_outputs)
-        return GlassboxSettings(
-            int(self.max_rules), int(self.max_length), int(support), bool(self.verbose)
-        )
+        sizes = int(self.max_rules), int(self.max_length), int(support)
+        return GlassboxSettings(*sizes, bool(self.verbose), self.min_support != "auto")
 
     @property
     def rules_(self) -> list[Explanation]:
@@ -84,17 +88,19 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
 
 
 class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
-    def recourse(self, X: Any, change: str | Sequence[str], to: Any = None) -> pd.DataFrame:
+    def recourse(self, X: Any, change: Any, to: Any = None) -> pd.DataFrame:
         """Return X with the fewest, and then the smallest, changes that turn each row's decision.
 
-        The search is exact. A row is left as it is where it needs no change, or none helps.
+        The search is exact, over values like those that the training rows had.
 
         Parameters
         ----------
         X : as in `fit`
-        change : str or list of str
-            The columns that may change. A change is measured in standard deviations, or as a share
-            of the ordered levels. Changing a category or filling a missing cell counts as 1.
+        change : str, list of str, or dict
+            The columns that may change. A dict gives each a limit: a pair of bounds such as
+            ``(3000, None)``, a list of allowed values, "up", "down", or None. A change is measured
+            in standard deviations, or as a share of the ordered levels. Changing a category or
+            filling a missing cell counts as 1.
         to : label, optional
             The class to reach. With two classes, the default is the class that `threshold` does
             not name or, without a threshold, the more frequent class.
@@ -102,7 +108,8 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
         Returns
         -------
         DataFrame
-            With X's index and columns.
+            With X's index and columns. A row that needs no change is left as it is. So is a row
+            that no change helps: a notice names those, and ``attrs["unhelped"]`` has their labels.
 
         Raises
         ------
@@ -110,17 +117,16 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
             If the columns' cuts and categories make over 100,000 combinations.
         """
         aligned, model = self._aligned(X), self.model_
-        task, names = model.task, names_in(change)
+        task, limits = model.task, limits_of(change)
         assert isinstance(task, Classification)
-        if not names:
+        if not limits:
             raise InputError(f"Name the columns that may change, as in {model.columns[:1]}.")
-        for name in set(names).difference(model.columns):
+        for name in set(limits).difference(model.columns):
             raise InputError(f"change names {name!r}, no column. {suggest(name, model.columns)}")
         if to is None and task.n_outputs > 2:
             raise InputError(f"Name the class to reach, as in to={task.labels[0]!r}.")
         wanted = 1 - model.flagged if to is None else _class_index(to, task)
-        cited = [name for name in model.schema.kinds if name in names]
-        changes = find_recourse(model, model.read(aligned), cited, wanted)
+        changes = find_recourse(model, model.read(aligned), limits, wanted)
         if isinstance(X, pd.DataFrame):
             frame = X.copy()
         else:
@@ -129,11 +135,19 @@ class GlassboxClassifier(RuleClassifier, GlassboxEstimator):
             )
             if (index := custom_index(X, model.columns)) is not None:
                 frame = frame.set_axis(index)
-        headers = list(aligned if isinstance(aligned, OneRow) else aligned.columns)
-        for name, cells in changes.items():
-            if cells:
-                position = headers.index(name)
+        for position, name in enumerate(
+            aligned if isinstance(aligned, OneRow) else aligned.columns
+        ):
+            if cells := {row: new[name] for row, new in changes.items() if new and name in new}:
                 frame.isetitem(position, replace_cells(frame.iloc[:, position], cells).array)
+        unhelped = frame.index[[row for row, new in changes.items() if new is None]].tolist()
+        if unhelped:
+            log.warning(
+                f"No allowed change of {listed(limits)} gives {task.labels[wanted]!r} to "
+                f"{len(unhelped):,} of the {counted(len(changes), 'row')} without it: "
+                f"{listed(unhelped)}. These are left as they are, and attrs['unhelped'] lists them."
+            )
+        frame.attrs["unhelped"] = unhelped
         return frame
 
 

@@ -1,16 +1,17 @@
 """What lists and scorecards share in fitting: settings, barred atoms, and simplifying rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 
 from selor.base.training_set import TrainingSet
-from selor.data.rows import Rows
+from selor.data.rows import Rows, category_codes
 from selor.glassbox.bins import set_atom
 from selor.rules.atom import SET_OPS, Atom
-from selor.rules.matrix import TrueMatrix
+from selor.rules.matrix import TrueMatrix, unpacked
 from selor.rules.pool import NULL, AtomSettings, Pool
 from selor.rules.rule import Rule
 
@@ -23,6 +24,7 @@ class GlassboxSettings:
     max_length: int
     min_support: int
     progress: bool = False
+    strict_support: bool = True  # else a card may give an overwhelming single atom fewer rows
 
 
 def _can_overlap(words: list[str], phrase: list[str]) -> bool:
@@ -56,15 +58,32 @@ def atom_costs(training: TrainingSet) -> np.ndarray:
     return costs
 
 
-def _simpler(atoms: list[Atom]) -> list[list[Atom]]:
-    """Return each variant of a rule that lacks one atom, or one category of a set."""
-    variants = [[other for other in atoms if other is not atom] for atom in atoms]
-    for atom in atoms:
-        for value in atom.value if atom.op in SET_OPS else ():
-            rest = [other for other in atom.value if other != value]
-            smaller = set_atom(atom.column, atom.op == "in", rest)
-            variants.append([smaller if other is atom else other for other in atoms])
-    return variants
+def excluded_categories(training: TrainingSet) -> dict[str, tuple[Any, ...]]:
+    """Return, by column, the categories whose `==` atom the user excluded."""
+    values: dict[str, tuple[Any, ...]] = {}
+    for atom in training.excluded:
+        if atom.op == "==":
+            values[atom.column] = (*values.get(atom.column, ()), atom.value)
+    return values
+
+
+def disguised(rows: Rows, excluded: Mapping[str, tuple[Any, ...]], seed: int) -> Rows:
+    """Replace each excluded category by a random other cell of its column.
+
+    A search then gains nothing from any rule that picks it out, such as "none of the others".
+    """
+    if not excluded:
+        return rows
+    rng, indices = np.random.default_rng(seed), {}
+    for name, cells in rows.cells.items():
+        indices[name] = np.arange(len(rows))
+        if name in excluded:
+            hidden = cells.among(excluded[name])
+            donors = np.flatnonzero(cells.present & ~hidden)
+            indices[name][hidden] = rng.choice(donors if len(donors) else 1, hidden.sum())
+    mixed = rows.mixed(indices)
+    mixed.groups = rows.groups
+    return mixed
 
 
 class Covers:
@@ -73,10 +92,17 @@ class Covers:
     def __init__(self, rows: Rows) -> None:
         self.everyone = TrueMatrix.of(Pool([]), rows).bits[NULL]
         self._truth = cache(lambda atom: TrueMatrix.of(Pool([atom]), rows).bits[1])
-        self._columns = list(rows.schema.kinds)
+        self._rows = rows
 
     def of(self, atoms: Iterable[Atom], among: np.ndarray) -> np.ndarray:
         return reduce(np.bitwise_and, map(self._truth, atoms), among)
+
+    def _trimmed(self, atom: Atom, among: np.ndarray) -> Atom:
+        """Return a set without the categories that none of these rows has."""
+        places = self._rows.cells[atom.column].places(category_codes(atom.value))
+        met = set(places[unpacked(among, len(places))].tolist())
+        values = [value for place, value in enumerate(atom.value) if place in met]
+        return set_atom(atom.column, atom.op == "in", values or atom.value[-1:])
 
     def simplest(self, atoms: list[Atom], among: np.ndarray) -> Rule:
         """Return the rule without atoms and categories that make no difference `among` some rows.
@@ -84,8 +110,12 @@ class Covers:
         The atoms are sorted by column, with a range's lower end first.
         """
         covered = self.of(atoms, among)
-        for simpler in _simpler(atoms):
-            if (self.of(simpler, among) == covered).all():
-                return self.simplest(simpler, among)
-        columns = self._columns
+        variants = [(atom, [other for other in atoms if other is not atom]) for atom in atoms]
+        for _, others in variants:
+            if (self.of(others, among) == covered).all():
+                return self.simplest(others, among)
+        for atom, others in variants:
+            if atom.op in SET_OPS and (less := self._trimmed(atom, self.of(others, among))) != atom:
+                return self.simplest([*others, less], among)
+        columns = list(self._rows.schema.kinds)
         return Rule(sorted(atoms, key=lambda a: (columns.index(a.column), a.op == "<", str(a))))

@@ -1,12 +1,10 @@
 """The base class of rule lists and scorecards: a fixed set of rules with training counts."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, reduce
 from html import escape
-from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,7 +20,9 @@ from selor.base.training_set import TrainingSet
 from selor.columns.kinds import ORDERED_KINDS, as_printed
 from selor.columns.schema import Schema
 from selor.data.rows import Rows
+from selor.glassbox.grids import Grid, OneHot, one_hot_groups
 from selor.io.files import SavedFiles, write_json
+from selor.rules.atom import Atom
 from selor.rules.connectives import And
 from selor.rules.matrix import TrueMatrix, unpacked
 from selor.rules.pool import NULL, Pool
@@ -34,10 +34,7 @@ Line = tuple[str, str, str]  # a rule's position or points, the rule, and its co
 
 _FILE = "list.json"
 _LINE_WIDTH = 120
-_CLOCK_STEPS = (86_400, 3600, 60)  # seconds
-# Both count digits below the magnitude of a column's interquartile range.
-_MAX_STEP_DIGITS = 9
-_FALLBACK_STEP_DIGITS = 4  # for cells that are multiples of no step
+HOLDS, FAILS, UNKNOWN = range(3)  # what a rule finds in one of its columns
 
 
 def _needs_64_bits(numbers: np.ndarray) -> bool:
@@ -46,17 +43,16 @@ def _needs_64_bits(numbers: np.ndarray) -> bool:
     return not np.array_equal(printed, numbers, equal_nan=True)
 
 
-def step_and_spread(line: np.ndarray, kind: str) -> list[float]:
-    """Return the largest round step that divides all the cells, and their standard deviation."""
-    line = line[np.isfinite(line)]
-    if len(cells := np.unique(line)) < 2:
-        return [1.0, 1.0]
-    magnitude = math.floor(math.log10(np.ptp(np.quantile(cells, [0.25, 0.75]))))
-    clock_steps = (step for step in _CLOCK_STEPS if kind != "number" and not (cells % step).any())
-    digits = range(max(0, _MAX_STEP_DIGITS - magnitude) + 1)
-    decimal_steps = (10.0**-n for n in digits if (cells.round(n) == cells).all())
-    step = next(chain(clock_steps, decimal_steps), 10.0 ** (magnitude - _FALLBACK_STEP_DIGITS))
-    return [float(step), float(f"{line.std():.2g}")]
+def parts_of(rule: Rule) -> dict[str, list[Atom]]:
+    """Return a rule's atoms by their column."""
+    return _by_column(rule.atoms)
+
+
+def _by_column(atoms: Iterable[Atom]) -> dict[str, list[Atom]]:
+    parts: dict[str, list[Atom]] = {}
+    for atom in atoms:
+        parts.setdefault(atom.column, []).append(atom)
+    return parts
 
 
 class NumberedExplanations(Explanations):
@@ -82,7 +78,9 @@ class GlassboxModel(FittedModel):
     rules: tuple[Rule, ...]  # the last is "always"
     sums: np.ndarray  # (rules, sums) the task's sums over the training rows that each rule counts
     doubles: list[str]  # columns whose numbers would not survive 32 bits, which SQL may assume
-    measures: dict[str, list[float]]  # the step and standard deviation of each ordered column
+    grids: dict[str, Grid]  # the values of each ordered column
+    one_hot: list[OneHot]
+    unknown: tuple[Atom, ...] = ()  # a cell that satisfies one is scored as the average row's
     hidden_words: tuple[str, ...]
     given_columns: tuple[str, ...]
     intervals: Intervals | None = None
@@ -107,15 +105,16 @@ class GlassboxModel(FittedModel):
             rules=tuple(rules),
             sums=np.zeros(0),
             doubles=[name for name in numbers if _needs_64_bits(rows.frame[name].to_numpy())],
-            measures={
-                name: step_and_spread(rows.cells[name].line, schema.kinds[name])
+            grids={
+                name: Grid.of(training.uncut_rows.cells[name].line, schema.kinds[name])
                 for name in schema.columns(*ORDERED_KINDS)
             },
+            one_hot=one_hot_groups(training.uncut_rows, schema.kinds),
             hidden_words=training.hidden_words,
             given_columns=training.columns,
             **fields,
         )
-        sums = model._sums(rows, training.all_targets, task)
+        sums = model._sums(rows, training.all_targets, task, training.multiplicities)
         return replace(model, sums=sums[model._counted_where])
 
     @property
@@ -129,8 +128,8 @@ class GlassboxModel(FittedModel):
         """The index of the class that needs reasons, in binary classification."""
 
     @abstractmethod
-    def decisions(self, holds: np.ndarray) -> np.ndarray:
-        """Return each row's class index, given the Boolean (rows, rules) matrix `holds`."""
+    def decisions(self, states: np.ndarray) -> np.ndarray:
+        """Return each row's class index, given its (rows, rules) `states`."""
 
     @abstractmethod
     def heading(self) -> list[str]:
@@ -138,6 +137,10 @@ class GlassboxModel(FittedModel):
 
     @abstractmethod
     def lines(self) -> list[Line]: ...
+
+    def footing(self) -> Iterable[str]:
+        """Return any lines that follow the printed rules."""
+        return ()
 
     @abstractmethod
     def sql(self, writer: Dialect, probability_of: int | None) -> str: ...
@@ -187,19 +190,53 @@ class GlassboxModel(FittedModel):
         """Return the rows that each rule covers, as packed bits of shape (rules, words)."""
         return np.bitwise_and.reduce(TrueMatrix.of(self.pool, rows).bits[self.numbers], axis=1)
 
-    @staticmethod
-    def firsts(covers: np.ndarray, rows: int) -> np.ndarray:
+    @cached_property
+    def unknown_tests(self) -> dict[str, list[Atom]]:
+        return _by_column(self.unknown)
+
+    @cached_property
+    def _parts(self) -> dict[str, list[tuple[int, int, list[Atom]]]]:
+        """For each column: the rules that test it, its digit's value in each, and their atoms."""
+        parts: dict[str, list[tuple[int, int, list[Atom]]]] = {}
+        for index, rule in enumerate(self.rules):
+            for position, (name, atoms) in enumerate(parts_of(rule).items()):
+                parts.setdefault(name, []).append((index, 3**position, atoms))
+        return parts
+
+    def states(
+        self, names: Iterable[str], truth: Callable[[Atom], np.ndarray], rows: int
+    ) -> np.ndarray:
+        """Return (rows, rules): what each rule finds in these columns, given each atom's `truth`.
+
+        A state has a digit in base 3 for each of the rule's columns: `HOLDS`, `FAILS` or `UNKNOWN`.
+        So the columns' states add up, and a rule holds where its state is 0.
+        """
+        dtype = np.min_scalar_type(3 ** self.numbers.shape[1])
+        states = np.zeros((len(self.rules), rows), dtype)
+        for name in names:
+            unknown = np.any([truth(atom) for atom in self.unknown_tests.get(name, ())], axis=0)
+            for index, value, atoms in self._parts.get(name, ()):
+                fails = ~reduce(np.logical_and, map(truth, atoms))
+                states[index] += (np.where(unknown, UNKNOWN, fails) * value).astype(dtype)
+        return states.T
+
+    def firsts(self, covers: np.ndarray, rows: int) -> np.ndarray:
         """Return, for each row, the index of the first rule that covers it."""
         undecided = unpacked(~np.bitwise_or.accumulate(covers[:-1]), rows)
         return undecided.sum(axis=0, dtype=np.min_scalar_type(len(covers))).astype(np.int64)
 
-    def _sums(self, rows: Rows, targets: np.ndarray, task: Task) -> dict[str, np.ndarray]:
-        """Sum each rule's targets over the rows that it covers, and those that it covers first."""
+    def _sums(
+        self, rows: Rows, targets: np.ndarray, task: Task, multiplicities: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        """Sum each rule's targets over the rows that it covers, and those that it is chosen for."""
         covers = self.covers(rows)
-        covered = (targets[unpacked(cover, len(rows))] for cover in covers)
+
+        def sums(groups: np.ndarray, count: int) -> np.ndarray:
+            return sums_by(groups, count, targets, task, multiplicities)
+
         return {
-            "holds": np.vstack([sums_by(np.zeros(len(t), int), 1, t, task) for t in covered]),
-            "chosen": sums_by(self.firsts(covers, len(rows)), len(covers), targets, task),
+            "holds": np.array([sums(unpacked(c, len(rows)).astype(int), 2)[1] for c in covers]),
+            "chosen": sums(self.firsts(covers, len(rows)), len(covers)),
         }
 
     def rule_table(self, rows: Rows, y: np.ndarray | None, unseen: bool | None) -> pd.DataFrame:
@@ -218,14 +255,15 @@ class GlassboxModel(FittedModel):
         """Format the model: two lines for each rule of a list, one for a scorecard's if it fits."""
         text, lines = self.heading(), self.lines()
         if self.pool.atoms:
-            text.append('A missing cell satisfies no condition but "is missing".')
+            exception = " Unknown cells are listed below the rules." if self.unknown else ""
+            text.append(f'A missing cell satisfies no condition but "is missing".{exception}')
         text.append("")
         width = max((len(label) for label, *_ in lines), default=0)
         for label, rule, grounds in lines:
             start = f"{label:>{width}} {rule}"
             fits = not grounds.startswith("=>") and len(start) + len(grounds) < _LINE_WIDTH
             text += [f"{start}  {grounds}"] if fits else [start, f"{'':{width}}   {grounds}"]
-        return "\n".join(text).rstrip()
+        return "\n".join([*text, "", *self.footing()]).rstrip()
 
     def to_html(self) -> str:
         def row(label: str, rule: str, grounds: str) -> str:
@@ -233,6 +271,8 @@ class GlassboxModel(FittedModel):
             return "".join(f'<td style="text-align: left">{cell}</td>' for cell in cells)
 
         rows = "".join(f"<tr>{row(*line)}</tr>" for line in self.lines())
+        if footing := "<br>".join(map(escape, self.footing())):
+            rows += f'<tr><td colspan="3" style="text-align: left">{footing}</td></tr>'
         # The classes keep a notebook from reading the text between two dollar signs as mathematics.
         table = '<table class="tex2jax_ignore mathjax_ignore">'
         return f"{table}<caption>{escape(' '.join(self.heading()))}</caption>{rows}</table>"
@@ -244,7 +284,9 @@ class GlassboxModel(FittedModel):
             "task": task_to_dict(self.task),
             "schema": self.schema.to_dict(),
             "doubles": self.doubles,
-            "measures": self.measures,
+            "grids": {name: asdict(grid) for name, grid in self.grids.items()},
+            "one_hot": list(map(asdict, self.one_hot)),
+            "unknown": [atom.to_dict() for atom in self.unknown],
             "further": {name: getattr(self, name) for name in self._saved_fields},
         }
         write_json(folder / _FILE, description)
@@ -259,7 +301,9 @@ class GlassboxModel(FittedModel):
             rules=tuple(map(Rule.from_dict, saved["rules"])),
             sums=np.array([rule["sums"] for rule in saved["rules"]]),
             doubles=saved["doubles"],
-            measures=saved["measures"],
+            grids={name: Grid(**grid) for name, grid in saved["grids"].items()},
+            one_hot=[OneHot(**group) for group in saved["one_hot"]],
+            unknown=tuple(map(Atom.from_dict, saved["unknown"])),
             **saved["further"],
             **shared,
         )

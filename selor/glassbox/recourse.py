@@ -1,180 +1,201 @@
 """Find the fewest and smallest changes to a row that turn its decision, by exhaustive search.
 
 Only the side of each cut matters, so a column has few cells worth trying: the nearest on either
-side. They are proposed in the dtype and spelling of the user's column.
+side. A set of one-hot columns changes as one.
 """
 
-import datetime
 import math
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import reduce
-from typing import Any, Self
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool_dtype
 
 from selor.columns.column import Column
-from selor.columns.kinds import as_series, category_indices, on_number_line
+from selor.columns.names import listed
 from selor.data.rows import Cells, Rows
 from selor.errors import InputError
-from selor.glassbox.model import GlassboxModel, step_and_spread
-from selor.rules.atom import Atom
-from selor.rules.cuts import from_seconds
-from selor.rules.notation import threshold_text
+from selor.glassbox.grids import Grid, OneHot, step_of
+from selor.glassbox.model import GlassboxModel
+from selor.glassbox.proposals import Limit, cells_to_try, positions_of
 
 MOST_COMBINATIONS = 100_000
-_DAY = 86_400  # seconds
+
+
+class _Move(NamedTuple):
+    """One way to change a row."""
+
+    cells: dict[str, Any]
+    shift: np.ndarray  # (rules,) what it adds to the row's states
+    distance: float
+
+
+def _states(model: GlassboxModel, name: str, cells: Cells) -> np.ndarray:
+    return model.states([name], lambda atom: atom.holds(cells), len(cells.present)).astype(int)
+
+
+def _grid(model: GlassboxModel, name: str, line: np.ndarray) -> Grid:
+    """Return the column's training values or, if the model has none, the steps of these cells."""
+    values = line[np.isfinite(line)]
+    spread = float(values.std()) if len(values) else 0.0
+    return model.grids.get(name) or Grid(step_of(np.unique(values)), spread or 1.0)
 
 
 @dataclass(frozen=True)
-class _Options:
+class _ColumnMoves:
     """The cells that one column may take, in groups that all the rules treat alike."""
 
-    cells: pd.Series
+    name: str
+    cells: list[Any]
     groups: np.ndarray  # (cells,)
-    truths: np.ndarray  # (groups, rules) whether each rule's atoms on this column hold
-    row_truths: np.ndarray  # (rows, rules) the same for each row's current cell
+    states: np.ndarray  # (groups, rules) this column's part of each rule's state
+    row_states: np.ndarray  # (rows, rules) the same for each row's current cell
     positions: np.ndarray  # (cells,) in standard deviations or share of the levels; else NaN
     row_positions: np.ndarray  # (rows,)
+    oddness: np.ndarray  # (cells,) decides between cells that are equally far
+    direction: int
 
     @classmethod
-    def of(cls, model: GlassboxModel, rows: Rows, name: str) -> Self:
-        column, current = model.schema.by_name[name], rows.cells[name]
-        step, spread = 1.0, 1.0
-        if column.kind != "category":
-            step, spread = model.measures.get(name) or step_and_spread(current.line, column.kind)
+    def of(cls, model: GlassboxModel, rows: Rows, column: Column, limit: Limit) -> Self:
+        name, original = column.name, pd.Series(rows.given[column.name])
+        current = Cells(column.read(original), categories=column.categories)
+        grid = None if column.kind == "category" else _grid(model, name, current.line)
         atoms = [atom for atom in model.pool.atoms if atom.column == name]
-        cells = cells_to_try(column, atoms, step, pd.Series(rows.given[name]))
+        cells = cells_to_try(column, atoms, grid, limit, original)
+        for atom in model.unknown_tests.get(name, ()):
+            cells = cells[~atom.holds(Cells(column.read(cells), categories=column.categories))]
         tried = Cells(column.read(cells), categories=column.categories)
+        states, groups = np.unique(_states(model, name, tried), axis=0, return_inverse=True)
+        line, row_line = (positions_of(column, each.series) for each in (tried, current))
+        unit, oddness = max(1.0, len(column.order) - 1), np.zeros(len(cells))
+        if grid:
+            unit, oddness = grid.spread, np.abs(line - (grid.middle or 0))
+            row_line = np.where(np.isin(row_line, grid.codes), np.nan, row_line)
+        places = line / unit, row_line / unit, oddness
+        row_states = _states(model, name, current)
+        return cls(name, cells.tolist(), groups, states, row_states, *places, limit.direction)
 
-        def locate(values: Cells) -> np.ndarray:
-            if column.kind != "category":
-                return values.line / spread
-            ranks = category_indices(values.series, column.order)
-            return np.where(ranks < 0, np.nan, ranks / max(1, len(column.order) - 1))
+    def __len__(self) -> int:
+        return len(self.states)
 
-        truths, groups = np.unique(_truths(model, name, tried), axis=0, return_inverse=True)
-        row_truths = _truths(model, name, current)
-        return cls(cells, groups, truths, row_truths, locate(tried), locate(current))
+    def steps(self, row: int) -> np.ndarray:
+        """Return each cell's distance from the row's, or infinity if it lies the wrong way."""
+        steps = self.positions - self.row_positions[row]
+        distances = np.nan_to_num(np.abs(steps), nan=1.0)
+        return (
+            np.where(steps * self.direction > 0, distances, np.inf) if self.direction else distances
+        )
 
-    def nearest(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the index of each group's cell that is nearest to the row's, and its distance."""
-        distances = np.nan_to_num(np.abs(self.positions - self.row_positions[row]), nan=1.0)
-        order = np.lexsort((distances, self.groups))
-        best = order[np.unique(self.groups[order], return_index=True)[1]]
-        return best, distances[best]
+    def move(self, row: int, cell: int, distance: float) -> _Move:
+        shift = self.states[self.groups[cell]] - self.row_states[row]
+        return _Move({self.name: self.cells[cell]}, shift, distance)
+
+    def moves(self, row: int) -> list[_Move]:
+        """Return a move to each group's nearest cell."""
+        distances = self.steps(row)
+        order = np.lexsort((self.oddness, distances, self.groups))
+        nearest = np.sort(order[np.unique(self.groups[order], return_index=True)[1]])
+        return [self.move(row, at, distances[at]) for at in nearest if distances[at] < np.inf]
 
 
-def _truths(model: GlassboxModel, name: str, cells: Cells) -> np.ndarray:
-    """Return a (cells, rules) matrix of whether all of a rule's atoms on one column hold."""
-    everyone = np.ones(len(cells.present), bool)
-    by_rule = ((a.holds(cells) for a in rule.atoms if a.column == name) for rule in model.rules)
-    return np.column_stack([reduce(np.logical_and, truths, everyone) for truths in by_rule])
+@dataclass(frozen=True)
+class _OneHotMoves:
+    """Moves that switch one of some columns off, and another on."""
+
+    members: dict[str, _ColumnMoves]  # those that may change
+    ones: dict[str, np.ndarray]  # for each column of the set that X has, the rows that have it
+    complete: bool
+
+    @classmethod
+    def of(
+        cls, model: GlassboxModel, rows: Rows, group: OneHot, limits: Mapping[str, Limit]
+    ) -> Self:
+        named = [name for name in group.columns if name in limits and name in rows.given]
+        if group.complete and len(named) < 2:
+            raise InputError(
+                f"Each training row has exactly one of {listed(group.columns, 20)}, so one of "
+                "them cannot change alone. Name two or more in change, and give X those columns."
+            )
+        members, ones = {}, {}
+        for name in filter(rows.given.__contains__, group.columns):
+            ones[name] = Column(name, "number").read(pd.Series(rows.given[name])) == 1
+            if name in named:
+                column = model.schema.by_name.get(name)
+                column = column or Column(name, "category", categories=(False, True))
+                members[name] = _ColumnMoves.of(model, rows, column, limits[name])
+                if name not in model.schema.kinds and not is_bool_dtype(
+                    pd.Series(rows.given[name])
+                ):
+                    members[name] = replace(members[name], cells=[*map(int, members[name].cells)])
+        return cls(members, ones, group.complete)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def _switch(self, row: int, name: str, on: bool) -> _Move | None:
+        if (member := self.members.get(name)) is None:
+            return None
+        for cell, distance in enumerate(member.steps(row)):
+            if distance < np.inf and member.cells[cell] in (on, str(int(on)), str(on)):
+                return member.move(row, cell, 1.0)
+        return None
+
+    def moves(self, row: int) -> list[_Move]:
+        held = [name for name, ones in self.ones.items() if ones[row]]
+        off = [move for name in held if (move := self._switch(row, name, False))]
+        if len(off) < len(held) or (self.complete and not held):
+            return []
+        others = (self._switch(row, name, True) for name in self.members if name not in held)
+        switches = [[*off, on] for on in others if on] + [off] * (bool(off) and not self.complete)
+        return [
+            _Move(dict(ChainMap(*(m.cells for m in each))), np.sum([m.shift for m in each], 0), 1.0)
+            for each in switches
+        ]
+
+
+def _best(
+    model: GlassboxModel, start: np.ndarray, choices: Sequence[list[_Move]], wanted: int
+) -> dict[str, Any] | None:
+    """Return the cells of the fewest and smallest moves, one of each list at most, that help."""
+    stay = _Move({}, np.zeros_like(start), 0.0)
+    choices = [[stay, *(move for move in moves if move.shift.any())] for moves in choices]
+    states, changed, distance = start[None], np.zeros(1), np.zeros(1)
+    for moves in choices:
+        states = (states[:, None] + [move.shift for move in moves]).reshape(-1, len(start))
+        changed = np.add.outer(changed, np.arange(len(moves)) > 0).ravel()
+        distance = np.add.outer(distance, [move.distance for move in moves]).ravel()
+    if not len(turning := np.flatnonzero(model.decisions(states) == wanted)):
+        return None
+    best = turning[np.lexsort((distance[turning], changed[turning]))[0]]
+    picks = np.unravel_index(best, list(map(len, choices)))
+    return dict(ChainMap(*(moves[pick].cells for moves, pick in zip(choices, picks, strict=True))))
 
 
 def find_recourse(
-    model: GlassboxModel, rows: Rows, names: Sequence[str], wanted: int
-) -> dict[str, dict[int, Any]]:
-    """Return the new cells, by column and row, that move each row to the class index `wanted`."""
-    if texts := [name for name in names if model.schema.kinds[name] == "text"]:
-        raise InputError(f"{texts[0]!r} is a text, which has no smallest change. Leave it out.")
-    options = [_Options.of(model, rows, name) for name in names]
-    if (size := math.prod(len(column.truths) + 1 for column in options)) > MOST_COMBINATIONS:
+    model: GlassboxModel, rows: Rows, limits: Mapping[str, Limit], wanted: int
+) -> dict[int, dict[str, Any] | None]:
+    """Return the new cells of each row that lacks the class index `wanted`; None if none help."""
+    groups = [group for group in model.one_hot if not limits.keys().isdisjoint(group.columns)]
+    grouped = {name for group in groups for name in group.columns}
+    options: list[_ColumnMoves | _OneHotMoves] = []
+    for name, column in model.schema.by_name.items():
+        if name in limits and column.kind == "text":
+            raise InputError(f"{name!r} is a text, which has no smallest change. Leave it out.")
+        if name in limits and name not in grouped:
+            options.append(_ColumnMoves.of(model, rows, column, limits[name]))
+    options += [_OneHotMoves.of(model, rows, group, limits) for group in groups]
+    if (size := math.prod(len(option) + 1 for option in options)) > MOST_COMBINATIONS:
         raise InputError(
             f"These columns have {size:,} combinations of cells to try, and the limit is "
-            f"{MOST_COMBINATIONS:,}. Name fewer columns in change."
+            f"{MOST_COMBINATIONS:,}. Name fewer columns in change, or limit them."
         )
-    fixed = np.ones((len(rows), len(model.rules)), bool)
-    for name in model.schema.kinds.keys() - set(names):
-        fixed &= _truths(model, name, rows.cells[name])
-    current = reduce(np.logical_and, (column.row_truths for column in options), fixed)
-
-    changes: dict[str, dict[int, Any]] = {name: {} for name in names}
-    for row in np.flatnonzero(model.decisions(current) != wanted).tolist() if names else ():
-        # Each column keeps its cell, which is its option 0, or takes the nearest of a group.
-        holds, changed, distance = fixed[row][None], np.zeros(1), np.zeros(1)
-        nearest = [column.nearest(row) for column in options]
-        for column, (_, distances) in zip(options, nearest, strict=True):
-            truths = np.vstack([column.row_truths[row], column.truths])
-            holds = (holds[:, None] & truths).reshape(-1, holds.shape[1])
-            changed = np.add.outer(changed, np.arange(len(truths)) > 0).ravel()
-            distance = np.add.outer(distance, np.append(0, distances)).ravel()
-        if len(turning := np.flatnonzero(model.decisions(holds) == wanted)):
-            best = turning[np.lexsort((distance[turning], changed[turning]))[0]]
-            picks = np.unravel_index(best, [len(column.truths) + 1 for column in options])
-            for name, column, (cells, _), pick in zip(names, options, nearest, picks, strict=True):
-                if pick:
-                    changes[name][row] = column.cells.iloc[cells[pick - 1]]
-    return changes
-
-
-def cells_to_try(
-    column: Column, atoms: Sequence[Atom], step: float, original: pd.Series
-) -> pd.Series:
-    """Return a column's categories, or the cells on both sides of each of the atoms' cuts."""
-    dtype = original.dtype
-    if isinstance(dtype, pd.CategoricalDtype) and (dtype.ordered or column.kind != "category"):
-        cells = pd.Series(dtype.categories)
-    elif column.kind == "category":
-        cells = _categories(column, original)
-    else:
-        cells = _in_original_type(_around_cuts(column, atoms, step), column, original)
-    return cells[as_series(column.read(cells)).notna().to_numpy()]
-
-
-def _categories(column: Column, original: pd.Series) -> pd.Series:
-    distinct = original.dropna().drop_duplicates()
-    spellings = dict(zip(as_series(column.read(distinct)), distinct, strict=True))
-    categories = column.order or column.categories
-    return pd.Series([spellings.get(value, value) for value in categories], dtype=object)
-
-
-def _around_cuts(column: Column, atoms: Sequence[Atom], step: float) -> pd.Series:
-    values = pd.Series([atom.value for atom in atoms if atom.value is not None])
-    cuts = on_number_line(as_series(Column("", column.kind).read(values))) if len(values) else [0.0]
-    steps = np.add.outer([-1, 0, 1], np.ceil(np.divide(cuts, step).round(6)))
-    near = np.union1d(cuts, (steps * step).round(max(0, -math.floor(math.log10(step)))))
-    if column.kind == "number":
-        return pd.Series(near)
-    near = near[(near >= 0) & (near < _DAY)] if column.kind == "time" else near
-    return pd.Series([from_seconds(seconds, column.kind) for seconds in near])
-
-
-def _in_original_type(cells: pd.Series, column: Column, original: pd.Series) -> pd.Series:
-    dtype, sample = original.dtype, next(iter(original.dropna()), None)
-    if isinstance(dtype, pd.PeriodDtype):
-        return pd.concat([cells.dt.to_period(dtype.freq) + shift for shift in (-1, 0, 1)])
-    if isinstance(sample, datetime.datetime) and sample.tzinfo:
-        return cells.dt.tz_localize("UTC").dt.tz_convert(sample.tzinfo)
-    if type(sample) is datetime.date:
-        return pd.concat([cells.dt.date, cells.dt.ceil("D").dt.date])
-    if isinstance(sample, Decimal):
-        return cells.map(lambda number: Decimal(repr(number)))
-    if isinstance(sample, str):
-        return cells.map(lambda cell: _as_text(cell, column)).astype("str")
-    return cells.astype(dtype) if str(dtype).lower() == "float32" else cells
-
-
-def _as_text(cell: Any, column: Column) -> str:
-    if column.kind != "number":
-        return threshold_text(cell)
-    text = np.format_float_positional(cell, trim="-")
-    return text.replace(".", column.convention or ".") + column.unit
-
-
-def replace_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:
-    """Return a copy of a column with new cells at some positions, in its dtype if they fit it."""
-    values, dtype = pd.Series(list(new.values()), dtype=object), cells.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        added = [value for value in values.unique() if value not in dtype.categories]
-        dtype = cells.cat.add_categories(added).dtype if added else dtype
-    changed = cells.astype(object)
-    changed.iloc[list(new)] = values.to_numpy()
-    with suppress(TypeError, ValueError, OverflowError):
-        typed = changed.astype(dtype)
-        if (typed.iloc[list(new)].to_numpy(object) == values.to_numpy()).all():
-            return typed
-    return changed.infer_objects()
+    states = np.zeros((len(rows), len(model.rules)), int)
+    for name, cells in rows.cells.items():
+        states += _states(model, name, cells)
+    return {
+        row: _best(model, states[row], [option.moves(row) for option in options], wanted)
+        for row in np.flatnonzero(model.decisions(states) != wanted).tolist()
+    }

@@ -58,8 +58,24 @@ def _with_task(saved: Saved) -> Saved:
 
 
 def _migrate_rule_list(saved: Saved) -> Saved:
-    """Format 2 did not save each column's step and spread, so `measures` stays empty for it."""
-    return {"measures": {}, "further": {}} | _with_task(saved)
+    """Format 3 has only a step and a spread for each column, and format 2 not even those.
+
+    A card of format 3 has no unknown cells and no limits. It did not count the columns of a rule
+    apart, so they are taken to be independent, and to be passed equally often.
+    """
+    measures = saved.get("measures", {}).items()
+    grids = {name: {"step": step, "spread": spread} for name, (step, spread) in measures}
+    further = saved.get("further", {})
+    if "points" in further and "shares" not in further:
+        counted = slice(None if saved["task"]["name"] == Classification.name else 1)
+        supports = np.array([sum(rule["sums"][counted]) for rule in saved["rules"]])
+        sizes = [len({atom["column"] for atom in rule["atoms"]}) for rule in saved["rules"]]
+        shares = [
+            [share ** (columns.bit_count() / max(1, size)) for columns in range(2**size)]
+            for share, size in zip((supports / supports[-1]).tolist(), sizes, strict=True)
+        ]
+        further = further | {"shares": shares, "limits": [None, None], "weighted_rate": None}
+    return {"grids": grids, "one_hot": [], "unknown": []} | _with_task(saved) | {"further": further}
 
 
 def _migrate_search(saved: Saved) -> Saved:

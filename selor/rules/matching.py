@@ -13,6 +13,7 @@ from selor.data.words import Words
 from selor.rules.atom import WORD_OPS, Atom
 
 _TESTS_AT_ONCE = 2**17
+_SMALL_SET = 32  # each category is a range, so a larger set is quicker to look up
 
 
 def _as_numbers(cells: Cells, codes: CategoryCodes | None) -> np.ndarray:
@@ -48,7 +49,7 @@ class Intervals:
         others = {}
         for atom, number in atoms.items():
             types = set(map(type_of, atom.categories))
-            if atom.kind == "number" or len(types) == 1:
+            if atom.kind == "number" or (len(types) == 1 and len(atom.categories) <= _SMALL_SET):
                 groups.setdefault((atom.column, next(iter(types), None)), []).append(atom)
             elif atom.op not in WORD_OPS:
                 others[number] = atom

@@ -98,6 +98,7 @@ class Dialect(ABC):
     title: ClassVar[str]
     ignores_case: ClassVar[bool] = True  # of the ASCII letters in names, even in quotes
     any_nan: ClassVar[str | None] = None  # a NaN test for a cell of any type, if NaN can occur
+    extremes: ClassVar[tuple[str, str]] = "GREATEST", "LEAST"
     columns: Mapping[str, Column]
     doubles: Collection[str] = ()
 
@@ -187,21 +188,20 @@ class Dialect(ABC):
         """Return SQL for the value of the first branch whose atoms all hold. The last has none."""
         *tested, (_, otherwise) = branches
         lines = [
-            f"  WHEN {self._conjunction(atoms)} THEN {self.value(value)}"
+            f"  WHEN {self.conjunction(atoms)} THEN {self.value(value)}"
             for atoms, value in tested or branches
         ]
         return "\n".join(["CASE", *lines, f"  ELSE {self._typed(otherwise)}", "END"])
 
-    def total(self, terms: Sequence[tuple[Sequence[Atom], float]]) -> str:
-        """Return SQL that sums the terms whose atoms all hold. The last term has no atoms."""
-        *tested, (_, start) = terms
-        lines = [
-            f"  + CASE WHEN {self._conjunction(atoms)} THEN {self.value(value)} ELSE 0 END"
-            for atoms, value in tested
-        ]
-        return "\n".join([f"({self._typed(start)}", *lines]) + ")"
+    def total(self, start: float, terms: Iterable[str]) -> str:
+        return "\n  + ".join([f"({self._typed(start)}", *terms]) + ")"
 
-    def _conjunction(self, atoms: Sequence[Atom]) -> str:
+    def limited(self, amount: str, low: float | None, high: float | None) -> str:
+        for function, end in zip(self.extremes, (low, high), strict=True):
+            amount = amount if end is None else f"{function}({self._typed(float(end))}, {amount})"
+        return amount
+
+    def conjunction(self, atoms: Sequence[Atom]) -> str:
         return " AND ".join(map(self.condition, atoms)) or "TRUE"
 
     def _typed(self, value: Any) -> str:

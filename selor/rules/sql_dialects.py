@@ -84,6 +84,7 @@ class SQLite(Dialect):
     """SQLite stores dates and times as ISO strings, and widens 32-bit floats to 64 bits."""
 
     title = "SQLite"
+    extremes = "MAX", "MIN"
 
     def name(self, column: str) -> str:
         # In double quotes, the name of an absent column would be read as a string.

@@ -15,6 +15,7 @@ _MAX_EXTREMES = 5  # distinct distances from the median
 _MAX_EXTREME_SHARE = 0.1  # of the rows whose target is not the median
 _MIN_ORDINARY = 10  # distinct distances that are not extreme; among fewer, a gap means little
 _ROUNDING = 1e-11  # the share of a sum over many rows that may be rounding error
+_KEPT_DIGITS = 10  # of the targets' size, which that error leaves intact
 
 
 def usual_range(values: np.ndarray) -> list[float] | None:
@@ -159,8 +160,11 @@ class Regression:
         return (_numbers(y) - self.mean) / self.scale
 
     def decode(self, consequents: np.ndarray) -> np.ndarray:
+        """Return amounts. One that only standardising keeps from being round is made so."""
         values = consequents[:, 0].astype(np.float64) * self.scale + self.mean
-        return np.where(np.abs(values) < _ROUNDING * abs(self.mean), 0.0, values)
+        size = max(abs(self.mean), self.scale)
+        rounded = values.round(_KEPT_DIGITS - 1 - math.floor(math.log10(size))) + 0.0
+        return np.where(np.abs(values - rounded) < _ROUNDING * size, rounded, values)
 
     def threshold_as_weights(self, targets: np.ndarray) -> Self:
         return self
@@ -214,12 +218,20 @@ def counted_consequents(sums: np.ndarray, task: Task) -> np.ndarray:
     return (sums + prior / prior.sum()) / (task.support(sums)[:, None] + 1)
 
 
-def sums_by(groups: np.ndarray, count: int, targets: np.ndarray, task: Task) -> np.ndarray:
+def sums_by(
+    groups: np.ndarray,
+    count: int,
+    targets: np.ndarray,
+    task: Task,
+    multiplicities: np.ndarray | None = None,
+) -> np.ndarray:
     """Return the task's sums over each group of rows, as (count, sums)."""
     if isinstance(task, Regression):
-        return np.column_stack([np.bincount(groups, targets**power, count) for power in range(3)])
-    cells = np.bincount(groups * task.n_outputs + targets, minlength=count * task.n_outputs)
-    return cells.reshape(count, task.n_outputs)
+        times = 1 if multiplicities is None else multiplicities
+        sums = [np.bincount(groups, times * targets**power, count) for power in range(3)]
+        return np.column_stack([sums[0].round(), *sums[1:]])
+    cells = np.bincount(groups * task.n_outputs + targets, multiplicities, count * task.n_outputs)
+    return cells.round().astype(np.int64).reshape(count, task.n_outputs)
 
 
 def task_to_dict(task: Task) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
 import selor as library
-from selor.cli.scores import held_out_rows
+from selor.cli.splits import held_out_rows
 
 
 def test_fit_says_how_it_read_each_column(fitted):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selor.cli.scores import latest_rows
+from selor.cli.splits import case_column, latest_rows, time_column
 
 DAYS = pd.Series(pd.date_range("2020-01-01", periods=50).repeat(2))
 
@@ -25,30 +25,69 @@ def test_a_group_s_rows_are_held_out_together(selor, tmp_path):
     command = "fit", tmp_path / "a.csv", "--target", "y", "--out", tmp_path / "model"
     result = selor(*command, "--group", "patient")
     assert accuracies(result)[0] < 0.65
-    assert "120 held-out rows of other groups" in result.out
+    assert "120 held-out rows with a new 'Patient'" in result.out
     assert re.search(r"Patient +group", result.err)
     assert "Did you mean 'Patient'" in selor(*command, "--group", "patiant").err
     assert "cannot be the group" in selor(*command, "--group", "y").err
 
 
-def test_a_file_in_the_order_of_its_dates_is_also_scored_on_the_latest(selor, tmp_path):
+def fit(selor, table, folder, *options):
+    table.to_csv(folder / "a.csv", index=False)
+    return selor("fit", folder / "a.csv", "--target", "y", "--out", folder / "model", *options)
+
+
+def test_a_file_with_dates_is_first_scored_on_the_latest_rows(selor, tmp_path):
     x = np.random.default_rng(0).random(500).round(2)
     y = (x > 0.5) ^ (np.arange(500) >= 400)  # the rule turns round at the end
     table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=500), "x": x, "y": y})
-    table.to_csv(tmp_path / "a.csv", index=False)
-    result = selor("fit", tmp_path / "a.csv", "--target", "y", "--out", tmp_path / "model")
-    at_random, latest = accuracies(result)
+    result = fit(selor, table.sample(frac=1, random_state=0), tmp_path)
+    latest, at_random = accuracies(result)
     assert at_random > 0.75 and latest < 0.1
-    assert "100 latest rows" in result.out and "order of 'day'" in result.out
+    assert "100 latest rows, by a fit on the rows with an earlier 'day'" in result.out
+
+
+def visits(name):
+    rng, cases = np.random.default_rng(0), np.arange(150).repeat(6)
+    table = pd.DataFrame({"height": rng.normal(170, 9, 150).round(1), "y": rng.random(150) < 0.5})
+    table = table.take(cases).assign(pulse=rng.normal(70, 9, 900).round(1))
+    return table.assign(**{name: [f"P{case}" for case in cases]})
+
+
+@pytest.mark.parametrize(("name", "fits"), [("PatientID", 1), ("sensor_id", 2), ("cow", 2)])
+def test_repeated_cases_are_found_and_new_ones_lead(selor, tmp_path, name, fits):
+    result = fit(selor, visits(name), tmp_path)
+    new, *known = accuracies(result)
+    assert new < 0.7 and len(known) == fits - 1 and all(score > 0.9 for score in known)
+    assert bool(re.search(rf"{name} +group", result.err)) == (fits == 1)
+
+
+def test_later_rows_of_known_cases_do_not_pass_for_new_ones(selor, tmp_path):
+    table = visits("cow").assign(date=np.tile(pd.date_range("2020-01-01", periods=6), 150))
+    result = fit(selor, table, tmp_path)
+    assert "latest rows with a new 'cow'" in result.out and accuracies(result)[0] < 0.7
+
+
+def test_ordinary_columns_name_no_cases(customers):
+    assert case_column(customers, ["churn"]) is None
+    assert case_column(pd.concat([customers] * 3), ["churn"]) is None
+
+
+def test_weights_count_in_the_scores(selor, tmp_path):
+    table = pd.DataFrame({"late": np.arange(1000) < 500, "noise": np.arange(1000) % 499 / 7})
+    table["y"] = table.late & (np.arange(1000) % 5 > 0)
+    table["w"] = np.where(table.y, 0.5, 9.5)
+    result = fit(selor, table, tmp_path, "--scorecard", "--weight", "w")
+    accuracy = float(re.search(r"a card of \d rules? +(\S+)", result.out)[1])
+    assert "Weighted scores" in result.out and accuracy == pytest.approx(5700 / 5900, abs=0.001)
 
 
 @pytest.mark.parametrize("days", [DAYS, DAYS[::-1], DAYS.mask(DAYS.index == 3)])
 def test_the_latest_rows_are_found_at_either_end(days):
     born = np.random.default_rng(0).permutation(DAYS)
-    name, latest = latest_rows(pd.DataFrame({"born": born, "day": days}))
+    name, latest = time_column(pd.DataFrame({"met": born, "day": days})), latest_rows(days)
     assert name == "day" and 18 <= latest.sum() <= 20
     assert days[latest].min() > days[~latest].max()
 
 
-def test_shuffled_dates_have_no_latest_rows():
-    assert latest_rows(DAYS.sample(frac=1, random_state=0).to_frame()) is None
+def test_a_date_of_birth_does_not_date_a_row():
+    assert time_column(pd.DataFrame({"DateOfBirth": DAYS})) is None

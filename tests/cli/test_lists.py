@@ -115,4 +115,4 @@ def test_a_recourse_spells_its_cells_as_the_file_did(selor, tmp_path):
     )
     selor("fit", tmp_path / "a.csv", "--target", "y", "--out", tmp_path / "m", "--scorecard")
     found = load(tmp_path / "m").recourse(frame[5:7], "width")["width"]
-    assert found.tolist() == ["5,250 mm", "5,99 mm"] and found.dtype == "str"
+    assert found.tolist() == ["5,250 mm", "5,25 mm"] and found.dtype == "str"

@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score, recall_score, roc_auc_score
 
 import selor as library
 from selor.cli import saved_model
-from selor.cli.scores import held_out_rows
+from selor.cli.splits import held_out_rows
 
 pytestmark = pytest.mark.slow
 

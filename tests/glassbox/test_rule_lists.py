@@ -303,3 +303,21 @@ def test_a_target_that_is_exactly_a_rule_is_learned():
     X = X.assign(**{f"c{i}": rng.choice(list("abcde"), rows) for i in range(6)})
     y = np.where((X.n0 > 50) & (X.c0 != "a") | (X.c1 == "b") & (X.n1 < 30), "yes", "no")
     assert RuleListClassifier().fit(X, y).score(X, y) > 0.97
+
+
+def test_a_flat_fee_is_predicted_exactly():
+    X = pd.DataFrame({"flat": np.arange(700) % 2 == 0, "units": 900 + np.arange(700)})
+    model = selor.RuleListRegressor(max_rules=4).fit(X, np.where(X.flat, 5.25, X.units * 3.7))
+    (e,) = model.explain(X[:1])
+    assert (e.prediction, e.spread) == (5.25, 0)
+
+
+@pytest.mark.parametrize("supplier", "ADF")
+def test_a_supplier_that_holds_most_of_a_rare_class_gets_a_rule(supplier):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1800, 5))).assign(supplier=list("ABCDEFGHIJ") * 180)
+    y = np.zeros(1800, int)
+    for mask, faults in (X.supplier == supplier, 13), (X.supplier != supplier, 9):
+        y[rng.choice(np.flatnonzero(mask), faults, replace=False)] = 1
+    model = selor.RuleListClassifier(class_weight={1: 60}).fit(X, y)
+    assert model.predict(X[X.supplier == supplier]).mean() > 0.5

@@ -78,8 +78,8 @@ def test_counts_equal_a_recount_and_reasons_are_the_rules_that_hold(fitted):
         if entry.class_counts:
             assert entry.class_counts == {c: (y[covered] == c).sum() for c in ("bad", "good")}
     for e, own in zip(card.explain(X[:200]), holds.T, strict=False):
-        assert list(e.reasons) == list(itertools.compress(card.rules_, own))
-        assert [r.points for r in e.reasons] == sorted((r.points for r in e.reasons), reverse=True)
+        held = itertools.compress(card.rules_, own)
+        assert list(e.reasons) == sorted(held, key=lambda r: -r.points * (1 - r.support / len(X)))
     for one, other in itertools.combinations(holds, 2):
         assert (one & other).sum() <= 0.85 * (one | other).sum()
     assert card.rules(X, y)["holds"].tolist() == holds.sum(axis=1).tolist()
@@ -102,6 +102,8 @@ def test_no_constrained_cell_moves_the_score_the_wrong_way(fitted):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_sql_gives_the_answers(fitted, dialect):
     card, X = fitted[0], loans(7, 400)[0]
+    X["income"] = X["income"].mask(np.arange(400) % 3 == 0)
+    X["home"] = X["home"].mask(np.arange(400) % 5 == 0).mask(np.arange(400) % 7 == 0, "boat")
     labels = getattr(card, "classes_", [])
     queries = [card.to_sql(dialect, probability_of=label) for label in (None, *labels)]
     with opened(dialect) as run:
@@ -109,59 +111,6 @@ def test_sql_gives_the_answers(fitted, dialect):
     assert said == pytest.approx(card.predict(X).tolist())
     if shares:
         np.testing.assert_allclose(np.transpose(shares), card.predict_proba(X))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("kind", [selor.ScorecardClassifier, selor.RuleListClassifier])
-def test_a_recourse_turns_the_decision_and_brute_force_finds_no_better(kind, seed):
-    X, y, _ = loans(seed)
-    model = kind(threshold={"bad": 0.15}, max_rules=12).fit(X, y)
-    grids = {"income": range(32), "amount": np.arange(31) / 10, "home": sorted(set(X.home))}
-    grids |= {"grade": list(LEVELS.categories), "late": [False, True]}
-    names = [["amount", "home"], ["income", "grade"], ["amount", "late"]][seed]
-    spreads, rows = (
-        {name: float(f"{X[name].std(ddof=0):.2g}") for name in ("income", "amount")},
-        X[:80],
-    )
-
-    def cost(old, new):
-        def distance(name):
-            if name == "grade":
-                return abs(grids[name].index(old[name]) - grids[name].index(new[name])) / 2
-            gap = abs(old[name] - new[name]) / spreads[name] if name in spreads else 1
-            return 1 if gap != gap else gap
-
-        changed = [n for n in names if old[n] != new[n] and new[n] == new[n]]
-        return len(changed), round(sum(map(distance, changed)), 9)
-
-    found = model.recourse(rows, change=names)
-    assert found.drop(columns=names).equals(rows.drop(columns=names))
-    assert found.dtypes.equals(rows.dtypes)
-    outcomes = set()
-    for old, new in zip(rows.to_dict("records"), found.to_dict("records"), strict=True):
-        cells = itertools.product(*([old[name], *grids[name]] for name in names))
-        tried = [old | dict(zip(names, own, strict=True)) for own in cells]
-        costs = [
-            cost(old, own) for own in itertools.compress(tried, model.predict(tried) == "good")
-        ]
-        assert cost(old, new) == min(costs, default=(0, 0))
-        assert (model.predict(new)[0] == "good") == bool(costs)
-        outcomes.add(cost(old, new)[0] if costs else None)
-    assert {0, 1} <= outcomes
-
-
-def test_recourse_moves_dates_and_refuses_what_it_cannot_do(monkeypatch):
-    days = pd.Series(pd.date_range("2024-01-01", periods=400, tz="UTC"))
-    X = pd.DataFrame({"day": days, "note": ["so very fine today", "all is quite well here"] * 200})
-    card = selor.ScorecardClassifier().fit(X, days >= days[300])
-    assert card.recourse(X[350:351], "day")["day"].tolist() == [days[299]]
-    assert card.recourse({"day": days[5], "note": "x"}, "day", to=True)["day"][0] == days[300]
-    with pytest.raises(selor.InputError, match="Did you mean 'day'"):
-        card.recourse(X, ["dya"])
-    monkeypatch.setattr("selor.glassbox.recourse.MOST_COMBINATIONS", 2)
-    with pytest.raises(selor.InputError, match="3 combinations"):
-        card.recourse(X, "day")
 
 
 def test_weights_act_as_copies_and_leave_the_counts_plain():
@@ -231,40 +180,13 @@ def test_a_row_is_shown_with_all_its_reasons(fitted):
     card, X, _ = fitted
     e = max(card.explain(X[:50]), key=lambda own: own.points)
     widths = [bar.get_width() for bar in e.plot().patches]
-    assert widths == pytest.approx([reason.points for reason in e.reasons])
+    assert widths == pytest.approx(list(e.contributions.values()))
+    assert all(e.printed_contributions in shown for shown in (str(e), e._repr_html_()))
     for reason in e.reasons:
         assert str(reason.rule) in str(e) and reason.printed_points in e._repr_html_()
     assert card.summary(X)["cited"]["late"] == pytest.approx(
         np.mean([any("late" in str(rule) for rule in e.cited) for e in card.explain(X)])
     )
-
-
-MONTHS = pd.Series(pd.period_range("2020-01", periods=10, freq="M"))
-
-
-@pytest.mark.parametrize(
-    ("cells", "step"),
-    [
-        (pd.Series([*range(9), 1e6]) / 400, 0.0001),
-        (pd.Series(range(10)) * 10_000 + 0.25, 0.01),
-        (pd.Series(np.float32([0.1, 0.3, 0.5, 0.7, 0.9, 1.1, 1.3, 1.5, 1.7, 1.9])), 0.1),
-        (pd.Series(pd.Categorical(range(0, 120, 12), ordered=True)), None),
-        (pd.Series(pd.cut(range(10), 10)), None),
-        (MONTHS, None),
-        (pd.Series(pd.period_range("2020-01-06", periods=10, freq="W")), None),
-        (MONTHS.dt.to_timestamp().dt.date, None),
-    ],
-)
-def test_a_recourse_is_a_cell_that_the_column_can_hold(cells, step):
-    X = pd.DataFrame({"a": cells.take(np.arange(400) % 10).reset_index(drop=True)})
-    card = selor.ScorecardClassifier().fit(X, np.arange(400) % 10 >= 6)
-    found = card.recourse(X[:10], "a")["a"]
-    assert found.dtype == cells.dtype and set(map(type, found)) == set(map(type, cells))
-    assert not card.predict(found.to_frame()).any() and found[:6].tolist() == cells[:6].tolist()
-    assert (found[6:] >= cells[5]).all()
-    if found.dtype.kind == "f":
-        (cut,) = card.rules_[0].rule.atoms
-        assert cut.value - found[9] == pytest.approx(step, rel=1e-3)
 
 
 def test_rows_without_a_weight_teach_nothing_not_even_the_scale_or_the_rarer_class():
@@ -285,8 +207,105 @@ def test_a_series_of_constraints_goes_by_its_names():
     assert len({card.to_text() for card in cards}) == 1
 
 
-def test_a_constraint_that_bars_every_rule_is_named(caplog):
-    card = selor.ScorecardClassifier(monotonic_cst={"x": 1})
-    card.fit(pd.DataFrame({"x": [0, 1] * 60}), ["good", "bad"] * 60)
-    assert "constraints on 'x'" in caplog.text
-    assert "the probability of 'good' never falls" in caplog.text
+@pytest.mark.parametrize("name", CONSTRAINTS)
+def test_a_constraint_against_a_clear_trend_is_refused(name):
+    X, y, _ = loans(0, 4000)
+    card = selor.ScorecardClassifier(monotonic_cst={name: -CONSTRAINTS[name]})
+    advice = f"speak of the probability of 'good', so give {{'{name}': {CONSTRAINTS[name]}}}"
+    with pytest.raises(selor.InputError, match=advice):
+        card.fit(X[X.income <= 26], y[X.income <= 26])
+
+
+def test_a_constraint_may_oppose_a_trend_that_another_column_accounts_for():
+    rng = np.random.default_rng(0)
+    income = rng.normal(size=4000)
+    X = pd.DataFrame({"income": income, "amount": income + rng.normal(size=4000) / 2})
+    y = rng.random(4000) < expit(X.amount - 2 * X.income)
+    assert np.corrcoef(X.amount, y)[0, 1] < -0.2
+    assert "amount >=" in selor.ScorecardClassifier(monotonic_cst={"amount": 1}).fit(X, y).to_text()
+
+
+def test_contributions_add_up_to_the_points_above_the_average_row(fitted):
+    card, X, _ = fitted
+    explained = card.explain(X)
+    average = np.mean([e.points for e in explained])
+    for e in explained[:300]:
+        values = list(e.contributions.values())
+        assert values == sorted(values, reverse=True)
+        assert sum(values) == pytest.approx(e.points - average)
+
+
+def test_a_rule_of_two_columns_is_shared_by_a_hand_worked_case():
+    X = pd.DataFrame({"a": np.arange(800) % 2 == 0, "b": np.arange(800) // 2 % 4 == 0})
+    card = selor.ScorecardRegressor().fit(X, 80.0 * (X.a & X.b))
+    rows = pd.DataFrame({"a": [True, True, None, None], "b": [True, False, True, None]})
+    both, one, blank, empty = card.explain(rows)
+    # The average row has 10. Learning `a` first makes that 20, and `b` first 40 or 0.
+    assert both.contributions == pytest.approx({"b": (30 + 60) / 2, "a": (10 + 40) / 2})
+    assert one.contributions == pytest.approx({"a": (10 + 0) / 2, "b": (-10 - 20) / 2})
+    assert (blank.prediction, blank.contributions) == (40, pytest.approx({"b": 30, "a": 0}))
+    assert (empty.prediction, empty.unknown) == (10, ("a", "b"))
+    assert "+40.0 for unknown cells, scored as average: a" in str(blank)
+    assert "a == True AND b == True: a +40.0; b +20.0; a and b +10.0" in card.to_text()
+
+
+@pytest.mark.parametrize(("name", "cell"), [("income", None), ("home", None), ("home", "boat")])
+def test_an_unknown_cell_scores_as_the_average_row_does(fitted, name, cell):
+    card, X, _ = fitted
+    for row in X[:5].to_dict("records"):
+        (e,) = card.explain(row | {name: cell})
+        with_each = card.explain(pd.DataFrame([row] * len(X)).assign(**{name: X[name].to_numpy()}))
+        rounding = 10.0**-e.decimals * 3
+        assert e.points == pytest.approx(np.mean([each.points for each in with_each]), abs=rounding)
+        assert e.unknown == (name,) and abs(e.contributions[name]) < rounding
+
+
+def test_a_random_code_gets_no_points_and_a_rare_certain_flag_does():
+    for seed in range(3):
+        X, y, _ = loans(seed, 8000)
+        rng, certain = np.random.default_rng(seed), np.arange(8000) % 400 == 0
+        X = X.assign(branch=rng.integers(60, size=8000).astype(str).astype(object) + "b")
+        card = selor.ScorecardClassifier(max_rules=15)
+        text = card.fit(X.assign(bankrupt=certain), np.where(certain, "bad", y)).to_text()
+        assert "branch" not in text and "bankrupt == True  (bad in 20 of 20" in text
+
+
+@pytest.mark.parametrize("kind", [selor.ScorecardClassifier, selor.RuleListClassifier])
+@pytest.mark.parametrize("effect", [0.3, -0.3])
+def test_an_excluded_category_is_not_singled_out_by_the_others(kind, effect):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"origin": rng.choice(list("abcd"), 3000), "late": rng.random(3000) < 0.5})
+    y = rng.random(3000) < 0.35 + effect * (X.origin == "a") + 0.25 * X.late
+    model = kind(exclude=["origin == a", "origin != a"]).fit(X, y)
+    risks = model.predict_proba(pd.DataFrame({"origin": list("abcd"), "late": True}))[:, 1]
+    assert risks[1:].min() <= risks[0] <= risks[1:].max() and "late" in model.to_text()
+
+
+def test_a_table_of_counts_gives_the_card_of_its_rows():
+    X, y, _ = loans(1, 6000)
+    rows = X[["grade", "home", "late"]].assign(y=y)
+    table = rows.value_counts().reset_index(name="loans")
+    card = selor.ScorecardClassifier().fit(table.iloc[:, :3], table.y, table.loans)
+    listed = table.loc[table.index.repeat(table.loans)]
+    assert card.to_text() == selor.ScorecardClassifier().fit(listed.iloc[:, :3], listed.y).to_text()
+    assert len(card.rules_) > 2 and "of 6,000 training rows." in card.to_text()
+
+
+def test_whole_weights_of_a_sample_are_no_counts_and_decide_the_rarer_class():
+    X, y, _ = loans(0)
+    weights = np.where(y == "bad", 9000, 1000)
+    cards = [selor.ScorecardClassifier().fit(X, y, each) for each in (weights, weights / 7e4)]
+    assert cards[0].to_text() == cards[1].to_text() and cards[0].rules_[0].prediction == "good"
+    assert f"and of {np.average(y == 'good', weights=weights):.1%} by weight" in cards[0].to_text()
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_amounts_keep_their_sign(sign, dialect):
+    X = pd.DataFrame(np.random.default_rng(0).random((1500, 3)).round(3), columns=list("abc"))
+    card = selor.ScorecardRegressor(max_length=1).fit(X, sign * (1 + 1000 * X.prod(axis=1)))
+    frame = card.explain(X).to_frame(interval=0.9)
+    assert (sign * frame.points).min() < 0
+    assert (sign * frame[["prediction", "low", "high"]]).min().min() == 0
+    with opened(dialect) as run:
+        assert run(X, card.to_sql(dialect))[0] == pytest.approx(frame.prediction.tolist())

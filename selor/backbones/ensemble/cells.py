@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import hypergeom
 
 from selor.columns.kinds import ORDERED_KINDS, category_indices
 from selor.columns.schema import Schema
@@ -32,6 +33,7 @@ _SHARP_ROWS = 3000  # among more, it matters little if a step misses a change by
 _MAX_CROSSINGS = 8
 _CROSSING_CUTS = 1000  # shared among the columns
 _CROSSING_ROWS = 10_000
+_RARE_CLASS, _P_VALUE = 100, 0.002  # its most rows, and the chance of a false finding
 
 
 def _means(sums: np.ndarray, share: float) -> np.ndarray:
@@ -85,6 +87,22 @@ def find_crossings(
     return list(by_columns.values())[:_MAX_CROSSINGS]
 
 
+def _telling_last(rows: Rows, name: str, values: list[Any], classes: np.ndarray) -> list[Any]:
+    """Move the categories that clearly hold a rare class to the end, where one split finds them.
+
+    Between other categories they take two splits, which so few rows of the class do not pay for.
+    """
+    sizes = np.bincount(classes)
+    rare = classes == np.where(sizes, sizes, len(classes)).argmin()
+    if not values or rare.sum() > _RARE_CLASS:
+        return values
+    places = category_indices(rows.frame[name], values) + 1
+    hits, counts = (np.bincount(places, w, len(values) + 1)[1:] for w in (rare, None))
+    chances = hypergeom.sf(hits - 1, len(rare), rare.sum(), counts)
+    telling = chances * len(values) * len(rows.schema.columns("category")) < _P_VALUE
+    return [values[n] for n in np.argsort(telling * hits / counts.clip(1), kind="stable")]
+
+
 @dataclass(frozen=True)
 class CellRanks:
     """A number's rank among its steps, or a category's by order or frequency; NaN if missing.
@@ -115,6 +133,8 @@ class CellRanks:
             if rows.cells[name].present.any():
                 counts = rows.category_counts(name)
                 frequent = counts.index[counts > 1][:_MAX_CATEGORIES].tolist()
+                if target and target[1].n_outputs > 1:
+                    frequent = _telling_last(rows, name, frequent, target[0])
                 categories[name] = list(rows.schema.order(name)) or frequent
         return cls(steps, categories, crossings)
 

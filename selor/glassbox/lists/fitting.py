@@ -16,7 +16,13 @@ from selor.base.training_set import TrainingSet
 from selor.data.hiding import exclude_words
 from selor.data.rows import Rows
 from selor.glassbox.bins import Bins
-from selor.glassbox.fitting import Covers, GlassboxSettings, atom_costs
+from selor.glassbox.fitting import (
+    Covers,
+    GlassboxSettings,
+    atom_costs,
+    disguised,
+    excluded_categories,
+)
 from selor.glassbox.lists.distillation import DistillationSet, linear_if_as_good
 from selor.glassbox.lists.model import RuleList
 from selor.glassbox.lists.search import CandidateList, Problem, Search
@@ -53,8 +59,10 @@ def fit_list(
         return backbone.predict(exclude_words(uncut, training.hidden_words))
 
     rng, uncut = np.random.default_rng(seed), training.uncut_rows
-    bins = Bins.of(training.pool, uncut, atom_costs(training))
+    excluded = excluded_categories(training)
+    bins = Bins.of(training.pool, disguised(uncut, excluded, seed), atom_costs(training))
     distilled = DistillationSet.of(uncut, targets, weighted_task, predict_cut, rng)
+    distilled = replace(distilled, rows=disguised(distilled.rows, excluded, seed))
     flagged = -1
     if isinstance(task, Classification) and task.n_outputs == 2:
         flagged = task.flagged(np.bincount(targets))

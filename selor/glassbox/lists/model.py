@@ -29,8 +29,8 @@ class RuleList(GlassboxModel):
         assert isinstance(self.task, Classification)
         return self.task.flagged(self.totals)
 
-    def decisions(self, holds: np.ndarray) -> np.ndarray:
-        return self.listed.classes[holds.argmax(axis=1)]
+    def decisions(self, states: np.ndarray) -> np.ndarray:
+        return self.listed.classes[(states == 0).argmax(axis=1)]
 
     def explain_rows(self, rows: Rows, contrast: bool = False) -> Explanations:
         # An explanation refers to the sequence that built it, which must not hold a caller's rows.

@@ -1,7 +1,7 @@
 """The scikit-learn estimators for scorecards."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from selor.base.estimator import RuleRegressor
+from selor.base.inputs import training_frame, weights_of
 from selor.columns.names import listed
+from selor.data.count_tables import are_counts, listed_rows
 from selor.errors import InputError
 from selor.glassbox.estimator import GlassboxClassifier, GlassboxEstimator
 from selor.glassbox.fitting import GLASSBOX_ATOMS
@@ -32,7 +34,8 @@ class ScorecardEstimator(GlassboxEstimator):
         X, y, groups
             As for `SelorClassifier.fit`.
         sample_weight : array-like of shape (rows,), optional
-            Each row's weight in the fit; only the ratios matter. Training counts stay unweighted.
+            Each row's weight in the fit. Only the ratios matter, and the rules' counts stay
+            unweighted, unless X is a table of counts. That gives the card of the rows it counts.
 
         Returns
         -------
@@ -41,7 +44,15 @@ class ScorecardEstimator(GlassboxEstimator):
         # Imported here, because a loaded scorecard needs no training code.
         from selor.glassbox.scorecards.fitting import fit_scorecard
 
+        multiplicities = None
+        if sample_weight is not None:
+            frame = training_frame(X)
+            targets, weights = self._check_y(y, len(frame)), weights_of(sample_weight, len(frame))
+            if groups is None and are_counts(frame, targets, weights):
+                rows, multiplicities = listed_rows(weights)
+                X, y, sample_weight = frame.take(rows), targets[rows], multiplicities
         training = self._start_fit(X, y, groups, GLASSBOX_ATOMS, sample_weight=sample_weight)
+        training = replace(training, multiplicities=multiplicities)
         card = fit_scorecard(training, self._settings(training), self.monotonic_cst)
         return self._set_fitted(card, {})
 
@@ -57,7 +68,8 @@ class ScorecardEstimator(GlassboxEstimator):
 class ScorecardClassifier(ScorecardEstimator, GlassboxClassifier):
     """A classifier of two classes in which every rule that holds adds points to the log-odds.
 
-    All rules add points for one class: the one that `threshold` names, or else the rarer.
+    All rules add points for one class: the one that `threshold` names, or else the rarer by
+    weight.
 
     Parameters
     ----------
@@ -66,10 +78,11 @@ class ScorecardClassifier(ScorecardEstimator, GlassboxClassifier):
     max_length : int, default=2
         The most atoms in a rule. A set of categories is one atom.
     min_support : int or "auto", default="auto"
-        The fewest training rows that a rule may cover.
+        The fewest training rows that a rule may cover. With "auto", a single atom of overwhelming
+        evidence needs only ten.
     monotonic_cst : dict or array-like of shape (columns,), optional
         As in scikit-learn: with 1, the probability of ``classes_[1]`` never falls as the column
-        rises, and with -1 it never rises.
+        rises, and with -1 it never rises. A sign that runs against a clear trend is refused.
     threshold : dict, optional
         ``{"bad": 0.25}`` predicts "bad" from that probability up.
     text_columns, exclude, extra_atoms, atom_penalties, random_state, verbose

@@ -5,12 +5,14 @@ Candidates grow one test at a time, from histograms of the loss's gradient over 
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from scipy.special import gammaln
 
 from selor.glassbox.bins import (
     CATEGORIES,
@@ -29,12 +31,18 @@ BinTests = tuple[BinTest, ...]  # a rule
 Extension = tuple[float, int, BinTest]  # a rule's worth, its parent's index, and its last test
 Worths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rules' sums and penalties
 
-MEMBER_PRICE = 1.0  # in nats, for each category of a set after the first
 _PARENTS = 6  # this many of the best rules of each length are extended
 _CARD_PARENTS = 6  # and so are this many sub-rules of the card's rules
 _SHORTLIST = 24  # rules of each length whose gain is computed given the card's rules
 _MIN_GAIN = 2.0  # in nats, beyond a rule's price
 _MAX_OVERLAP = 0.85  # two rules are duplicates if the Jaccard index of their rows is above this
+_RARITY_PRICE = 10.0  # in nats, for a single atom that covers fewer rows than the usual minimum
+_TRIMMED_SET = 12  # a set of at most so many categories is tried without each of them
+
+
+def set_price(categories: int, members: Any) -> Any:
+    """Return the nats that it takes to say which of a column's categories a set has."""
+    return gammaln(categories + 1) - gammaln(members + 1) - gammaln((categories - members) + 1)
 
 
 @dataclass(frozen=True)
@@ -42,13 +50,21 @@ class Candidates:
     bins: Bins
     rows: int
     min_support: float
+    least_support: float  # of a rule of one atom
+
+    def rarity_prices(self, supports: np.ndarray, single: Any) -> np.ndarray:
+        """Return what rules pay for covering few rows. `single` says which have one atom."""
+        rare = np.where(single & (supports >= self.least_support), _RARITY_PRICE, np.inf)
+        return np.where(supports >= self.min_support, 0, rare)
 
     @cached_property
     def _features(self) -> np.ndarray:
         """The feature of each bin."""
         return np.repeat(np.arange(len(self.bins.kinds)), np.diff(self.bins.starts))
 
-    def best(self, sums: np.ndarray, total: float, strength: float, most: int) -> list[Extension]:
+    def best(
+        self, sums: np.ndarray, total: float, strength: float, most: int, single: bool
+    ) -> list[Extension]:
         """Return the `most` best extensions of some parents, at most one per feature and side.
 
         `sums` is (bins, parents, 3): the rows' summed slopes and curvatures in nats, and their
@@ -59,8 +75,8 @@ class Candidates:
             slope, curvature, rows = np.moveaxis(sums, -1, 0)
             spread = curvature * (1 - curvature / total).clip(0) + strength * ridges(rows)
             gains = slope.clip(0) ** 2 / (2 * spread)
-            allowed = (rows >= self.min_support) & (rows < self.rows) & np.isfinite(penalties)
-            return np.where(allowed, gains - penalties.clip(0, 1e30) * rows, -np.inf)
+            gains -= self.rarity_prices(rows, single) + penalties.clip(0, 1e30) * rows
+            return np.where((rows < self.rows) & np.isfinite(penalties), gains, -np.inf)
 
         options = [*self._thresholds_and_flags(sums, worths, most), *self._sets(sums, worths)]
         return sorted((option for option in options if option[0] > 0), reverse=True)[:most]
@@ -85,14 +101,15 @@ class Candidates:
         """Yield each column's best sets, which are prefixes of its categories by mean slope."""
         for feature in np.flatnonzero(self.bins.kinds == CATEGORIES).tolist():
             start, end = self.bins.starts[feature : feature + 2]
-            bin_sums, prices = sums[start:end], MEMBER_PRICE * np.arange(end - start)[:, None]
+            bin_sums, named = sums[start:end], end - start - 1  # the last bin has no name
+            prices = set_price(named, np.arange(1, named + 2).clip(max=named))[:, None]
             means = bin_sums[..., 0] / (bin_sums[..., 1] + 1)
             for side, sign in (PLAIN, -1), (OPPOSITE, 1):
                 penalties = self.bins.penalties[start:end, side]
                 barred = np.isinf(penalties)[:, None]
                 order = np.where(barred, np.inf, sign * means).argsort(axis=0, kind="stable")
-                named = np.take_along_axis(bin_sums, order[..., None], axis=0).cumsum(axis=0)
-                covered = named if side == PLAIN else bin_sums.sum(axis=0) - named
+                inside = np.take_along_axis(bin_sums, order[..., None], axis=0).cumsum(axis=0)
+                covered = inside if side == PLAIN else bin_sums.sum(axis=0) - inside
                 worth = worths(covered, np.maximum.accumulate(penalties[order])) - prices
                 for parent, last in enumerate(worth.argmax(axis=0).tolist()):
                     members = tuple(sorted((start + order[: last + 1, parent]).tolist()))
@@ -117,6 +134,17 @@ def holds_of(binned: Binned, rules: Sequence[BinTests]) -> np.ndarray:
     return unpacked(covers(binned, rules), len(binned.by_row)).astype(np.float32)
 
 
+def averaged_holds(
+    binned: Binned, rules: Sequence[BinTests], averaged: Mapping[str, np.ndarray]
+) -> np.ndarray:
+    """Return `holds_of`, but with a test's mean result in the `averaged` rows of its column."""
+    holds = np.ones((len(rules), len(binned.by_row)), np.float32)
+    for of_rule, rule in zip(holds, rules, strict=True):
+        for test, truth in zip(rule, holds_of(binned, [(), *zip(rule)])[1:], strict=True):
+            of_rule *= np.where(averaged.get(binned.bins.column(test), False), truth.mean(), truth)
+    return holds
+
+
 @dataclass(frozen=True)
 class CandidateCard:
     rules: tuple[BinTests, ...]  # the first has no tests
@@ -129,12 +157,14 @@ class Search:
     response: Response
     max_length: int
     min_support: float
+    least_support: float
     rng: np.random.Generator
     _counts: dict[BinTests, np.ndarray] = field(default_factory=dict)  # by parent, for each bin
 
     @cached_property
     def _candidates(self) -> Candidates:
-        return Candidates(self.binned.bins, len(self.response.y), self.min_support)
+        supports = self.min_support, self.least_support
+        return Candidates(self.binned.bins, len(self.response.y), *supports)
 
     def _histogram(self, parent: BinTests, stats: np.ndarray) -> np.ndarray:
         """Sum the (rows, 2) `stats` of the parent's rows by bin, giving (bins, 2)."""
@@ -150,9 +180,16 @@ class Search:
         return np.hstack([self._histogram(parent, stats), self._counts[parent]])
 
     def _price(self, tests: BinTests) -> float:
-        """Charge each atom after the first what the best of all the bins gains by chance."""
-        atom = math.log(1 + len(self.binned.bins.names))
-        return atom * (len(tests) - 1) + MEMBER_PRICE * sum(len(test.named) - 1 for test in tests)
+        """Charge each atom after the first what the best of all the bins gains by chance.
+
+        A set of categories also pays for the many sets that it was chosen from.
+        """
+        bins = self.binned.bins
+        price = math.log(1 + len(bins.names)) * (len(tests) - 1)
+        for feature, _, named in tests:
+            if bins.kinds[feature] == CATEGORIES:
+                price += set_price(bins.starts[feature + 1] - bins.starts[feature] - 1, len(named))
+        return price
 
     def fitted(self, rules: Sequence[BinTests], start: np.ndarray | None = None) -> CandidateCard:
         """Fit the points of these rules, and return the card without the rules that get none."""
@@ -170,7 +207,7 @@ class Search:
         parents: list[BinTests] = [()]
         for length in range(1, self.max_length + 1):
             sums = np.stack([self._sums(parent, stats) for parent in parents], axis=1)
-            best = self._candidates.best(sums, total, strength, 2 * _SHORTLIST)
+            best = self._candidates.best(sums, total, strength, 2 * _SHORTLIST, length == 1)
             longer = [
                 tuple(sorted((*parents[parent], test)))
                 for _, parent, test in best
@@ -208,8 +245,9 @@ class Search:
         supports = np.bitwise_count(covers(self.binned, rules)).sum(axis=1)
         penalties = supports * np.array(list(map(self.binned.bins.penalty, rules)))
         worths = card.fit.gains(holds_of(self.binned, rules), supports) - penalties
-        prices = list(map(self._price, rules))
-        return np.where(supports < self.min_support, -np.inf, worths - prices)
+        single = np.array([len(rule) == 1 for rule in rules])
+        rarity = self._candidates.rarity_prices(supports, single)
+        return worths - rarity - list(map(self._price, rules))
 
     def _with_rule(self, rules: Sequence[BinTests], new: BinTests) -> list[BinTests] | None:
         """Return the rules with a new one added, or None if two would then be duplicates.
@@ -266,6 +304,7 @@ def _simpler(rule: BinTests) -> list[BinTests]:
     """Return each variant of a rule that lacks one test, or one category of a set."""
     variants = _sub_rules(rule, len(rule) - 1) if len(rule) > 1 else []
     for index, test in enumerate(rule):
-        for named in combinations(test.named, len(test.named) - 1) if test.named[1:] else ():
+        size = len(test.named)
+        for named in combinations(test.named, size - 1) if 1 < size <= _TRIMMED_SET else ():
             variants.append((*rule[:index], test._replace(named=named), *rule[index + 1 :]))
     return variants
