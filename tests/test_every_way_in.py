@@ -75,6 +75,7 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
     if from_file:
         options = ["--task", "regress" if amounts else "classify", "--no-scores"]
         options += FAMILIES[family] + [f"--missing={CODE}"] * (seed % 3 == 0)
+        options += ["--encoding", encoding] * (encoding == "cp1252")
         status, _, said = command("fit", data, "--target", "y", "--out", folder, *options)
         if len(set(y)) == 1:
             assert status == 2 and "has only one" in said
@@ -120,11 +121,13 @@ def test_every_way_in_gives_the_same_answers(seed, tmp_path, database, caplog, m
     assert list(zip(printed["rule"], printed["support"], strict=True)) == [a[:2] for a in answers]
     assert printed["prediction"].tolist() == pytest.approx(model.predict(X).tolist())
 
-    # The SQL gets the cells as they were given, but for the columns that it asks to have cleaned.
+    # The SQL gets the cells as they were given, unless it asks to have them cleaned.
     rules = model.rules_ if listed else list({e.rule: e for e in explained}.values())
-    caplog.clear()
-    own_sql = [e.rule.to_sql() for e in rules] + ([model.to_sql()] if listed else [])
-    dirty = [name for name in columns if f"SQL cannot read {name!r}" in caplog.text]
+    exported, dirty = [e.rule for e in rules] + [model] * listed, []
+    try:
+        own_sql = [each.to_sql() for each in exported]
+    except selor.InputError:
+        own_sql, dirty = [each.to_sql(cleaned=True) for each in exported], list(columns)
     loaded = (
         pd.DataFrame({n: as_a_database_loads(m) for n, m in columns.items()})
         if from_file

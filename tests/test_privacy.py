@@ -140,15 +140,13 @@ def test_the_command_saves_no_rare_name_in_any_spelling(family, tmp_path, capsys
     assert all("or rare there" in line for line in notices if "Not among" in line)
 
 
-def test_a_guessed_encoding_keeps_no_chinese_word(tmp_path, capsys):
+def test_a_guessed_encoding_keeps_no_chinese_word(tmp_path):
     texts = [f"今天我们看到了第{n}位病人 他的情况{'很好' if n % 2 else '不好'}" for n in range(120)]
     texts[7] += "鑫"
     data, folder = str(tmp_path / "notes.csv"), tmp_path / "model"
     pd.DataFrame({"note": texts, "y": [0, 1] * 60}).to_csv(data, index=False, encoding="gb18030")
     assert main(["fit", data, "--target", "y", "--out", str(folder), "--no-scores"]) == 0
     assert "鑫".encode() not in b"".join(path.read_bytes() for path in folder.iterdir())
-    assert main(["explain", str(folder), data]) == 0
-    assert "Letters in" not in capsys.readouterr().err
 
 
 def test_the_terms_are_those_of_three_distinct_rows_in_no_order_of_theirs():

@@ -155,6 +155,11 @@ def build_parser() -> argparse.ArgumentParser:
         choices=("duckdb", "sqlite", "postgresql"),
         help="print a list or scorecard as one expression for duckdb, sqlite or postgresql",
     )
+    rules.add_argument(
+        "--cleaned",
+        action="store_true",
+        help="write the SQL for a table of clean cells, rather than for the training file's",
+    )
     explain.add_argument(
         "--out",
         metavar="FILE",
@@ -180,6 +185,11 @@ def build_parser() -> argparse.ArgumentParser:
     for reader in (fit, explain, rules):
         reader.add_argument(
             "--encoding", metavar="NAME", help="of DATA's text, such as cp1250; default: detected"
+        )
+        reader.add_argument(
+            "--sheet",
+            metavar="NAME",
+            help="of a workbook; default: the one with the needed columns",
         )
     command("reproduce", "run the paper's workflow in this folder, with Snakemake's arguments")
     command("estimate", "price what is left of a workflow's target, with the same arguments")

@@ -13,7 +13,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from selor.base.explanations import Explanations
-from selor.cli import page, terminal
+from selor.cli import page, results_file, terminal
 from selor.cli.saved_model import SavedModel
 from selor.columns.column import Column
 from selor.columns.names import counted, find_columns
@@ -23,14 +23,15 @@ from selor.io import writing
 from selor.io.files import NO_ROOM, atomic_file
 from selor.io.table import Table
 
-FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
 _SHEET_WIDTHS = {"rule": 80, "uncited": 40, "contributions": 60, "reasons": 120}
 
 
 def run(options: argparse.Namespace) -> None:
     out: Path | None = options.out
-    suffix = _format_of(out, options.data) if out else None
+    suffix = results_file.format_of(out, options.data) if out else None
     saved = SavedModel.from_folder(options.model)
+    if out:
+        results_file.check_replaceable(out, saved, options.keep)
     if options.probabilities and not saved.labels:
         raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
     if options.interval and saved.labels:
@@ -48,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
     # The page shows the true value beside the prediction. Read as text, it is never refused.
     target = saved.target if suffix == ".html" else None
     target = target and Column(target.name, "text", gaps=target.gaps)
-    tables = saved.read(options.data, options.encoding, target, keep=options.keep)
+    tables = saved.read(options, target, keep=options.keep)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
     if options.interval:  # a level that the model cannot support is refused here
         saved.model.explain(saved.features(first).iloc[:0]).to_frame(interval=options.interval)
@@ -75,21 +76,11 @@ def run(options: argparse.Namespace) -> None:
             head = next(frames)
             widths = [_SHEET_WIDTHS.get(name, max(12, len(name) + 4)) for name in head.columns]
             writing.write_workbook(
-                chain([head], frames), out.resolve(), title="Explanations", widths=widths
+                chain([head], frames), out.resolve(), title=results_file.SHEET, widths=widths
             )
         else:
             _write(out, writing.csv_parts(frames) if suffix == ".csv" else _json_lines(frames))
     terminal.say(f"Explained {counted(rows, 'row')} in {out}.")
-
-
-def _format_of(out: Path, data: Path) -> str:
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out a file's name, such as explained.csv.")
-    if out.suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot tell the format of {out}. End its name in {', '.join(FORMATS)}.")
-    if out.exists() and data.exists() and out.samefile(data):
-        raise InputError(f"{out} is the input, which would be lost. Choose another --out.")
-    return out.suffix.lower()
 
 
 def _explained(

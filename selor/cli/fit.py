@@ -36,6 +36,7 @@ def run(options: argparse.Namespace) -> None:
         encoding=options.encoding,
         gaps=options.missing,
         target=options.target,
+        sheet=options.sheet,
     )
     excluded = find_columns(options.exclude, table.schema.kinds)
     group, weight = (_column_for(role, table, options) for role in ("group", "weight"))

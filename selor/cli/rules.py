@@ -22,15 +22,17 @@ from selor.loading.load import load
 def run(options: argparse.Namespace) -> None:
     if options.sql and options.data:
         raise InputError("--sql prints the model itself, and reads no table. Leave out DATA.")
+    if options.cleaned and not options.sql:
+        raise InputError("--cleaned changes the SQL. Add --sql, or leave it out.")
     if options.data is None:
         if options.target:
             raise InputError("--target names a column of DATA. Give DATA after MODEL.")
-        show_model(options.model, options.sql)
+        show_model(options.model, options.sql, options.cleaned)
         return
     saved = SavedModel.from_folder(options.model)
     target = _target_column(saved, options.target)
     chunks = []
-    for table in saved.read(options.data, options.encoding, target, needed=bool(options.target)):
+    for table in saved.read(options, target, needed=bool(options.target)):
         limits.check_rows(table.rows_in_file)
         chunks.append(table.frame)
     frame = pd.concat(chunks)
@@ -87,7 +89,7 @@ def _for_terminal(rules: pd.DataFrame) -> pd.DataFrame:
     return shown
 
 
-def show_model(folder: Path, dialect: str | None) -> None:
+def show_model(folder: Path, dialect: str | None, cleaned: bool) -> None:
     """Print a model's book of rules, or a list or scorecard as text or as SQL."""
     model = load(folder)
     if not dialect and (book := getattr(model, "rule_book_", None)) is not None:
@@ -102,7 +104,7 @@ def show_model(folder: Path, dialect: str | None) -> None:
             f"{wanted}; `selor fit --list` or `--scorecard` makes one."
         )
     if dialect:
-        sql = model.to_sql(dialect)
+        sql = model.to_sql(dialect, cleaned=cleaned)
         if sys.stdout.isatty() and terminal.has_controls(sql):
             raise InputError(
                 "A name or value in this SQL holds a control character, which a terminal would "

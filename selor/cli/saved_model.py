@@ -1,5 +1,6 @@
 """Load a saved model, and read files by its schema."""
 
+import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -42,19 +43,20 @@ class SavedModel:
 
     def read(
         self,
-        path: Path,
-        encoding: str | None,
+        options: argparse.Namespace,
         target: Column | None,
         needed: bool = False,
         keep: Sequence[str] = (),
     ) -> Iterator[Table]:
-        """Yield the file's rows in chunks, with the `target` column if the file has it."""
+        """Yield DATA's rows in chunks, with the `target` column if the file has it."""
         others = {name: col for name, col in self.schema.described.items() if col != self.target}
         schema = replace(self.schema, described=others, target=target.name if target else None)
         if target:
             kinds = schema.kinds | ({target.name: target.kind} if needed else {})
             schema = replace(schema, kinds=kinds).with_columns([target])
-        for table in read_as(path, schema, _ROWS_AT_ONCE, encoding, keep):
+        for table in read_as(
+            options.data, schema, _ROWS_AT_ONCE, options.encoding, keep, options.sheet
+        ):
             terminal.note(*table.notices)
             yield table
 

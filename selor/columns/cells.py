@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 # Unicode reserves this code point for a program's internal use.
 STORED = "\ufdd0"
 
+_LONGEST_LABEL = 500  # bytes
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\u200b\ufeff")) | {0xA0: " ", 0x202F: " "}
 
 
@@ -42,6 +43,13 @@ def clean_all(column: pa.Array) -> pa.Array:
     coded = cells.filter(unusual).dictionary_encode()
     spellings = pa.array(map(clean, coded.dictionary.to_pylist()), pa.large_string())
     return pc.replace_with_mask(cells, unusual, spellings.take(coded.indices))
+
+
+def changed_cells(column: pa.Array, cleaned: pa.Array) -> dict[str, str]:
+    """Map each short cell that `clean_all` changed to what it became."""
+    raw = column.cast(pa.large_string())
+    changed = pc.and_(pc.not_equal(raw, cleaned), pc.less(pc.binary_length(raw), _LONGEST_LABEL))
+    return {cell: clean(cell) for cell in raw.filter(changed).unique().to_pylist()}
 
 
 def stored_cell(value: object) -> str:

@@ -19,14 +19,13 @@ from selor.columns.categories import (
     typed_value,
 )
 from selor.columns.cells import clean, only
-from selor.columns.code_pages import MISREAD_SIGNS, foreign_letters, misread_as, without_words
-from selor.columns.dates import DAY_FIRST, MONTH_FIRST
+from selor.columns.dates import DAY_FIRST, LAST_SHORT_YEAR, MONTH_FIRST
 from selor.columns.kinds import Category, Coded, Kind
 from selor.columns.names import counted, listed
-from selor.columns.numbers import COMMA, POINT
+from selor.columns.numbers import COMMA, FOREIGN_SIGN, POINT, unit_like
 from selor.columns.profiles import Profile, is_unlikely
-from selor.columns.splitting import FOLDING, LITERAL, Splitter
-from selor.columns.values import Values
+from selor.columns.splitting import SPLITTERS, Splitter
+from selor.columns.values import Values, numbers_among
 from selor.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
@@ -39,6 +38,12 @@ CONVENTIONS = {COMMA: "decimal comma", DAY_FIRST: "day first", MONTH_FIRST: "mon
 MIN_ROWS = 3  # the fewest distinct rows behind any word, category or leaf that a model holds
 _MAX_CATEGORIES = 10_000
 _MAX_MISSING_LENGTH = 20  # characters; a longer text never spells a missing cell
+_CLEAN_FORMS = {
+    "number": "plain numbers",
+    "date": "dates like 2024-01-31",
+    "time": "times like 22:30:00",
+    "duration": "intervals",
+}
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _INFINITIES = {"inf": np.inf, "-inf": -np.inf}
 
@@ -53,15 +58,20 @@ class Column:
     from_file: bool = False  # whether it was learned from a file's cells rather than a frame's
     convention: str | None = None  # the decimal mark, or "dmy" or "mdy"; None if never shown
     unit: str = ""  # what follows each number, such as " mm"
+    sign: str = ""  # what stands before each number, if it is not ASCII, such as "£"
+    last_year: int = LAST_SHORT_YEAR  # that two digits can mean; 0 is the day of reading
     gaps: tuple[str, ...] = ()  # codes that the user gave for a missing cell
     missing: tuple[str, ...] = ()  # what stood for a missing cell at fit, besides a blank
     spelt_gaps: bool = False  # whether "?", "NA" and the like are missing in categories and texts
     strays: float = 0.0  # the share of filled cells that were unreadable at fit
     odd_spelling: str = ""  # a cell that a database would read differently, with digits as 9
-    padded: bool = False  # whether its file had spaces around cells
+    padded: bool = False  # whether it had spaces around cells
+    blanks: bool = False  # whether it had empty strings
+    # Pairs of old and new: other spellings of a category or, for SQL, of the signs in a number.
+    respellings: tuple[tuple[str, str], ...] = ()
+    is_respelt: bool = False  # whether SQL reads all the training cells by them
     guessed_encoding: bool = False  # whether letters beyond ASCII may be misspelt
-    letters: str = ""  # the non-ASCII letters of its texts, if the encoding was guessed
-    folds: bool = True  # whether a text is split by `FOLDING`, with `spellings`, or by `LITERAL`
+    splitting: str = "folding"  # the name of a text's `Splitter`, to which `spellings` are added
     spellings: tuple[str, ...] = ()
     categories: tuple[Category, ...] = ()  # for a text column, cells like "?" that were not missing
     order: tuple[Category, ...] = ()  # the levels of an ordered Categorical, lowest first
@@ -84,6 +94,7 @@ class Column:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         args: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
+        args["respellings"] = tuple(map(tuple, saved.get("respellings", ())))
         if profile := saved.get("profile"):
             sizes = tuple(profile["sizes"])
             args["profile"] = Profile(profile["missing"], profile["unseen"], sizes)
@@ -97,7 +108,9 @@ class Column:
         if self.unit:
             phrases.append(f"in {self.unit.strip()}")
         if self.categories:
-            phrases.append(counted(len(self.categories), "value"))
+            phrases.append(
+                counted(len(self.categories), "ordered value" if self.order else "value")
+            )
         if self.missing:
             phrases.append(f"missing as {listed(self.missing, 3)}")
         return ", ".join(phrases)
@@ -109,7 +122,33 @@ class Column:
 
     @cached_property
     def splitter(self) -> Splitter:
-        return replace(FOLDING, spellings=self.spellings) if self.folds else LITERAL
+        return replace(SPLITTERS[self.splitting], spellings=self.spellings)
+
+    @property
+    def typed_gaps(self) -> list[Any]:
+        """The codes for a missing cell that fit the column's type in a database."""
+        if self.holds_strings:
+            return list(dict.fromkeys([*self.gaps, *self.missing]))
+        numeric = self.kind == "number" or {*map(type, self.categories)} & {int, float}
+        numbers = map(float, numbers_among(self.gaps) if numeric else ())
+        return [int(code) if code.is_integer() and abs(code) < 1e15 else code for code in numbers]
+
+    def cleaning_steps(self) -> list[str]:
+        """List what turns cells that are written as at fit into a database's own values."""
+        steps, kind, spelling = [], self.kind, self.odd_spelling
+        if signs := [sign.strip() for sign in (self.sign, self.unit) if sign]:
+            steps.append(f"drop {listed(signs)}")
+        if kind == "category":
+            if spelling and not isinstance(typed_value(spelling), bool):  # in any letter case
+                steps.append(f"spell each value as the rules do, not as in {spelling!r}")
+        elif spelling:
+            hint = f" ({CONVENTIONS[self.convention]})" if self.convention in CONVENTIONS else ""
+            hint += " (5% is 0.05)" if "%" in spelling else ""
+            steps.append(f"turn cells of the form {spelling!r}{hint} into {_CLEAN_FORMS[kind]}")
+        others = [gap for gap in self.missing if not (self.typed_gaps and numbers_among((gap,)))]
+        if others and not self.holds_strings:
+            steps.append(f"set {listed(others, 20)} to NULL")
+        return steps + [f"set cells that are no {kind} to NULL"] * bool(self.strays)
 
     def with_typed_categories(self) -> Self:
         """Convert the categories to Booleans or numbers, if pandas would convert them all."""
@@ -182,14 +221,16 @@ class Column:
             ) from error
 
     def bare(self, values: Values) -> Values:
-        """Blank out the user's codes for missing cells, and strip the unit from the values."""
+        """Blank out the user's codes for missing cells, and strip the sign and the unit.
+
+        Under a guessed encoding, they may be spelt with any other characters beyond ASCII.
+        """
         values, unit = values.with_gaps(self.gaps), self.unit.strip()
-        if self.kind != "number" or not self.guessed_encoding:
-            return values.without(unit)
-        if not unit.isascii():
-            ends = values.texts.str.lstrip("-+0123456789., ").unique()
-            unit = next(iter(misread_as(ends, [unit])), unit)
-        return values.without(unit).translated(MISREAD_SIGNS)
+        if self.guessed_encoding and not unit.isascii():
+            unit = unit_like(unit, values.texts[values.filled])
+        if self.sign:
+            values = values.without_sign(FOREIGN_SIGN if self.guessed_encoding else self.sign)
+        return values.without(unit)
 
     def read_values(self, values: Values) -> Any:
         """Convert `bare` values as `read` converts cells. An unreadable value becomes missing."""
@@ -204,6 +245,8 @@ class Column:
     def parse(self, values: Values) -> np.ndarray:
         """Parse each distinct `bare` value as a number, date or time span, or else as missing."""
         parsed = values.parsed(self.kind).resolve(self.convention)
+        if self.kind == "date" and self.last_year != LAST_SHORT_YEAR:
+            parsed = values.dates.not_after(parsed, self.last_year)
         if not (unread := values.filled & pd.isna(parsed)).any():
             return parsed
         texts = values.marked[unread]
@@ -232,11 +275,8 @@ class Column:
         if is_typed(self.categories):
             texts = [typed_value(text) if isinstance(text, str) else text for text in texts]
         texts = [None if gap else text for text, gap in zip(texts, blank, strict=True)]
-        matches = as_known(texts, self.categories)
-        if self.guessed_encoding:
-            new = (v for v in matches if isinstance(v, str) and v not in self._known)
-            mended = misread_as(new, map(str, self.categories))
-            matches = [mended.get(value, value) for value in matches]
+        aliases = dict(self.respellings)
+        matches = as_known([aliases.get(text, text) for text in texts], self.categories)
         if self.from_file or is_typed(self.categories):
             return [self._known.get(value, value) for value in matches]
         # A frame's rare strings were not cleaned at fit, so new ones stay as they are too.
@@ -246,10 +286,6 @@ class Column:
     @cached_property
     def _known(self) -> dict[Category, Category]:
         return {value: value for value in self.categories}
-
-    @cached_property
-    def _letters(self) -> set[str]:
-        return without_words(self.letters)
 
     @cached_property
     def _blanks(self) -> frozenset[str]:
@@ -285,14 +321,6 @@ class Column:
             return None if tidy in self._blanks else tidy if self.from_file else cell
 
         texts = [text(cell) if isinstance(cell, str) else None for cell in cells]
-        letters = foreign_letters(filter(None, texts)) if self.letters else set()
-        if new := {char for char in letters if without_words(char) - self._letters}:
-            topic = f"Letters in {self.name!r} that it did not have at fit"
-            log.warning(
-                f"{topic}: {listed(sorted(new))}. The encoding was guessed then; if the rules "
-                "misspell words, fit again with --encoding.",
-                extra={"topic": topic},
-            )
         return pd.Series(texts, dtype="str")
 
     def _finalize(self, parsed: np.ndarray) -> Any:

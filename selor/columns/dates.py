@@ -15,6 +15,7 @@ from selor.columns.cells import Parsed
 from selor.columns.numbers import ascii_digits
 
 DAY_FIRST, MONTH_FIRST = "dmy", "mdy"
+LAST_SHORT_YEAR = 2068  # pandas reads a year of two digits as one of the hundred up to this
 _BY_ORDER = {
     DAY_FIRST: ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"),
     MONTH_FIRST: ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"),
@@ -76,6 +77,13 @@ class Dates(Parsed):
     """Each value as read with the day first and with the month first."""
 
     shifted: bool  # whether a time was moved to UTC
+    short_years: NDArray[np.bool_]  # the values whose year has two digits
+
+    def not_after(self, dates: NDArray[np.datetime64], last_year: int) -> NDArray[np.datetime64]:
+        """Move back a century each short year after this one or, given 0, after today."""
+        end = pd.Timestamp(last_year + 1, 1, 1) if last_year else pd.Timestamp.now()
+        earlier = (pd.DatetimeIndex(dates) - pd.DateOffset(years=100)).to_numpy("M8[us]")
+        return np.where(self.short_years & (dates >= end.to_datetime64()), earlier, dates)
 
 
 def read_dates(values: pd.Series, from_numbers: bool) -> Dates:
@@ -96,7 +104,24 @@ def read_dates(values: pd.Series, from_numbers: bool) -> Dates:
         order: (sure.fillna(_parse(days[sure.isna()], formats, {})) + times).to_numpy("M8[us]")
         for order, formats in _BY_ORDER.items()
     }
-    return Dates(by_order, shifted=bool(clocks.str.contains("[-+][0:]*[1-9]").any()))
+    short_years = ~days.str.contains(r"\d{4}")
+    shifted = bool(clocks.str.contains("[-+][0:]*[1-9]").any())
+    return Dates(by_order, shifted, short_years.to_numpy())
+
+
+def last_short_year(years: Iterable[int], reach: int) -> int:
+    """Return the last year that two digits should mean, given the `years` that pandas read.
+
+    A year lies in the future if a run of years leads there from today, in steps of at most `reach`.
+    """
+    last, distinct = pd.Timestamp.now().year, sorted(set(years))
+    today = last
+    for year in distinct:
+        last = year if last < year <= last + reach else last
+    if last >= LAST_SHORT_YEAR - 2 and distinct[0] <= LAST_SHORT_YEAR - 97:
+        last = today  # the run goes on in 1969, so it began in the last century
+    past = [year for year in distinct if year > last]
+    return (last + past[0]) // 2 if past else LAST_SHORT_YEAR
 
 
 def _parse(texts: pd.Series, formats: Iterable[str], edits: dict[str, str]) -> pd.Series:

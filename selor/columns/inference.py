@@ -1,6 +1,5 @@
-"""Infer a column's description from the dtype of a frame's cells, or the spelling of a file's."""
+"""Infer a column's description from how its cells are spelt."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -9,101 +8,44 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api import types
 
-from selor.columns.categories import missing_spellings, respell, spelling, usual_spellings
-from selor.columns.cells import only
-from selor.columns.code_pages import foreign_letters, without_words
-from selor.columns.column import MAX_UNREADABLE_SHARE, Column
+from selor.columns.bands import band_order
+from selor.columns.categories import missing_spellings, respell, usual_spellings
+from selor.columns.column import Column
 from selor.columns.conventions import ConventionTracker, undecided_order
-from selor.columns.dates import HOURS_OR_MINUTES, read_dates, read_durations, read_times
-from selor.columns.kinds import ISO_DATE, ORDERED_KINDS, Kind, categories_of, is_single, order_of
-from selor.columns.names import DATE_WORDS, words
-from selor.columns.numbers import COMMA, PLAIN_NUMBER, common_unit, has_codes, read_numbers
+from selor.columns.dates import (
+    HOURS_OR_MINUTES,
+    SERIAL_RANGES,
+    last_short_year,
+    read_dates,
+    read_durations,
+    read_times,
+)
+from selor.columns.kinds import ISO_DATE, ORDERED_KINDS, Kind
+from selor.columns.names import DATE_WORDS, is_birth_date, words
+from selor.columns.numbers import (
+    COMMA,
+    PLAIN_NUMBER,
+    POINT,
+    common_sign,
+    common_unit,
+    has_codes,
+    read_numbers,
+)
 from selor.columns.values import Values
 from selor.errors import InputError
 
-log = logging.getLogger(__name__)
-
 Note = Callable[[str], None]
 
-_KINDS: dict[str, Kind] = {  # keyed by the type that pandas infers
-    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "number"),
-    **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
-    **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
-    "time": "time",
-}
-_CONVERTERS = {
-    "number": "pandas.to_numeric",
-    "date": "pandas.to_datetime",
-    "time": "pandas.to_datetime(...).dt.time",
-    "duration": "pandas.to_timedelta",
-}
 _PLAIN = {"number": PLAIN_NUMBER, "date": ISO_DATE, "time": r"\d\d:\d\d[\d:.]*", "duration": ""}
-_CODE_WORDS = {"id", "code", "zip", "postcode", "no", "nr", "key", "sku"}
-_FEW_VALUES = 20
-_PROBED_VALUES = 1000
+_FUTURE = re.compile("due|expir|matur|until|valid|renew|deadline|end")
+_FUTURE_REACH, _USUAL_REACH = 40, 3  # years
+# A spreadsheet's numbers of days for 1982 to 2050. SAS and R count from 1960 and 1970, so their
+# numbers are lower.
+_SHEET_DAYS = 30_000, 55_000
+FEW_VALUES = 20
+PROBED_VALUES = 1000
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"  # Japanese and Chinese, about 2 characters a word
-
-
-def infer_from_frame(cells: pd.Series, detect_text: bool) -> Column:
-    """Describe a frame's column by its dtype, so that strings are always categories or texts."""
-    name, present, order = str(cells.name), cells.dropna(), order_of(cells)
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        levels = cells.dtype.categories
-        if order and levels.inferred_type in _KINDS and levels.is_monotonic_increasing:
-            return Column(name, _KINDS[levels.inferred_type], order=order)
-    elif (inferred := types.infer_dtype(present)) in _KINDS:
-        return Column(name, _KINDS[inferred], single=is_single(cells.dtype))
-    elif inferred == "complex":
-        raise InputError(f"Complex data not supported: column {name!r}. Use real numbers.")
-    elif inferred.startswith("mixed"):
-        return _infer_mixed(name, present)
-    elif inferred == "string" and detect_text and looks_like_text(present):
-        return Column(name, "text")
-    # Between two levels, `==` says the same as a threshold.
-    return Column(name, "category", order=order if len(order) > 2 else ())
-
-
-def _infer_mixed(name: str, cells: pd.Series) -> Column:
-    """Describe a column that mixes strings with other cells.
-
-    It takes the other cells' kind if the strings parse as that kind, are missing or are few typos.
-    """
-    is_string = cells.map(lambda cell: isinstance(cell, str)).to_numpy(bool)
-    if kind := _KINDS.get(types.infer_dtype(cells[~is_string])):
-        values = Values.of(cells)
-        parsed = values.parsed(kind)
-        if parsed.readable.any() and values.mostly(parsed.readable) and not has_codes(values.texts):
-            strays = values.rows(values.filled & ~parsed.readable)
-            if strays <= (kind != "date") * MAX_UNREADABLE_SHARE * values.rows(values.filled):
-                convention = only(parsed.proven) if kind in ("number", "date") else None
-                return _with_spellings(Column(name, kind, convention=convention), values)
-    # A spreadsheet may hold the code 7 now as a number, now as a string. Both are the string.
-    strings, others = (categories_of(cells[mask]).values for mask in (is_string, ~is_string))
-    both = set(strings).intersection(map(spelling, others))
-    rest = [*strings, *(value for value in others if spelling(value) not in both)]
-    return Column(name, "category").with_categories(sorted(both), rest if both else ())
-
-
-def warn_if_parsable(cells: pd.Series) -> None:
-    """Warn if a frame's strings look like numbers, dates or times, and not like codes."""
-    name, present = str(cells.name), cells.dropna()
-    values = Values.of(present.iloc[:: max(1, len(present) // _PROBED_VALUES)])
-    texts = values.texts[values.filled]
-    if len(texts) <= _FEW_VALUES or texts.str.contains(r"\d").mean() < 0.5:
-        return
-    if texts.str.fullmatch(r"\d+").all():
-        widths, span = texts.str.len(), np.ptp(texts.to_numpy(np.float64))
-        numbered = len(texts) > max(100, span / 2) and values.filled.all()  # as 1, 2, 3, ... are
-        if _CODE_WORDS.intersection(words(name)) or numbered or widths.min() == widths.max() > 2:
-            return
-    if (kind := _infer_column(name, values, lambda _: None).kind) in ORDERED_KINDS:
-        log.warning(
-            f"{name!r} holds strings, so it is read as categories and gets no thresholds, "
-            f"though they look like {kind}s. Convert it with {_CONVERTERS[kind]}, "
-            "or with astype('category') if they are codes."
-        )
 
 
 def infer_from_file(
@@ -112,17 +54,17 @@ def infer_from_file(
     """Describe a file's columns. `given` maps names to kinds; `shared` has their common fields."""
     drafts = []
     for name, raw in table.items():
-        draft = replace(shared, name=name, kind="number")
         values = raw.with_gaps(shared.gaps)
-        mended = draft.bare(values)  # a misread £ or ² must not turn numbers into categories
-        if mended is not values and _infer_column(name, mended, lambda _: None).kind == "number":
-            values = values if common_unit(values.texts[values.filled]) else mended
         if name not in given:
             base = _infer_column(name, values, clues.note)
         elif (base := Column.of_kind(name, given[name])).kind == "number":
-            base = replace(base, unit=common_unit(values.texts[values.filled]))
+            texts = values.texts[values.filled]
+            base = replace(base, unit=common_unit(texts), sign=common_sign(texts))
+        elif base.kind == "date":
+            _refuse_unknown_origin(name, values)
         codes = tuple(raw.texts[raw.among(shared.gaps)]) if shared.gaps else ()
-        draft = replace(draft, kind=base.kind, unit=base.unit, convention=base.convention)
+        reading = {key: getattr(base, key) for key in ("kind", "unit", "sign", "convention")}
+        draft = replace(shared, name=name, **reading)
         drafts.append((replace(draft, chosen=base.chosen, missing=codes), draft.bare(values)))
         clues.add(*drafts[-1])
     return [_finish_column(clues, *draft) for draft in drafts]
@@ -139,10 +81,44 @@ def _finish_column(clues: ConventionTracker, column: Column, values: Values) -> 
     if column.kind not in ORDERED_KINDS:
         return describe_labels(column, values)
     convention = column.convention or clues.convention(column, same_dialect=False)
-    return _with_spellings(replace(column, convention=convention), values)
+    column = replace(column, convention=convention)
+    if column.kind == "date" and (values.dates.short_years & values.dates.readable).any():
+        column = _with_century(column, values, clues.note)
+    return with_cell_forms(column, values)
 
 
-def _with_spellings(column: Column, values: Values) -> Column:
+def _with_century(column: Column, values: Values, note: Note) -> Column:
+    """Decide which century the years of two digits lie in. Nobody is born in the future."""
+    short = values.dates.short_years & values.dates.readable
+    years = pd.DatetimeIndex(column.parse(values)[short]).year
+    ahead = any(map(_FUTURE.match, words(column.name)))
+    last = last_short_year(years, _FUTURE_REACH if ahead else _USUAL_REACH)
+    column = replace(column, last_year=0 if is_birth_date(column.name) else last)
+    if years.max() > pd.Timestamp.now().year:
+        read = pd.DatetimeIndex(column.parse(values)[short]).year
+        note(
+            f"Read the years of two digits in {column.name!r} as {read.min()} to {read.max()}. "
+            "If that is wrong, write them in full."
+        )
+    return column
+
+
+def _day_numbers(values: Values) -> np.ndarray:
+    """Return the column's numbers, if all its dates are written as numbers of days."""
+    numbers = values.numbers.resolve(POINT)[values.dates.readable]
+    return numbers if (numbers < SERIAL_RANGES["D"][1]).all() else numbers[:0]
+
+
+def _refuse_unknown_origin(name: str, values: Values) -> None:
+    if len(days := _day_numbers(values)) and days.max() < _SHEET_DAYS[0]:
+        raise InputError(
+            f"{name!r} counts days, such as {values.example(values.dates.readable)}, but not from "
+            "which: spreadsheets start in 1900, SAS in 1960 and R in 1970. Write dates like "
+            "2024-01-31, or give it the kind number."
+        )
+
+
+def with_cell_forms(column: Column, values: Values) -> Column:
     """Record how the missing, unreadable and readable cells of an ordered kind were written."""
     column = _with_missing(column, values.texts[~values.filled])
     readable = pd.notna(column.parse(values))
@@ -164,42 +140,56 @@ def describe_labels(column: Column, values: Values) -> Column:
     missing = _is_missing(values)
     column = _with_missing(column, values.texts[missing])
     if column.kind == "text":
-        letters = foreign_letters(values.texts if column.guessed_encoding else ())
-        return replace(column, letters="".join(sorted(without_words(letters))))
+        return column
     counts = pd.Series(values.counts, index=values.texts)[~missing].groupby(level=0).sum()
     categories = usual_spellings(counts)
     # The example is of the most frequent category, because a model forgets the rare ones.
     totals = counts.groupby(np.array(respell(counts.index.tolist(), categories))).transform("sum")
     odd = min(set(counts.index) - set(categories), key=lambda v: (-totals[v], v), default="")
-    return replace(column, categories=categories, odd_spelling=odd)
+    return replace(column, categories=categories, odd_spelling=odd, order=band_order(categories))
 
 
 def _is_missing(values: Values) -> NDArray[np.bool_]:
-    spellings = missing_spellings(values.texts[:_PROBED_VALUES].tolist())
+    spellings = missing_spellings(values.texts[:PROBED_VALUES].tolist())
     return values.texts.isin(spellings).to_numpy()
 
 
 def _infer_column(name: str, values: Values, note: Note) -> Column:
     texts = values.texts[values.filled]
+    if sign := common_sign(texts):
+        # As without a space before a unit, a few whole numbers after a letter are likelier names.
+        measured = len(texts) > FEW_VALUES / 2 or texts.str.contains("[.,]").any()
+        column = _infer_column(name, values.without_sign(sign), lambda _: None)
+        if column.kind == "number" and (measured or not sign.isalpha()):
+            return replace(column, sign=sign)
     unit = common_unit(texts)
     kind = "number" if unit[:1] in (" ", "°") else _infer_kind(name, values, note)
     if unit and kind in ("category", "text"):
         # Without a space, a few whole numbers are likelier names, as 2WD and 4WD are.
         numbers = texts.str.removesuffix(unit)
-        measured = len(texts) > _FEW_VALUES / 2 or numbers.str.contains("[.,]").any()
+        measured = len(texts) > FEW_VALUES / 2 or numbers.str.contains("[.,]").any()
         kind = "number" if measured and not has_codes(numbers) else kind
     return Column(name, kind, unit=unit if kind == "number" else "")
 
 
+def _are_known_dates(values: Values) -> bool:
+    """Whether numbers are all dates, and do not count days from an unknown one."""
+    days, (first, last) = _day_numbers(values), _SHEET_DAYS
+    return bool(
+        values.dates.readable[values.filled].all() and ((days >= first) & (days <= last)).all()
+    )
+
+
 def _infer_kind(name: str, values: Values, note: Note) -> Kind:
     # The first values rule out most kinds, which saves reading a million texts as numbers.
-    probe = values.marked[values.filled][:_PROBED_VALUES]
+    probe = values.marked[values.filled][:PROBED_VALUES]
     numeric = read_numbers(probe).readable
     if numeric.any() and values.mostly(values.numbers.readable):
-        if DATE_WORDS.intersection(words(name)) and values.dates.readable[values.filled].all():
+        if DATE_WORDS.intersection(words(name)) and _are_known_dates(values):
+            first = pd.Timestamp(values.dates.resolve(None)[values.filled][0])
             note(
-                f"Read the numbers in {name!r} as dates, such as {values.example(values.filled)}. "
-                "If they are not, give it the kind number."
+                f"Read the numbers in {name!r} as dates: {values.example(values.filled)} is "
+                f"{first:%Y-%m-%d}. If they are not, give it the kind number."
             )
             return "date"
         return "category" if has_codes(values.marked) else "number"
@@ -253,7 +243,8 @@ def looks_like_text(cells: pd.Series) -> bool:
     varied = len(distinct) > len(present) / 2
     if n_words >= 6:
         return True
-    return bool(varied and (n_words >= 2.5 or (n_words > 1.5 and _are_memos(sample))))
+    has_parts = n_words > 1.5 or sample.str.contains(r"[/\\]").mean() > 0.5  # as paths have
+    return bool(varied and (n_words >= 2.5 or (has_parts and _are_memos(sample))))
 
 
 def _are_memos(texts: pd.Series) -> bool:

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from selor.columns.code_pages import misread_as
 from selor.errors import InputError, suggest
 
 DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
@@ -47,7 +46,6 @@ def find_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str
                         "Spell it exactly, or rename one."
                     )
                 matched[name] = candidates[0]
-    matched |= misread_as(set(names).difference(matched), set(headers).difference(matched.values()))
     return {name: matched[name] for name in names if name in matched}
 
 

@@ -13,6 +13,11 @@ from selor.columns.cells import STORED, Parsed
 POINT, COMMA = ".", ","
 CURRENCY = "[$€£¥₹₩₽₺]"
 PLAIN_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+# Any character beyond ASCII but a digit, a dash or a word of its own. A wrong guess of the encoding
+# turns a sign such as £ into one of them.
+FOREIGN_SIGN = (
+    "[\u0080-\u065f\u066d-\u06ef\u06fa-\u0965\u0e00-\u0e4f\u2016-\u2211\u2213-\u25b1\uff61-\uffe6]"
+)
 _SIGNS = str.maketrans("−–’٫٬％，．－＋\u2009", "--'.,%,.-+ ")
 
 
@@ -70,13 +75,33 @@ def common_unit(values: pd.Series) -> str:
     """Return the unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
     first = next(iter(values), "")
     match = re.fullmatch(
-        r"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:°[CF]?|[^\W\d](?:[\w/]|[^ -~]){0,9}))", first
+        rf"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:[^\W\d]|{FOREIGN_SIGN})(?:[\w/]|[^ -~]){{0,9}})", first
     )
     unit = match[1].strip() if match else ""
     if not match or re.fullmatch(PLAIN_NUMBER, first) or not values.str.endswith(unit).all():
         return ""
     numbers = values.str.removesuffix(unit).str.rstrip()
     return match[1] if read_numbers(numbers).readable.all() else ""
+
+
+def unit_like(unit: str, values: pd.Series) -> str:
+    """Return how these numbers spell a unit, if only its characters beyond ASCII differ."""
+    letters = unit.encode("ascii", "ignore")
+    for end in values.str.replace(r"^[-+]?[\d.,' ]+", "", regex=True).unique():
+        # A code page of two bytes may take the next letter into the character.
+        if not end.isascii() and len({end.encode("ascii", "ignore"), letters} - {b""}) < 2:
+            return str(end)
+    return unit
+
+
+def common_sign(values: pd.Series) -> str:
+    """Return the character beyond ASCII that stands before most of these numbers, or ""."""
+    signs = values[:1000].str.extract(rf"^[-+(]?({FOREIGN_SIGN}) ?[-.,]?\d")[0]
+    return (
+        str(signs.dropna().iloc[0])
+        if signs.nunique() == 1 and signs.count() > len(signs) / 2
+        else ""
+    )
 
 
 def has_codes(values: pd.Series) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from selor.columns.categories import as_known
 from selor.columns.column import Column
-from selor.columns.inference import infer_from_frame
+from selor.columns.frame_inference import infer_from_frame
 from selor.columns.kinds import Kind
 from selor.columns.names import match_columns, require_columns
 
@@ -20,7 +20,6 @@ class Dialect:
 
     delimiter: str | None = None
     encoding: str | None = None  # only one that is not Unicode
-    favours_western: bool = True  # whether Windows-1252 gets a head start in detection
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,12 @@ class Schema:
             if from_file.name == file.target:
                 return from_file
             typed = self.by_name.get(from_file.name) or Column(from_file.name, from_file.kind)
-            learned = ("categories", "profile", "folds", "spellings")
+            learned = ("categories", "profile", "splitting", "spellings")
             column = replace(from_file, **{name: getattr(typed, name) for name in learned})
+            kept = {*map(str, column.categories), *column.missing, ""}
+            if column.kind == "category":  # a model forgets the rare ones
+                pairs = tuple(pair for pair in column.respellings if pair[1] in kept)
+                column = replace(column, respellings=pairs)
             (meant,) = as_known([column.odd_spelling], column.categories)
             is_rare = column.kind == "category" and meant not in column.categories
             return replace(column, odd_spelling="") if is_rare else column

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from string import ascii_lowercase
 
@@ -52,7 +52,12 @@ def is_emoji(word: str) -> bool:
 
 
 def folded(word: str) -> str:
-    """Fold a word's character width and case. Turkish writes the capital of ı as I."""
+    """Fold a word's character width and case, and drop the stroke that stretches an Arabic word."""
+    return _case_folded(word).replace("\u0640", "")
+
+
+def _case_folded(word: str) -> str:
+    """Turkish writes the capital of ı as I."""
     if word.isascii():
         return word
     return unicodedata.normalize(
@@ -69,7 +74,7 @@ def _folding_letters(fold: Callable[[str], str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Splitter:
-    """How one column's texts are split into words. `FOLDING` and `LITERAL` are the two ways."""
+    """How one column's texts are split into words. `SPLITTERS` has the ways."""
 
     replacements: Mapping[str, str]  # of single characters, applied first
     fold: Callable[[str], str]  # maps a lower-case word to the key that all its forms share
@@ -124,7 +129,7 @@ class Splitter:
 
     def form(self, token: str) -> str:
         """Return the column's standard spelling of a word, or `END` for a sentence end."""
-        return self._forms.get(token) or self._forms.get(key := self.fold(token), key)
+        return self._forms.get(token) or self._forms.get(key := self.fold(token) or token, key)
 
     def tokens(self, text: str) -> list[str]:
         """Return the words of a text in order, with `END` where a sentence or line ends."""
@@ -147,6 +152,7 @@ class Splitter:
 
 FOLDING = Splitter(_REPLACEMENTS | {"＇": "'"}, folded, _VOWELS, SENTENCE_ENDS)
 LITERAL = Splitter(_REPLACEMENTS, str, "", "")  # only converts to lower case
+SPLITTERS = {"folding": FOLDING, "case": replace(FOLDING, fold=_case_folded), "literal": LITERAL}
 split_words = FOLDING.words
 
 

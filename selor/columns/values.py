@@ -62,10 +62,10 @@ class Values:
         bare = self.marked.str.removesuffix(unit).str.rstrip()
         return self._respelt(bare.where(bare.str.contains(r"\d"), self.marked))
 
-    def translated(self, signs: dict[int, str]) -> "Values":
-        """Return the cells with `signs` replaced in the short ones that hold a digit."""
-        odd = self.texts.str.fullmatch(r".{0,20}\d.{0,20}") & ~self.texts.str.isascii()
-        return self._respelt(self.marked.mask(odd, self.marked[odd].str.translate(signs)))
+    def without_sign(self, pattern: str) -> "Values":
+        """Return the cells without a sign that stands before their digits."""
+        before = rf"^([-+(]?)(?:{pattern}) ?([-.,]?\d)"
+        return self._respelt(self.marked.str.replace(before, r"\1\2", regex=True))
 
     @cached_property
     def filled(self) -> NDArray[np.bool_]:

@@ -10,7 +10,6 @@ from scipy import sparse
 
 from selor.columns.categories import as_known
 from selor.columns.column import MIN_ROWS, convert, converted
-from selor.columns.inference import warn_if_parsable
 from selor.columns.kinds import Coded, as_series, on_number_line
 from selor.columns.names import require_columns
 from selor.columns.schema import Schema
@@ -137,9 +136,6 @@ class Rows:
         rows = cls(frame, schema := Schema.infer(frame, text_columns))
         if targets is not None:
             rows.origins = dict.fromkeys(schema.kinds, first_copies(rows.frame, targets))
-        for name in schema.columns("category"):
-            if not isinstance(frame[name].dtype, pd.CategoricalDtype):
-                warn_if_parsable(frame[name])
         names = schema.columns("category") if rows.origins else []
         common = {name: rows.category_counts(name).index.tolist() for name in names}
         rows.schema = schema.with_columns(

@@ -22,6 +22,7 @@ PLAIN, OPPOSITE = range(2)  # the sides of a test: `<` and `in`, or `>=` and `no
 
 _MIN_CATEGORY_ROWS = 3  # a rule cites no rarer category, which might identify a single row
 _MIN_PRESENT_FAILS = 0.1  # the fewest present cells that must fail a test, per missing cell
+_FEW_LEVELS = 5  # a column with more ordered levels gets thresholds alone
 _COVER_CACHE_SIZE = 2048
 
 Pair = tuple[Atom | None, Atom | None]  # a bin's atoms, for the plain and the opposite side
@@ -99,7 +100,10 @@ def _features(pool: Pool, rows: Rows) -> Iterator[tuple[int, list[Pair]]]:
         if atom.op in ("<", ">="):
             cuts.setdefault(atom.column, set()).add(atom.value)
         elif atom.op in ("==", "!=") and rows.schema.kinds[atom.column] == "category":
-            values.setdefault(atom.column, {})[atom.value] = None
+            # Sets of many levels could fit any curve, but nobody could read them.
+            order = rows.schema.order(atom.column)
+            if len(order) <= _FEW_LEVELS or atom.value not in order:
+                values.setdefault(atom.column, {})[atom.value] = None
         else:
             yield FLAG, [(atom, None)]
     for column, column_cuts in cuts.items():

@@ -52,10 +52,13 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
         check_is_fitted(self)
         return self.model_.to_text()
 
-    def to_sql(self, dialect: str = "duckdb", *, probability_of: Any = None) -> str:
+    def to_sql(
+        self, dialect: str = "duckdb", *, probability_of: Any = None, cleaned: bool = False
+    ) -> str:
         """Return the whole model as one SQL expression, which gives the same as `predict`.
 
-        A notice names each column that must be cleaned first, and says how.
+        It reads cells as they were written at fit. If it cannot, it is refused, with the steps that
+        would clean them.
 
         Parameters
         ----------
@@ -63,6 +66,8 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
             Only DuckDB can test words.
         probability_of : label, optional
             Give this class's probability instead, as `predict_proba` does.
+        cleaned : bool, default=False
+            Whether the table holds plain numbers, ISO dates and the rules' own spellings.
         """
         check_is_fitted(self)
         model, number = self.model_, None
@@ -70,7 +75,7 @@ class GlassboxEstimator(RuleEstimator[GlassboxModel]):
             if not isinstance(model.task, Classification):
                 raise InputError("A regression has no probabilities. Leave out probability_of.")
             number = _class_index(probability_of, model.task)
-        writer = dialect_named(dialect, model.schema.by_name, model.doubles)
+        writer = dialect_named(dialect, model.schema.by_name, cleaned, model.doubles)
         writer.require_distinct(model.schema.kinds, self.model_.columns)
         return self.model_.sql(writer, number)
 

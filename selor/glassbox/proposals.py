@@ -213,7 +213,7 @@ def _as_text(cell: Any, column: Column) -> str:
     if column.kind != "number":
         return threshold_text(cell)
     text = np.format_float_positional(cell, trim="-")
-    return text.replace(".", column.convention or ".") + column.unit
+    return column.sign + text.replace(".", column.convention or ".") + column.unit
 
 
 def replace_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selor.columns.cells import clean, clean_all
+from selor.columns.cells import changed_cells, clean, clean_all
 from selor.columns.names import counted, find_columns
 from selor.errors import InputError
 from selor.io import header, limits
@@ -21,7 +21,7 @@ BATCH_CHARACTERS = 2**25
 _HEAD_ROWS = 100
 
 
-def to_frame(columns: dict[str, pa.Array], lines: Sequence[int]) -> pd.DataFrame:
+def to_frame(source: Source, columns: dict[str, pa.Array], lines: Sequence[int]) -> pd.DataFrame:
     """Return columns of strings as a frame of cleaned cells, indexed by line number."""
     cleaned = {}
     for name, column in columns.items():
@@ -29,6 +29,8 @@ def to_frame(columns: dict[str, pa.Array], lines: Sequence[int]) -> pd.DataFrame
         too_long = pc.greater(pc.utf8_length(cells), limits.MAX_CELL_CHARACTERS)
         if pc.any(too_long).as_py():
             raise limits.too_long(lines[pc.index(too_long, True).as_py()])
+        if source.uncleaned is not None:
+            source.uncleaned.setdefault(name, {}).update(changed_cells(column, cells))
         cleaned[name] = pd.array(cells, dtype="str")
     return pd.DataFrame(cleaned, index=pd.Index(np.asarray(lines, dtype=np.int64), name="line"))
 
@@ -126,7 +128,7 @@ def _batches(source: Source, rows: Iterator[Record], titles: list[str]) -> Itera
     def frame() -> pd.DataFrame:
         flat = pa.array(cells, pa.large_string())
         columns = {n: flat.take(np.arange(i, len(flat), len(names))) for i, n in enumerate(names)}
-        return to_frame(columns, lines)
+        return to_frame(source, columns, lines)
 
     # Wide tables get more cells a batch, as every column has a fixed cost.
     most_cells = max(BATCH_CELLS, 500 * len(names))

@@ -5,7 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 
 from selor.columns.names import squeeze
 from selor.errors import InputError
@@ -32,14 +32,19 @@ def records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
             "between the cells."
         )
     source.delimiter = None if delimiter == _ONE_COLUMN else delimiter
-    with suppress(csv.Error):
-        cells = chain.from_iterable(csv.reader(sample, delimiter=delimiter))
-        source.padded = any(cell != cell.strip() for cell in cells)
     if delimiter in ("\t", _ONE_COLUMN) and not _quotes_pair_up(source, delimiter):
         # Such files are often written without quoting, so a quote is part of the text.
         rows = (line.rstrip("\n").split(delimiter) for line in source.lines())
         return islice(enumerate(rows, 1), declared, None)
-    return islice(_split(source.lines(), delimiter), declared, None)
+    return islice(_split(_noting_indents(source, delimiter), delimiter), declared, None)
+
+
+def _noting_indents(source: Source, delimiter: str) -> Iterator[str]:
+    """Yield the lines, and note any space before a cell, which the CSV reader drops."""
+    for line in source.lines():
+        if not source.indented and f"{delimiter} " in delimiter + line:
+            source.indented = f"{delimiter} " in delimiter + re.sub('"[^"]*"', "x", line)
+        yield line
 
 
 def _sample(source: Source) -> list[str]:

@@ -18,7 +18,6 @@ from typing import IO, Any
 
 import chardet
 
-from selor.columns.code_pages import CODE_PAGES, WESTERN
 from selor.errors import InputError, suggest
 from selor.io import limits
 from selor.io.files import PathLike
@@ -31,9 +30,12 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {
 }
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # known for sure, so they need no notice
 _WIDE = ("utf-16-le", "utf-16-be")
+# Given all the encodings that it knows, chardet mistakes more short files for a rare code page.
+CODE_PAGES = (
+    *("iso8859-2", "mac-roman", "gb18030", "big5"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+)
 _ENCODINGS = (*_UNICODE, *_WIDE, *CODE_PAGES)
-# A bonus to Windows-1252's confidence: a few accents fit many code pages, and it is the commonest.
-_WESTERN_BONUS = 0.008
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\x00.?\x00")  # in UTF-16, every other byte may be zero
 _FOREIGN_CELL = re.compile(r'[^\t\n\r;,|"]{0,20}[^\x00-\x7f][^\t\n\r;,|"]{0,20}')
 _ENCODING_ADVICE = "name its encoding with --encoding, or save it as UTF-8."
@@ -49,13 +51,18 @@ class Source:
     packed_size: int
     named_encoding: str | None = None
     usual_encoding: str | None = None  # used instead of a guess if the file is not Unicode
-    favours_western: bool = True
+    known: str = ""  # names and categories that it should hold, and its code page must spell
+    sheet: str | None = None
+    needed: Sequence[str] = ()  # names that tell which sheet counts
     wanted: Sequence[str] = ()  # names that tell which of two header rows counts
     delimiter: str | None = None
-    padded: bool = False  # whether cells have spaces around them
+    indented: bool = False  # whether any cell has spaces before it
+    # By column, the cells that cleaning changed. They are collected only if this is a dict.
+    uncleaned: dict[str, dict[str, str]] | None = None
     guessed: bool = False  # whether the encoding may be wrong
     rows: int = 0  # the number of rows, if it is known before reading them
     notices: list[str] = field(default_factory=list)
+    _before: bytes = b""  # the start of the first cell that is not ASCII
 
     def note(self, notice: str) -> None:
         if notice not in self.notices:
@@ -93,19 +100,16 @@ class Source:
         sample = self._scan()
         if self.named_encoding:
             return self.named_encoding
-        # In capitals, a header such as "BMI,age" passes for the signature of a bitmap.
-        cut = first.start() if (first := _BEYOND_ASCII.search(sample)) else 0
-        probe = sample[:cut].lower() + sample[cut:]
-        ranked = chardet.detect_all(probe, True, include_encodings=_ENCODINGS, compat_names=False)
-        bonus = {WESTERN: _WESTERN_BONUS * self.favours_western}
-        best = max(ranked, key=lambda hit: hit["confidence"] + bonus.get(str(hit["encoding"]), 0))
-        if (name := best["encoding"]) is None:
+        pages = [p for p in CODE_PAGES if self.known.encode(p, "ignore").decode(p) == self.known]
+        possible = (*_UNICODE, *_WIDE, *(pages if pages[1:] else CODE_PAGES))  # GB18030 spells all
+        name = chardet.detect(sample, include_encodings=possible, compat_names=False)["encoding"]
+        if name is None:
             raise InputError(f"This is a binary file, not a table. {_SAVE_AS}")
         if name not in _UNICODE:
             self.guessed = name not in _WIDE
             remembered = self.guessed and self.usual_encoding
             name = remembered or name
-            cell = _FOREIGN_CELL.search(sample.decode(name, "replace"))
+            cell = _FOREIGN_CELL.search((self._before + sample).decode(name, "replace"))
             self.note(
                 f"Read the file as {name.replace('cp125', 'Windows-125')}"
                 + (", as at fit" if remembered else "")
@@ -132,7 +136,8 @@ class Source:
             if sample:
                 sample += block[: _BLOCK - len(sample)]
             elif first := _BEYOND_ASCII.search(block):
-                sample = block[max(0, first.start() - 1000) :]
+                sample = block[first.start() // 4 * 4 :]  # UTF-32 has four bytes to a character
+                self._before = block[max(0, first.start() - 20) : first.start() // 4 * 4]
         self.rows = lines - 1 if countable else 0
         return sample
 
@@ -193,6 +198,8 @@ def open_source(path: PathLike, encoding: str | None = None, **known: Any) -> It
                 if re.match(magic, head):
                     file.seek(0)
                     source.file = stack.enter_context(unpack(file))
+            if source.sheet is not None and source.format != "xlsx":
+                raise InputError("This is no workbook, so it has no sheets. Leave out --sheet.")
             yield source
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

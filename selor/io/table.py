@@ -13,6 +13,7 @@ from selor.columns.conventions import ConventionTracker, undecided_order
 from selor.columns.inference import infer_from_file
 from selor.columns.names import find_columns, match_columns
 from selor.columns.numbers import narrowed
+from selor.columns.respelling import with_respellings
 from selor.columns.schema import Dialect, Schema
 from selor.columns.values import Values
 from selor.errors import InputError
@@ -43,23 +44,30 @@ def read_table(
     gaps: Sequence[str] = (),
     target: str | None = None,
     verbatim: Sequence[str] = (),
+    sheet: str | None = None,
 ) -> Table:
     """Read a whole file, inferring the kind of each column that `kinds` does not name.
 
     A cell that holds one of `gaps` is missing. Of two header rows, the one with `target` counts.
     In the `verbatim` columns, "null" and its like are words, and only a blank is missing.
     """
-    with open_source(path, encoding, wanted=[target] if target else []) as source:
+    wanted, uncleaned = [target] if target else [], dict[str, dict[str, str]]()
+    hints = {"wanted": wanted, "needed": wanted, "sheet": sheet, "uncleaned": uncleaned}
+    with open_source(path, encoding, known="".join([*wanted, *(kinds or ())]), **hints) as source:
         table = {str(name): Values(strings) for name, strings in all_cells(source).items()}
         kinds = kinds or {}
         chosen = {header: kinds[name] for name, header in match_columns(kinds, table).items()}
         shared = Column("", "text", from_file=True, spelt_gaps=True, gaps=tuple(gaps))
-        shared = replace(shared, padded=source.padded, guessed_encoding=source.guessed)
+        shared = replace(shared, padded=source.indented, guessed_encoding=source.guessed)
         columns = infer_from_file(
             table, chosen, ConventionTracker(source.delimiter, source.note), shared
         )
         kept = match_columns(verbatim, table).values()
         columns = [replace(col, spelt_gaps=False) if col.name in kept else col for col in columns]
+        columns = [
+            with_respellings(column, table[column.name], uncleaned[column.name])
+            for column in columns
+        ]
         cells = {}
         for column in columns:
             values, audit = column.bare(table.pop(column.name)), Audit(column)
@@ -87,6 +95,7 @@ def read_as(
     rows_per_chunk: int = 50_000,
     encoding: str | None = None,
     keep: Sequence[str] = (),
+    sheet: str | None = None,
 ) -> Iterator[Table]:
     """Read a file's rows in order, a chunk at a time, as the schema describes its columns.
 
@@ -97,8 +106,9 @@ def read_as(
     """
     columns, dialect = schema.described | schema.by_name, schema.dialect
     expected = [name for name in columns if name != schema.target or name in schema.kinds]
-    hints = {"usual_encoding": dialect.encoding, "favours_western": dialect.favours_western}
-    with open_source(path, encoding, **hints) as source:
+    hints = {"usual_encoding": dialect.encoding, "needed": list(schema.kinds), "sheet": sheet}
+    known = "".join(str(text) for c in schema.by_name.values() for text in (c.name, *c.categories))
+    with open_source(path, encoding, known=known, **hints) as source:
         present = _headers(source, [*columns, *keep], expected)
         kept = list(dict.fromkeys(match_columns([name], present)[name] for name in keep))
         match_columns(schema.kinds, present, why=", which the model reads")
@@ -136,7 +146,7 @@ def cell_batches(source: Source, expected: Sequence[str] = ()) -> Iterator[pd.Da
     elif source.format == "json":
         batches = json_batches(source)
     elif source.format == "xlsx":
-        batches = from_records(source, sheet_records(source, expected), expected)
+        batches = from_records(source, sheet_records(source), expected)
     else:
         batches = from_records(source, delimited.records(source, expected), expected)
     empty = True

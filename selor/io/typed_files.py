@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import openpyxl
@@ -14,11 +15,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from selor.columns.cells import STORED, clean, stored_cell
-from selor.columns.names import squeeze
-from selor.errors import InputError
+from selor.columns.names import fold, listed, squeeze
+from selor.errors import InputError, suggest
 from selor.io import limits
 from selor.io.batches import BATCH_CELLS, BATCH_CHARACTERS, to_frame
-from selor.io.header import Record, column_names
+from selor.io.header import Record, column_names, find_header, is_second_header
 from selor.io.source import JSON_ASIDE, Source
 
 _TOP_ROWS = 40
@@ -43,7 +44,7 @@ def parquet_batches(source: Source) -> Iterator[pd.DataFrame]:
             for offset in range(0, len(batch), step):
                 part = batch.slice(offset, step)
                 columns = dict(zip(names, map(_strings, part.columns), strict=True))
-                yield to_frame(columns, range(start, start + len(part)))
+                yield to_frame(source, columns, range(start, start + len(part)))
                 start += len(part)
     except pa.ArrowException as error:
         raise InputError(f"The Parquet file cannot be read ({error}). Save it again.") from error
@@ -85,13 +86,13 @@ def json_batches(source: Source) -> Iterator[pd.DataFrame]:
         cells += len(row) + 1
         size += sum(map(len, rows[line].values()))
         if cells >= BATCH_CELLS or size >= BATCH_CHARACTERS:
-            yield _json_frame(rows)
+            yield _json_frame(source, rows)
             rows, cells, size = {}, 0, 0
     if rows:
-        yield _json_frame(rows)
+        yield _json_frame(source, rows)
 
 
-def _json_frame(rows: dict[int, dict[str, str]]) -> pd.DataFrame:
+def _json_frame(source: Source, rows: dict[int, dict[str, str]]) -> pd.DataFrame:
     keys = list(dict.fromkeys(key for row in rows.values() for key in row))
     names = column_names([clean(key) for key in keys])
     columns = {
@@ -99,7 +100,7 @@ def _json_frame(rows: dict[int, dict[str, str]]) -> pd.DataFrame:
         name: pa.array([row.get(key, "").encode(errors="replace") for row in rows.values()])
         for name, key in zip(names, keys, strict=True)
     }
-    return to_frame(columns, list(rows))
+    return to_frame(source, columns, list(rows))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -130,8 +131,8 @@ def _json_objects(source: Source) -> Iterator[tuple[int, Any]]:
         ) from error
 
 
-def sheet_records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
-    """Yield the rows of a workbook's first visible sheet that holds a table."""
+def sheet_records(source: Source) -> Iterator[Record]:
+    """Yield the rows of a workbook's sheet."""
     try:
         with zipfile.ZipFile(source.file) as archive:
             if not any(name.startswith("xl/") for name in archive.namelist()):
@@ -141,7 +142,7 @@ def sheet_records(source: Source, expected: Sequence[str]) -> Iterator[Record]:
             unpacked = sum(member.file_size for member in archive.infolist())
         limits.check_size(unpacked)
         limits.check_packing(unpacked, source.packed_size)
-        yield from _sheet_rows(source, expected)
+        yield from _sheet_rows(source)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no one error for a damaged workbook
@@ -153,24 +154,52 @@ def _sheets(source: Source, results: bool) -> dict[str, Any]:
         book = openpyxl.load_workbook(source.file, read_only=True, data_only=results)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs record them wrongly
-    return {sheet.title: sheet for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    return {sheet.title: sheet for sheet in book.worksheets}
 
 
-def _sheet_rank(sheet: Any, expected: Sequence[str]) -> tuple[bool, bool, bool]:
-    """Rank a sheet by whether it has the expected columns, a table (not a note), or any cell."""
-    top = sheet.iter_rows(max_row=_TOP_ROWS, values_only=True)
-    rows = [[squeeze(str(cell)) for cell in row if cell is not None] for row in top]
-    wanted = set(map(squeeze, expected))
-    has_wanted = bool(wanted) and any(wanted.issubset(row) for row in rows)
-    return has_wanted, sum(len(row) > 1 for row in rows) > 1, any(rows)
+def _sheet_rank(sheet: Any, needed: Sequence[str]) -> tuple[bool, int, bool, bool]:
+    """Rank a sheet: is it visible, and has it the needed columns, a table, or any cell at all?
+
+    A legend names the columns too, but in its rows rather than in its header.
+    """
+    top = enumerate(sheet.iter_rows(max_row=_TOP_ROWS, values_only=True))
+    head = [(n, cells) for n, row in top if any(cells := [clean(stored_cell(c)) for c in row])]
+    rows, named = [cells for _, cells in head], 0
+    with suppress(InputError):  # it has no header
+        if rows[1:]:
+            names, *body = rows[find_header(head, ()) :]
+            names = names + (
+                body[0] if body[1:] and is_second_header(body[0], body[1:], True) else []
+            )
+            named = len(set(map(squeeze, needed)).intersection(map(squeeze, names)))
+    is_table = sum(sum(map(bool, row)) > 1 for row in rows) > 1
+    return sheet.sheet_state == "visible", named, is_table, bool(rows)
 
 
-def _sheet_rows(source: Source, expected: Sequence[str]) -> Iterator[Record]:
+def _sheet_title(source: Source, sheets: dict[str, Any]) -> str:
+    """Return the sheet that the user named, or else the one that has the needed columns."""
+    if (name := source.sheet) is not None:
+        if not (
+            titles := [name] if name in sheets else [t for t in sheets if fold(t) == fold(name)]
+        ):
+            raise InputError(f"There is no sheet {name!r}. {suggest(name, sheets)}")
+        return titles[0]
+    ranks = {title: _sheet_rank(sheet, source.needed) for title, sheet in sheets.items()}
+    best = max(ranks.values())
+    title, *others = (title for title, rank in ranks.items() if rank == best)
+    if others and source.needed and (best[1] or best[2]):
+        having = "have the needed columns" if best[1] else "hold tables, but not the needed columns"
+        raise InputError(
+            f"The sheets {listed([title, *others])} {having}. Name the one to read with --sheet."
+        )
+    if (visible := sum(rank[0] for rank in ranks.values())) > 1:
+        source.note(f"Read the sheet {title!r}, one of {visible}. --sheet names another.")
+    return title
+
+
+def _sheet_rows(source: Source) -> Iterator[Record]:
     sheets = _sheets(source, results=False)
-    title = max(sheets, key=lambda title: _sheet_rank(sheets[title], expected))
-    if len(sheets) > 1:
-        source.note(f"Read the sheet {title!r}, one of {len(sheets)}.")
-    results = None
+    title, results = _sheet_title(source, sheets), None
     for line, row in enumerate(sheets[title].iter_rows(), 1):
         limits.check_rows(line)
         if any(cell.data_type == "f" for cell in row):

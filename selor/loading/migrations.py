@@ -9,6 +9,7 @@ layout. So most steps go by what a file holds.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,10 +34,25 @@ _SPELLINGS = {",": "9,9", "dmy": "99/99/9999", "mdy": "99/99/9999"}  # by a colu
 _TREES = ("guide_boosting.safetensors", "guide_forest.safetensors")
 
 
+def _migrate_column(saved: Saved) -> Saved:
+    """Format 3 kept the stroke in a stretched Arabic word, and mended any misread sign."""
+    kept = {key: value for key, value in saved.items() if key not in ("letters", "folds")}
+    if saved["kind"] == "number" and not saved.get("odd_spelling", "").isascii():
+        kept["sign"] = next(char for char in saved["odd_spelling"] if not char.isascii())
+    return kept | {"splitting": "case" if saved.get("folds", True) else "literal"}
+
+
+def _migrate_schema(saved: Saved) -> Saved:
+    if "favours_western" not in saved["dialect"]:  # a field of format 3 alone
+        return saved
+    dialect = {key: saved["dialect"][key] for key in ("delimiter", "encoding")}
+    return saved | {"dialect": dialect, "columns": list(map(_migrate_column, saved["columns"]))}
+
+
 def _with_schema(saved: Saved) -> Saved:
     """Format 1 has only the kinds of the columns, and format 2 also their profiles."""
     if "schema" in saved:
-        return saved
+        return saved | {"schema": _migrate_schema(saved["schema"])}
     columns = []
     for name, profile in saved.get("profiles", {}).items():
         kind, has_profile = saved["columns"][name], profile["missing"] is not None
@@ -45,7 +61,7 @@ def _with_schema(saved: Saved) -> Saved:
         fields |= {"name": name, "kind": kind, "profile": profile if has_profile else None}
         columns.append(Column.from_dict(fields))
     schema = Schema(saved["columns"]).with_columns(columns)
-    texts = (replace(schema.by_name[name], folds=False) for name in schema.columns("text"))
+    texts = (replace(schema.by_name[name], splitting="literal") for name in schema.columns("text"))
     return saved | {"schema": schema.with_columns(texts).to_dict()}
 
 
@@ -186,15 +202,29 @@ def migrated_model(model: Any, manifest: Mapping[str, Any]) -> FittedModel:
         model = replace(model, chooser=ChooserWithoutAttributions(**vars(chooser)))
     if model.holds_rows and isinstance(model.task, Regression) and model.intervals is None:
         model = replace(model, intervals=CoveredTargets(model.counts))
-    if (version := manifest["selor_format"]) >= 3:
+    if (version := manifest["selor_format"]) >= 4:
         return model
-    # The schema did not yet list every category that an atom names.
-    pool = model.counts.pool if isinstance(model, SelorModel) else model.pool
-    schema = pool.add_categories_to(model.schema)
-    return model.with_schema(with_saved_file_description(schema, manifest["notes"], version))
+    schema = model.schema
+    if version < 3:  # the schema did not yet list every category that an atom names
+        pool = model.counts.pool if isinstance(model, SelorModel) else model.pool
+        schema = with_saved_file_description(pool.add_categories_to(schema), manifest["notes"])
+    guessed = (column for column in schema.by_name.values() if column.guessed_encoding)
+    return model.with_schema(schema.with_columns(map(_with_western_spellings, guessed)))
 
 
-def with_saved_file_description(schema: Schema, notes: Mapping[str, Any], version: int) -> Schema:
+def _with_western_spellings(column: Column) -> Column:
+    """Before format 4, a category that was misread at fit still matched its right spelling."""
+    pairs = {
+        text.encode(page).decode("cp1252", "replace"): text
+        for text in filterfalse(str.isascii, map(str, column.categories))
+        for page in (f"cp{number}" for number in (1250, 1254, 1257))
+        if text.encode(page, "ignore").decode(page) == text
+    }
+    others = sorted(pair for pair in pairs.items() if pair[0] not in map(str, column.categories))
+    return replace(column, respellings=tuple(others))
+
+
+def with_saved_file_description(schema: Schema, notes: Mapping[str, Any]) -> Schema:
     """Add to a schema the description of the training file that `selor fit` kept in the notes."""
     match notes.get("reading"):
         case {"columns": {"columns": [*read]} as file, "target": {"columns": [target]}}:
@@ -210,7 +240,7 @@ def with_saved_file_description(schema: Schema, notes: Mapping[str, Any], versio
         Column.from_dict(saved | shared | {"missing": [*saved.get("missing", ()), *gaps]})
         for saved in [*read, target]
     ]
-    dialect = Dialect(file["delimiter"], favours_western=version == 1)
+    dialect = Dialect(file["delimiter"])
     schema = schema.with_spellings_of(Schema.of(columns, target=target["name"], dialect=dialect))
     described = []
     for name, column in schema.by_name.items():

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
@@ -10,6 +11,7 @@ from typing import Any, TypeVar, cast, get_args
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import register_jitable
@@ -78,15 +80,23 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
+class _OptionalCache(FunctionCache):
+    """A cache that cannot be written, as on a full disk, costs the next process its compiling."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, and cache the result beside the source or in the user's cache."""
     # Compiled code includes that of the kernels it calls, but Numba watches only its own file.
     # Cache files are named after the function, so the hash invalidates all when any kernel changes.
     function.__qualname__ += f"_{_fingerprint()}"
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)
 
 
 def kernel_helper(function: Function) -> Function:

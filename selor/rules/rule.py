@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selor.columns.column import Column
-from selor.columns.inference import infer_from_frame
+from selor.columns.frame_inference import infer_from_frame
 from selor.columns.names import require_columns
 from selor.columns.splitting import FOLDING, Splitter
 from selor.data.frames import as_frame, with_names
@@ -123,13 +123,13 @@ class Rule:
     def from_dict(cls, fields: dict[str, Any]) -> Self:
         return cls(map(Atom.from_dict, fields["atoms"]), fields["connective"])
 
-    def to_sql(self, dialect: str = "duckdb") -> str:
+    def to_sql(self, dialect: str = "duckdb", *, cleaned: bool = False) -> str:
         """Return a condition for a WHERE clause that selects the rows that the rule covers.
 
-        `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words. For a
-        model's rule, a notice names each column that must be cleaned first.
+        `dialect` is "duckdb", "sqlite" or "postgresql". Only DuckDB can test words. A model's
+        rule reads cells as they were written at fit, or is refused, unless they are `cleaned`.
         """
-        writer = dialect_named(dialect, self._columns)
+        writer = dialect_named(dialect, self._columns, cleaned)
         cited = [atom.column for atom in self.atoms]
         writer.require_distinct(cited, [*cited, *self._names])
         if self._ordered:

@@ -10,19 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from selor.columns.column import CONVENTIONS, Column
-from selor.columns.names import listed
-from selor.columns.values import numbers_among
+from selor.columns.column import Column
+from selor.columns.numbers import PLAIN_NUMBER
 from selor.errors import InputError
 from selor.rules.atom import PRESENCE_OPS, SET_OPS, WORD_OPS, Atom
 from selor.rules.notation import Level
 
-_CLEAN_FORMS = {
-    "number": "plain numbers",
-    "date": "dates like 2024-01-31",
-    "time": "times like 22:30:00",
-    "duration": "intervals",
-}
 _NAN = "'NaN'::float8"
 _EXACT = 2**53  # the model rounds larger whole numbers to 64-bit floats
 
@@ -65,32 +58,6 @@ def strays(cut: float) -> bool:
     return (stored < cut) != (printed < cut)
 
 
-def gaps_of(column: Column) -> list[Any]:
-    """Return the codes for a missing cell that fit the column's type in a database."""
-    if column.holds_strings:
-        return list(dict.fromkeys([*column.gaps, *column.missing]))
-    numeric = column.kind == "number" or {type(value) for value in column.categories} & {int, float}
-    numbers = map(float, numbers_among(column.gaps) if numeric else ())
-    return [int(code) if code.is_integer() and abs(code) < 1e15 else code for code in numbers]
-
-
-def cleaning_steps(column: Column) -> list[str]:
-    """List the cleaning that a database's cells need if they are written as they were at fit."""
-    steps, kind, spelling = [], column.kind, column.odd_spelling
-    if column.unit:
-        steps.append(f"drop the unit {column.unit.strip()!r}")
-    if kind == "category" and spelling:
-        steps.append(f"spell each value as the rules do, not as in {spelling!r}")
-    elif spelling:
-        hint = f" ({CONVENTIONS[column.convention]})" if column.convention in CONVENTIONS else ""
-        hint += " (5% is 0.05)" if "%" in spelling else ""
-        steps.append(f"turn cells of the form {spelling!r}{hint} into {_CLEAN_FORMS[kind]}")
-    unhandled = [gap for gap in column.missing if not (gaps_of(column) and numbers_among((gap,)))]
-    if unhandled and not column.holds_strings:
-        steps.append(f"set {listed(unhandled, 20)} to NULL")
-    return steps + [f"set cells that are no {kind} to NULL"] * bool(column.strays)
-
-
 @dataclass(frozen=True)
 class Dialect(ABC):
     """Writes SQL. `columns` says how a model reads its columns, and `doubles` which are 64-bit."""
@@ -98,6 +65,7 @@ class Dialect(ABC):
     title: ClassVar[str]
     ignores_case: ClassVar[bool] = True  # of the ASCII letters in names, even in quotes
     any_nan: ClassVar[str | None] = None  # a NaN test for a cell of any type, if NaN can occur
+    is_text: ClassVar[str]  # a test of a cell's type
     extremes: ClassVar[tuple[str, str]] = "GREATEST", "LEAST"
     columns: Mapping[str, Column]
     doubles: Collection[str] = ()
@@ -105,14 +73,44 @@ class Dialect(ABC):
     def name(self, column: str) -> str:
         return quoted(column, '"')
 
+    def reads_numbers(self, name: str) -> bool:
+        """Whether the SQL takes a column's numbers from text."""
+        column = self.columns.get(name)
+        return bool(column and column.kind == "number" and column.is_respelt)
+
     def cell(self, name: str) -> str:
-        """Return SQL for the column's cell, with NULL for any code that means a missing cell."""
-        cell, column = self.name(name), self.columns.get(name)
-        if column and column.padded and column.holds_strings:
-            cell = f"TRIM({cell})"
-        for gap in gaps_of(column) if column else ():
+        """Return SQL for the column's cell as the model reads it, and NULL if it is missing."""
+        cell = self.name(name)
+        if not (column := self.columns.get(name)):
+            return cell
+        gaps = column.typed_gaps
+        if self.reads_numbers(name):
+            cell = self.number(cell, column.respellings)
+        elif column.holds_strings:
+            cell = f"TRIM({cell})" if column.padded else cell
+            if pairs := column.respellings:
+                cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in pairs)
+                cell = f"CASE {cell} {cases} ELSE {cell} END"
+            gaps += [""] * column.blanks
+        for gap in gaps:
             cell = f"NULLIF({cell}, {self.value(gap)})"
         return cell
+
+    def number(self, cell: str, replacements: Sequence[tuple[str, str]]) -> str:
+        """Return SQL for the number in a cell of text or of a numeric type, or else NULL."""
+        text = stored = f"CAST({cell} AS TEXT)"
+        for old, new in replacements:
+            text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
+        if "." in dict(replacements):  # the point of a stored number is no thousands mark
+            text = f"CASE WHEN {self.is_text.format(cell)} THEN {text} ELSE {stored} END"
+        number = self.plain_number(f"TRIM({text})")
+        if "%" in dict(replacements):
+            return f"{number} / CASE REPLACE({stored}, '%', '') WHEN {stored} THEN 1 ELSE 100 END"
+        return number
+
+    def plain_number(self, text: str) -> str:
+        pattern = literal(f"^{PLAIN_NUMBER}$")
+        return f"CASE WHEN {text} ~ {pattern} THEN CAST({text} AS DOUBLE PRECISION) END"
 
     def value(self, value: Any) -> str:
         return literal(value)
@@ -132,14 +130,19 @@ class Dialect(ABC):
         if column is None:  # an unknown column may hold anything, even the string "NaN"
             return self.any_nan and self.any_nan.format(cell)
         numeric = column.kind == "number" or {*map(type, column.categories)} & {int, float}
-        return f"{cell} = {_NAN}" if self.any_nan and numeric else None
+        return (
+            f"{cell} = {_NAN}"
+            if self.any_nan and numeric and not self.reads_numbers(name)
+            else None
+        )
 
     def condition(self, atom: Atom) -> str:
         """Return the atom as SQL. Guard against NaN, which a database sorts above all numbers."""
         test = self._condition(atom)
         values = atom.value if atom.op in SET_OPS else [atom.value]
         numeric = all(type(value) in (int, float) for value in values)
-        if self.any_nan and numeric and atom.op in (">=", "!=", "not in"):
+        may_be_nan = self.any_nan and numeric and not self.reads_numbers(atom.column)
+        if may_be_nan and atom.op in (">=", "!=", "not in"):
             return f"{test} AND {self.name(atom.column)} <> {_NAN}"
         return test
 

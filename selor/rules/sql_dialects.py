@@ -1,7 +1,7 @@
 """The SQL dialects DuckDB, PostgreSQL and SQLite. Only DuckDB can split words as a model does."""
 
-import logging
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,14 @@ from selor.columns.splitting import FOLDING, LINE_ENDS, NEGATIONS, Splitter
 from selor.errors import InputError, suggest
 from selor.rules.atom import Atom
 from selor.rules.notation import Level, threshold_text
-from selor.rules.sql import Dialect, cleaning_steps, literal, nearest_single, quoted, strays
-
-log = logging.getLogger(__name__)
+from selor.rules.sql import Dialect, literal, nearest_single, quoted, strays
 
 _ESCAPES = {ord(end): f"\\x{{{ord(end):x}}}" for end in LINE_ENDS}  # as RE2 reads them
 
 
 class DuckDB(Dialect):
     title = "DuckDB"
+    is_text = "typeof({0}) = 'VARCHAR'"
     any_nan = "typeof({0}) IN ('FLOAT', 'DOUBLE') AND CAST({0} AS TEXT) LIKE '%nan'"
 
     def _condition(self, atom: Atom) -> str:
@@ -73,6 +72,7 @@ class DuckDB(Dialect):
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
+    is_text = "pg_typeof({0})::text ~ 'text|char'"
     ignores_case = False
     any_nan = "pg_typeof({0})::text ~ 'real|double|numeric' AND {0}::text = 'NaN'"
 
@@ -85,6 +85,30 @@ class SQLite(Dialect):
 
     title = "SQLite"
     extremes = "MAX", "MIN"
+    is_text = "typeof({0}) = 'text'"
+
+    def cell(self, name: str) -> str:
+        """SQLite imports a whole file as text, and would silently compare that with numbers."""
+        cell, column = self.name(name), self.columns.get(name)
+        if not column or not column.from_file or column.holds_strings or self.reads_numbers(name):
+            return super().cell(name)
+        if column.kind == "number":
+            cell = f"CASE WHEN CAST({cell} AS NUMERIC) = {cell} THEN {cell} + 0 END"
+        elif {*map(type, column.categories)} == {bool}:
+            cases = "WHEN 'true' THEN 1 WHEN '1' THEN 1 WHEN 'false' THEN 0 WHEN '0' THEN 0"
+            cell = f"CASE lower(trim({cell})) {cases} END"
+        elif column.kind == "category":
+            cell = self.plain_number(f"TRIM({cell})")
+        else:
+            cell = f"TRIM({cell})" if column.padded else cell
+            cell = f"NULLIF({cell}, '')" if column.blanks else cell
+        for gap in column.typed_gaps:
+            cell = f"NULLIF({cell}, {self.value(gap)})"
+        return cell
+
+    def plain_number(self, text: str) -> str:
+        # Beside a CAST, SQLite converts a text if it is a whole, well-formed number.
+        return f"CASE WHEN CAST({text} AS NUMERIC) = {text} THEN CAST({text} AS REAL) END"
 
     def name(self, column: str) -> str:
         # In double quotes, the name of an absent column would be read as a string.
@@ -134,16 +158,27 @@ class SQLite(Dialect):
 DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "sqlite": SQLite, "postgresql": PostgreSQL}
 
 
+def _as_cleaned(column: Column) -> Column:
+    return replace(column, respellings=(), is_respelt=False, from_file=False)
+
+
 def dialect_named(
-    name: str, columns: Mapping[str, Column], doubles: Collection[str] = ()
+    name: str, columns: Mapping[str, Column], cleaned: bool, doubles: Collection[str] = ()
 ) -> Dialect:
-    """Return the dialect, and warn of each column that SQL cannot read as the model does."""
+    """Return the dialect. Unless the cells are `cleaned`, refuse any that SQL cannot read."""
     if str(name).lower() not in DIALECTS:
         raise InputError(f"{name!r} is not a dialect of SQL. {suggest(name, DIALECTS)}")
-    for column in columns.values():
-        if steps := cleaning_steps(column):
-            log.warning(
-                f"SQL cannot read {column.name!r} as the model does, if it is written as it was "
-                f"at fit. Clean it first: {'; '.join(steps)}."
-            )
+    if cleaned:
+        columns = {key: _as_cleaned(column) for key, column in columns.items()}
+    unread = [
+        f"In {column.name!r}, {'; '.join(steps)}."
+        for column in ([] if cleaned else columns.values())
+        if not (column.is_respelt and (column.kind == "number" or column.holds_strings))
+        and (steps := column.cleaning_steps())
+    ]
+    if unread:
+        raise InputError(
+            "SQL cannot read the cells as they were written at fit. Clean the table, and "
+            f"ask again with cleaned=True, or --cleaned. {' '.join(unread)}"
+        )
     return DIALECTS[name.lower()](columns, doubles)

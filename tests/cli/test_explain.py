@@ -164,14 +164,46 @@ def test_bad_input_leaves_the_old_output(
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(writing, "MAX_ROWS", 300)
     (tmp_path / "a.csv").write_text(change(fitted[0].read_text()))
-    (tmp_path / "out.csv").write_text("old")
+    (tmp_path / "out.csv").write_text("prediction,rule,support")
     result = selor("explain", fitted[1], "a.csv", "--out", "out.csv", *options)
     assert result.status == 2
     assert cause in result.err
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.csv", "out.csv"]
-    assert (tmp_path / "out.csv").read_text() == "old"
+    assert (tmp_path / "out.csv").read_text() == "prediction,rule,support"
 
 
 def test_swapped_arguments_are_not_a_model(selor, fitted):
     result = selor("explain", fitted[0], fitted[1])
     assert (result.status, "is not a SELOR model" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx", ".html"])
+def test_an_output_replaces_only_an_earlier_result(selor, fitted, tmp_path, suffix):
+    (data, model, _), out = fitted, tmp_path / f"out{suffix}"
+    for options in (["--probabilities", "--keep", "plan"], []):
+        assert selor("explain", model, data, "--out", out, *options).status == 0
+    table, results = pd.read_csv(data), selor("explain", model, data).frame
+    for frame in (table, table.join(results), results.assign(checked=True)):
+        {
+            ".csv": lambda frame: frame.to_csv(out, index=False),
+            ".jsonl": lambda frame: frame.to_json(out, orient="records", lines=True),
+            ".xlsx": lambda frame: frame.to_excel(out, sheet_name="Explanations", index=False),
+            ".html": lambda frame: frame.to_html(out),
+        }[suffix](frame)
+        before, result = out.read_bytes(), selor("explain", model, data, "--out", out)
+        assert result.status == 2 and "would be lost" in result.err and out.read_bytes() == before
+
+
+def test_a_workbook_s_data_is_found_by_its_columns(selor, customers, tmp_path):
+    book, model = tmp_path / "a.xlsx", tmp_path / "model"
+    fit = "fit", book, "--target", "churn", "--out", model, "--no-scores"
+    with pd.ExcelWriter(book) as writer:
+        pd.DataFrame({"Field": list(customers), "Meaning": "..."}).to_excel(writer, index=False)
+        customers.to_excel(writer, sheet_name="2024", index=False)
+    assert "Read the sheet '2024'" in selor(*fit).err
+    with pd.ExcelWriter(book, mode="a") as writer:
+        customers[:50].to_excel(writer, sheet_name="New", index=False)
+    for command in (fit, ("explain", model, book)):
+        assert "The sheets '2024', 'New' have the needed columns" in selor(*command).err
+    assert len(selor("explain", model, book, "--sheet", "new").frame) == 50
+    assert "Did you mean 'New'" in selor("rules", model, book, "--sheet", "Nwe").err

@@ -47,11 +47,12 @@ def test_a_stop_leaves_the_old_output(selor, fitted, tmp_path, monkeypatch, stop
         except KeyboardInterrupt as error:  # as a compiled function passes it on
             raise SystemError("returned a result with an exception set") from error
 
+    selor("explain", fitted[1], fitted[0], "--out", tmp_path / name, "--probabilities")
+    old = (tmp_path / name).read_bytes()
     monkeypatch.setattr(SavedModel, "features", interrupted)
-    (tmp_path / name).write_text("old")
     result = selor("explain", fitted[1], fitted[0], "--out", tmp_path / name)
     assert (result.status, result.err) == (128 + stop, "selor: stopped.\n")
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "old")]
+    assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [(name, old)]
 
 
 def test_a_fault_of_ours_is_not_blamed_on_the_input(selor, monkeypatch):

@@ -113,33 +113,55 @@ def test_sql_takes_codes_and_spellings_for_missing(selor, tmp_path, dialect):
     assert export.err == ""
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["£90", "£1,200", "-£5"],
+        ["1.234,5", "7", "12\xa0000,25"],
+        ["(12)", "3", "1 000"],
+        ["5%", "70%", "0.3"],
+        ["3 mm", "70 mm", "9.5 mm"],
+        ["3", "?", " ", "20"],
+        ["yes", "yes ", "YES", "no", "", "\xa0no", "maybe"],
+        ["café", "cafe\u0301", "tea", "milk"],
+    ],
+)
+def test_sql_reads_the_cells_of_its_own_file(selor, tmp_path, cells, dialect):
+    frame = pd.DataFrame({"x": [cells[0]] * 700 + cells * 30, "z": "same"})
+    for last in cells[-2:]:
+        fit_on(selor, tmp_path, frame.assign(y=frame.x == last), "--scorecard")
+        card = library.load(tmp_path / "m")
+        assert card.rules_
+        with opened(dialect) as run:
+            (risks,) = run(frame, card.to_sql(dialect, probability_of=True))
+        assert risks == pytest.approx(card.predict_proba(frame)[:, 1].tolist())
+
+
+def test_sqlite_may_hold_the_whole_file_as_text(selor, tmp_path):
+    frame = pd.DataFrame({"n": ["9", "100", "", "25"] * 30, "flag": ["TRUE", "false", "true"] * 40})
+    frame["y"] = frame.n.isin(["100", "25"]) & (frame.flag != "false")
+    fit_on(selor, tmp_path, frame, "--list")
+    with opened("sqlite") as run:
+        (answers,) = run(frame, library.load(tmp_path / "m").to_sql("sqlite"))
+    assert answers == frame.y.tolist()
+
+
 @pytest.mark.parametrize(
     ("cells", "advice"),
     [
-        (["1.234,5", "7"], "form '9.999,9' (decimal comma) into plain numbers"),
-        (["5%", "70%"], "(5% is 0.05)"),
-        (["3 mm", "70 mm"], "drop the unit 'mm'"),
-        (["3", "?"], "set '?' to NULL"),
         (["31/01/2024", "01/02/2024"], "(day first) into dates like 2024-01-31"),
-        (["yes", "yes", "YES", "no"], "not as in 'YES'"),
+        (["12", "12-"], "into plain numbers"),
         (["2h 50m", "45m"], "into intervals"),
+        (["true", "false", "?"], "set '?' to NULL"),
     ],
 )
-def test_the_export_says_how_to_clean_a_column(selor, tmp_path, cells, advice):
-    frame = pd.DataFrame({"x": cells * 20, "z": ["1 kg", "2 kg", "3 kg", "4 kg"] * 5 * len(cells)})
-    frame["z"] = frame.z.sample(frac=1, random_state=0).to_numpy()
+def test_sql_that_cannot_read_the_cells_is_refused(selor, tmp_path, cells, advice):
+    frame = pd.DataFrame({"x": cells * 20})
     fit_on(selor, tmp_path, frame.assign(y=frame.x == cells[-1]), "--list")
-    (notice,) = selor("rules", tmp_path / "m", "--sql", "duckdb").err.splitlines()
-    assert "SQL cannot read 'x'" in notice and advice in notice
-
-
-@pytest.mark.parametrize("cells", [["true", "false"], ["2024-01-31", "2024-02-01"], ["1", "2"]])
-def test_the_export_names_the_codes_that_do_not_fit_a_column_s_type(selor, tmp_path, cells):
-    frame = pd.DataFrame({"x": [*cells, "XX"] * 20, "y": ["a", "a", "b"] * 20})
-    fit_on(selor, tmp_path, frame, "--list", "--missing=XX", "--missing=YY")
-    assert (
-        "Clean it first: set 'XX' to NULL." in selor("rules", tmp_path / "m", "--sql", "sqlite").err
-    )
+    refused = selor("rules", tmp_path / "m", "--sql", "duckdb")
+    assert (refused.status, refused.out) == (2, "") and advice in refused.err
+    assert '"x"' in selor("rules", tmp_path / "m", "--sql", "duckdb", "--cleaned").out
 
 
 @pytest.mark.parametrize("before", [0, 1, 2])

@@ -157,7 +157,7 @@ def test_numbers_are_dates_only_where_said_to_be(column, save, cell):
     ],
 )
 def test_random_times_are_read_as_they_were_written(column, form):
-    seconds = np.random.default_rng(0).integers(0, 99 * 365 * 86_400, 1500).tolist()
+    seconds = np.random.default_rng(0).integers(0, 55 * 365 * 86_400, 1500).tolist()
     times = [datetime.datetime(1969, 1, 1) + datetime.timedelta(seconds=n) for n in seconds]
     assert column([time.strftime(form) for time in times])[0].tolist() == times
 

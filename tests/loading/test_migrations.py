@@ -70,11 +70,11 @@ def test_python_gives_the_answers_of_the_command_line(name):
 
 
 @pytest.mark.parametrize("name", ["format2/shop_list", "format3/shop_list"])
-def test_a_list_s_sql_asks_for_its_decimals_and_dates_to_be_cleaned(name, caplog):
-    selor.load(SAVED / name).to_sql()
-    notices = {notice.split("'")[1]: notice for notice in caplog.messages}
-    assert "(decimal comma)" in notices["amount"] and "(day first)" in notices["day"]
-    assert name.startswith("format2") or "gas" not in notices
+def test_a_list_s_sql_asks_for_its_decimals_and_dates_to_be_cleaned(name):
+    model = selor.load(SAVED / name)
+    with pytest.raises(selor.InputError, match=r"'amount'.*decimal comma.*'day'.*day first"):
+        model.to_sql()
+    assert '"amount" ' in model.to_sql(cleaned=True)
 
 
 def test_notes_that_only_resemble_a_description_of_the_file_stay_notes():
@@ -82,4 +82,4 @@ def test_notes_that_only_resemble_a_description_of_the_file_stay_notes():
     notes = saving.read_manifest(SAVED / "format2/shop")["notes"]
     del notes["reading"]["columns"]["columns"][2:]
     for own in (notes, {"reading": "mine"}, {"reading": {"columns": [], "target": "y"}}):
-        assert with_saved_file_description(schema, own, 2) == schema
+        assert with_saved_file_description(schema, own) == schema

@@ -11,7 +11,7 @@ import pytest
 
 TRAINING = {"train_base", "pretrain_estimator", "train_generator", "train_senn", "train_rcn"}
 ON_GPU = TRAINING | {
-    "train_senn_original",
+    *("train_senn_original", "fit_additive"),
     *("explain_selor", "fit_counted", "run_lime", "run_anchor", "score_estimator"),
     *("measure_cost", "recover_planted_rule", "add_noise_columns"),
 }

@@ -7,7 +7,7 @@ required: [target]
 # An entry is either a user's table (`path`) or a published data set in a fixed layout (`files`).
 if: {required: [files]}
 then:
-  propertyNames: {not: {enum: [path, kinds, encoding]}}
+  propertyNames: {not: {enum: [path, kinds, encoding, sheet]}}
 else:
   required: [path]
   propertyNames: {not: {enum: [in_paper, bundled, download, prefer_download, layout]}}
@@ -26,6 +26,7 @@ dependentSchemas:
 properties:
   path: {type: string, minLength: 1}
   encoding: {type: string, minLength: 1}
+  sheet: {type: string, minLength: 1}
   target: {type: string, minLength: 1}
   task: {enum: [classify, regress]}
   positive_label: {type: string}

@@ -2,9 +2,7 @@
 
 import json
 import logging
-import os
 import re
-import subprocess
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from selor.backbones.gpus import visible_gpus
 from selor.errors import InputError
 from selor.io.files import PathLike, SavedFiles, atomic_file
 
@@ -28,16 +27,7 @@ EVERY_SECONDS = 60
 
 def has_gpu() -> bool:
     """Return whether this process can see a real GPU, even one that torch cannot use."""
-    if torch.cuda.is_available():
-        return True
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
-    try:
-        listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    # With a broken driver, nvidia-smi lists nothing.
-    return listed.stdout.startswith("GPU ") or "version mismatch" in listed.stdout
+    return torch.cuda.is_available() or bool(visible_gpus(count_broken=True))
 
 
 def gpu_fault(device: torch.device) -> str | None:

@@ -5,12 +5,11 @@ Only this module and hooks.py use Snakemake's `workflow` object, which is not a 
 
 import os
 import shlex
-import shutil
-import subprocess
 import sys
 from functools import cache
 from typing import Any
 
+from selor.backbones.gpus import visible_gpus
 from selor.errors import InputError
 from workflow.lib.dag.config import Config
 
@@ -19,16 +18,7 @@ _NO_LIMIT = 100  # jobs a second, which is Snakemake's default and which no loca
 _DAY = 24 * 60
 
 
-@cache
-def local_gpus() -> int:
-    """Count the NVIDIA GPUs that this process may use, without importing torch."""
-    if not (program := shutil.which("nvidia-smi")):
-        return 0
-    listed = subprocess.run([program, "--list-gpus"], capture_output=True, text=True, check=False)
-    installed = sum(line.startswith("GPU ") for line in listed.stdout.splitlines())
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return installed
-    return min(installed, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
+local_gpus = cache(visible_gpus)
 
 
 class Machine:

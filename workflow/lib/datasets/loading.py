@@ -84,7 +84,8 @@ def _load_user_table(name: str, spec: Spec, files: list[Path]) -> _Loaded:
     numeric = spec.get("task") == "regress" or "sign_labels" in spec
     kinds = dict.fromkeys(spec.get("text_columns", []), "text") | spec.get("kinds", {})
     kinds[spec["target"]] = "number" if numeric else "category"
-    table = read_table(path, kinds, encoding=spec.get("encoding"), target=spec["target"])
+    encoding, sheet = spec.get("encoding"), spec.get("sheet")
+    table = read_table(path, kinds, encoding=encoding, target=spec["target"], sheet=sheet)
     (target,) = match_columns([spec["target"]], table.schema.kinds).values()
     if "labels" in spec and not numeric:
         cells = table.frame[target]
