@@ -2,6 +2,15 @@
 
 The samples follow the package's two distributions, but are drawn here: its own samplers take
 neither missing cells nor a table with texts, and keep nothing of a search that is cut short.
+
+It finds conditions under which the base model's prediction rarely changes. The search stops at the
+first anchor that reaches the precision (C.4). That is 0.95. The beam is 1, which is our reading of
+C.4; the package uses 4 for tables. `delta` and `tolerance` are its `delta` and `tau`.
+
+A table's sample is a training row in which each cell that fails the candidate is replaced by a
+training value that passes. In a text, each word outside the candidate becomes `UNK` half the time;
+our choice is that it does so in all its places at once. `stated` is the share of such samples on
+which the model keeps its prediction. It is not a precision on real rows.
 """
 
 from collections import defaultdict

@@ -1,4 +1,10 @@
-"""The random forest of Table 11, whose paths are RCN's rules."""
+"""The random forest of Table 11, whose paths are RCN's rules.
+
+It has 100 trees of depth 4 (C.2), on the same 5,000 words as SELOR's atoms. Our choices: Table 11's
+forest is RCN's. It sees whether a word occurs, not how often, since an atom cannot state a count.
+Categories are one-hot. Numbers and dates enter as ranks among the training values, so a split is a
+comparison with one of those values; a missing one ranks lowest.
+"""
 
 from dataclasses import dataclass
 from typing import Any, Self

@@ -2,6 +2,15 @@
 
 The package is given numbers for words, categories and quartiles, never cells. So it meets no
 missing cell or unseen category, and none of the conditions that it would print is used.
+
+It fits a linear model to the base model around the row. The explanation is the conditions with a
+positive weight for the predicted class (C.4). It draws 3,000 samples of a text (C.4). The 5,000 of
+a table and the ten features are the package's defaults.
+
+The package is given numbers for words, categories and quartiles, and they are turned back into rows
+for the model. Our choices: words are SELOR's, without regard to case. A drawn quartile becomes a
+training value from that quartile, where the package would draw from a truncated normal. In a table
+with texts, each word is a feature that is present half the time.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,14 @@
-"""RCN (Okajima and Sadamasa 2019): a network picks one of a forest's paths, which predicts."""
+"""RCN (Okajima and Sadamasa 2019): a network picks one of a forest's paths, which predicts.
+
+The rules are the forest's paths from root to leaf, so a row satisfies one in each tree. Our
+choices: a linear layer on the backbone scores the paths, and each path has the class shares of the
+training rows that take it. Training minimises the cross-entropy of those shares, mixed by the
+softmax over the row's paths. Prediction and explanation use the top path alone.
+
+Rows with a missing cell share a path with rows that have a low value, or another category or word.
+One conjunction cannot name both groups. The rule names the group of the explained row, while
+`stated` counts the whole path, so the two can differ where a tested column has missing cells.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,49 @@
-"""SENN (Alvarez-Melis and Jaakkola 2018): training, and its concepts read as a rule."""
+"""SENN (Alvarez-Melis and Jaakkola 2018): training, and its concepts read as a rule.
+
+A row x has concepts h(x), and a network gives each a relevance θ(x). The logits are f(x) = Σ θ(x)ᵢ
+h(x)ᵢ, without a bias. The loss is cross-entropy + λ ‖∇f - θᵀJₕ‖, where Jₕ is the concepts'
+Jacobian. This penalty asks θ to change slowly from row to row.
+
+λ is 0.01, as in its authors' code, and an explanation has at most five concepts (C.4). On a large
+GPU, raise `senn.tokens_at_once`, the size of the pieces in which an encoder takes a batch.
+
+- `mlp`. Concepts h: the backbone's input features. Relevance θ (our choice): a linear layer on the
+  row's embedding.
+- `bag`, frozen encoder. Concepts h: the TF-IDF weights of words and pairs (our choice). Relevance θ
+  (our choice): a term's own vector times a linear map of the row's embedding.
+- fine-tuned encoder. Concepts h: the token embeddings. Relevance θ (our choice): a linear layer on
+  the token's state plus the row's, times a vector for the class, over the number of tokens.
+
+Our other choices:
+
+- The penalty is a row's Euclidean norm, averaged over classes. Each step draws one class for each
+  row, so its cost does not grow with the number of classes.
+- A frozen encoder's output does not depend on the terms' weights, so the penalty leaves them
+  unconstrained. On text alone, that SENN has no robustness loss.
+- An explanation ranks concepts by θᵢhᵢ for the predicted class, less its mean over classes. The
+  features of a column are added up, as are the tokens of a word. A pair gives half to each of its
+  words. Punctuation and special tokens count towards the logits, but are never cited.
+
+A fine-tuned encoder must take token vectors as input, have a second derivative, and come with a
+tokenizer that gives each token's place in the text. One that does not is refused by name.
+
+The original SENN:
+
+C.2 says that the paper's SENN follows the original implementation, whose θ is far smaller than a
+backbone. `senn_original` is that form, and the workflow runs it on tables only. It differs from
+`senn` in two settings. Either method takes either value of each, which shows what each difference
+does.
+
+- `theta`. `senn`: `backbone`: as above. `senn_original`: `small`: a tanh network with hidden sizes
+  10, 10 and 5. One constant concept serves as a bias, and two classes share one logit.
+- `penalty`. `senn`: `logit`: as above, a norm for each row. `senn_original`: `probability`: ‖∇p -
+  θ‖ for a class's probability p, as one norm over the whole batch.
+
+Our choices: in the second penalty, θ is that of the drawn class less the mean of the other
+classes'. For two classes this is the θ of the one logit. The constant concept is never cited. If a
+table has a text column, its words are concepts too, but θ and the penalty read the other cells
+alone.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict

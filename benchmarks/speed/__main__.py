@@ -1,4 +1,15 @@
-"""SELOR's speed beside its peers, in processor time on one thread."""
+"""SELOR's speed beside its peers, in processor time on one thread.
+
+- A batch is all test rows, explained by a freshly loaded model with warm kernels. A single row is a
+  new one, after 100 others; boosting gets it already encoded, also in fitting.
+- LIME and Anchor are their packages with default settings, but for the paper's 3,000 samples of a
+  text. They query the backbone through bare NumPy, and their time is the median over the rows.
+  TreeSHAP gets trees like the backbone's.
+- Long, wide and many-class tables come from `make_classification` and `make_friedman1`. Ten times
+  Adult and the 56,000 reviews are resampled with noise.
+- Counting has its memo off. Sampling includes making the atoms. Memory is the peak of a fresh
+  process.
+"""
 
 import argparse
 import importlib
@@ -31,7 +42,9 @@ COMPARISONS = {  # the module and function of each
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.speed", description=__doc__.splitlines()[0]
+    )
     parser.add_argument(
         "comparisons", nargs="*", metavar="COMPARISON", help=f"default: {', '.join(COMPARISONS)}"
     )

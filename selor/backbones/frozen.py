@@ -1,6 +1,21 @@
 """A user's fitted model as the backbone, which is explained as it is and never refitted.
 
 The model gets its cells in their original dtypes, which may differ from how SELOR reads them.
+
+- Give X and y as the model takes them. It gets its own columns, with the cells that were given. A
+  column that comes in another dtype than at `fit`, as from a file, is cast to that one. Otherwise
+  it gets no help with another spelling, such as `BASIC` for `basic`, though the rules would know
+  it. Cells that the model would encode first belong in a pipeline with it, so that rules speak of
+  raw columns.
+- The frozen model may lie inside a calibrator or a threshold classifier, which is then fitted on X
+  as given.
+- Unless the user gives a `threshold`, the model's `predict` decides which class is explained. A
+  threshold applies to the model's probabilities and to the rules' alike, so give none for a model
+  with class weights. `predict` may also return probabilities, as a native booster's does.
+- A rule predicts from its counts. So if the model has class weights or a low threshold, and the
+  user gives no `class_weight`, the rules get class weights that match the model's decisions, with a
+  notice. Another notice says if they still agree on under 95% of the rows or 80% of a class, or if
+  a regressor predicts on another scale than y.
 """
 
 import datetime

@@ -2,6 +2,16 @@
 
 Counted SELOR and rule lists take any `Backbone`. The paper's method trains through its backbone,
 so it takes only the networks.
+
+The attribution of a column or word is how far the log-odds of the predicted class fall without it.
+
+- the default. Without a column: The trees' mean output over all training cells of that column.
+  Without a word: As if an unknown word stood there.
+- `"mlp"`, `"bag"`, a torch module. Without a column: Its features move to their training means, to
+  first order. Without a word: The same, to first order.
+- a scikit-learn estimator, a Hugging Face model. Without a column: It is asked again with up to 8
+  usual cells, for the 64 columns that say most alone. Without a word: It is asked again without it,
+  for up to 24 words of the text.
 """
 
 import importlib

@@ -218,7 +218,8 @@ class RuleEstimator(BaseEstimator, ABC, Generic[Fitted]):
         DataFrame
             From the training rows: ``rule, prediction, probability, support, class_counts``.
             From X: ``holds``, the rows that the rule is true of, and ``chosen``, those that it
-            explains; each with ``_precision``, and ``_low`` and ``_high`` for its 95% interval.
+            explains; each with ``_precision``, and ``_low`` and ``_high`` for its 95% interval,
+            which is Wilson's or, for a mean, Student's.
             Regression has ``spread`` and ``_mean``, the mean target, instead. A list or a
             scorecard adds ``position``, and a scorecard ``points``.
         """

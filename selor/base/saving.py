@@ -1,4 +1,18 @@
-"""A model as one folder of JSON and safetensors files, listed with checksums in `model.json`."""
+"""A model as one folder of JSON and safetensors files, listed with checksums in `model.json`.
+
+- `model.json`. The format's number, parameters, notes, bans, excluded words, column names, a
+  regressor's calibration of its intervals, and each file's SHA-256.
+- `book.*`. The book of rules with each rule's counts; also the labels, class weights and atoms, how
+  each column is read, and a summary of its cells.
+- `evidence.*`. In place of the book, only in a model that holds its rows.
+- `search.*`, `guide*`. In a counted model, what scores the book's rules (`search.*`); in a counted
+  or additive one, the backbone (`guide*`).
+- `generator*`, `estimator.*`. In a neural or additive model, the network that generates rules, the
+  atoms that it may combine, and the estimating network or the atoms' weights.
+- `features.json`, `tokenizer/`. How a network reads a row.
+- `list.json`. For a list or a scorecard, in place of all but `model.json`: its rules, their counts,
+  and how its columns are read.
+"""
 
 import hashlib
 import json

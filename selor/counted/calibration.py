@@ -2,6 +2,20 @@
 
 A rule is chosen because it agrees with the backbone. So the rows that get it are no random sample
 of the rows that it covers, and its plain counts can misjudge them.
+
+Probabilities. If the held-out rows are clearly more often right than their rules state, or less
+often, all rules' odds are raised to one power. This is temperature scaling. It changes no decision,
+and keeps the order of a rule's classes. It matters most on texts, where one or two words say less
+than the whole review. A scikit-learn backbone holds no rows out, so its rules state their plain
+counts.
+
+Totals. In regression, one constant is added to the backbone's values before a rule is chosen, so
+that the predictions add up to the training targets. A frozen model's rules add up to that model's
+own predictions. This is skipped if a target is extreme.
+
+Intervals. The errors on held-out rows give the intervals. For a scikit-learn backbone, the default
+backbone is also fitted, and its held-out predictions are used if they are worse. A model that has
+memorised the rows would otherwise give intervals that are too narrow.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,18 @@
-"""Fitting Counted SELOR: fit a backbone, search some training rows for rules, and keep a book."""
+"""Fitting Counted SELOR: fit a backbone, search some training rows for rules, and keep a book.
+
+Up to 12,000 rows are searched, and fewer in a table with over two classes. The book also gets rules
+for rows that are unlike those:
+
+- Each single atom, and each shorter part of a rule, is added if it meets the search's conditions.
+- The contrasts of 300 rows are added, or of fewer in a wide table.
+- A table of under 4,000 rows and up to 100 columns is filled up with rows whose cells are partly
+  swapped. These call for rules, and are never counted.
+- With texts of over ten classes, each text is searched twice more, each time without one word of
+  its last rule.
+
+Where a backbone's attributions are slow, the search goes by its predictions alone, except on 300
+rows of a scikit-learn backbone. Attributions still choose among the book's rules for each new row.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,6 +1,12 @@
 """The chooser that searches all possible rules, for which it needs every training row.
 
 A fit uses it to write the book.
+
+The search is a beam search over exact bit counts. A fit also counts all pairs of atoms once, to
+find those that predict the class only together. With over 100,000 training rows, rules are scored
+on a sample, but their stated counts are those of all rows. A contrast's score is the other class's
+share, less two standard errors. In regression, the variance term is scaled by the share of the
+variance that the backbone explains, because noise grows with the amount.
 """
 
 from collections.abc import Callable

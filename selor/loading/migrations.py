@@ -4,6 +4,19 @@
 then calls `migrated_model`, for the changes that need the whole model. A model that an earlier
 release opened and saved again has that release's format number, but keeps parts of its older
 layout. So most steps go by what a file holds.
+
+Any change that the previous release could not read needs a new format:
+
+1. Raise `FORMAT` in `selor/base/saving.py`. Let the models save and load only the new layout.
+2. Here, turn the older files into that layout. A change to one file belongs in `MigratedFiles`, and
+   one that needs the whole model in `migrated_model`. Go by what a file holds where you can,
+   because an old model that was saved again has a newer format number. No code outside
+   `selor/loading/` should ask how old a model is.
+3. Run `make_saved_models.py` and `make_file_models.py` in `tests/fixtures/`; their docstrings give
+   the commands. They write small models with their answers to `tests/fixtures/saved/`, and
+   `tests/loading/` checks that every format still gives those answers. Never change the fixtures of
+   a released format.
+4. Say in `CHANGELOG.md` what older models lack, and how to get it.
 """
 
 from collections.abc import Callable, Mapping

@@ -1,6 +1,30 @@
 """Fit Additive SELOR on a trained base model: its weights, generator, book and calibration.
 
 The base's backbone stays as it is, so it embeds each row once, and the generator learns from that.
+
+1. Evidence. Twenty average rows are added to each atom's training rows, or two for each class if
+   that is more. Its evidence for a class is the log of the class's share of those rows over its
+   share of all rows. In regression it is the difference of their means. An atom whose counts could
+   be chance has none, and is never cited. The test holds the false discovery rate to 20% of a
+   text's words, and 1% in any other column. If the words that pass are in under half of 300 or more
+   texts, each word is tested alone at 20% instead.
+2. Weights. One logistic or linear regression on all atoms gives each a factor for its evidence, so
+   that overlapping atoms share the credit. The factors have an L2 penalty of 10, and are never
+   negative. An atom also takes the weights of those that it implies, as `age < 25` implies `age <
+   30`. If the result would speak against the atom's own evidence, it is never cited.
+3. Generator. The base model's backbone stays fixed. The generator reads its embedding and its
+   prediction, and starts from the heaviest atoms for that prediction. It learns to pick atoms whose
+   summed weights, as logits, lie halfway between the base's probabilities and its decision. A class
+   counts by the root of its rarity. No rule falls under `min_support`, or has an atom that implies
+   another on the training rows.
+4. Decision. The class with the highest sum wins, after an intercept is added. The intercept is the
+   part of the log class shares that best keeps the base's decisions on the training rows. The full
+   shares would hide a rare class, since few of its atoms are heavy enough to outweigh them.
+   Training has a like intercept, of at least half the log shares.
+5. Probability. One scale for all weights, and a bonus for the logit of whichever class wins, are
+   fitted on the held-out rows. Neither changes a decision, so the model predicts its most probable
+   class, as the other methods do. An amount gets a scale, and a constant that makes the predictions
+   add up to the true total.
 """
 
 import copy

@@ -2,6 +2,19 @@
 
 `fit_neural` runs them one after another. The workflow gives each stage a job of its own, so that
 runs can share its result. The library's estimators call `fit_neural_model`.
+
+The appendix leaves these open:
+
+- Redundancy is implication on the training rows. It includes `age >= 48` implying `age >= 37`, and
+  also two words that always occur together.
+- `min_df` is 200 in C.2 and in `paper`. Elsewhere `auto` lowers it, because short texts have almost
+  no frequent triples of words.
+- The third head's target is the standard deviation of each class's 0/1 label, or of the
+  standardised target.
+- Single atoms are never held out to test the estimator, since each has an embedding to learn.
+- If the estimator's attention heads do not divide the embedding size, the next lower number that
+  does is used.
+- With both cells and texts, the two embeddings are added.
 """
 
 import logging

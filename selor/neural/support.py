@@ -1,4 +1,15 @@
-"""Check which atoms may extend a rule: by its training support, or by a book of rules."""
+"""Check which atoms may extend a rule: by its training support, or by a book of rules.
+
+Before each pick, in training and in prediction, exact counts rule out every atom that would leave
+the rule under `min_support` rows. A row with no such atom to start from gets the rule `always`.
+Under `or` only the first atom is checked, as further ones add rows. Under `ordered_and` a text
+counts only if it has the words in the rule's order. The minimum is saved with the model, and holds
+after a ban.
+
+The library then keeps a book of the rules that the generator gives the training rows, with each of
+their beginnings and each single atom of enough support. For a new row, an atom is ruled out if it
+would lead out of that book. So the model needs no training rows to count on.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass

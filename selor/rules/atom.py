@@ -1,4 +1,14 @@
-"""Atoms: yes/no tests on one cell."""
+"""Atoms: yes/no tests on one cell.
+
+To add a kind of atom:
+
+1. Add the operator to `Op` and its test to `Atom.holds`. mypy reports an operator without a test.
+2. Let `notation.py` print and read it, and `sql.py` export it. What differs between databases goes
+   in `sql_dialects.py`.
+3. Let `pool.py` offer it for the columns that it suits.
+
+An earlier release cannot read a new operator, so the operator also needs a new saved format.
+"""
 
 import datetime
 import math

@@ -1,4 +1,14 @@
-"""Write atoms, rule lists and scorecards as SQL: the parts that all dialects share."""
+"""Write atoms, rule lists and scorecards as SQL: the parts that all dialects share.
+
+- A 32-bit number is compared as it prints, so some thresholds get a cast or a second test. SQLite
+  stores all numbers in 64 bits, so there a cell that is exactly a widened 32-bit 0.7 counts as 0.7.
+  A list or card leaves this out for a column whose training numbers needed 64 bits.
+- NaN is a missing cell, but DuckDB and PostgreSQL take it for the largest number, so some tests
+  exclude it.
+- Whole numbers past 2^53 are rounded to 64-bit floats, as the model rounds them.
+- DuckDB and SQLite ignore the case of names, so they refuse a column whose name differs from
+  another's only in that.
+"""
 
 import datetime
 from abc import ABC, abstractmethod

@@ -1,4 +1,10 @@
-"""Fit the default backbone: choose its members, and weight them on held-out rows."""
+"""Fit the default backbone: choose its members, and weight them on held-out rows.
+
+- histogram gradient boosting, stopped early. Reads: all columns but texts; of over 64, only those
+  that tell the target alone. When: up to 10 classes, and regression.
+- random forest. Reads: the same. When: under 5,000 rows, or over 10 classes.
+- linear SVM, or ridge regression. Reads: TF-IDF of words and word pairs. When: a text column.
+"""
 
 import logging
 from collections.abc import Callable

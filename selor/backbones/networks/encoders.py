@@ -1,4 +1,12 @@
-"""Load Hugging Face models as text encoders, and probe each to learn how it must be run."""
+"""Load Hugging Face models as text encoders, and probe each to learn how it must be run.
+
+A fine-tuned encoder gives its first token's state as the text's embedding, and a frozen one the
+mean over tokens. The first text column and the rest are the encoder's two segments, cut to its
+limit. A model whose first token cannot see the rest, such as GPT-2, gives the mean over tokens. Of
+T5 or BART only the encoder is used. One that padding disturbs, such as FNet, reads only texts of
+one length together. One that is quantised, or reads no text, is refused by name. Loading may
+download weights, but no downloaded code ever runs.
+"""
 
 import inspect
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""The one training loop, with checkpoints."""
+"""The one training loop, with checkpoints.
+
+These environment variables make a processor with AVX-512 round as one with AVX2 does:
+ATEN_CPU_CAPABILITY=avx2, MKL_ENABLE_INSTRUCTIONS=AVX2, ONEDNN_MAX_CPU_ISA=AVX2,
+OPENBLAS_CORETYPE=Haswell and NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR".
+"""
 
 import logging
 import math

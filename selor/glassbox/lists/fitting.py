@@ -1,4 +1,21 @@
-"""Fit a rule list: distil a backbone, choose the size on held-out rows, and refit on all rows."""
+"""Fit a rule list: distil a backbone, choose the size on held-out rows, and refit on all rows.
+
+1. The backbone labels the training rows, or 100,000 of them. Under 12,000 rows it also labels rows
+   that are made up by swapping cells. Under 2,500, a logistic regression replaces the default
+   backbone if it predicts about as well, since trees would pass their noise on.
+2. A local search writes, rewrites and moves rules. It lowers the loss against the backbone, plus a
+   price for each atom. A wrong decision costs a little more on a rarer class. With two classes, the
+   search prefers rules that predict the rarer class, or the class that `threshold` names, and
+   leaves the other class to the closing `always`.
+3. From 2,500 rows up, the size is the smallest that does about as well as any on a held-out fifth.
+   On fewer rows, with the default backbone, the prices alone set it.
+4. The search goes on at that size with all rows. Needless atoms are dropped, and the rows are
+   counted.
+5. In regression, fifths of the rows are held out in turn, until 2,000 rows or all have been. A
+   group's rows stay together. Each fifth is predicted by a list that was learned and counted on the
+   other rows, and these errors calibrate the intervals. The backbone has seen all rows and is not
+   fitted again, so coverage can fall a point or two short.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence

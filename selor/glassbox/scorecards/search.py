@@ -37,12 +37,14 @@ _SHORTLIST = 24  # rules of each length whose gain is computed given the card's 
 _MIN_GAIN = 2.0  # in nats, beyond a rule's price
 _MAX_OVERLAP = 0.85  # two rules are duplicates if the Jaccard index of their rows is above this
 _RARITY_PRICE = 10.0  # in nats, for a single atom that covers fewer rows than the usual minimum
+_MEMBER_PRICE = 0.1  # so that a set is written as the shorter of itself and its complement
 _TRIMMED_SET = 12  # a set of at most so many categories is tried without each of them
 
 
 def set_price(categories: int, members: Any) -> Any:
     """Return the nats that it takes to say which of a column's categories a set has."""
-    return gammaln(categories + 1) - gammaln(members + 1) - gammaln((categories - members) + 1)
+    sets = gammaln(categories + 1) - gammaln(members + 1) - gammaln(categories - members + 1)
+    return sets + _MEMBER_PRICE * members
 
 
 @dataclass(frozen=True)

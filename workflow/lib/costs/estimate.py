@@ -1,4 +1,13 @@
-"""Price the jobs that are left, by the model of model.py and by the jobs that have finished."""
+"""Price the jobs that are left, by the model of model.py and by the jobs that have finished.
+
+- like jobs that finished. The logs have the same stage on the same data and backbone. Its time is
+  scaled by the epochs and sizes.
+- its sizes and other finished jobs. The arithmetic of its rows, epochs and weights, corrected by
+  all finished jobs on that kind of hardware.
+- its sizes and this processor's speed. The same arithmetic, with a short test of this processor.
+- its sizes and the authors' A100 times. No job has finished on a GPU, so the rates are those that
+  the authors' times imply. Nobody has checked them with this code.
+"""
 
 import time
 from contextlib import suppress

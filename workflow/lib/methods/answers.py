@@ -1,4 +1,17 @@
-"""Every method's answers to the first test rows, in one format (docs/reproduce.md)."""
+"""Every method's answers to the first test rows, in one format (docs/reproduce.md).
+
+- `label`, `prediction`. Written by: all.
+- `p:<label>`. Written by: all but LIME and Anchor. Meaning: each class's probability.
+- `rule`. Written by: explaining methods. Meaning: true of the row; `Rule.parse` reads it.
+- `status`. Written by: explaining methods. Meaning: `ok`, or what went wrong, such as `out of
+  budget`.
+- `stated`. Written by: RCN, Anchor, the SELORs, `rule_list`. Meaning: the frequency that the method
+  claims for its rule.
+- `support`, `class_counts`. Written by: the SELORs, `rule_list`. Meaning: the training rows that
+  the rule covers or, in a list, decides; the same by sorted label.
+- `estimator_error`. Written by: `selor`, `selor_supported`. Meaning: the mean distance of the
+  estimated consequent from the counted one, if the rule covers a row.
+"""
 
 import json
 from collections.abc import Sequence

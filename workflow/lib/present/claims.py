@@ -1,4 +1,19 @@
-"""The paper's claims, and their verdicts on our numbers."""
+"""The paper's claims, and their verdicts on our numbers.
+
+In table_claims.csv, `low` and `high` are Student's 95% interval, and `spread` the standard error.
+The interval depends on what is compared:
+
+- runs that share two seeds or more. Is over their differences, seed by seed.
+- one seed of a sweep with the main runs. Assumes that the sweep varies as the main runs do, and
+  compares it with their mean.
+- one seed with one seed. Does not exist, so the claim is inconclusive.
+- the rules of pairs of seeds. Comes from leaving out each seed in turn, which takes three seeds,
+  and is cut to 0 and 100%.
+- people's marks. Is over rows and seeds.
+- the estimator's scores on fewer than 30 held-out rules. Does not exist, so the claim is
+  inconclusive.
+- speeds, or ratings. Is over repeated timings, or over raters.
+"""
 
 import math
 from dataclasses import dataclass

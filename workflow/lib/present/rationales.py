@@ -1,4 +1,39 @@
-"""How often readers marked the words that an explanation cites (docs/rationales.md)."""
+"""How often readers marked the words that an explanation cites (docs/rationales.md).
+
+- Rows with a word. The rows whose explanation cites a word that the text has, of those that the
+  method explained. The words and the marked share are means over these rows.
+- Words. The distinct words of an explanation. A phrase counts as its words. Atoms on other columns,
+  and atoms that a word is absent, do not count.
+- Marked share. Of the pairs of a cited word and a reader, the percentage in which the reader marked
+  the word.
+- LIME at as many words. The marked share of LIME's strongest words for the same row and seed, as
+  many as the method cites there. Where LIME has fewer, all of its words are taken.
+- Gap. The mean difference of the two, on the rows where both have a word. If LIME explained fewer
+  rows, their number follows, as in "(of 90)", and the gap is not the difference of the two columns
+  before it. Fewer words score higher, so compare methods by their gaps and not by their shares.
+
+*Heaviest words* is the control of Additive SELOR, and runs whenever that does. It has the same
+weights, minimum support and price, but no generator: it takes the heaviest words for the base's
+class for as long as each is worth its price.
+
+Two yardsticks stand under the methods. *A random word* is the expected share of one of the text's
+distinct words that is no stop word. *One reader, judged by the others* takes each reader's marks in
+turn as an explanation. A reader marks more words than LIME gives, so that line has no gap.
+
+The 95% interval is over rows and seeds. Its variance is that of one seed's mean over the rows, plus
+that of the mean over seeds, with Student's t and Satterthwaite's degrees of freedom. It errs on the
+wide side, since both parts hold the noise that differs by row and seed at once. With one seed it is
+over the rows alone, and `table_claims` gives no verdict. A gap on under five rows is shown with
+their number instead.
+
+`table_rationales.csv` has a line for each method and seed, and one over all seeds, whose `seed` is
+empty. Its `pairs` counts the rows behind the gap, and `lime_words` is the mean number of LIME's
+words on them. To recount it, take the rows and their readers' words from
+`work/<dataset>/rows_*/marked/rows.parquet`, and the rules from `marked.parquet` in each method's
+folder. Line *i* of one belongs to line *i* of the other.
+
+In the figure, a band of confidence with under ten rows is left out.
+"""
 
 from collections.abc import Collection, Iterator
 from functools import cache

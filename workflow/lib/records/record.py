@@ -2,6 +2,24 @@
 
 A record is made of parts, one for each time that something was added to it. Each line of its CSV
 files is a line that a run wrote, with the number of its part.
+
+- `config.yaml`. The settings that differ from the preset, without folders and machine settings.
+  With `--configfile`, it runs the same again.
+- `record.yaml`. For each part: its data sets, methods and seeds, the date, commit, hardware and
+  versions, and the checksums of its data. It also has the checksum of each file of the record.
+- `metrics.csv`, `table*.csv`, `figure*.csv`. The lines that the run wrote, with a column `part`.
+  The paper's lines are left out, and so is a table that has no others.
+- `claims_by_seed.csv`. Each seed's value of the claims' measures, if `table_claims` is recorded.
+
+To move between machines, commit or copy the record's folder, and add the next part there. Two
+copies that have each gained a part cannot be merged: take one, and repeat the other's `record`
+command on it, which trains nothing again. If a seed is recorded twice, the later lines count, and a
+part goes once a later one covers all of it.
+
+The report and the docs pool the parts. Scores, supports, marks and the claims that compare scores
+are worked out over all seeds. Stability, speed and validity cannot be pooled, so they come from the
+part with the most seeds. The CSV files themselves are not pooled: `table9.csv` has each part's own
+means.
 """
 
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,27 @@
-"""The comparison design: a row's explanations side by side, each good or not, and one best."""
+"""The comparison design: a row's explanations side by side, each good or not, and one best.
+
+A line shows one test row and its explanations side by side. The rater marks each as good or not,
+and exactly one as best. Lines and letters are shuffled for each rater. The paper gives the task and
+the shares. It does not define the rest, so the entries marked ours are this project's choices, and
+our agreement and p-values need not be comparable with the published ones.
+
+- Good, best. The percentage of rows on which a rater marked the option so. `Avg.` is the mean over
+  raters.
+- Rows (ours). Drawn at random from the test rows that every option was asked to explain; the same
+  for all raters. Each explanation shows its own model's prediction, so rows on which models
+  disagree stay in.
+- Identical (ours). Options with the same text and prediction are shown once, and all get that
+  rating. Best shares can then add up to more than 100, as some of the paper's do.
+- Marked (ours). An explanation with a mark, such as `out of budget`, is rated as it is, with the
+  mark hidden. An empty one is not shown, and counts as neither good nor best.
+- Agreement (ours). The percentage of rows on which two raters gave the option the same mark,
+  averaged over pairs of raters. It is not corrected for chance.
+- p (ours). A two-sided paired t-test over rows of the raters' mean mark, against the reference. It
+  is not corrected for multiple tests, and is missing where the differences do not vary. It speaks
+  of these raters on other rows, not of other raters.
+- Reference. SELOR, length 4 or 5,000 atoms, as in the paper; the last option if the grid lacks that
+  one.
+"""
 
 from string import ascii_uppercase
 

@@ -1,4 +1,19 @@
-"""The precision design: does an explanation alone lead a person to the model's prediction?"""
+"""The precision design: does an explanation alone lead a person to the model's prediction?
+
+A line shows one explanation, without its input or prediction, and the methods are mixed. The rater
+gives the label that it suggests and a confidence from 1 to 5. The data set must have two classes.
+
+- Level. The fifth of the model's confidence, 2 * abs(p - 0.5). Ours: a boundary belongs to the
+  level above.
+- Rows. The same number from each level. Ours: a level with too few gives what it has, a rule that
+  explains several rows can be drawn several times, and empty explanations are not drawn. The
+  caption counts short levels and empty explanations.
+- Human precision. The F1 of the model's predictions, with the raters' labels as the truth. Ours:
+  macro-F1, over all raters' labels together.
+- Human confidence. The mean of the raters' confidence.
+- Agreement (ours). As in the comparison design, on the labels.
+- Average. Computed over all explanations, so not the mean of the five levels.
+"""
 
 import numpy as np
 import pandas as pd
