@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -135,11 +136,33 @@ def _named_atoms(
             mask |= pool.named(name, None if rows is None else rows.schema)
         except InputError:
             if name not in columns and not (rows is not None and _occurs(name, rows)):
+                if re.search(r" in \{", name):
+                    raise InputError(
+                        f"{where} names the set {name!r}. Name each category with ==."
+                    ) from None
                 cited = (a.value if a.op in WORD_OPS else str(a) for a in pool.atoms)
                 raise InputError(
                     f"{where} names {name!r}, which is no column, word or atom of the training "
                     f"rows. {suggest(name, [*columns, *cited])}"
                 ) from None
+            if rows is not None:
+                mask |= _picking_out(pool, name, rows)
+    return mask
+
+
+def _picking_out(pool: Pool, name: str, rows: Rows) -> np.ndarray:
+    """Return a mask of the thresholds that single out a number, such as `term == 60`."""
+    mask = np.zeros(len(pool), dtype=bool)
+    with suppress(ValueError):
+        (test,) = Rule.parse(name).atoms
+        if test.op in ("==", "!=") and rows.schema.kinds.get(test.column) == "number":
+            cells = rows.cells[test.column]
+            equal = (cells.line == test.value)[cells.present]
+            for atom, number in pool.numbers.items():
+                if atom.column == test.column and atom.op in ("<", ">="):
+                    mask[number] = (
+                        len(set((atom.holds(cells)[cells.present] == equal).tolist())) == 1
+                    )
     return mask
 
 
@@ -157,8 +180,8 @@ def extra_atoms_of(
     (atom,) = rule.atoms
     if atom.op in SET_OPS:
         raise InputError(
-            f"The extra atom {name!r} is a set of categories. Only rule lists cite those, and "
-            "they find their own. Give each category with ==."
+            f"The extra atom {name!r} is a set of categories. Lists and scorecards find their "
+            "own sets. Give each category with ==."
         )
     words = " ".join(atom.words)
     if atom.column in dropped or cut_words(words, hidden) != words:

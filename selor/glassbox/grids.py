@@ -18,15 +18,28 @@ _FALLBACK_STEP_DIGITS = 4  # for cells that are multiples of no step
 _FEW_VALUES, _LISTED_SHARE = 200, 0.95  # so many values are listed, if they cover so many rows
 _GCD_VALUES = 10  # fewer values may share a large divisor by chance
 _MAX_CODES = 3  # at either end of a column
-_NINES = re.compile(r"9+\d")
+_NINES = re.compile(r"9+\d?")
+_ZERO_GAP = 0.15  # of the other values' range
 _EXPECTED_OVERLAP = 5  # rows that independent columns would share, for sharing none to count
+
+
+def _look_like_codes(outer: np.ndarray, counts: np.ndarray, rest: np.ndarray) -> bool:
+    """Whether the values at one end of a column lie apart from the `rest`, which run inwards."""
+    gap, span = abs(outer[-1] - rest[0]), np.ptp(rest)
+    detached = gap > 3 * span / (len(rest) - 1)
+    if all(_NINES.fullmatch(f"{abs(value):.15g}") for value in outer):
+        return bool(detached)
+    is_scale = len(rest) >= _GCD_VALUES or (len(rest) > 2 and not np.ptp(np.diff(rest)))
+    # A debt of 0 lies near the other debts, but an age of 0 far from those of adults.
+    far = gap > (span if outer.any() else _ZERO_GAP * span)
+    return bool(counts.min() >= MIN_ROWS and is_scale and detached and far)
 
 
 def _codes_among(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return a mask of the sorted, distinct values that look like codes for a missing cell.
 
-    These are a few negative whole numbers among many positive ones, a detached 99 or 999 at either
-    end, and a recurring value that lies further from the others than they do from each other.
+    These are a few negative whole numbers among many positive ones, a detached 99 or 999, and a
+    recurring value that lies far beyond the others.
     """
     negative = values < 0
     few = negative.sum() <= _MAX_CODES < (~negative).sum() and not (values[negative] % 1).any()
@@ -34,13 +47,7 @@ def _codes_among(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     for end in (slice(None), slice(None, None, -1)):
         for size in range(1, _MAX_CODES + 1):
             outer, rest = np.split(np.flatnonzero(~codes)[end], [size])
-            if len(rest) < 2:
-                break
-            gap, span = abs(values[outer[-1]] - values[rest[0]]), np.ptp(values[rest])
-            nines = all(_NINES.fullmatch(f"{abs(value):.15g}") for value in values[outer])
-            recurring = values[outer].all() and counts[outer].min() >= MIN_ROWS
-            far = recurring and len(rest) >= _GCD_VALUES and gap > span
-            if far or (nines and gap > 3 * span / (len(rest) - 1)):
+            if len(rest) > 1 and _look_like_codes(values[outer], counts[outer], values[rest]):
                 codes[outer] = True
                 break
     return codes
@@ -73,6 +80,7 @@ class Grid:
     high: float | None = None
     middle: float | None = None
     values: list[float] = field(default_factory=list)  # all of them, if they are few
+    has_zeros: bool = False  # beside the range of its other values
     codes: list[float] = field(default_factory=list)  # such as -9, which stand for a missing cell
 
     @classmethod
@@ -87,15 +95,19 @@ class Grid:
         step = step_of(values)
         if kind != "number":  # few dates share a divisor, but a day is no chance
             step = max([step, *(unit for unit in (86_400, 3600, 60) if not (values % unit).any())])
-        third, half = min(MIN_ROWS, len(line)) - 1, len(line) // 2
+        spread = float(f"{line.std():.2g}") or 1.0
         listed = common.sum() <= _FEW_VALUES and counts[common].sum() >= _LISTED_SHARE * len(line)
+        if has_zeros := bool(not listed and values[0] == 0 and common[0]):
+            line = line[line > 0]
+        third, half = min(MIN_ROWS, len(line)) - 1, len(line) // 2
         return cls(
             step=float(step),
-            spread=float(f"{line.std():.2g}") or 1.0,
+            spread=spread,
             low=float(_round_end(line[0], line[third])),
             high=float(-_round_end(-line[-1], -line[-1 - third])),
             middle=float(_round_end(line[len(line) * 2 // 5], line[max(half, len(line) * 3 // 5)])),
             values=values[common].tolist() if listed else [],
+            has_zeros=has_zeros,
             codes=codes,
         )
 
@@ -109,7 +121,9 @@ class Grid:
         near = np.unique((steps * self.step).round(decimals))
         if self.low is None or self.high is None:
             return near
-        return near[(self.low <= near) & (near <= self.high)]
+        return np.append(
+            np.zeros(int(self.has_zeros)), near[(self.low <= near) & (near <= self.high)]
+        )
 
 
 @dataclass(frozen=True)

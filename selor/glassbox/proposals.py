@@ -31,7 +31,8 @@ _DAY = 86_400  # seconds
 _DIRECTIONS = {"up": 1, "down": -1}
 _NO_ANSWERS = (MISSING_AMONG_NUMBERS - {"none", "nil", "na", "nan"}) | {
     *("not given", "not stated", "not known", "not provided", "not specified", "unspecified"),
-    *("no answer", "prefer not to say", "(blank)", "(missing)"),
+    *("no answer", "prefer not to say", "(blank)", "(missing)", "blank", "no data"),
+    *("refused", "declined", "undisclosed", "not disclosed", "unk", "xna", "don't know"),
 }
 
 
@@ -210,10 +211,14 @@ def _serial_numbers(dates: pd.Series, start: pd.Timestamp, length: pd.Timedelta)
 
 
 def _as_text(cell: Any, column: Column) -> str:
+    """Write a cell with the signs that the column had at fit."""
     if column.kind != "number":
         return threshold_text(cell)
-    text = np.format_float_positional(cell, trim="-")
-    return column.sign + text.replace(".", column.convention or ".") + column.unit
+    form, percent = column.odd_spelling, "%" * ("%" in column.odd_spelling)
+    grouping = "," * (column.convention == "." and "," in form)
+    text = f"{Decimal(repr(cell)).scaleb(2 * len(percent)).normalize():{grouping}f}"
+    sign = column.sign or "$" * ("$" in form)
+    return sign + text.replace(".", column.convention or ".") + percent + column.unit
 
 
 def replace_cells(cells: pd.Series, new: dict[int, Any]) -> pd.Series:

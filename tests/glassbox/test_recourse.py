@@ -100,16 +100,16 @@ def test_a_column_of_many_values_moves_in_their_steps(step):
     assert advised == pytest.approx((np.ceil(round(cut.value / step, 6)) - 1) * step, rel=1e-12)
 
 
-@pytest.mark.parametrize("code", [-1, -9, 999, 365243, np.nan])
+@pytest.mark.parametrize("code", [-1, -9, 0, 999, 365243, np.nan])
 def test_a_code_for_a_missing_cell_is_never_advised(code, caplog):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"months": np.where(rng.random(2000) < 0.3, code, rng.integers(5, 80, 2000))})
-    card = fitted(X, X.months.between(5, 80))
+    X = pd.DataFrame({"months": np.where(rng.random(2000) < 0.3, code, rng.integers(18, 80, 2000))})
+    card = fitted(X, X.months.between(18, 80))
     advised = card.recourse(X[:50], "months")
     assert advised.equals(X[:50]) and "No allowed change of 'months'" in caplog.text
-    assert advised.attrs["unhelped"] == X[:50].index[X.months[:50].between(5, 80)].tolist()
-    filled = fitted(X, ~X.months.between(5, 80)).recourse({"months": code}, "months").months[0]
-    assert 5 <= filled < 80
+    assert advised.attrs["unhelped"] == X[:50].index[X.months[:50].between(18, 80)].tolist()
+    filled = fitted(X, ~X.months.between(18, 80)).recourse({"months": code}, "months").months[0]
+    assert 18 <= filled < 80
 
 
 @pytest.fixture(scope="module")
@@ -176,3 +176,20 @@ def test_one_hot_columns_change_as_one(dtype, drop_first):
     assert advised.dtypes.equals(X.dtypes) and not card.predict(advised).any()
     assert (advised.sum(axis=1) == 1).all()
     assert card.recourse(X, dict.fromkeys(X, "down")).equals(X)
+
+
+def test_a_debt_may_be_paid_off_but_a_scale_of_few_steps_has_no_nine():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"debt": rng.integers(500, 50_000, 900) * (rng.random(900) < 0.6)})
+    assert fitted(X, X.debt > 0).recourse({"debt": 700}, "debt").debt[0] == 0
+    X = pd.DataFrame({"arrears": rng.choice([0, 1, 2, 3, 9], 900)})
+    assert fitted(X, X.arrears < 9).recourse({"arrears": 3}, "arrears").attrs["unhelped"] == [0]
+
+
+@pytest.mark.parametrize(
+    ("form", "nearest"), [("{}%", "59%"), ("£{:,}00", "£5,900"), ("${}", "$59")]
+)
+def test_advice_is_written_as_the_cells_are(form, nearest):
+    spelt = [f"£{100 * n:,}" if "£" in form else form.format(n) for n in range(1, 100)]
+    X = pd.DataFrame({"a": [*spelt, "£1,000,000" if "£" in form else spelt[-1]] * 5})
+    assert fitted(X, X.index % 100 >= 59).recourse({"a": spelt[80]}, "a").a[0] == nearest

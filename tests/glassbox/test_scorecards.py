@@ -264,7 +264,7 @@ def test_a_random_code_gets_no_points_and_a_rare_certain_flag_does():
     for seed in range(3):
         X, y, _ = loans(seed, 8000)
         rng, certain = np.random.default_rng(seed), np.arange(8000) % 400 == 0
-        X = X.assign(branch=rng.integers(60, size=8000).astype(str).astype(object) + "b")
+        X = X.assign(branch=rng.integers(60, size=8000).astype(str))
         card = selor.ScorecardClassifier(max_rules=15)
         text = card.fit(X.assign(bankrupt=certain), np.where(certain, "bad", y)).to_text()
         assert "branch" not in text and "bankrupt == True  (bad in 20 of 20" in text
@@ -289,6 +289,8 @@ def test_a_table_of_counts_gives_the_card_of_its_rows():
     listed = table.loc[table.index.repeat(table.loans)]
     assert card.to_text() == selor.ScorecardClassifier().fit(listed.iloc[:, :3], listed.y).to_text()
     assert len(card.rules_) > 2 and "of 6,000 training rows." in card.to_text()
+    both = pd.concat([table, table])
+    assert "of 12,000 training" in card.fit(both.iloc[:, :3], both.y, both.loans).to_text()
 
 
 def test_whole_weights_of_a_sample_are_no_counts_and_decide_the_rarer_class():
@@ -309,3 +311,19 @@ def test_amounts_keep_their_sign(sign, dialect):
     assert (sign * frame[["prediction", "low", "high"]]).min().min() == 0
     with opened(dialect) as run:
         assert run(X, card.to_sql(dialect))[0] == pytest.approx(frame.prediction.tolist())
+
+
+def test_a_category_of_three_rows_is_unknown_and_so_is_a_blank_string_in_sqlite():
+    X, y, _ = loans(0)
+    card = selor.ScorecardClassifier().fit(X.assign(home=["boat"] * 3 + [*X.home[3:]]), y)
+    assert card.explain(X[:1].assign(home="boat"))[0].unknown == ("home",)
+    rows = X[:30].astype({"grade": "str"}).assign(income=["", "?", "12"] * 10)
+    with opened("sqlite") as run:
+        (risks,) = run(rows.reset_index(drop=True), card.to_sql("sqlite", probability_of="bad"))
+    np.testing.assert_allclose(risks, card.predict_proba(rows)[:, 0])
+
+
+def test_excluding_a_number_bars_the_threshold_that_singles_it_out():
+    X = pd.DataFrame({"term": [36, 60] * 200, "late": [False, False, True, True] * 100})
+    card = selor.ScorecardClassifier(exclude=["term == 60"]).fit(X, (X.term == 60) | X.late)
+    assert [str(reason.rule) for reason in card.rules_] == ["late == False"]

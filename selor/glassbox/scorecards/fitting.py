@@ -60,7 +60,8 @@ def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints
     points, intercept = _rounded(learned.points, learned.intercept, task)
     order = [index for index in np.argsort(-points, kind="stable") if points[index] > 0]
     rules, covers = [*(learned.rules[index] for index in order), Rule()], Covers(rows)
-    is_weighted = np.ptp(weights) and training.multiplicities is None and not response.regression
+    is_uneven = np.ptp(weights) or len(weights) < len(training.all_targets)
+    is_weighted = is_uneven and training.multiplicities is None
     card = Scorecard.counted(
         rules,
         training,
@@ -68,7 +69,9 @@ def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints
         favoured=favoured,
         shares=[_shares(rule, covers, weights) for rule in rules],
         limits=_limits(training),
-        weighted_rate=float(np.average(y, weights=weights)) if is_weighted else None,
+        weighted_rate=float(np.average(y, weights=weights))
+        if is_weighted and task.n_outputs > 1
+        else None,
     )
     card = replace(card, unknown=tuple(_unknown_tests(card, rows, excluded, settings.min_support)))
     if directions:
@@ -78,9 +81,13 @@ def fit_scorecard(training: TrainingSet, settings: GlassboxSettings, constraints
         if names := opposed_columns(rows, response, totals, directions):
             raise refusal(names, given, task, sign)
     if len(rules) == 1:
+        counts = " The weights were taken as ratios. If they are counts, give whole numbers, and "
+        counts += "merge the rows that are equal."
         log.warning(
             "On held-out rows, the columns told no more about the target than chance would, so "
             "the scorecard has no rules. Give more rows, or other columns."
+            + counts
+            * bool(is_weighted)
         )
     if isinstance(task, Regression):
         held_out = task.encode(card.limited(task.decode(np.nan_to_num(learned.held_out)[:, None])))
@@ -116,11 +123,22 @@ def _unknown_tests(
             yield Atom(name, "is missing")
         if column.kind != "category" or set(map(type, column.categories)) == {bool}:
             continue
-        others = np.count_nonzero(cells.present & ~cells.among(column.categories))
-        if others < min_support:
-            yield set_atom(name, False, [v for v in column.categories if v not in barred])
-        elif barred:
-            yield set_atom(name, True, barred)
+        cited = {
+            value for atom in card.pool.atoms if atom.column == name for value in atom.categories
+        }
+        counts = cells.series.value_counts().to_dict()
+        learned = [
+            value
+            for value in column.categories
+            if value in cited or value in column.order or counts.get(value, 0) >= min_support
+        ]
+        # Many rare categories together were learned as what no rule names.
+        for known in (learned, column.categories):
+            if np.count_nonzero(cells.present & ~cells.among(tuple(known))) < min_support:
+                yield set_atom(name, False, [value for value in known if value not in barred])
+                break
+        else:
+            yield from [set_atom(name, True, barred)] if barred else ()
 
 
 def _intervals(held_out: np.ndarray, training: TrainingSet) -> ConformalIntervals:
