@@ -117,17 +117,18 @@ explainers:
 # `training` holds for the base model and, unless `generator`, `senn`, `senn_original` or `rcn`
 # override parts of it, for those too. `decay` multiplies the learning rate each epoch.
 # `max_batches` caps an epoch's steps: more rows get larger batches, and a higher learning rate.
+# `min_batches` gives a small data set smaller batches, and so enough steps.
 backbones:
   mlp:
     numbers: piecewise       # maximum (the paper's), standard or piecewise
     hidden: 64
-    training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75, max_batches: 80}
+    training: {epochs: 8, batch_size: 128, learning_rate: 0.003, decay: 0.75, min_batches: 32, max_batches: 80}
     generator: {epochs: 3, decay: 0.45}
     senn_original: {max_batches: null}  # its tiny network needs every step
   bag:                       # an embedding bag over TF-IDF words and word pairs
     terms: 100000
     hidden: 32
-    training: {epochs: 3, batch_size: 128, learning_rate: 0.003, decay: 0.8}
+    training: {epochs: 3, batch_size: 128, learning_rate: 0.003, decay: 0.8, min_batches: 32}
     generator: {epochs: 6, batch_size: 256, learning_rate: 0.006}
     senn: {learning_rate: 0.0007}
   tiny_bert:

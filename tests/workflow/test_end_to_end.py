@@ -172,7 +172,8 @@ def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
     for file in generators:
         assert file.samefile(file.parents[1] / file.name)
     for file in backbones:
-        assert file.samefile(base := file.parents[4] / "base" / "base.safetensors")
+        seed = next(folder for folder in file.parents if folder.name.startswith("seed"))
+        assert file.samefile(base := seed / "base" / "base.safetensors")
         assert base.stat().st_mtime <= (file.parent / "book.json").stat().st_mtime
 
 

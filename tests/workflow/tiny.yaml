@@ -11,8 +11,8 @@ explainers:
   lime: {text_samples: 100, table_samples: 100}
   anchor: {budget: 1000}
 backbones:
-  mlp: {hidden: 16, training: {epochs: 3, batch_size: 32, learning_rate: 0.01}, generator: {epochs: 3}}
-  bag: {hidden: 16, training: {epochs: 3, batch_size: 32, learning_rate: 0.01}, generator: {epochs: 3}}
+  mlp: {hidden: 16, training: {epochs: 3, batch_size: 32, learning_rate: 0.01, min_batches: null}, generator: {epochs: 3}}
+  bag: {hidden: 16, training: {epochs: 3, batch_size: 32, learning_rate: 0.01, min_batches: null}, generator: {epochs: 3}}
 experiments:
   rules: {values: [10]}
   length: {values: [3]}

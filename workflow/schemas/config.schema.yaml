@@ -25,6 +25,7 @@ $defs:
       decay: *fraction
       group_by_length: *flag
       max_batches: {type: [integer, "null"], minimum: 1}
+      min_batches: {type: [integer, "null"], minimum: 1}
   resources: &resources
     <<: *closed
     properties:

@@ -30,6 +30,7 @@ from selor.errors import InputError, suggest
 
 log = logging.getLogger(__name__)
 
+_SMALLEST_BATCH = 4
 History = list[dict[str, Any]]  # for each epoch: losses and seconds
 
 
@@ -49,11 +50,14 @@ class TrainingSettings:
     decay: float = 0.95  # of the learning rate, each epoch
     group_by_length: bool = True  # batch texts of similar length together; else a plain shuffle
     max_batches: int | None = None  # in an epoch; more rows get larger batches
+    min_batches: int | None = None  # and fewer rows smaller ones
 
     def on(self, rows: int) -> Self:
-        """Enlarge the batches to keep `max_batches`, and the learning rate by the root of that."""
+        """Fit the batches to their bounds. Larger ones raise the learning rate by the root."""
         size = max(self.batch_size, math.ceil(rows / (self.max_batches or math.inf)))
         rate = self.learning_rate * math.sqrt(size / self.batch_size)
+        if self.min_batches:
+            size = min(size, max(_SMALLEST_BATCH, rows // self.min_batches))
         return replace(self, batch_size=size, learning_rate=rate)
 
 
@@ -149,7 +153,7 @@ def train(
 
     The module is left at its epoch of lowest validation loss, or else its last, in eval mode.
     """
-    if settings.max_batches:
+    if settings.max_batches or settings.min_batches:
         settings = settings.on(sum(map(len, training.batches(settings.batch_size, None))))
     state = _State(module.to(execution.device), settings, execution.seed)
     checkpoint = execution.checkpoint(name)

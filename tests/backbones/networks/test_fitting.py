@@ -105,3 +105,9 @@ def test_a_fit_follows_its_seed_and_leaves_global_state_alone():
     )
     assert list(first.explain(X)) == list(again.explain(X)) != list(other.explain(X))
     assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize(("rows", "size", "rate"), [(320, 10, 1), (5000, 128, 1), (40_960, 512, 2)])
+def test_an_epoch_keeps_its_bounds_on_batches(rows, size, rate):
+    settings = TrainingSettings(learning_rate=1, min_batches=32, max_batches=80).on(rows)
+    assert (settings.batch_size, settings.learning_rate) == (size, rate)

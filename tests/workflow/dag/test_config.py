@@ -44,6 +44,7 @@ def dry_run(folder, *entries):
         ("max_length=True", "key max_length"),
         ("methods=[sen]", "key methods: 'sen' is unknown. Did you mean 'senn'"),
         ("custom_methods={rcn: {estimator: 'a:B'}}", "'rcn' is built in"),
+        ("custom_methods={x: {estimator: 'a:B', label: RCN}}", "another method is called 'RCN'"),
         ("device=gpu", "key device: 'gpu' is not one of"),
         ("seeds=3", "key seeds: .* Write a list"),
         ("seeds=[1, 1]", "key seeds"),

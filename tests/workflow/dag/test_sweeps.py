@@ -81,6 +81,10 @@ def test_a_custom_methods_params_can_be_swept():
     selection = swept("custom_methods.tree.params.max_depth", 5, custom_methods={"tree": tree})
     (varied,) = selection.groups["mine/1"]
     assert selection.reach.fits.settings(varied)["params"] == {"max_depth": 5}
+    selection = swept(
+        "custom_methods.tree.params.max_features", None, custom_methods={"tree": tree}
+    )
+    assert selection.sweeps["mine"]["values"] == ["default", None]
 
 
 @pytest.mark.parametrize(

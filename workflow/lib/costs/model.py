@@ -32,7 +32,7 @@ _EXHIBIT_SECONDS, _SECONDS_A_RUN = 0.5, 0.1
 
 
 def _steps(training: Settings, rows: float) -> float:
-    batches = math.ceil(rows / training["batch_size"])
+    batches = max(math.ceil(rows / training["batch_size"]), training.get("min_batches") or 0)
     return training["epochs"] * min(batches, training.get("max_batches") or batches)
 
 

@@ -114,6 +114,14 @@ def _references(config: Config) -> Iterator[tuple[str, list[str], str]]:
 def _check_methods(config: Config) -> None:
     if taken := sorted(BUILT_IN.keys() & config["custom_methods"].keys()):
         raise InputError(f"Config key custom_methods: {taken[0]!r} is built in. Rename yours.")
+    labels = {method.title for method in BUILT_IN.values()}
+    for name, entry in config["custom_methods"].items():
+        if (label := entry.get("label", name)) in labels:
+            raise InputError(
+                f"Config key custom_methods.{name}.label: another method is called {label!r}. "
+                "Give each a label of its own."
+            )
+        labels.add(label)
     post_hoc, others = of_kind(POST_HOC), of_kind(POST_HOC, CONTROL)
     predicting = [*(name for name in BUILT_IN if name not in others), *config["custom_methods"]]
     for key, names, valid in (

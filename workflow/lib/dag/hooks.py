@@ -89,6 +89,11 @@ class Hooks:
         ]
         if (report := f"{self.plan.results}/report.html") in files:
             return f"The report is {Path(report)}"
-        shown = [file for file in files if not file.endswith((".csv", ".tex", ".pdf"))] or files
+        pages = {Path(file).with_suffix("") for file in files if file.endswith((".md", ".png"))}
+        shown = [
+            file
+            for file in files
+            if file.endswith((".md", ".png")) or Path(file).with_suffix("") not in pages
+        ]
         more = ", and more" * (len(shown) > _NAMED_FILES)
         return f"The results are in {', '.join(shown[:_NAMED_FILES])}{more}" if shown else ""

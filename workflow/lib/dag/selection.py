@@ -6,6 +6,7 @@ from dataclasses import asdict
 from itertools import product
 from typing import Any, Self
 
+from workflow.lib.dag.config import assignments
 from workflow.lib.dag.methods import POST_HOC, SEARCHED, method_named, of_kind
 from workflow.lib.dag.paths import BASE, NEURAL, SPLIT, Run
 from workflow.lib.dag.reach import Reach
@@ -87,7 +88,7 @@ class Selection:
         return {n: self.files(_FILES[n]) if n in _FILES else self.paths(_SHARED[n]) for n in names}
 
     def _departures(self) -> Iterator[str]:
-        """Yield a caption's sentences on the shortcuts that these runs take, unlike the paper."""
+        """Yield a caption's sentences on how these runs differ from the paper's."""
         for name in dict.fromkeys(run.backbone for run in self.runs):
             backbone = self.plan.config["backbones"].get(name, {})
             if first := backbone.get("fine_tune_first"):
@@ -103,6 +104,10 @@ class Selection:
                 )
         if (rows := self.plan.config["counted"]["rows"]) and self.plan.methods(of_kind(SEARCHED)):
             yield f"Counted SELOR explains at most {rows:,} test rows, so it has no test scores."
+        for name in dict.fromkeys(run.method for run in self.runs):
+            if params := self.plan.config["custom_methods"].get(name, {}).get("params"):
+                given = ", ".join(text for pair in params.items() for text in assignments(*pair))
+                yield f"{self.plan.config['custom_methods'][name].get('label', name)} has {given}."
         if self.plan.shares_stages:
             yield "The seeds retrain only SELOR's generator; all else has the first seed."
 

@@ -50,10 +50,10 @@ class Point:
 
 
 def value_of(config: Config, setting: str) -> Any:
-    """Return a dotted setting's value, or None if the config leaves it to the code."""
+    """Return a dotted setting's value, or "default" if the config leaves it to the code."""
     value: Any = config
     for key in setting.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+        value = value.get(key, "default") if isinstance(value, dict) else "default"
     return value
 
 

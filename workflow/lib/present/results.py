@@ -22,6 +22,7 @@ from workflow.lib.runtime.job import Job, run_script
 log = logging.getLogger(__name__)
 
 OURS, REPORTED = "ours", "reported"
+_FEW_TEST_ROWS = 100
 NOT_RUN = "Not run."
 SCORES_NEED = (
     "a data set of classes in datasets, and a method in methods that answers every test row, "
@@ -168,6 +169,8 @@ class Results:
             items.append(f"{dataset} ({details})" if details else dataset)
             if note := self.splits(runs[0]).about["provenance"]["note"]:
                 notes.append(f"† {dataset}: {note}.")
+            if (size := len(self.splits(runs[0]).test.frame)) < _FEW_TEST_ROWS:
+                notes.append(f"{dataset} has only {size} test rows, so its scores are rough.")
         seeds = sorted({run.seed for run in self.runs})
         ran = f": {listing(items)}; seed{'s' * (len(seeds) > 1)} {listing(seeds)}" if items else ""
         return " ".join([f"{self.scale}{ran}.", *notes, *self.settings["departures"]])

@@ -46,7 +46,7 @@ def _draw_panel(axes: Axes, points: pd.DataFrame) -> None:
     axes.set_xticks(list(ticks), list(ticks.values()))
     low, high = axes.get_ylim()
     margin = max(0, _MIN_SPAN - (high - low)) / 2
-    axes.set_ylim(low - margin, high + margin)
+    axes.set_ylim(max(0, low - margin), min(100, high + margin))
 
 
 def draw_sweeps(

@@ -9,7 +9,7 @@ import pandas as pd
 from workflow.lib.present.intervals import around, difference, mean_of
 from workflow.lib.present.results import Results
 
-NEEDS = "an entry under sweeps"
+NEEDS = "an entry under sweeps whose setting changes one of the methods that run"
 ABOUT_INTERVALS = (
     "Intervals are Student's t over seeds. A value with one seed is taken to vary as the main runs "
     "do, and has no interval if they too have one seed."
@@ -17,8 +17,6 @@ ABOUT_INTERVALS = (
 
 
 def value_text(value: Any) -> str:
-    if value is None:
-        return "default"
     return f"{value:,g}" if type(value) in (int, float) else json.dumps(value).strip('"')
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from workflow.lib.dag.methods import titles
+from workflow.lib.dag.methods import BUILT_IN, titles
 from workflow.lib.dag.paths import NO_BACKBONE
 from workflow.lib.present.reported import reported
 from workflow.lib.present.results import OURS, SCORES_NEED, Results, sentences, table_script
@@ -47,6 +47,10 @@ def main(results: Results) -> None:
         (results.has("selor"), "SELOR's generator starts from the trained base."),
         (results.has("selor_additive"), "Additive SELOR learns to give the base's decisions."),
         (results.has("selor_counted"), "Counted SELOR searches for rules that match the base."),
+        (
+            any(run.method not in BUILT_IN for run in results.runs),
+            "A method of your own reads the rows itself, and uses no backbone.",
+        ),
         (results.has("senn"), "Our SENN starts afresh, and has the full backbone."),
         (results.has("senn_original"), "The original SENN has a tiny network."),
         (

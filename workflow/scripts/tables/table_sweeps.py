@@ -17,13 +17,17 @@ def main(results: Results) -> None:
     for (name, setting, dataset), lines in frame.groupby(
         ["sweep", "setting", "dataset"], sort=False
     ):
-        lines = lines.iloc[lines["method"].factorize()[0].argsort(kind="stable")]
+        lines = lines.assign(place=lines["method"].factorize()[0])
+        are_numbers = all(type(value) in (int, float) for value in lines["value"])
+        lines = lines.sort_values(["place", "value"] if are_numbers else "place", kind="stable")
+        is_reached = ~lines.groupby("method")["main"].transform("all")
+        values = lines["value"].map(value_text) + lines["main"].map({True: " (main)", False: ""})
         shown[f"{name}: {setting} on {results.name(str(dataset))}"] = lines.assign(
             Method=[method_named(method).title for method in lines["method"]],
-            Value=lines["value"].map(value_text) + lines["main"].map({True: " (main)", False: ""}),
+            Value=values.where(is_reached, "any"),
             Seeds=lines["seeds"],
             **{"Macro-F1": list(map(with_error, lines["mean"], lines["standard_error"]))},
             Change=[with_error(change, float("nan")) for change in lines["change"]],
             **{"95% interval": list(map(interval_text, lines["change_low"], lines["change_high"]))},
-        ).drop(columns=frame.columns)
+        ).drop(columns=lines.columns)
     results.write(f"{CAPTION} {ABOUT_INTERVALS}", frame, shown)
