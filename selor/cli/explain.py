@@ -30,8 +30,6 @@ def run(options: argparse.Namespace) -> None:
     out: Path | None = options.out
     suffix = results_file.format_of(out, options.data) if out else None
     saved = SavedModel.from_folder(options.model)
-    if out:
-        results_file.check_replaceable(out, saved, options.keep)
     if options.probabilities and not saved.labels:
         raise InputError("This model predicts an amount, not a class. Leave out --probabilities.")
     if options.interval and saved.labels:
@@ -51,6 +49,8 @@ def run(options: argparse.Namespace) -> None:
     target = target and Column(target.name, "text", gaps=target.gaps)
     tables = saved.read(options, target, keep=options.keep)
     first = next(tables)  # the whole file has now been checked, and nothing is written yet
+    if out:
+        results_file.check_replaceable(out, saved, first)
     if options.interval:  # a level that the model cannot support is refused here
         saved.model.explain(saved.features(first).iloc[:0]).to_frame(interval=options.interval)
     if suffix == ".xlsx":

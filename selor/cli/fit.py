@@ -14,7 +14,7 @@ import pandas as pd
 import selor
 from selor.base import saving
 from selor.cli import terminal
-from selor.cli.splits import case_column, case_numbers, is_person, splits_of, time_column
+from selor.cli.splits import case_column, case_numbers, is_person, row_times, splits_of
 from selor.columns.kinds import as_series
 from selor.columns.names import counted, find_columns, match_columns, squeeze
 from selor.columns.schema import Schema
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     group, weight = (_column_for(role, table, options) for role in ("group", "weight"))
     target = match_columns([options.target], table.schema.kinds)[options.target]
     labelled = table.frame[table.frame[target].notna()]
-    case = group[0] if group else case_column(labelled, [target, *weight])
+    case = group[0] if group else case_column(labelled, target, weight)
     if case and not group and is_person(case) and not table.schema.by_name[case].chosen:
         group = [case]
         table.notices.append(
@@ -57,8 +57,7 @@ def run(options: argparse.Namespace) -> None:
     if group and cases is not None:
         groups = group_numbers(cases if options.group else case_numbers(cases), len(labelled))
     weights = _weights(labelled[weight[0]]) if weight else None
-    time = time_column(labelled.drop(columns=[target, *weight, *group]))
-    times = labelled[time] if time else None
+    times = row_times(labelled.drop(columns=[target, *weight, *group]))
     if (options.class_weight or options.threshold) and training.task != "classify":
         option = "--threshold decides between" if options.threshold else "--class-weight weighs"
         raise InputError(
@@ -82,7 +81,7 @@ def run(options: argparse.Namespace) -> None:
     terminal.say(f"Fitting on all {counted(len(y), 'row')} with a target ...")
     model.fit(X, y, groups=groups, **({"sample_weight": weights} if weight else {}))
     model.model_ = model.model_.with_schema(model.model_.schema.with_spellings_of(training.schema))
-    model.save(options.out)
+    model.save(options.out, {"weight": weight[0]} if weight else None)
     next_command = shlex.join(["selor", "explain", str(options.out), str(options.data)])
     terminal.say(f"Saved the model in {options.out}. Try: {next_command}")
 

@@ -3,7 +3,6 @@
 import csv
 import json
 import re
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import openpyxl
 from selor.cli.saved_model import SavedModel
 from selor.columns.names import find_columns
 from selor.errors import InputError
+from selor.io.table import Table
 
 FORMATS = (".csv", ".jsonl", ".xlsx", ".html")
 SHEET = "Explanations"
@@ -46,27 +46,31 @@ def _header(path: Path, suffix: str) -> list[str]:
         )
 
 
-def _is_result(path: Path, suffix: str, saved: SavedModel, keep: Sequence[str]) -> bool:
-    """Return whether a file ends in the results' columns, and is no data with those added."""
+def _is_result(path: Path, suffix: str, saved: SavedModel, table: Table) -> bool:
+    """Return whether a file holds results, and before them only columns that `--keep` can copy.
+
+    Data to which results were added is no such file, and nor are results with a column of notes.
+    """
     if suffix == ".html":
         with path.open(encoding="utf-8") as file:
             return bool(_PAGE.match(file.read(_HEAD)))
     header = "\n".join(_header(path, suffix))
     if not (results := _RESULTS.search(header)):
         return False
-    others = header[: results.start()].split("\n")
-    others = [name for name in others if name not in find_columns(keep, others).values()]
+    others = [name for name in header[: results.start()].splitlines() if name not in table.kept]
     has_target = saved.target and find_columns([saved.target.name], others)
     has_inputs = 0 < len(find_columns(saved.schema.kinds, others)) == len(saved.schema.kinds)
-    return not (has_target or has_inputs)
+    return not (has_target or has_inputs) and set(others) <= set(table.headers)
 
 
-def check_replaceable(out: Path, saved: SavedModel, keep: Sequence[str]) -> None:
+def check_replaceable(out: Path, saved: SavedModel, table: Table) -> None:
     if not out.exists():
         return
     with suppress(Exception):  # whatever cannot be read as a result is none
         is_file = out.is_file()
-        if is_file and (not out.stat().st_size or _is_result(out, out.suffix.lower(), saved, keep)):
+        if is_file and (
+            not out.stat().st_size or _is_result(out, out.suffix.lower(), saved, table)
+        ):
             return
     raise InputError(
         f"{out} holds something other than an earlier result, which would be lost. Choose another "

@@ -58,6 +58,12 @@ class SavedModel:
             options.data, schema, _ROWS_AT_ONCE, options.encoding, keep, options.sheet
         ):
             terminal.note(*table.notices)
+            if (
+                (weight := self.model.notes_.get("weight"))
+                and target
+                and target.name in table.frame
+            ):
+                terminal.note(f"These figures count each row once, whatever its {weight!r}.")
             yield table
 
     def features(self, table: Table) -> pd.DataFrame:

@@ -38,8 +38,8 @@ _GO_BY_THE_FIRST = (
     "For new cases and later rows, go by the scores above. Those below let the fit see rows of "
     "the same cases or times."
 )
-_NO_BETTER = "Within the noise of these rows, the model is no better than predicting {}."
-_TRY_WEIGHTS = "Try --class-weight balanced or --threshold if ROC-AUC is above 0.5, else more data."
+_NO_BETTER = "As far as these rows can show, the model is no better than predicting {}."
+_TRY_WEIGHTS = "Try {} if ROC-AUC is above 0.5, else more data."
 _TRY_DATA = "Try more rows or other columns, and check above how each column was read."
 
 
@@ -178,7 +178,13 @@ def _class_scores(
     # With weights or a threshold, each class counts alike, and accuracy is given up on purpose.
     gains = (right.astype(int) - (truth == majority)) * weights
     gains /= np.bincount(truth, weights)[truth] if weighted else 1
-    advice = _TRY_WEIGHTS if not weighted and counts.max() >= 2 * counts.min() else _TRY_DATA
+    is_card = next(iter(outputs)).startswith("a card")
+    options = "--threshold" if is_card else "--class-weight balanced or --threshold"
+    advice = (
+        _TRY_WEIGHTS.format(options)
+        if not weighted and counts.max() >= 2 * counts.min()
+        else _TRY_DATA
+    )
     if gains.sum() <= _CRITICAL_Z * np.sqrt(gains @ gains):
         return [*lines, "", _NO_BETTER.format(f"the majority class, {labels[majority]}"), advice]
     if missed := [labels[c] for c in present if not right[truth == c].any()]:

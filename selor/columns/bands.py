@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import Any
 
 from selor.columns.names import fold
+from selor.columns.numbers import CURRENCY, FOREIGN_SIGN
 
 MAX_BANDS = 200
 _MAX_OTHERS = 2  # categories such as "unknown", which have no place in the order
-_AMOUNT = r"[$€£¥₹]? ?(-?\d+(?:[ ,.']\d{3})*(?:[.,]\d+)?) ?(k\b)?"
-_UNIT = r" ?(?:[$€£%]|(?!to |and |or )[^\W\d]+\.?)?"
+_AMOUNT = rf"(?:[$]|(?![≤≥]){FOREIGN_SIGN})? ?(-?\d+(?:[ ,.']\d{{3}})*(?:[.,]\d+)?) ?(k\b)?"
+_UNIT = rf" ?(?:%|{CURRENCY}|(?!to |and |or )[^\W\d]+\.?)?"
 _END = _AMOUNT + _UNIT
 _BETWEEN = re.compile(rf"[(\[]?(?:from |between )?{_END} ?(?:[-–—~]|to|and|,(?= )) ?{_END}[)\]]?")
 _BELOW = re.compile(

@@ -22,6 +22,7 @@ MISSING_AMONG_NUMBERS = frozenset(
 )
 _BOOLEANS = {"true": True, "false": False}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
+_LOOKALIKES = str.maketrans("’–—‐−", "'----")
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM"}
 
 
@@ -34,7 +35,7 @@ def missing_spellings(values: Sequence[str]) -> frozenset[str]:
 
 
 def _key(value: str) -> str:
-    key = fold(value).replace("’", "'").removesuffix(" 00:00:00")
+    key = fold(value).translate(_LOOKALIKES).removesuffix(" 00:00:00")
     if key[:1] in "([":  # one missing cell turns a column's interval (1, 2] into (1.0, 2.0]
         key = re.sub(r"\.0\b", "", key)
     return key[:-1] if len(key) > 2 and key[-1] == "." and key[-2] != "." else key

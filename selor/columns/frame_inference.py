@@ -3,7 +3,6 @@
 import logging
 import re
 
-import numpy as np
 import pandas as pd
 from pandas.api import types
 
@@ -90,16 +89,25 @@ def _are_codes(name: str, values: Values) -> bool:
     """Whether a frame's strings of digits were meant as strings.
 
     Pandas leaves numbers as strings only where some cell is none, so clean ones were made so.
+    Amounts show by being round, or by hardly ever repeating.
     """
-    texts = values.texts[values.filled]
+    texts = values.texts[values.filled].str.removesuffix(".0")
     if not texts.str.fullmatch(r"\d+").all():
         return False
     if _CODE_WORDS.intersection(words(name)):
         return True
-    widths, span = texts.str.len(), np.ptp(texts.to_numpy(np.float64))
-    numbered = len(texts) > max(100, span / 2)  # as 1, 2, 3, ... are
-    suspect = len(texts) <= FEW_VALUES or numbered or widths.min() == widths.max() > 2
-    return bool(values.filled.all() and suspect)
+    if not values.filled.all():
+        return False
+    if len(texts) <= FEW_VALUES:
+        return True
+    is_varied = len(texts) > len(values.codes) / 2 and texts.str.len().nunique() > 1
+    if is_varied or texts.str.endswith("0").all():
+        return False
+    log.warning(
+        f"{name!r} holds strings of digits, which are read as categories. If they are amounts, "
+        "convert them with pd.to_numeric. A Categorical gets no such notice."
+    )
+    return True
 
 
 def _infer_spelt(name: str, cells: pd.Series) -> Column | None:

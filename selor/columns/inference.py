@@ -22,7 +22,7 @@ from selor.columns.dates import (
     read_times,
 )
 from selor.columns.kinds import ISO_DATE, ORDERED_KINDS, Kind
-from selor.columns.names import DATE_WORDS, is_birth_date, words
+from selor.columns.names import is_birth_date, is_named_as_date, words
 from selor.columns.numbers import (
     COMMA,
     PLAIN_NUMBER,
@@ -185,7 +185,7 @@ def _infer_kind(name: str, values: Values, note: Note) -> Kind:
     probe = values.marked[values.filled][:PROBED_VALUES]
     numeric = read_numbers(probe).readable
     if numeric.any() and values.mostly(values.numbers.readable):
-        if DATE_WORDS.intersection(words(name)) and _are_known_dates(values):
+        if is_named_as_date(name) and _are_known_dates(values):
             first = pd.Timestamp(values.dates.resolve(None)[values.filled][0])
             note(
                 f"Read the numbers in {name!r} as dates: {values.example(values.filled)} is "

@@ -7,7 +7,7 @@ from typing import Any
 
 from selor.errors import InputError, suggest
 
-DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob", "day"}
 _BIRTH = re.compile(r"birth|\b(dob|born|bday)\b|geburt|geboorte|nacimiento|naissance|nascita")
 
 
@@ -24,6 +24,13 @@ def squeeze(name: str) -> str:
 def words(name: str) -> list[str]:
     """Split a column's name, which may be in camel case, into lower-case words."""
     return re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def is_named_as_date(name: str) -> bool:
+    """Whether a name speaks of a date. `sales_to_date` and `days_since_date` hold amounts."""
+    tokens = words(name)
+    is_amount = re.search(r"\w to date|\b(since|until|days)\b", " ".join(tokens))
+    return not (_DATE_WORDS.isdisjoint(tokens) or is_amount)
 
 
 def is_birth_date(name: str) -> bool:

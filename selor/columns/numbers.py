@@ -75,10 +75,12 @@ def common_unit(values: pd.Series) -> str:
     """Return the unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
     first = next(iter(values), "")
     match = re.fullmatch(
-        rf"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:[^\W\d]|{FOREIGN_SIGN})(?:[\w/]|[^ -~]){{0,9}})", first
+        rf"[-+]?[\d.,]+(?: \d[\d.,]*)*( ?(?:[^\W\d]|{FOREIGN_SIGN})(?:[\w/]|[^ -~]){{0,9}}\.?)",
+        first,
     )
     unit = match[1].strip() if match else ""
-    if not match or re.fullmatch(PLAIN_NUMBER, first) or not values.str.endswith(unit).all():
+    is_number = re.fullmatch(PLAIN_NUMBER, first) or re.search(r"\d{3}", unit)  # as in 12ÿ000
+    if not match or is_number or not values.str.endswith(unit).all():
         return ""
     numbers = values.str.removesuffix(unit).str.rstrip()
     return match[1] if read_numbers(numbers).readable.all() else ""

@@ -62,7 +62,9 @@ def with_respellings(column: Column, values: Values, uncleaned: Mapping[str, str
     texts = pd.Series([*numbers.index, *uncleaned], dtype="str")
     expected = numbers.reindex([*numbers.index, *uncleaned.values()]).to_numpy()
     pairs = _replacements(column, texts[~np.isnan(expected)])
-    if not np.array_equal(_as_sql_reads(texts, pairs), expected, equal_nan=True):
+    # With no comma in the column, a database would load 1.200 as a decimal.
+    is_misloaded = (POINT, "") in pairs and texts[texts != ""].str.fullmatch(PLAIN_NUMBER).all()
+    if is_misloaded or not np.array_equal(_as_sql_reads(texts, pairs), expected, equal_nan=True):
         return replace(
             column, odd_spelling=column.odd_spelling or re.sub(r"\d", "9", texts.iloc[-1])
         )

@@ -36,7 +36,9 @@ CODE_PAGES = (
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
 )
 _ENCODINGS = (*_UNICODE, *_WIDE, *CODE_PAGES)
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]|\x00.?\x00")  # in UTF-16, every other byte may be zero
+_BEYOND_ASCII = re.compile(
+    rb"[\x80-\xff]|\x00.?[\x00-\x08]"
+)  # in UTF-16, every other byte may be zero
 _FOREIGN_CELL = re.compile(r'[^\t\n\r;,|"]{0,20}[^\x00-\x7f][^\t\n\r;,|"]{0,20}')
 _ENCODING_ADVICE = "name its encoding with --encoding, or save it as UTF-8."
 JSON_ASIDE = r"(?:#|//|```).*"  # a comment, or the fence of a Markdown code block

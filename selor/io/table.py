@@ -34,6 +34,7 @@ class Table:
     notices: list[str]
     rows_in_file: int
     kept: pd.DataFrame = field(default_factory=pd.DataFrame)  # extra columns, as raw strings
+    headers: Sequence[str] = ()  # of a later file, whether they were read or not
 
 
 def read_table(
@@ -128,7 +129,7 @@ def read_as(
                 index = pd.RangeIndex(start, start + len(cells))
                 texts = {name: _raw(cells, name).str.removeprefix(STORED).array for name in kept}
                 frame, extra = pd.DataFrame(typed, index=index), pd.DataFrame(texts, index=index)
-                yield Table(frame, file_schema, notices, rows, extra)
+                yield Table(frame, file_schema, notices, rows, extra, present)
                 notices, start = [], index.stop
 
 

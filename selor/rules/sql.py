@@ -79,6 +79,7 @@ class Dialect(ABC):
     extremes: ClassVar[tuple[str, str]] = "GREATEST", "LEAST"
     columns: Mapping[str, Column]
     doubles: Collection[str] = ()
+    cleaned: bool = False  # whether each cell is sure to have its column's type
 
     def name(self, column: str) -> str:
         return quoted(column, '"')

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selor.columns.categories import is_typed
 from selor.columns.column import Column
 from selor.columns.splitting import FOLDING, LINE_ENDS, NEGATIONS, Splitter
 from selor.errors import InputError, suggest
@@ -80,6 +81,12 @@ class PostgreSQL(Dialect):
         return strays(cut)
 
 
+def _code_width(column: Column) -> int:
+    """Return the width to which a column's codes are padded with zeros, which a loader may drop."""
+    codes = [code for code in column.categories if isinstance(code, str) and code.isdecimal()]
+    return min((len(code) for code in codes if code[0] == "0" and code[1:]), default=0)
+
+
 class SQLite(Dialect):
     """SQLite stores dates and times as ISO strings, and widens 32-bit floats to 64 bits."""
 
@@ -88,16 +95,22 @@ class SQLite(Dialect):
     is_text = "typeof({0}) = 'text'"
 
     def cell(self, name: str) -> str:
-        """SQLite imports a whole file as text, and would silently compare that with numbers."""
+        """SQLite imports blanks or a whole file as text, and silently sorts it above numbers."""
         cell, column = self.name(name), self.columns.get(name)
-        if not column or not column.from_file or column.holds_strings or self.reads_numbers(name):
+        if column and not self.cleaned and (width := _code_width(column)):
+            is_number, code = (
+                f"typeof({cell}) IN ('integer', 'real')",
+                f"printf('%0{width}d', {cell})",
+            )
+            return f"CASE WHEN {is_number} THEN {code} ELSE {super().cell(name)} END"
+        if not column or self.cleaned or column.holds_strings or self.reads_numbers(name):
             return super().cell(name)
         if column.kind == "number":
             cell = f"CASE WHEN CAST({cell} AS NUMERIC) = {cell} THEN {cell} + 0 END"
         elif {*map(type, column.categories)} == {bool}:
             cases = "WHEN 'true' THEN 1 WHEN '1' THEN 1 WHEN 'false' THEN 0 WHEN '0' THEN 0"
             cell = f"CASE lower(trim({cell})) {cases} END"
-        elif column.kind == "category":
+        elif column.kind == "category" and is_typed(column.categories):
             cell = self.plain_number(f"TRIM({cell})")
         else:
             cell = f"TRIM({cell})" if column.padded else cell
@@ -159,7 +172,7 @@ DIALECTS: dict[str, type[Dialect]] = {"duckdb": DuckDB, "sqlite": SQLite, "postg
 
 
 def _as_cleaned(column: Column) -> Column:
-    return replace(column, respellings=(), is_respelt=False, from_file=False)
+    return replace(column, respellings=(), is_respelt=False)
 
 
 def dialect_named(
@@ -181,4 +194,4 @@ def dialect_named(
             "SQL cannot read the cells as they were written at fit. Clean the table, and "
             f"ask again with cleaned=True, or --cleaned. {' '.join(unread)}"
         )
-    return DIALECTS[name.lower()](columns, doubles)
+    return DIALECTS[name.lower()](columns, doubles, cleaned)

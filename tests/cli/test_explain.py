@@ -183,7 +183,8 @@ def test_an_output_replaces_only_an_earlier_result(selor, fitted, tmp_path, suff
     for options in (["--probabilities", "--keep", "plan"], []):
         assert selor("explain", model, data, "--out", out, *options).status == 0
     table, results = pd.read_csv(data), selor("explain", model, data).frame
-    for frame in (table, table.join(results), results.assign(checked=True)):
+    noted = pd.DataFrame({"note": "call back"}, results.index).join(results)
+    for frame in (table, table.join(results), results.assign(checked=True), noted):
         {
             ".csv": lambda frame: frame.to_csv(out, index=False),
             ".jsonl": lambda frame: frame.to_json(out, orient="records", lines=True),

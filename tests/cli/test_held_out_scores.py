@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selor.cli.splits import case_column, latest_rows, time_column
+from selor.cli.splits import case_column, latest_rows, row_times
 
 DAYS = pd.Series(pd.date_range("2020-01-01", periods=50).repeat(2))
 
@@ -68,8 +68,8 @@ def test_later_rows_of_known_cases_do_not_pass_for_new_ones(selor, tmp_path):
 
 
 def test_ordinary_columns_name_no_cases(customers):
-    assert case_column(customers, ["churn"]) is None
-    assert case_column(pd.concat([customers] * 3), ["churn"]) is None
+    assert case_column(customers, "churn") is None
+    assert case_column(pd.concat([customers] * 3), "churn") is None
 
 
 def test_weights_count_in_the_scores(selor, tmp_path):
@@ -84,10 +84,38 @@ def test_weights_count_in_the_scores(selor, tmp_path):
 @pytest.mark.parametrize("days", [DAYS, DAYS[::-1], DAYS.mask(DAYS.index == 3)])
 def test_the_latest_rows_are_found_at_either_end(days):
     born = np.random.default_rng(0).permutation(DAYS)
-    name, latest = time_column(pd.DataFrame({"met": born, "day": days})), latest_rows(days)
+    name, latest = row_times(pd.DataFrame({"met": born, "day": days})).name, latest_rows(days)
     assert name == "day" and 18 <= latest.sum() <= 20
     assert days[latest].min() > days[~latest].max()
 
 
-def test_a_date_of_birth_does_not_date_a_row():
-    assert time_column(pd.DataFrame({"DateOfBirth": DAYS})) is None
+@pytest.mark.parametrize(
+    ("name", "cells", "is_time"),
+    [
+        ("DateOfBirth", DAYS, False),
+        ("model_year", [2019, 2020, 2021], False),
+        ("period", [12, 24, 36, 48, 60], False),
+        ("sales_to_date", [1, 2, 3, 4, 5], False),
+        ("FiscalYear", [2021, 2019, 2020], True),
+        ("quarter", pd.Categorical(["2023Q1", "2022Q4", "2023Q2"]), True),
+        ("seen", DAYS.mask(DAYS.index % 4 == 0), True),
+    ],
+)
+def test_which_columns_date_a_row(name, cells, is_time):
+    assert (row_times(pd.DataFrame({name: cells})) is not None) == is_time
+
+
+def test_of_unsorted_dates_the_latest_count():
+    days = DAYS.sample(frac=1, random_state=0)
+    table = pd.DataFrame({"joined": days - pd.Timedelta(days=900), "ordered": days})
+    assert row_times(table).name == "ordered"
+
+
+@pytest.mark.parametrize("clue", ["target", "measurements", None])
+def test_a_case_of_any_name_shows_in_its_rows(clue):
+    rng, cases = np.random.default_rng(0), np.arange(60).repeat(10)
+    traits = rng.normal(size=(60, 3))[cases] * (clue == "measurements")
+    table = pd.DataFrame(traits + rng.normal(0, 0.3, (600, 3)), columns=list("abc"))
+    y = rng.random(60)[cases] if clue == "target" else rng.random(600)
+    table = table.assign(cow=pd.Categorical([f"c{case}" for case in cases]), y=y < 0.5)
+    assert case_column(table, "y") == (clue and "cow")

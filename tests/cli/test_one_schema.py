@@ -1,5 +1,7 @@
 """A model reads cells alike in Python and on the command line, and its SQL says what it needs."""
 
+import io
+
 import pandas as pd
 import pytest
 
@@ -145,6 +147,20 @@ def test_sqlite_may_hold_the_whole_file_as_text(selor, tmp_path):
     with opened("sqlite") as run:
         (answers,) = run(frame, library.load(tmp_path / "m").to_sql("sqlite"))
     assert answers == frame.y.tolist()
+
+
+def test_sqlite_may_hold_codes_without_their_zeros(selor, tmp_path):
+    frame = pd.DataFrame({"zip": ["01234", "99501", "", "00501"] * 30})
+    fit_on(selor, tmp_path, frame := frame.assign(y=frame.zip == "01234"), "--list")
+    with opened("sqlite") as run:
+        for table in (frame, pd.read_csv(io.StringIO(frame.to_csv()))):
+            assert run(table, library.load(tmp_path / "m").to_sql("sqlite")) == [frame.y.tolist()]
+
+
+def test_thousands_that_a_database_would_load_as_decimals_are_refused(selor, tmp_path):
+    frame = pd.DataFrame({"km": ["1.200", "900", "12.000"] * 30, "w": "2,5"})
+    fit_on(selor, tmp_path, frame.assign(y=frame.km == "900"), "--list", sep=";")
+    assert "into plain numbers" in selor("rules", tmp_path / "m", "--sql", "duckdb").err
 
 
 @pytest.mark.parametrize(

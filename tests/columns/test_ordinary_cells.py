@@ -6,6 +6,7 @@ import pytest
 
 import selor
 from selor.columns.bands import band_order
+from selor.columns.frame_inference import infer_from_frame
 from selor.columns.splitting import split_words
 from selor.errors import InputError
 from selor.io.table import read_as, read_table
@@ -22,6 +23,7 @@ THIS_YEAR = pd.Timestamp.now().year
         ["0-9k", "10-50k", "50k-100k", ">100k"],
         ["(0, 2.5]", "(2.5, 10]", "(10, 100]"],
         ["1", "2", "3-9", "10+"],
+        ["≤ ₩900", "₩901-₩5,000", "≥ ₩5,001"],
         ["< 1 year", "2 years", "10+ years"],
     ],
 )
@@ -77,3 +79,23 @@ def test_days_are_dates_only_if_their_origin_is_plain(tmp_path):
 
 def test_a_stretched_arabic_word_is_the_same_word():
     assert split_words("جمـــيل") == split_words("جميل") == ["جميل"]
+
+
+def test_an_amount_to_date_is_no_date_and_a_unit_may_end_in_a_full_stop(tmp_path):
+    assert table_of(tmp_path, "sales_to_date", range(45_000, 45_030)).frame.iloc[0, 0] == 45_000
+    assert table_of(tmp_path, "price", ["12 руб.", "300 руб."]).frame.price.tolist() == [12, 300]
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_number"),
+    [
+        ([*range(1, 61)] * 5, False),
+        ([*map(float, range(1, 61))] * 5, False),
+        ([*range(1, 61), " "] * 5, True),
+        ([*range(500, 3500, 50)] * 5, True),
+        (range(5, 3000, 7), True),
+    ],
+)
+def test_a_frame_s_digits_are_codes_unless_they_look_like_amounts(cells, is_number):
+    column = infer_from_frame(pd.Series(list(map(str, cells)), name="a"), detect_text=True)
+    assert (column.kind == "number") == is_number

@@ -103,7 +103,7 @@ def test_cells_without_one_meaning_are_refused(cells, kind):
         ([f"{day}/01/2024" for day in range(1, 30)], "date", None),
         ([f"0{day}/01/2024" for day in range(1, 9)], "category", "order of 'x' is ambiguous"),
         ([f"/{'help' if n % 2 else 'shop'}/item/{n}" for n in range(60)], "text", None),
-        ([str(n) for n in range(10100, 10140)], "category", None),
+        ([str(n) for n in range(10100, 10140)], "category", "read as categories"),
         (pd.Categorical([str(n / 4) for n in range(40)]), "category", None),
     ],
 )
