@@ -27,6 +27,7 @@ table_backbones: [mlp]       # names under `backbones`; experiments use the firs
 text_backbones: [bag]
 seeds: [0, 1, 2]
 retrain: all                 # what each seed trains anew: all stages, or only SELOR's generator
+                             # (every other method then runs with the first seed)
 sweep_seeds: 1               # how many of the seeds a sweep uses; with one, few verdicts are sure
 split_seed: 7                # of the split and of label noise; the same for all seeds
 max_rows: null               # a cap on each split, for a trial run
@@ -68,7 +69,7 @@ estimator:
   dropout: 0
   by_length: false           # true trains on one length after another
   min_steps: 100             # a small sample is repeated until an epoch has this many steps
-  loss: squared              # or distance; this and the next three are in docs/method.md
+  loss: squared              # or distance; this and the next three are in workflow/presets/paper.yaml
   head_layers: 2
   spread_head: false
   embeddings: learned        # or raw

@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from selor.backbones.features import Features
 
 OK = "ok"
+# LIME or Anchor wanted more model rows than `budget`. The rule is LIME's from fewer samples, or
+# Anchor's best candidate so far.
 OUT_OF_BUDGET = "out of budget"
-BELOW_PRECISION = "below precision"
+BELOW_PRECISION = "below precision"  # the rule is Anchor's most precise candidate
+# Nothing has positive weight in SENN or LIME, as with an empty text. The rule is `always`.
 NO_SUPPORT = "no supporting condition"
 
 
