@@ -173,7 +173,8 @@ def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
         assert file.samefile(file.parents[1] / file.name)
     for file in backbones:
         seed = next(folder for folder in file.parents if folder.name.startswith("seed"))
-        assert file.samefile(base := seed / "base" / "base.safetensors")
+        rows = next(folder for folder in file.parents if folder.name == "noise_0")
+        assert file.samefile(base := rows / seed.parent.name / seed.name / "base/base.safetensors")
         assert base.stat().st_mtime <= (file.parent / "book.json").stat().st_mtime
 
 
