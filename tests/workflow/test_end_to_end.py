@@ -175,7 +175,7 @@ def test_weights_that_a_model_shares_with_a_stage_are_stored_once(results):
         seed = next(folder for folder in file.parents if folder.name.startswith("seed"))
         rows = next(folder for folder in file.parents if folder.name == "noise_0")
         assert file.samefile(base := rows / seed.parent.name / seed.name / "base/base.safetensors")
-        assert base.stat().st_mtime <= (file.parent / "book.json").stat().st_mtime
+        assert base.stat().st_mtime <= (file.parent / "model.json").stat().st_mtime
 
 
 def test_noise_reaches_the_counts_but_not_the_test_labels(results):
