@@ -47,6 +47,8 @@ class Audit:
         if column.kind == "date":
             self._counts["shifted"] += values.dates.shifted
         if column.kind == "number":
+            if column.bounds and (others := readable & ~values.numbers.readable).any():
+                self._count("bound", values, others & values.bounds.readable)
             self._count("percent", values, readable & values.numbers.percent)
             priced = values.texts[readable & values.texts.str.contains(CURRENCY)]
             self._currencies.update(
@@ -73,6 +75,7 @@ class Audit:
             "unreadable": f"Read as missing in {name!r}, for not being a {kind}",
             "unseen": f"Not among the categories of {name!r} at fit{rare}",
             "blank": f"Read as empty in {name!r}, which had missing cells too at fit (write NA)",
+            "bound": f"Read as numbers in {name!r} (>9 and 9+ are 9, and <1 is 0.5)",
             "percent": f"Read as fractions in {name!r} (5% is 0.05)",
         }
         notices = [

@@ -59,6 +59,7 @@ class Column:
     convention: str | None = None  # the decimal mark, or "dmy" or "mdy"; None if never shown
     unit: str = ""  # what follows each number, such as " mm"
     sign: str = ""  # what stands before each number, if it is not ASCII, such as "£"
+    bounds: bool = False  # whether cells such as "<1" and "90+" are numbers
     last_year: int = LAST_SHORT_YEAR  # that two digits can mean; 0 is the day of reading
     gaps: tuple[str, ...] = ()  # codes that the user gave for a missing cell
     missing: tuple[str, ...] = ()  # what stood for a missing cell at fit, besides a blank
@@ -144,6 +145,7 @@ class Column:
         elif spelling:
             hint = f" ({CONVENTIONS[self.convention]})" if self.convention in CONVENTIONS else ""
             hint += " (5% is 0.05)" if "%" in spelling else ""
+            hint += " (<1 is 0.5)" if "<" in spelling else ""
             steps.append(f"turn cells of the form {spelling!r}{hint} into {_CLEAN_FORMS[kind]}")
         others = [gap for gap in self.missing if not (self.typed_gaps and numbers_among((gap,)))]
         if others and not self.holds_strings:
@@ -256,6 +258,8 @@ class Column:
             booleans = not self.from_file or (not self.strays and all_unread)
             words = (_BOOLEANS if booleans else {}) | ({} if self.from_file else _INFINITIES)
             parsed[unread] = values.texts[unread].str.lower().map(words).to_numpy(np.float64)
+            if self.bounds:
+                parsed = np.where(np.isnan(parsed), values.bounds.resolve(self.convention), parsed)
         elif self.kind == "date" and not self.from_file:
             parsed[unread] = kinds.iso_dates(texts.where(texts.str.match(r"\d"), ""), "coerce")
         return parsed

@@ -121,12 +121,13 @@ def _refuse_unknown_origin(name: str, values: Values) -> None:
 def with_cell_forms(column: Column, values: Values) -> Column:
     """Record how the missing, unreadable and readable cells of an ordered kind were written."""
     column = _with_missing(column, values.texts[~values.filled])
+    column = replace(column, bounds=column.kind == "number")
     readable = pd.notna(column.parse(values))
     strays = values.rows(values.filled & ~readable) / max(1, values.rows(values.filled))
     odd = ~values.texts.str.fullmatch(_PLAIN[column.kind]).to_numpy()
     if column.convention == COMMA:
         odd |= values.numbers.ambiguous
-    examples = values.texts[odd & values.parsed(column.kind).readable]
+    examples = values.texts[odd & (readable | values.parsed(column.kind).readable)]
     shape = re.sub(r"\d", "9", next(iter(examples), ""))
     return replace(column, strays=strays, odd_spelling=shape)
 
@@ -180,11 +181,19 @@ def _are_known_dates(values: Values) -> bool:
     )
 
 
+def _are_numbers(values: Values) -> bool:
+    """Whether the values are numbers. Beside over ten of those, bounds such as "<1" count too."""
+    readable = values.numbers.readable
+    return values.mostly(readable) or (
+        readable.sum() > 10 and values.mostly(readable | values.bounds.readable)
+    )
+
+
 def _infer_kind(name: str, values: Values, note: Note) -> Kind:
     # The first values rule out most kinds, which saves reading a million texts as numbers.
     probe = values.marked[values.filled][:PROBED_VALUES]
     numeric = read_numbers(probe).readable
-    if numeric.any() and values.mostly(values.numbers.readable):
+    if numeric.any() and _are_numbers(values):
         if is_named_as_date(name) and _are_known_dates(values):
             first = pd.Timestamp(values.dates.resolve(None)[values.filled][0])
             note(

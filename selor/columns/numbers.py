@@ -71,6 +71,18 @@ def read_numbers(values: pd.Series) -> Numbers:
     return Numbers({POINT: point, COMMA: comma}, percent)
 
 
+def read_bounds(values: pd.Series) -> Numbers:
+    """Read ">100" and "90+" as their bounds, and "<1" as half of it, as laboratories do."""
+    is_bound = values.str.contains(r"^[<>≤≥]|\d ?\+$")
+    bare = values.where(is_bound, "").str.replace(r"^[<>≤≥]=? ?| ?\+$", "", regex=True)
+    numbers, is_below = read_numbers(bare), values.str.contains("^<[^=]").to_numpy()
+    readings = {
+        mark: np.where(is_below, np.where(bounds > 0, bounds / 2, bounds - 1), bounds)
+        for mark, bounds in numbers.by_convention.items()
+    }
+    return Numbers(readings, numbers.percent)
+
+
 def common_unit(values: pd.Series) -> str:
     """Return the unit that follows all of these numbers, as in "39.1 mm" and "48m2", or ""."""
     first = next(iter(values), "")

@@ -12,7 +12,7 @@ from selor.columns.categories import MISSING_AMONG_NUMBERS
 from selor.columns.cells import STORED, Parsed, clean_all, stored_cell
 from selor.columns.dates import Dates, read_dates, read_durations, read_times
 from selor.columns.names import listed
-from selor.columns.numbers import POINT, Numbers, read_numbers
+from selor.columns.numbers import POINT, Numbers, read_bounds, read_numbers
 
 
 @cache
@@ -76,6 +76,10 @@ class Values:
     @cached_property
     def numbers(self) -> Numbers:
         return read_numbers(self.marked)
+
+    @cached_property
+    def bounds(self) -> Numbers:
+        return read_bounds(self.texts)
 
     @cached_property
     def dates(self) -> Dates:

@@ -99,3 +99,14 @@ def test_an_amount_to_date_is_no_date_and_a_unit_may_end_in_a_full_stop(tmp_path
 def test_a_frame_s_digits_are_codes_unless_they_look_like_amounts(cells, is_number):
     column = infer_from_frame(pd.Series(list(map(str, cells)), name="a"), detect_text=True)
     assert (column.kind == "number") == is_number
+
+
+def test_a_bound_among_numbers_is_no_missing_cell(tmp_path):
+    cells = [*map(str, range(2, 40)), *["<1", "90+", "≥ 50"] * 9]
+    table = table_of(tmp_path, "level", cells)
+    assert table.frame.level[-3:].tolist() == [0.5, 90, 50] and "27 cells" in table.notices[0]
+    X = pd.DataFrame({"level": cells * 5})
+    model = selor.RuleListClassifier().fit(X, X.level == "<1")
+    assert model.predict({"level": ["<1", "0.2", "3", ">100"]}).tolist() == [1, 1, 0, 0]
+    with pytest.raises(InputError, match="<1 is 0"):
+        model.to_sql()
