@@ -54,15 +54,12 @@ class SavedModel:
         if target:
             kinds = schema.kinds | ({target.name: target.kind} if needed else {})
             schema = replace(schema, kinds=kinds).with_columns([target])
+        weight = self.model.notes_.get("weight")
         for table in read_as(
             options.data, schema, _ROWS_AT_ONCE, options.encoding, keep, options.sheet
         ):
             terminal.note(*table.notices)
-            if (
-                (weight := self.model.notes_.get("weight"))
-                and target
-                and target.name in table.frame
-            ):
+            if weight and target and target.name in table.frame:
                 terminal.note(f"These figures count each row once, whatever its {weight!r}.")
             yield table
 

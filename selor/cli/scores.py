@@ -180,11 +180,8 @@ def _class_scores(
     gains /= np.bincount(truth, weights)[truth] if weighted else 1
     is_card = next(iter(outputs)).startswith("a card")
     options = "--threshold" if is_card else "--class-weight balanced or --threshold"
-    advice = (
-        _TRY_WEIGHTS.format(options)
-        if not weighted and counts.max() >= 2 * counts.min()
-        else _TRY_DATA
-    )
+    is_unbalanced = not weighted and counts.max() >= 2 * counts.min()
+    advice = _TRY_WEIGHTS.format(options) if is_unbalanced else _TRY_DATA
     if gains.sum() <= _CRITICAL_Z * np.sqrt(gains @ gains):
         return [*lines, "", _NO_BETTER.format(f"the majority class, {labels[majority]}"), advice]
     if missed := [labels[c] for c in present if not right[truth == c].any()]:

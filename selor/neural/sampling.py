@@ -97,7 +97,7 @@ def sample_rules(
     n_wanted = round(settings.rules * (1 + settings.held_out))
     tries = max(_MIN_TRIES, _TRIES_PER_RULE * settings.rules)
 
-    parents = singles[1:]
+    parents, scarce = singles[1:], []
     for length in range(2, max_length + 1):
         rng = np.random.default_rng([seed, length])
         batches = []
@@ -113,12 +113,14 @@ def sample_rules(
         parents = rules[_balanced(sides, _PARENTS_PER_RULE * n_wanted, rng)]
         drawn = rules[narrow][_balanced(sides[narrow], n_wanted, rng)]
         if len(drawn) < n_wanted:
-            log.warning(
-                f"Found {len(drawn):,} of the {n_wanted:,} wanted rules of length {length} that "
-                f"cover at least {min_df} rows, and took them all. A lower min_df gives more."
-            )
+            scarce.append(f"{len(drawn):,} of length {length}")
         n_training = round(len(drawn) * settings.rules / n_wanted)
         by_length.append((drawn, counts.sums(drawn), rng.permutation(len(drawn)) >= n_training))
+    if scarce:
+        log.warning(
+            f"Found fewer than {n_wanted:,} rules that cover at least {min_df} rows, and took them "
+            f"all: {', '.join(scarce)}. A lower min_df gives more."
+        )
 
     padded = [(np.pad(r, ((0, 0), (0, max_length - r.shape[1]))), s, h) for r, s, h in by_length]
     return RuleSample(*map(np.concatenate, zip(*padded, strict=True)))
