@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Run the tiny workflow through a real one-node Slurm with dummy GPUs, and compare it with a local
 # run. Arguments go to Snakemake. It needs root, and Debian's slurm-wlm, munge and iproute2.
-# It takes about 50 minutes; ARGS="metrics table_cost --config datasets=adult" shortens it.
+# It takes about half an hour; ARGS="metrics table_cost --config datasets=adult" shortens it.
 # Slurm gets its own network, mounts, host name and process numbers, so it ends with this script.
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/../..")
